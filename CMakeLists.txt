@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.24)
+project(rankbar VERSION 0.1.0 DESCRIPTION "One progress bar for a multi-node job" LANGUAGES C CXX)
+
+include(GNUInstallDirs)
+
+option(BUILD_SHARED_LIBS "Build shared libraries" ${PROJECT_IS_TOP_LEVEL})
+option(RANKBAR_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(RANKBAR_TESTS "Build the tests and benchmarks; needs GoogleTest and RapidCheck" OFF)
+option(RANKBAR_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+include(cmake/dependencies.cmake)
+
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wpedantic;-Wconversion;-Wshadow>"
+  "$<$<AND:$<COMPILE_LANGUAGE:C,CXX>,$<BOOL:${RANKBAR_WERROR}>>:-Werror>")
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12\\.")
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>)  # misfires inside std::string
+endif()
+
+add_subdirectory(lib)
+include(cmake/install.cmake)
+
+if(RANKBAR_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(RANKBAR_TESTS)
+  enable_testing()
+  add_subdirectory(mpi_tests)
+  add_subdirectory(benchmarks)
+endif()

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "rankbar/api.hpp"
+
+namespace rankbar::detail {
+
+// This layout is compiled into users' programs. Change it only under a new namespace.
+inline namespace cells_v1 {
+
+/// One thread's share of a count, alone on its cache line.
+struct alignas(64) Cell {
+  /// The thread that may take the fast path here. That thread sets it; rankbar's thread clears it
+  /// to have a polled round done.
+  std::atomic<std::uintptr_t> key{0};
+  /// The thread that this cell belongs to. Claimed once, on that thread's first call.
+  std::atomic<std::uintptr_t> owner{0};
+  /// Written by the owner alone, read by whoever samples. Unsigned, so that overflow is defined.
+  std::atomic<std::uint64_t> count{0};
+  std::atomic<double> covered{0};
+};
+
+inline constexpr int cell_bits = 7;
+using Cells = std::array<Cell, std::size_t{1} << cell_bits>;
+
+/// Differs between live threads. thread_local would cost a call in a shared library.
+inline std::uintptr_t this_thread() noexcept {
+  return reinterpret_cast<std::uintptr_t>(__builtin_thread_pointer());
+}
+
+inline std::size_t home_of(std::uintptr_t thread) noexcept {
+  return static_cast<std::size_t>((thread * 0x9E3779B97F4A7C15ULL) >> (64 - cell_bits));
+}
+
+/// The cells of handles that count nothing. No thread ever owns one.
+RANKBAR_API Cells& no_cells() noexcept;
+
+/// For a thread's first call, a thread whose home cell was taken, and a polled round.
+RANKBAR_API void add_slowly(Cells& cells, std::int64_t count, double covered) noexcept;
+
+template <class T>
+inline void bump(std::atomic<T>& own, T amount) noexcept {
+  own.store(own.load(std::memory_order_relaxed) + amount, std::memory_order_relaxed);
+}
+
+inline void add(Cells& cells, std::int64_t n) noexcept {
+  const std::uintptr_t thread = this_thread();
+  Cell& cell = cells[home_of(thread)];
+  if (__builtin_expect(static_cast<long>(cell.key.load(std::memory_order_relaxed) == thread), 1)) {
+    bump(cell.count, static_cast<std::uint64_t>(n));
+  } else {
+    add_slowly(cells, n, 0);
+  }
+}
+
+inline void cover(Cells& cells, double amount) noexcept {
+  const std::uintptr_t thread = this_thread();
+  Cell& cell = cells[home_of(thread)];
+  if (__builtin_expect(static_cast<long>(cell.key.load(std::memory_order_relaxed) == thread), 1)) {
+    bump(cell.covered, amount);
+  } else {
+    add_slowly(cells, 0, amount);
+  }
+}
+
+}  // namespace cells_v1
+}  // namespace rankbar::detail

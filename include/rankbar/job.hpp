@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "rankbar/api.hpp"
+#include "rankbar/bar.hpp"
+#include "rankbar/options.hpp"
+#include "rankbar/phase.hpp"
+#include "rankbar/settings.hpp"
+#include "rankbar/status.hpp"
+
+namespace rankbar {
+
+namespace detail {
+class Engine;
+}
+
+/// This rank's membership of a job. Any thread may call it. Only `close` is collective.
+class RANKBAR_API Job {
+ public:
+  /// A job that does nothing.
+  Job() noexcept;
+  Job(Job&& other) noexcept;
+  Job& operator=(Job&& other) noexcept;
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+  /// Never waits for another rank. An MPI job that was not closed is closed inside MPI_Finalize.
+  ~Job();
+
+  /// Opens the next pass of the bar with this name, and finishes the last one if it is still open.
+  /// Past a limit it warns once and returns a Bar that does nothing.
+  [[nodiscard]] Bar bar(std::string_view name, const BarOptions& options = {}) const noexcept;
+
+  /// Marks what this rank is doing, so that an alert can say which rank is slow or stuck, and
+  /// where. Phases nest.
+  [[nodiscard]] Phase phase(std::string_view name) const noexcept;
+
+  /// After `close` the counts are exact, and the same on every rank.
+  [[nodiscard]] Status status() const;
+
+  /// Below MPI_THREAD_MULTIPLE, does the exchange that is due. Call it only where an MPI call is
+  /// allowed. It never waits for another rank.
+  void poll() const noexcept;
+
+  /// Finishes open bars, waits until every rank has closed, and prints the summary.
+  void close() noexcept;
+
+ private:
+  friend struct detail::Access;
+  std::shared_ptr<detail::Engine> engine_;
+};
+
+}  // namespace rankbar

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+
+#include "rankbar/api.hpp"
+
+namespace rankbar {
+
+namespace detail {
+struct Access;
+class Registry;
+
+inline namespace cells_v1 {
+/// Which phase a rank is in. One application thread writes it; rankbar's thread samples it.
+using PhaseCell = std::atomic<std::uint32_t>;
+inline constexpr std::uint32_t no_phase = 0;
+inline constexpr std::uint32_t fetch_phase = 1;
+inline constexpr std::uint32_t body_phase = 2;
+}  // namespace cells_v1
+
+template <class Range>
+class Tracked;
+}  // namespace detail
+
+/// Keeps the rank in a phase until the end of the scope. See Job::phase.
+class [[nodiscard]] RANKBAR_API Phase {
+ public:
+  Phase() noexcept = default;
+  Phase(Phase&& other) noexcept;
+  Phase(const Phase&) = delete;
+  Phase& operator=(const Phase&) = delete;
+  Phase& operator=(Phase&&) = delete;
+  ~Phase();
+
+ private:
+  friend struct detail::Access;
+  template <class Range>
+  friend class detail::Tracked;
+
+  void change_to(std::uint32_t phase) const noexcept {
+    if (cell_ != nullptr) cell_->store(phase, std::memory_order_relaxed);
+  }
+
+  std::shared_ptr<detail::Registry> registry_;
+  detail::PhaseCell* cell_ = nullptr;
+  std::uint32_t outer_ = detail::no_phase;
+};
+
+}  // namespace rankbar

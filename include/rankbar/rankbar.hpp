@@ -1,0 +1,11 @@
+#pragma once
+
+// Everything but the ways to join that need another library's header, such as <rankbar/mpi.hpp>.
+
+#include "rankbar/bar.hpp"
+#include "rankbar/error.hpp"
+#include "rankbar/job.hpp"
+#include "rankbar/options.hpp"
+#include "rankbar/phase.hpp"
+#include "rankbar/settings.hpp"
+#include "rankbar/status.hpp"

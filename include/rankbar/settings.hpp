@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace rankbar {
+
+enum class Display { automatic, live, log, off };
+
+/// Each field but `name` has a variable, RANKBAR_ and the field's name in capitals, which wins over
+/// it. Rank 0's settings hold for the whole job. Times are seconds. See docs/settings.md.
+struct Settings {
+  /// Tells Jobs apart in the output.
+  std::string name = {};
+  std::optional<Display> display = std::nullopt;
+  std::optional<double> interval = std::nullopt;
+  std::optional<double> log_interval = std::nullopt;
+  std::optional<double> stall_after = std::nullopt;
+  std::optional<double> time_limit = std::nullopt;
+  std::optional<std::string> status = std::nullopt;
+  std::optional<std::string> history = std::nullopt;
+  std::optional<std::string> prometheus = std::nullopt;
+  std::optional<std::string> dir = std::nullopt;
+  std::optional<std::string> job = std::nullopt;
+  std::optional<bool> disable = std::nullopt;
+};
+
+}  // namespace rankbar

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rankbar/api.hpp"
+#include "rankbar/options.hpp"
+
+namespace rankbar {
+
+// docs/status.md explains every field. Times are seconds; an empty optional means unknown.
+
+enum class State { running, idle, done, failed, stale };
+
+struct CounterStatus {
+  std::int64_t count = 0;
+  std::optional<double> rate;
+};
+
+/// The pass before a bar's latest, once every rank that ran it has ended it.
+struct PassSummary {
+  std::int64_t pass = 0;
+  std::int64_t count = 0;
+  double elapsed = 0;
+};
+
+struct BarStatus {
+  std::string name;
+  std::int64_t pass = 0;
+  State state = State::running;
+  std::string unit;
+  int ranks = 0;  ///< Ranks that have opened this pass: the numbers cover these.
+  std::int64_t count = 0;
+  std::optional<std::int64_t> total;
+  bool estimated = false;  ///< Whether `total` is, in whole or in part, an estimate.
+  std::optional<double> rate;
+  std::optional<double> eta;
+  std::optional<double> eta_low;
+  std::optional<double> eta_high;
+  std::map<std::string, CounterStatus> counters;
+  std::map<std::string, double> gauges;
+  Work work = Work::shard;
+  int finished = 0;  ///< Ranks that have finished or failed this pass.
+  double elapsed = 0;
+  std::optional<PassSummary> previous;
+};
+
+struct Alert {
+  std::string kind;  ///< "slow", "stalled", "silent", "ran_out", "overrun" or "time_limit".
+  std::vector<int> ranks;
+  std::vector<std::string> hosts;
+  std::string text;
+  std::int64_t id = 0;  ///< Stays the same while the alert lasts, though its text may change.
+};
+
+struct Reading {
+  double min = 0;
+  double mean = 0;
+  double max = 0;
+};
+
+/// One rank's latest view of the job. It differs between ranks: never branch into a collective on
+/// it.
+struct Status {
+  int schema = 1;
+  double time = 0;  ///< Since the Unix epoch.
+  double elapsed = 0;
+  double age = 0;  ///< How old the numbers are.
+  State state = State::running;
+  int ranks = 0;
+  std::optional<double> time_left;
+  std::vector<BarStatus> bars;
+  std::vector<Alert> alerts;
+  std::map<std::string, Reading> hardware;
+  std::string name;  ///< Settings::name.
+};
+
+/// One line of JSON, as in the status and history files.
+RANKBAR_API std::string to_json(const Status& status);
+
+}  // namespace rankbar

@@ -1,0 +1,37 @@
+# The core as objects, which the tests link to reach what the shared library hides.
+file(GLOB core_sources CONFIGURE_DEPENDS
+  record/*.cpp status/*.cpp system/*.cpp count/*.cpp estimate/*.cpp transport/*.cpp output/*.cpp
+  job/*.cpp)
+add_library(rankbar_core OBJECT ${core_sources} ${rankbar_utf8proc_source})
+target_include_directories(rankbar_core PUBLIC . ../include)
+target_link_libraries(rankbar_core PUBLIC rankbar_dependencies ${rankbar_utf8proc_library})
+if(rankbar_utf8proc_source)
+  set_source_files_properties("${rankbar_utf8proc_source}" PROPERTIES COMPILE_OPTIONS -w)
+endif()
+
+function(rankbar_public_library target short_name)
+  add_library(rankbar::${short_name} ALIAS ${target})
+  target_compile_features(${target} INTERFACE cxx_std_17)
+  set_target_properties(${target} PROPERTIES
+    EXPORT_NAME ${short_name} VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+    INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
+  # A thread that is blocked on an output, and the exit hook, outlive any dlclose.
+  target_link_options(${target} PRIVATE LINKER:-z,nodelete)
+endfunction()
+
+add_library(rankbar $<TARGET_OBJECTS:rankbar_core>)
+target_include_directories(rankbar PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(rankbar PRIVATE Threads::Threads ${rankbar_utf8proc_library})
+set_target_properties(rankbar PROPERTIES LINKER_LANGUAGE CXX)
+rankbar_public_library(rankbar rankbar)
+
+file(GLOB mpi_sources CONFIGURE_DEPENDS mpi/*.cpp)
+if(MPI_CXX_FOUND AND mpi_sources)
+  add_library(rankbar_mpi ${mpi_sources})
+  target_include_directories(rankbar_mpi PRIVATE .)
+  target_link_libraries(rankbar_mpi PUBLIC rankbar MPI::MPI_CXX)
+  rankbar_public_library(rankbar_mpi mpi)
+else()
+  message(STATUS "rankbar: no MPI 3 was found, so rankbar::mpi and its examples are left out")
+endif()

@@ -1,0 +1,33 @@
+#pragma once
+
+// What a merged pass amounts to, for each kind of work.
+
+#include <algorithm>
+#include <optional>
+
+#include "rankbar/options.hpp"
+#include "record/parts.hpp"
+
+namespace rankbar::detail {
+
+inline Work work_of(const PassRecord& pass) { return static_cast<Work>(*pass.peaks.work); }
+
+inline Count count_of(Work work, Count sum, Count least, Count pool_initial) {
+  if (work == Work::lockstep) return least;
+  return work == Work::queue ? saturating_add(sum, pool_initial) : sum;
+}
+
+inline Count count_of(const PassRecord& pass) {
+  const Count least = std::min(pass.live.count.get().value_or(max_count),
+                               pass.peaks.least_finished.get().value_or(max_count));
+  return count_of(work_of(pass), pass.counts.count, least, *pass.peaks.initial);
+}
+
+/// The total, if the ranks' own words settle it. A shard that has ended is as long as its count.
+inline std::optional<Count> given_total_of(const PassRecord& pass) {
+  if (work_of(pass) != Work::shard) return pass.peaks.total.get();
+  if (pass.counts.unsized > 0 || pass.counts.with_total == 0) return std::nullopt;
+  return saturating_add(pass.counts.total, pass.counts.found);
+}
+
+}  // namespace rankbar::detail

@@ -1,0 +1,58 @@
+#include "estimate/rank_meter.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace rankbar::detail {
+
+void RankMeter::observe(const RankSample& sample) {
+  time_ = sample.time;
+  closed_ = sample.closed;
+  failed_ = sample.failed;
+  std::vector<const BarSample*> moved;
+  for (const BarSample& bar : sample.bars) {
+    if (bars_[bar.key].observe(time_, bar)) moved.push_back(&bar);
+  }
+  activity_.observe(sample, moved);
+  phases_.observe(sample, activity_);
+}
+
+template <class Part>
+void RankMeter::put(Key key, const Part& value) {
+  Entry<Part>& entry = sheet_.of<Part>()[key];
+  entry.time = time_;
+  // Parts have no padding, and a change of bits is what the other ranks need to hear of.
+  // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison)
+  if (std::memcmp(&entry.value, &value, sizeof value) == 0) return;
+  entry.value = value;
+  ++entry.stamp;
+}
+
+const Sheet& RankMeter::write(const Sheet& merged) {
+  for (const auto& [key, meter] : bars_) {
+    const BarSample& bar = meter.sample();
+    put(key, meter.share(time_, value_in<BarRecord>(merged, key), rank_));
+    for (const MetricSample& metric : bar.latest.metrics)
+      put(metric.key, meter.share(time_, metric));
+  }
+  // A counter that the next pass did not ask for again has ended too.
+  for (auto& [key, entry] : sheet_.of<MetricRecord>()) {
+    if (entry.time == time_ || !is_running(entry.value)) continue;
+    entry.value.counts.running = 0;
+    ++entry.stamp;
+  }
+  std::erase_if(bars_, [](const auto& bar) { return bar.second.sample().latest.ended_at; });
+
+  JobRecord job = activity_.share(rank_);
+  job.counts.closed = closed_ ? 1 : 0;
+  job.counts.failed = failed_ ? 1 : 0;
+  if (const auto samples = phases_.samples(); samples && activity_.busy()) {
+    job.counts.sampled = 1;
+    job.live.samples = *samples;
+  }
+  put(job_key, job);
+  for (const auto& [key, phase] : phases_.shares(job, rank_)) put(key, phase);
+  return sheet_;
+}
+
+}  // namespace rankbar::detail

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "estimate/activity.hpp"
+#include "estimate/bar_meter.hpp"
+#include "estimate/phase_meter.hpp"
+#include "record/sample.hpp"
+#include "record/sheet.hpp"
+
+namespace rankbar::detail {
+
+/// Turns one rank's samples into its own sheet.
+class RankMeter {
+ public:
+  RankMeter(int rank, std::optional<double> stall_after) : rank_(rank), activity_(stall_after) {}
+
+  /// Cheap enough for every sample.
+  void observe(const RankSample& sample);
+
+  /// Brings the sheet up to the last sample. `merged` is the latest view of the whole job.
+  const Sheet& write(const Sheet& merged);
+
+ private:
+  template <class Part>
+  void put(Key key, const Part& value);
+
+  int rank_;
+  double time_ = 0;
+  bool closed_ = false;
+  bool failed_ = false;
+  std::map<Key, BarMeter> bars_;  // until their end is on the sheet
+  Activity activity_;
+  PhaseMeter phases_;
+  Sheet sheet_;
+};
+
+}  // namespace rankbar::detail

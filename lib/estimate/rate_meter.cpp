@@ -1,0 +1,34 @@
+#include "estimate/rate_meter.hpp"
+
+#include <algorithm>
+
+namespace rankbar::detail {
+namespace {
+
+constexpr double window_seconds = 10;
+constexpr double window_increments = 8;
+
+}  // namespace
+
+void RateMeter::observe(double time, double amount) {
+  if (amount == last_.amount) return;
+  const Mark before = last_;
+  last_ = {time, amount, before.increments + 1};
+  if (last_.increments == 2) {
+    older_ = newer_ = before;
+  } else if (time - newer_.time >= window_seconds &&
+             last_.increments - newer_.increments >= window_increments) {
+    older_ = newer_;
+    newer_ = last_;
+  }
+}
+
+double RateMeter::rate(double now) const {
+  const double span = last_.time - older_.time;
+  if (span <= 0) return 0;
+  const double usual_gap = span / (last_.increments - older_.increments);
+  const double overdue = std::max(0.0, now - last_.time - 1.5 * usual_gap);
+  return std::max(0.0, last_.amount - older_.amount) / (span + overdue);
+}
+
+}  // namespace rankbar::detail

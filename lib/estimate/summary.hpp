@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "rankbar/status.hpp"
+#include "record/sheet.hpp"
+
+namespace rankbar::detail {
+
+/// A merged bar's numbers and state, in a job of `ranks` of which `closed` have closed. Names,
+/// counters and gauges are left empty.
+BarStatus summarize(const BarRecord& bar, int ranks, Count closed = 0);
+
+/// Every bar of a merged sheet whose names have arrived, in the order they were first opened.
+std::vector<BarStatus> summarize(const Sheet& merged, const Labels& labels, int ranks);
+
+}  // namespace rankbar::detail

@@ -1,0 +1,166 @@
+#pragma once
+
+// What a rank says about itself, a bar, a counter or gauge, and a phase. The same types hold one
+// rank's share and the merge of many.
+
+#include <cstdint>
+
+#include "record/fields.hpp"
+#include "record/forecast_record.hpp"
+#include "record/label.hpp"
+
+namespace rankbar::detail {
+
+struct JobRecord {
+  struct Counts {
+    Count ranks = 0;
+    Count closed = 0;
+    Count failed = 0;
+    Count running = 0;  // ranks with a running bar
+    Count busy = 0;     // of those, ranks that have no reason to be waiting for others
+    Count stalled = 0;  // of those, ranks that have run out of patience with themselves
+    Count sampled = 0;  // ranks that have enough samples of their phases
+  } counts;
+
+  /// Peaks that speak of the present.
+  struct Live {
+    Least<double> quiet;    // time since any rank made progress
+    Most<double> patience;  // how long that may last before it is a stall
+    RankedMost stalled;     // longest quiet among the stalled ranks
+    Least<double> samples;  // fewest phase samples of a `sampled` rank
+  } live;
+};
+
+/// A bar's latest pass.
+struct PassRecord {
+  struct Counts {
+    Count opened = 0;
+    Count finished = 0;  // includes the failed
+    Count failed = 0;
+    Count closed = 0;  // of those that opened it
+    Count count = 0;   // includes `initial`, except in a queue
+    Count initial = 0;
+    Count total = 0;        // of the ranks that gave one
+    Count with_total = 0;   // how many did
+    Count found = 0;        // count of the finished ranks that gave none
+    Count unsized = 0;      // running ranks that gave none
+    Count overrunning = 0;  // running ranks that are past their total
+    Count metrics = 0;      // counters and gauges, each rank's counted separately
+  } counts;
+
+  struct Reals {
+    double rate = 0;  // recent items a second, of the running ranks
+    double source = 0;
+    double covered = 0;
+  } reals;
+
+  /// Peaks that stay true whatever their rank does next.
+  struct Peaks {
+    Most<Count> work;
+    Least<Count> least_work;  // differs from `work` when the ranks disagree
+    Key unit = 0;
+    Most<Count> count;
+    Most<Count> total;
+    Most<Count> initial;
+    Most<double> source;
+    Most<double> elapsed;
+    Least<Count> least_finished;  // lowest count of a finished rank
+    Least<Count> ran_out;         // lowest count of a rank that finished without failing
+    Laggards first_out;           // and who has it
+  } peaks;
+
+  /// Peaks of the running ranks, which speak of the present.
+  struct Live {
+    Least<Count> count;
+    Laggards laggards;
+    Least<Count> at_total;  // lowest count of a rank that stands exactly at its total
+    Laggards first_at_total;
+  } live;
+
+  RankedMost overrun;  // items past its own total, of the rank furthest past it
+  ForecastRecord forecast;
+
+  Count running() const { return counts.opened - counts.finished; }
+};
+
+/// What is kept of the pass before the latest.
+struct EndedPassRecord {
+  struct Counts {
+    Count opened = 0;
+    Count finished = 0;
+    Count count = 0;
+  } counts;
+
+  struct Peaks {
+    Least<Count> least;
+    Most<Count> most;
+    Most<Count> initial;
+    Most<double> elapsed;
+    Least<Count> ran_out;
+    Laggards first_out;
+  } peaks;
+};
+
+struct BarRecord {
+  /// Ranks may be in different passes. A merge keeps the highest, and the one before it.
+  Count pass = 0;
+  Count closed = 0;            // ranks, whether they opened the bar or not
+  Least<double> first_opened;  // seconds into the job; puts bars in order
+  PassRecord latest;
+  EndedPassRecord before;
+};
+
+/// A counter or a gauge.
+struct MetricRecord {
+  Count pass = 0;  // a merge keeps the highest
+
+  struct Counts {
+    Count ranks = 0;
+    Count running = 0;
+    Count count = 0;  // of a counter; for a gauge, how many ranks have set it
+  } counts;
+
+  double value = 0;  // a counter's rate, or a gauge's value
+};
+
+struct PhaseRecord {
+  struct Counts {
+    Count ranks = 0;   // `sampled` ranks that have ever been in it
+    Count inside = 0;  // ranks with a running bar that are in it now
+  } counts;
+
+  double share = 0;  // of recent time
+
+  struct Live {
+    RankedMost most;  // share
+    Least<double> least;
+    RankSpan inside;
+    Most<Count> order;  // phases are numbered as a rank first enters them
+  } live;
+};
+
+/// Pure, associative and commutative, apart from the rounding of real sums.
+void merge(JobRecord& into, const JobRecord& other);
+void merge(BarRecord& into, const BarRecord& other);
+void merge(MetricRecord& into, const MetricRecord& other);
+void merge(PhaseRecord& into, const PhaseRecord& other);
+
+/// Takes a share back out of a merge that holds it, so that a newer one can be merged in. Live
+/// peaks remain as bounds until no rank is left that they could belong to.
+void withdraw(JobRecord& from, const JobRecord& share);
+void withdraw(BarRecord& from, const BarRecord& share);
+void withdraw(MetricRecord& from, const MetricRecord& share);
+void withdraw(PhaseRecord& from, const PhaseRecord& share);
+
+/// What is kept of a pass when the next begins.
+EndedPassRecord ended(const PassRecord& pass);
+
+/// Whether it changes without being asked, and so needs a slot in every round it can get.
+inline bool is_running(const JobRecord& job) { return job.counts.closed < job.counts.ranks; }
+inline bool is_running(const BarRecord& bar) { return bar.latest.running() > 0; }
+inline bool is_running(const MetricRecord& metric) { return metric.counts.running > 0; }
+inline bool is_running(const PhaseRecord& phase) {
+  return phase.counts.ranks > 0 || phase.counts.inside > 0;
+}
+
+}  // namespace rankbar::detail

@@ -1,0 +1,76 @@
+#include <nlohmann/json.hpp>
+
+#include "rankbar/status.hpp"
+#include "status/words.hpp"
+
+namespace rankbar {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json(nullptr);
+}
+
+Json json_of(const BarStatus& bar) {
+  Json counters = Json::object();
+  for (const auto& [name, counter] : bar.counters) {
+    counters[name] = {{"count", counter.count}, {"rate", or_null(counter.rate)}};
+  }
+  Json previous;
+  if (const auto& pass = bar.previous) {
+    previous = {{"pass", pass->pass}, {"count", pass->count}, {"elapsed", pass->elapsed}};
+  }
+  return {{"name", bar.name},
+          {"pass", bar.pass},
+          {"state", detail::name_of(bar.state)},
+          {"unit", bar.unit},
+          {"ranks", bar.ranks},
+          {"count", bar.count},
+          {"total", or_null(bar.total)},
+          {"estimated", bar.estimated},
+          {"rate", or_null(bar.rate)},
+          {"eta", or_null(bar.eta)},
+          {"eta_low", or_null(bar.eta_low)},
+          {"eta_high", or_null(bar.eta_high)},
+          {"counters", std::move(counters)},
+          {"gauges", bar.gauges},
+          {"work", detail::name_of(bar.work)},
+          {"finished", bar.finished},
+          {"elapsed", bar.elapsed},
+          {"previous", std::move(previous)}};
+}
+
+}  // namespace
+
+std::string to_json(const Status& status) {
+  Json bars = Json::array();
+  for (const BarStatus& bar : status.bars) bars.push_back(json_of(bar));
+  Json alerts = Json::array();
+  for (const Alert& alert : status.alerts) {
+    alerts.push_back({{"kind", alert.kind},
+                      {"ranks", alert.ranks},
+                      {"hosts", alert.hosts},
+                      {"text", alert.text},
+                      {"id", alert.id}});
+  }
+  Json hardware = Json::object();
+  for (const auto& [name, reading] : status.hardware) {
+    hardware[name] = {{"min", reading.min}, {"mean", reading.mean}, {"max", reading.max}};
+  }
+  const Json json = {{"schema", status.schema},
+                     {"time", status.time},
+                     {"elapsed", status.elapsed},
+                     {"age", status.age},
+                     {"state", detail::name_of(status.state)},
+                     {"ranks", status.ranks},
+                     {"time_left", or_null(status.time_left)},
+                     {"bars", std::move(bars)},
+                     {"alerts", std::move(alerts)},
+                     {"hardware", std::move(hardware)},
+                     {"name", status.name}};
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+}  // namespace rankbar

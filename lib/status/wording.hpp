@@ -1,0 +1,27 @@
+#pragma once
+
+// How numbers and users' text are put into words, in alerts and in every output alike.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace rankbar::detail {
+
+/// Three significant digits: 0.25, 88.1k, 12.3M.
+std::string brief(double value);
+
+/// Whole up to 99999, then like `brief` but rounded down, so that it never claims too much.
+std::string brief_count(std::int64_t count);
+
+/// At most two units: 0.4s, 42s, 9m05s, 3h20m, 2d04h, 114Ty.
+std::string duration_text(double seconds);
+
+/// Makes any bytes safe on one line of a terminal or a log: control characters, direction marks
+/// and bytes that are not UTF-8 become escapes such as \n and \x1b.
+std::string printable(std::string_view text);
+
+/// `printable`, in double quotes.
+std::string quoted(std::string_view text);
+
+}  // namespace rankbar::detail

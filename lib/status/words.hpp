@@ -1,0 +1,22 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "rankbar/status.hpp"
+
+namespace rankbar::detail {
+
+// In the order of their enums.
+inline constexpr std::array<std::string_view, 5> state_names{"running", "idle", "done", "failed",
+                                                             "stale"};
+inline constexpr std::array<std::string_view, 3> work_names{"shard", "queue", "lockstep"};
+
+constexpr std::string_view name_of(State state) {
+  return state_names.at(static_cast<std::size_t>(state));
+}
+constexpr std::string_view name_of(Work work) {
+  return work_names.at(static_cast<std::size_t>(work));
+}
+
+}  // namespace rankbar::detail
