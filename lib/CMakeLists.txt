@@ -2,12 +2,10 @@
 file(GLOB core_sources CONFIGURE_DEPENDS
   record/*.cpp status/*.cpp system/*.cpp count/*.cpp estimate/*.cpp transport/*.cpp output/*.cpp
   job/*.cpp)
-add_library(rankbar_core OBJECT ${core_sources} ${rankbar_utf8proc_source})
+add_library(rankbar_core OBJECT ${core_sources} ${rankbar_fetched_sources})
 target_include_directories(rankbar_core PUBLIC . ../include)
-target_link_libraries(rankbar_core PUBLIC rankbar_dependencies ${rankbar_utf8proc_library})
-if(rankbar_utf8proc_source)
-  set_source_files_properties("${rankbar_utf8proc_source}" PROPERTIES COMPILE_OPTIONS -w)
-endif()
+target_link_libraries(rankbar_core PUBLIC rankbar_dependencies)
+set_source_files_properties(${rankbar_fetched_sources} PROPERTIES COMPILE_OPTIONS -w)
 
 function(rankbar_public_library target short_name)
   add_library(rankbar::${short_name} ALIAS ${target})
@@ -22,13 +20,12 @@ endfunction()
 add_library(rankbar $<TARGET_OBJECTS:rankbar_core>)
 target_include_directories(rankbar PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(rankbar PRIVATE Threads::Threads ${rankbar_utf8proc_library})
+target_link_libraries(rankbar PRIVATE ${rankbar_linked_libraries})
 set_target_properties(rankbar PROPERTIES LINKER_LANGUAGE CXX)
 rankbar_public_library(rankbar rankbar)
 
-file(GLOB mpi_sources CONFIGURE_DEPENDS mpi/*.cpp)
-if(MPI_CXX_FOUND AND mpi_sources)
-  add_library(rankbar_mpi ${mpi_sources})
+if(MPI_CXX_FOUND)
+  add_library(rankbar_mpi mpi/join.cpp mpi/mpi_transport.cpp)
   target_include_directories(rankbar_mpi PRIVATE .)
   target_link_libraries(rankbar_mpi PUBLIC rankbar MPI::MPI_CXX)
   rankbar_public_library(rankbar_mpi mpi)

@@ -9,3 +9,42 @@ target_include_directories(unit_tests PRIVATE .)
 target_link_libraries(unit_tests PRIVATE rankbar_core GTest::gmock_main rapidcheck)
 add_test(NAME unit COMMAND unit_tests)
 set_tests_properties(unit PROPERTIES TIMEOUT 300 ENVIRONMENT "RC_PARAMS=seed=1")
+
+if(NOT TARGET rankbar::mpi)
+  message(FATAL_ERROR "The tests need MPI; scripts/test installs it")
+endif()
+
+# Open MPI refuses root and more ranks than cores unless told; the other launchers ignore these.
+set(mpi_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+  OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+  OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo UCX_TLS=self,sm)
+
+# Tests that run on every rank of a real job: one entry for each size and thread level.
+add_executable(mpi_tests mpi/main.cpp mpi/job_test.cpp)
+target_link_libraries(mpi_tests PRIVATE rankbar::mpi GTest::gmock)
+set(level_names single funneled serialized multiple)
+foreach(case 1:0 2:0 5:0 8:0 2:1 5:2 1:3 2:3 5:3 8:3)
+  string(REPLACE ":" ";" case "${case}")
+  list(POP_FRONT case ranks level)
+  list(GET level_names ${level} level_name)
+  add_test(NAME mpi.${level_name}.${ranks}
+    COMMAND "${MPIEXEC_EXECUTABLE}" -n ${ranks} $<TARGET_FILE:mpi_tests> --gtest_brief=1 ${level})
+  set_tests_properties(mpi.${level_name}.${ranks} PROPERTIES
+    TIMEOUT 180 ENVIRONMENT "${mpi_environment}" LABELS mpi)
+endforeach()
+
+# Tests that watch a whole job from outside, as its user would.
+add_executable(puppet launched/puppet.cpp)
+target_link_libraries(puppet PRIVATE rankbar::mpi rankbar_dependencies)
+set_target_properties(puppet PROPERTIES ENABLE_EXPORTS ON)
+
+set(RANKBAR_PYTHON "${PROJECT_SOURCE_DIR}/build/venv/bin/python" CACHE FILEPATH
+  "A Python with the packages of scripts/requirements.txt")
+list(APPEND mpi_environment "TEST_BUILD=${PROJECT_BINARY_DIR}" "TEST_MPIEXEC=${MPIEXEC_EXECUTABLE}")
+file(GLOB launched_tests CONFIGURE_DEPENDS launched/test_*.py)
+foreach(file IN LISTS launched_tests)
+  string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" topic "${file}")
+  add_test(NAME launched.${topic} COMMAND "${RANKBAR_PYTHON}" -m pytest -q -rs "${file}")
+  set_tests_properties(launched.${topic} PROPERTIES
+    TIMEOUT 900 ENVIRONMENT "${mpi_environment}" LABELS launched SKIP_RETURN_CODE 77)
+endforeach()

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <memory>
 
 #include "rankbar/api.hpp"
 
@@ -10,7 +9,6 @@ namespace rankbar {
 
 namespace detail {
 struct Access;
-class Registry;
 
 inline namespace cells_v1 {
 /// Which phase a rank is in. One application thread writes it; rankbar's thread samples it.
@@ -25,10 +23,10 @@ class Tracked;
 }  // namespace detail
 
 /// Keeps the rank in a phase until the end of the scope. See Job::phase.
-class [[nodiscard]] RANKBAR_API Phase {
+class [[nodiscard, gnu::visibility("default")]] Phase {
  public:
   Phase() noexcept = default;
-  Phase(Phase&& other) noexcept;
+  Phase(Phase && other) noexcept;
   Phase(const Phase&) = delete;
   Phase& operator=(const Phase&) = delete;
   Phase& operator=(Phase&&) = delete;
@@ -43,7 +41,6 @@ class [[nodiscard]] RANKBAR_API Phase {
     if (cell_ != nullptr) cell_->store(phase, std::memory_order_relaxed);
   }
 
-  std::shared_ptr<detail::Registry> registry_;
   detail::PhaseCell* cell_ = nullptr;
   std::uint32_t outer_ = detail::no_phase;
 };

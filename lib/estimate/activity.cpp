@@ -36,8 +36,9 @@ void Activity::observe(const RankSample& sample, std::span<const BarSample* cons
   const PassSample& pass = bar.latest;
   waiting_ = at_rest(pass);
   first_step_ = untouched(pass) && !bar.previous;
-  // A queue's worker may have nothing to draw, and a rank that never counts may be a coordinator.
-  answerable_ = pass.work != Work::queue && (!untouched(pass) || pass.total || pass.source);
+  // A lockstep rank may be waiting for another, a queue's worker may have nothing to draw, and a
+  // rank that never counts may be a coordinator.
+  answerable_ = pass.work == Work::shard && (!untouched(pass) || pass.total || pass.source);
 }
 
 void Activity::learn(double gap) {

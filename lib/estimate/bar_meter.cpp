@@ -30,6 +30,7 @@ PassRecord facts_of(const PassSample& pass, double now, int rank) {
   share.peaks.initial = pass.initial;
   share.peaks.elapsed = pass.ended_at.value_or(now) - pass.opened_at;
   if (pass.total) share.peaks.total = *pass.total;
+  if (pass.total) share.peaks.least_total = *pass.total;
   if (pass.source) share.peaks.source = *pass.source;
   const bool overrun = pass.work != Work::queue && pass.total && count > *pass.total;
   if (overrun) share.overrun = {static_cast<double>(count - *pass.total), rank};

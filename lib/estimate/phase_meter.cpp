@@ -52,8 +52,8 @@ std::vector<std::pair<Key, PhaseRecord>> PhaseMeter::shares(const JobRecord& job
       phase.share = seconds_[i] / all_seconds_;
       phase.live.most = {phase.share, rank};
       phase.live.least = phase.share;
-      phase.live.order = static_cast<Count>(i);
     }
+    if (is_running(phase)) phase.live.order = static_cast<Count>(i);
     shares.emplace_back(keys_[i], phase);
   }
   return shares;

@@ -61,6 +61,7 @@ struct PassRecord {
     Key unit = 0;
     Most<Count> count;
     Most<Count> total;
+    Least<Count> least_total;
     Most<Count> initial;
     Most<double> source;
     Most<double> elapsed;

@@ -35,7 +35,6 @@ struct Record {
   struct Counts {
     Count closed = 0;
     Count pending = 0;  // ranks that need another round
-    Count broken = 0;   // ranks that can no longer report
   } counts;
 
   Key wanted = 0;  // a name that some rank lacks, for the next round's text slot. A peak.

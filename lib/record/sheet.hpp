@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <tuple>
+#include <type_traits>
 
 #include "record/parts.hpp"
 
@@ -60,5 +62,30 @@ const Part& value_in(const Sheet& sheet, Key key) {
 }
 
 inline const JobRecord& job_in(const Sheet& sheet) { return value_in<JobRecord>(sheet, job_key); }
+
+/// What a rank with this sheet contributes for a key. Closing bears on every bar, also on those
+/// that the rank never opened.
+template <class Part>
+Part share_in(const Sheet& own, Key key) {
+  Part share = value_in<Part>(own, key);
+  if constexpr (std::is_same_v<Part, BarRecord>) {
+    share.closed = job_in(own).counts.closed;
+    share.latest.counts.closed = share.closed * share.latest.counts.opened;
+  }
+  return share;
+}
+
+/// The keys of the names that it takes to show an entry; zero for none.
+template <class Part>
+std::array<Key, 2> names_in(Key key, [[maybe_unused]] const Part& value) {
+  if constexpr (std::is_same_v<Part, JobRecord>) return {0, 0};
+  if constexpr (std::is_same_v<Part, BarRecord>) return {key, value.latest.peaks.unit};
+  return {key, 0};
+}
+
+/// How many keys of a kind a whole job may have.
+template <class Part>
+inline constexpr std::size_t most_keys =
+    std::is_same_v<Part, MetricRecord> ? limits::metrics : limits::bar_names;
 
 }  // namespace rankbar::detail

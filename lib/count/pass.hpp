@@ -1,0 +1,47 @@
+#pragma once
+
+#include <atomic>
+#include <bit>
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <vector>
+
+#include "count/tally.hpp"
+#include "record/sample.hpp"
+
+namespace rankbar::detail {
+
+class Registry;
+
+/// A gauge's value before its first `set`: a NaN that no arithmetic gives.
+inline constexpr std::uint64_t unset_gauge_bits = 0x7FF8'0000'0000'BA25;
+
+/// A counter has a tally, a gauge a value. The handles share them.
+struct Metric {
+  Key key = 0;
+  std::shared_ptr<Tally> tally;
+  std::shared_ptr<std::atomic<double>> value;
+};
+
+/// One rank's part in one pass of a bar. Its Bar and, while it runs, the Registry share it.
+struct Pass {
+  Pass(std::shared_ptr<Registry> owner, Key bar, std::shared_ptr<Doorbell> doorbell)
+      : tally(std::move(doorbell)), registry(std::move(owner)), key(bar) {}
+
+  /// As of now. The caller holds the registry's mutex.
+  PassSample sample() const;
+
+  Tally tally;
+  const std::shared_ptr<Registry> registry;
+  const Key key;
+  const int exceptions_at_open = std::uncaught_exceptions();
+  /// Added to the tally's covered amount. Written by `cover_to`, read by whoever samples.
+  std::atomic<double> covered_offset{0};
+
+  // Guarded by the registry's mutex.
+  PassSample settled;  // all that the tallies do not hold
+  std::vector<Metric> metrics;
+};
+
+}  // namespace rankbar::detail

@@ -1,0 +1,221 @@
+#include "count/registry.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "count/phases.hpp"
+
+namespace rankbar::detail {
+
+Key Registry::label(Named kind, std::string_view text, Key bar) {
+  const Key key = key_of(kind, text, bar);
+  if (!labelled_.contains(key)) {
+    new_labels_.emplace_back(key, Label{kind, bar, std::string(text)});
+    labelled_.insert(key);
+    metric_names_ += bar != 0 ? 1 : 0;
+    unit_names_ += kind == Named::unit ? 1 : 0;
+  }
+  return key;
+}
+
+bool Registry::fits(std::string_view what, std::string_view name) {
+  if (name.size() <= limits::name_bytes) return true;
+  surroundings_->warn(
+      "long name",
+      fmt::format(R"(the {} "{}..." is longer than {} bytes, so it is not counted; shorten it)",
+                  what, name.substr(0, 40), limits::name_bytes));
+  return false;
+}
+
+bool Registry::admits(std::string_view name, const BarOptions& options, Key key) {
+  const auto refuse = [&](std::string_view topic, const std::string& reason) {
+    surroundings_->warn(topic, fmt::format(R"(the bar "{}" is not counted: {})", name, reason));
+    return false;
+  };
+  if (closed_) return refuse("closed", "its Job has been closed");
+  const auto known = names_.find(key);
+  if (known == names_.end() && names_.size() == limits::bar_names) {
+    return refuse("names",
+                  fmt::format("a job has at most {} bar names; open a name again for its next pass",
+                              limits::bar_names));
+  }
+  if ((known == names_.end() || !known->second.running) && running_ == limits::running_bars) {
+    return refuse("running", fmt::format("a rank runs at most {} bars at once; finish some first",
+                                         limits::running_bars));
+  }
+  if (unit_names_ == limits::bar_names && !labelled_.contains(key_of(Named::unit, options.unit))) {
+    return refuse("units", fmt::format("a job has at most {} units", limits::bar_names));
+  }
+  return true;
+}
+
+PassSample Registry::settle(std::string_view name, const BarOptions& options, const Name* known) {
+  const auto valid = [&]<class T>(std::string_view option, std::optional<T> value) {
+    if (value && !(*value >= 0 && std::isfinite(static_cast<double>(*value)))) {
+      surroundings_->warn(
+          option,
+          fmt::format(R"(the bar "{}" was given {} {}, which is ignored; it must be 0 or more)",
+                      name, option, *value));
+      value.reset();
+    }
+    return value;
+  };
+  const Count next = known != nullptr ? saturating_add(known->ended.pass, 1) : 1;
+  // The top of the range stays free, so that there is always a next pass.
+  Count pass = std::min(valid("pass", options.pass).value_or(next), max_count / 2);
+  if (known != nullptr && pass < next) {
+    if (options.pass) {
+      surroundings_->warn(
+          "pass order",
+          fmt::format(
+              R"(the bar "{}" was given pass {} after pass {}; passes only rise, so this one is {})",
+              name, pass, known->ended.pass, next));
+    }
+    pass = next;
+  }
+  return {.pass = pass,
+          .work = options.work,
+          .unit = label(Named::unit, options.unit),
+          .total = valid("total", options.total),
+          .source = valid("source", options.source),
+          .initial = valid("initial", options.initial).value_or(0),
+          .opened_at = surroundings_->now()};
+}
+
+std::shared_ptr<Pass> Registry::open(std::string_view name, const BarOptions& options) {
+  if (!fits("bar", name) || !fits("unit", options.unit)) return nullptr;
+  const Key key = key_of(Named::bar, name);
+  auto pass = std::make_shared<Pass>(shared_from_this(), key, doorbell_);
+  {
+    const std::lock_guard lock(mutex_);
+    if (!admits(name, options, key)) return nullptr;
+    const auto found = names_.find(key);
+    Name* known = found == names_.end() ? nullptr : &found->second;
+    if (known != nullptr && known->running) end_locked(*known->running, false);
+    pass->settled = settle(name, options, known);
+    label(Named::bar, name);
+    Name& entry = names_[key];
+    active_.insert(key);
+    if (known != nullptr) {
+      entry.previous = std::move(entry.ended);
+    } else {
+      entry.first_opened = pass->settled.opened_at;
+    }
+    entry.running = pass;
+    ++running_;
+  }
+  surroundings_->pass_changed(false);
+  return pass;
+}
+
+void Registry::end_locked(Pass& pass, bool failed) {
+  Name& name = names_.at(pass.key);
+  name.ended = pass.sample();
+  name.ended.ended_at = pass.settled.ended_at = surroundings_->now();
+  name.ended.failed = failed;
+  --running_;
+  name.running.reset();  // may destroy `pass`
+}
+
+void Registry::end(Pass& pass, bool failed) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (pass.settled.ended_at) return;
+    end_locked(pass, failed);
+  }
+  surroundings_->pass_changed(true);
+}
+
+void Registry::set_total(Pass& pass, Count total) {
+  if (total < 0) {
+    surroundings_->warn("total",
+                        fmt::format("set_total({}) is ignored; a total is 0 or more", total));
+    return;
+  }
+  const std::lock_guard lock(mutex_);
+  pass.settled.total = total;
+}
+
+void Registry::suggest_total(Pass& pass, Count length) {
+  const std::lock_guard lock(mutex_);
+  PassSample& settled = pass.settled;
+  if (settled.total || settled.source || settled.work == Work::queue) return;
+  if (pass.tally.count() == 0) settled.total = saturating_add(settled.initial, length);
+}
+
+Metric Registry::metric(Pass& pass, Named kind, std::string_view name) {
+  if (!fits(kind == Named::counter ? "counter" : "gauge", name)) return {};
+  const Key key = key_of(kind, name, pass.key);
+  const std::lock_guard lock(mutex_);
+  if (pass.settled.ended_at) return {};
+  if (const auto found = std::ranges::find(pass.metrics, key, &Metric::key);
+      found != pass.metrics.end()) {
+    return *found;
+  }
+  if (pass.metrics.size() == limits::metrics_per_bar ||
+      (metric_names_ == limits::metrics && !labelled_.contains(key))) {
+    surroundings_->warn(
+        "metrics",
+        fmt::format(
+            R"("{}" is not counted: a bar has at most {} counters and gauges, and a job {})", name,
+            limits::metrics_per_bar, limits::metrics));
+    return {};
+  }
+  Metric metric{label(kind, name, pass.key), nullptr, nullptr};
+  if (kind == Named::counter) {
+    metric.tally = std::make_shared<Tally>(doorbell_);
+  } else {
+    metric.value = std::make_shared<std::atomic<double>>(std::bit_cast<double>(unset_gauge_bits));
+  }
+  return pass.metrics.emplace_back(std::move(metric));
+}
+
+void Registry::fail() {
+  const std::lock_guard lock(mutex_);
+  failed_ = true;
+}
+
+void Registry::close() {
+  const std::lock_guard lock(mutex_);
+  for (const Key key : active_) {
+    const std::shared_ptr<Pass> pass = names_.at(key).running;
+    if (pass) end_locked(*pass, failed_ || std::uncaught_exceptions() > pass->exceptions_at_open);
+  }
+  closed_ = true;
+}
+
+void Registry::ring() {
+  if (!doorbell_) return;
+  doorbell_->ringing.store(true);
+  const std::lock_guard lock(mutex_);
+  for (const Key key : active_) {
+    const std::shared_ptr<Pass>& pass = names_.at(key).running;
+    if (!pass) continue;
+    pass->tally.divert();
+    for (const Metric& metric : pass->metrics) {
+      if (metric.tally) metric.tally->divert();
+    }
+  }
+}
+
+RankSample Registry::sample() {
+  const std::uint32_t phase = phases::present();
+  const std::lock_guard lock(mutex_);
+  RankSample sample{.time = surroundings_->now(), .closed = closed_, .failed = failed_};
+  for (const Key key : active_) {
+    const Name& name = names_.at(key);
+    sample.bars.push_back({key, name.first_opened,
+                           name.running ? name.running->sample() : name.ended, name.previous});
+  }
+  for (const std::string& text : phases::names_from(phase_keys_.size())) {
+    phase_keys_.push_back(label(Named::phase, text));
+  }
+  sample.phases = phase_keys_;
+  sample.phase = phase < phase_keys_.size() ? phase : no_phase;
+  sample.labels = std::exchange(new_labels_, {});
+  std::erase_if(active_, [&](Key key) { return !names_.at(key).running; });
+  return sample;
+}
+
+}  // namespace rankbar::detail

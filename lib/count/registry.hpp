@@ -1,0 +1,92 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <unordered_set>
+
+#include "count/pass.hpp"
+#include "rankbar/options.hpp"
+#include "record/sample.hpp"
+
+namespace rankbar::detail {
+
+/// What counting needs from the Job around it.
+class Surroundings {
+ public:
+  virtual ~Surroundings() = default;
+  /// Seconds since this rank joined.
+  virtual double now() const = 0;
+  /// Only the first warning on each topic is shown.
+  virtual void warn(std::string_view topic, const std::string& text) = 0;
+  /// A pass has been opened or has ended. No lock is held.
+  virtual void pass_changed(bool ended) = 0;
+  /// A forked child has none of our threads, and any lock may be held for good.
+  virtual bool in_forked_child() const = 0;
+};
+
+/// This rank's bars, by name. Any thread may call it; its mutex is never held across I/O.
+class Registry : public std::enable_shared_from_this<Registry> {
+ public:
+  explicit Registry(std::shared_ptr<Surroundings> surroundings,
+                    std::shared_ptr<Doorbell> doorbell = nullptr)
+      : surroundings_(std::move(surroundings)), doorbell_(std::move(doorbell)) {}
+
+  Surroundings& surroundings() const { return *surroundings_; }
+
+  /// Null, after a warning, past a limit or once closed.
+  std::shared_ptr<Pass> open(std::string_view name, const BarOptions& options);
+  void end(Pass& pass, bool failed);
+  void set_total(Pass& pass, Count total);
+  /// Takes a range's length as the total, if nothing says that the pass is longer.
+  void suggest_total(Pass& pass, Count length);
+  /// Empty past a limit or once the pass has ended.
+  Metric metric(Pass& pass, Named kind, std::string_view name);
+
+  /// An exception is taking the Job's owner away.
+  void fail();
+  /// Ends every pass, and refuses new ones.
+  void close();
+  bool closed() const { return closed_; }
+
+  /// Has the doorbell's thread do its work at its next add().
+  void ring();
+
+  RankSample sample();
+
+ private:
+  struct Name {
+    double first_opened = 0;
+    std::shared_ptr<Pass> running;
+    PassSample ended;  // the latest pass, unless one is running
+    std::optional<PassSample> previous;
+  };
+
+  bool admits(std::string_view name, const BarOptions& options, Key key);
+  bool fits(std::string_view what, std::string_view name);
+  PassSample settle(std::string_view name, const BarOptions& options, const Name* known);
+  void end_locked(Pass& pass, bool failed);
+  Key label(Named kind, std::string_view text, Key bar = 0);
+
+  const std::shared_ptr<Surroundings> surroundings_;
+  const std::shared_ptr<Doorbell> doorbell_;
+
+  std::mutex mutex_;
+  std::map<Key, Name> names_;
+  std::set<Key> active_;  // running, or ended since the last sample
+  std::size_t running_ = 0;
+  std::size_t metric_names_ = 0;
+  std::size_t unit_names_ = 0;
+  std::unordered_set<Key> labelled_;
+  std::vector<std::pair<Key, Label>> new_labels_;
+  std::vector<Key> phase_keys_;
+  std::atomic<bool> closed_{false};  // written under the mutex, read by any thread
+  bool failed_ = false;
+};
+
+}  // namespace rankbar::detail

@@ -1,0 +1,94 @@
+#include "count/tally.hpp"
+
+#include <bit>
+
+namespace rankbar::detail {
+namespace {
+
+constexpr auto relaxed = std::memory_order_relaxed;
+constexpr std::size_t longest_probe = 8;
+
+constinit Cells cells_of_nothing{};
+
+}  // namespace
+
+inline namespace cells_v1 {
+
+Cells& no_cells() noexcept { return cells_of_nothing; }
+
+void add_slowly(Cells& cells, std::int64_t count, double covered) noexcept {
+  if (&cells != &cells_of_nothing) static_cast<Tally&>(cells).add_slowly(count, covered);
+}
+
+}  // namespace cells_v1
+
+// A cell is never given back. When a thread ends, the next one that gets its thread pointer goes on
+// adding to the same cell, so no hook at thread exit is needed.
+Cell* Tally::own_cell(std::uintptr_t thread) noexcept {
+  for (std::size_t step = 0; step < longest_probe; ++step) {
+    const std::size_t index = (home_of(thread) + step) % size();
+    Cell& cell = (*this)[index];
+    std::uintptr_t owner = cell.owner.load(relaxed);
+    if (owner == 0 && cell.owner.compare_exchange_strong(owner, thread)) {
+      used_[index / 64].fetch_or(std::uint64_t{1} << (index % 64));
+      return &cell;
+    }
+    if (owner == thread) return &cell;
+  }
+  return nullptr;
+}
+
+void Tally::add_slowly(std::int64_t count, double covered) noexcept {
+  const std::uintptr_t thread = this_thread();
+  if (Cell* cell = own_cell(thread)) {
+    bump(cell->count, static_cast<std::uint64_t>(count));
+    bump(cell->covered, covered);
+    cell->key.store(thread, relaxed);  // a ring that this undoes is repeated
+  } else {
+    shared_.count.fetch_add(static_cast<std::uint64_t>(count), relaxed);
+    if (covered != 0) shared_.covered.fetch_add(covered, relaxed);
+  }
+  if (doorbell_ && doorbell_->thread == thread && doorbell_->ringing.load()) {
+    doorbell_->ringing.store(false);
+    doorbell_->work();
+  }
+}
+
+void Tally::divert() noexcept {
+  if (!doorbell_) return;
+  std::uintptr_t thread = doorbell_->thread;
+  (*this)[home_of(thread)].key.compare_exchange_strong(thread, 0);
+}
+
+template <class Visit>
+void Tally::for_each_used(Visit visit) const {
+  visit(shared_);
+  for (std::size_t word = 0; word < used_.size(); ++word) {
+    for (std::uint64_t bits = used_[word].load(relaxed); bits != 0; bits &= bits - 1) {
+      visit((*this)[word * 64 + static_cast<std::size_t>(std::countr_zero(bits))]);
+    }
+  }
+}
+
+Count Tally::count() const noexcept {
+  // A thread may take back what another added, so cells are signed.
+  Count added = 0;
+  Count taken_back = 0;
+  for_each_used([&](const Cell& cell) {
+    const auto count = static_cast<Count>(cell.count.load(relaxed));
+    if (count >= 0) {
+      added = saturating_add(added, count);
+    } else {
+      taken_back = saturating_add(taken_back, -std::max(count, -max_count));
+    }
+  });
+  return std::max<Count>(0, added - taken_back);
+}
+
+double Tally::covered() const noexcept {
+  double covered = 0;
+  for_each_used([&](const Cell& cell) { covered += cell.covered.load(relaxed); });
+  return covered;
+}
+
+}  // namespace rankbar::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "rankbar/detail/cells.hpp"
+#include "record/fields.hpp"
+
+namespace rankbar::detail {
+
+/// Gets work done on the one thread that may make MPI calls, inside its next add().
+struct Doorbell {
+  Doorbell(std::uintptr_t answering, std::function<void()> to_do)
+      : thread(answering), work(std::move(to_do)) {}
+
+  const std::uintptr_t thread;
+  const std::function<void()> work;  // must not throw
+  /// Set by rankbar's thread, cleared by `thread`.
+  std::atomic<bool> ringing{false};
+};
+
+/// One count and one covered amount, spread over the threads that add to them.
+class Tally : public Cells {
+ public:
+  explicit Tally(std::shared_ptr<Doorbell> doorbell = nullptr)
+      : Cells{}, doorbell_(std::move(doorbell)) {}
+
+  void add_slowly(std::int64_t count, double covered) noexcept;
+
+  /// Sends the doorbell's thread down the slow path at its next call.
+  void divert() noexcept;
+
+  /// Between zero and the largest Count, whatever was added.
+  Count count() const noexcept;
+  double covered() const noexcept;
+
+ private:
+  Cell* own_cell(std::uintptr_t thread) noexcept;
+  template <class Visit>
+  void for_each_used(Visit visit) const;
+
+  /// For threads that found no free cell. They all write it, with read-modify-writes.
+  Cell shared_;
+  /// A bit for each claimed cell, set by its owner, so that a reader touches no other.
+  std::array<std::atomic<std::uint64_t>, std::tuple_size_v<Cells> / 64> used_{};
+  std::shared_ptr<Doorbell> doorbell_;
+};
+
+}  // namespace rankbar::detail

@@ -1,0 +1,60 @@
+#include "estimate/watch.hpp"
+
+#include <algorithm>
+
+namespace rankbar::detail {
+
+std::vector<Finding> find_all(const Evidence& evidence, const Coverage& coverage) {
+  std::vector<Finding> findings = find_miscounts(evidence);
+  if (!coverage.silent.empty()) {
+    findings.push_back(silence_of(coverage.silent, coverage.silent_for, evidence));
+  }
+  if (!coverage.complete) return findings;
+  if (auto stall = find_stall(evidence)) {
+    const bool explained = std::ranges::any_of(findings, [&](const Finding& finding) {
+      return finding.kind == "ran_out" &&
+             is_running(value_in<BarRecord>(evidence.merged, finding.subject));
+    });
+    if (!explained) findings.push_back(std::move(*stall));
+    return findings;
+  }
+  std::ranges::move(find_slow_ranks(evidence), std::back_inserter(findings));
+  return findings;
+}
+
+std::vector<Alert> Watch::update(double now, std::vector<Finding> findings, const Roster& roster,
+                                 bool last) {
+  for (Finding& finding : findings) {
+    const auto [entry, is_new] = cases_.try_emplace({finding.kind, finding.subject});
+    Case& one = entry->second;
+    // A slow host has several slow ranks, which take turns at being the slowest.
+    const bool other_ranks =
+        finding.ranks != one.finding.ranks && finding.kind != "slow" && finding.kind != "overrun";
+    if (is_new || other_ranks) {
+      one.since = now;
+      one.id.reset();
+    }
+    one.seen = now;
+    one.finding = std::move(finding);
+    if (!one.id && (last || now - one.since >= one.finding.hold)) one.id = ++raised_;
+  }
+  std::erase_if(cases_, [&](const auto& entry) {
+    const Case& one = entry.second;
+    return one.seen < now && (last || !one.id || now - one.seen >= one.finding.linger);
+  });
+
+  std::vector<Alert> alerts;
+  for (const auto& [subject, one] : cases_) {
+    if (!one.id) continue;
+    Alert& alert = alerts.emplace_back(
+        Alert{one.finding.kind, one.finding.ranks, {}, one.finding.text, *one.id});
+    for (const int rank : alert.ranks) {
+      const std::string host = roster.host_of(rank);
+      if (!host.empty() && std::ranges::count(alert.hosts, host) == 0) alert.hosts.push_back(host);
+    }
+  }
+  std::ranges::sort(alerts, {}, &Alert::id);
+  return alerts;
+}
+
+}  // namespace rankbar::detail

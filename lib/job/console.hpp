@@ -1,0 +1,32 @@
+#pragma once
+
+#include <mutex>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "output/screen.hpp"
+#include "system/worker.hpp"
+
+namespace rankbar::detail {
+
+/// A Job's standard error. All writes go through one thread, so a full pipe holds up nothing else.
+class Console {
+ public:
+  explicit Console(std::string job_name) : job_name_(std::move(job_name)) {}
+
+  /// Only the first warning on each topic is shown. `text` may hold any bytes.
+  void warn(std::string_view topic, const std::string& text) noexcept;
+
+  const Surface& surface() const { return surface_; }
+  Worker& worker() { return worker_; }
+
+ private:
+  const std::string job_name_;
+  const Surface surface_ = Surface::from_environment();
+  Worker worker_;
+  std::mutex mutex_;
+  std::set<std::string, std::less<>> topics_;
+};
+
+}  // namespace rankbar::detail

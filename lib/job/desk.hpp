@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include "count/registry.hpp"
+#include "estimate/rank_meter.hpp"
+#include "estimate/roster.hpp"
+
+namespace rankbar::detail {
+
+/// What a rank knows, shared by its threads. Hold the mutex for all of it, but never across I/O.
+class Desk {
+ public:
+  Desk(std::shared_ptr<Registry> registry, int rank, std::optional<double> stall_after)
+      : registry_(std::move(registry)), meter_(rank, stall_after) {}
+
+  /// Reads the counters, and returns how soon it is worth reading them again.
+  double sample();
+
+  /// This rank's sheet as of now. `merged` is the latest view of the whole job.
+  const Sheet& own(const Sheet& merged);
+
+  /// Needs no mutex.
+  bool closed() const { return registry_->closed(); }
+
+  std::mutex mutex;
+  Labels labels;
+  Roster roster;
+
+ private:
+  std::shared_ptr<Registry> registry_;
+  RankMeter meter_;
+};
+
+}  // namespace rankbar::detail

@@ -1,0 +1,224 @@
+#include "job/engine.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <random>
+
+#include "count/phases.hpp"
+#include "job/open_jobs.hpp"
+
+namespace rankbar::detail {
+namespace {
+
+constexpr double never = 1e300;
+// How long one write may hold up the application.
+constexpr double patience_at_close = 2;
+constexpr double patience_at_exit = 0.3;
+
+}  // namespace
+
+/// What the registry sees of the engine. Bars may outlive both.
+class Engine::Link : public Surroundings {
+ public:
+  explicit Link(Engine& engine)
+      : engine_(engine.weak_from_this()),
+        clock_(engine.clock_),
+        birthplace_(engine.birthplace_),
+        console_(engine.console_) {}
+
+  double now() const override { return clock_.seconds(); }
+  void warn(std::string_view topic, const std::string& text) override {
+    console_->warn(topic, text);
+  }
+  bool in_forked_child() const override { return birthplace_.in_forked_child(); }
+  void pass_changed(bool ended) override {
+    if (const auto engine = engine_.lock()) engine->pass_changed(ended);
+  }
+
+ private:
+  std::weak_ptr<Engine> engine_;
+  Stopwatch clock_;
+  Birthplace birthplace_;
+  std::shared_ptr<Console> console_;
+};
+
+Engine::Engine(const Parts& parts)
+    : callers_(parts.callers),
+      console_(parts.console),
+      dice_(static_cast<std::uint32_t>(parts.rank) + 1) {}
+
+std::shared_ptr<Engine> Engine::start(const Parts& parts) {
+  const std::shared_ptr<Engine> engine(new Engine(parts));
+  std::shared_ptr<Doorbell> doorbell;
+  if (parts.callers == Callers::joiner) {
+    doorbell = std::make_shared<Doorbell>(engine->joiner_, [weak = engine->weak_from_this()] {
+      if (const auto rung = weak.lock()) rung->poll(false);
+    });
+  }
+  engine->registry_ = std::make_shared<Registry>(std::make_shared<Link>(*engine), doorbell);
+  engine->desk_ = std::make_unique<Desk>(engine->registry_, parts.rank, parts.config.stall_after);
+  engine->exchange_ = parts.make_exchange(*engine->desk_);
+  engine->presenter_ =
+      std::make_unique<Presenter>(parts.config, parts.console, parts.rank, parts.ranks,
+                                  parts.any_polled, *engine->desk_, *engine->exchange_);
+  phases::follow_this_thread();
+  open_jobs::add(engine);
+  try {
+    const std::lock_guard lock(engine->closing_);
+    engine->thread_.start("rankbar", [engine] { engine->run(); });
+  } catch (const std::system_error& error) {
+    engine->console_->warn(
+        "thread", fmt::format("{}; rank {} reports only when it closes", error.what(), parts.rank));
+  }
+  return engine;
+}
+
+void Engine::run() noexcept {
+  while (order_ == Order::run) {
+    double next = never;
+    try {
+      next = tick(clock_.seconds());
+    } catch (const std::exception& error) {
+      console_->warn("fault", fmt::format("{}; progress may be out of date", error.what()));
+      next = clock_.seconds() + 1;
+    }
+    if (faulted_) return present(State::stale);
+    wakeup_.sleep(next - clock_.seconds());
+  }
+  if (order_ == Order::leave) present(State::failed);
+}
+
+/// Does what is due on rankbar's thread, and returns when more will be.
+double Engine::tick(double now) {
+  if (now >= next_sample_) {
+    const std::lock_guard lock(desk_->mutex);
+    // At uneven times, lest the samples fall in step with the application's loop.
+    std::minstd_rand random(dice_);
+    next_sample_ = now + desk_->sample() * std::uniform_real_distribution(0.6, 1.4)(random);
+    dice_ = static_cast<std::uint32_t>(random());
+  }
+  double next_step = next_step_;
+  if (now >= next_step && callers_ == Callers::any_thread) {
+    const std::lock_guard lock(stepping_);
+    next_step = step();
+  } else if (now >= next_step) {
+    registry_->ring();
+    next_step = now + std::clamp((now - next_step) / 4, 0.002, 0.05);
+  }
+  if (now >= next_presentation_) present(std::nullopt);
+  return std::min({next_sample_, next_step, next_presentation_});
+}
+
+/// The caller holds `stepping_`.
+double Engine::step() noexcept {
+  if (halted_) return never;
+  try {
+    next_step_ = exchange_->step(clock_.seconds(), pass_ended_.exchange(false));
+    if (!exchange_->over()) return next_step_;
+  } catch (const Dismissed&) {
+    faulted_ = true;
+  } catch (const std::exception& error) {
+    console_->warn("exchange",
+                   fmt::format("{}; reporting is off, and the job goes on", error.what()));
+    faulted_ = true;
+  }
+  exchange_->end(faulted_);
+  halted_ = true;
+  return next_step_ = never;
+}
+
+void Engine::present(std::optional<State> last) noexcept {
+  const double start = clock_.seconds();
+  try {
+    presenter_->present(start, last);
+  } catch (const std::exception& error) {
+    console_->warn("fault", fmt::format("{}; progress may be out of date", error.what()));
+  }
+  // A job with thousands of bars is shown less often rather than at a higher cost.
+  next_presentation_ =
+      start + std::max(presenter_->period(), std::min(5.0, 50 * (clock_.seconds() - start)));
+}
+
+Status Engine::status() { return presenter_->status(clock_.seconds()); }
+
+bool Engine::may_step_here(bool asked) const {
+  return callers_ == Callers::joiner ? this_thread() == joiner_ : asked;
+}
+
+void Engine::poll(bool asked) noexcept {
+  if (callers_ == Callers::any_thread || in_forked_child() || !may_step_here(asked)) return;
+  if (!pass_ended_ && clock_.seconds() < next_step_) return;
+  const int error_before = errno;  // add() may stand between a call and the check of its errno
+  if (const std::unique_lock lock(stepping_, std::try_to_lock); lock) step();
+  errno = error_before;
+}
+
+void Engine::pass_changed(bool ended) noexcept {
+  if (callers_ == Callers::any_thread) return;
+  if (ended) pass_ended_ = true;
+  // An exception may be on its way to MPI_Abort, or have come out of MPI itself.
+  if (std::uncaught_exceptions() == exceptions_at_join_) poll(false);
+}
+
+void Engine::disown() noexcept {
+  if (!in_forked_child() && std::uncaught_exceptions() > exceptions_at_join_) registry_->fail();
+}
+
+void Engine::close(const std::vector<std::shared_ptr<Engine>>& engines) noexcept {
+  std::vector<std::pair<Engine*, std::unique_lock<std::mutex>>> closing;
+  for (const auto& engine : engines) {
+    if (engine->in_forked_child()) continue;
+    std::unique_lock lock(engine->closing_);
+    if (engine->closed_) continue;
+    engine->disown();
+    engine->registry_->close();
+    if (!engine->may_step_here(true)) {
+      engine->console_->warn(
+          "close", "close() was called off MPI's main thread, so it ends in MPI_Finalize");
+      continue;
+    }
+    // From here the caller does the rounds: inside MPI_Finalize, no other thread may.
+    engine->order_ = Order::stop;
+    engine->wakeup_.notify();
+    engine->thread_.join();
+    closing.emplace_back(engine.get(), std::move(lock));
+  }
+  for (Wakeup nap; !closing.empty();) {
+    double wait = never;
+    std::erase_if(closing, [&](const auto& entry) {
+      Engine& engine = *entry.first;
+      const std::lock_guard lock(engine.stepping_);
+      const double next = engine.step();
+      if (engine.halted_) {
+        engine.conclude();
+        return true;
+      }
+      if (engine.clock_.seconds() >= engine.next_presentation_) engine.present(std::nullopt);
+      wait = std::min(wait, std::min(next, engine.next_presentation_) - engine.clock_.seconds());
+      return false;
+    });
+    if (!closing.empty()) nap.sleep(wait);
+  }
+}
+
+void Engine::conclude() noexcept {
+  present(faulted_ ? State::stale : State::done);
+  presenter_->outlets().drain(patience_at_close);
+  presenter_->outlets().clear();
+  closed_ = true;
+  open_jobs::remove(*this);
+}
+
+void Engine::leave() noexcept {
+  // exit() may have been called from a signal handler or from inside MPI, with any lock held. So
+  // the thread writes the last Status, and is left behind if it cannot.
+  const std::unique_lock lock(closing_, std::try_to_lock);
+  if (!lock || closed_) return;
+  order_ = Order::leave;
+  wakeup_.notify();
+  if (thread_.join_within(patience_at_exit)) presenter_->outlets().drain(patience_at_exit);
+}
+
+}  // namespace rankbar::detail

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <mutex>
+
+#include "count/registry.hpp"
+#include "job/config.hpp"
+#include "job/console.hpp"
+#include "job/desk.hpp"
+#include "job/exchange.hpp"
+#include "job/presenter.hpp"
+#include "system/clock.hpp"
+#include "system/process.hpp"
+#include "system/thread.hpp"
+#include "transport/transport.hpp"
+
+namespace rankbar::detail {
+
+/// One rank's running Job: the thread, and who does what when. All else is in the parts it owns.
+class Engine : public std::enable_shared_from_this<Engine> {
+ public:
+  struct Parts {
+    Config config;
+    std::shared_ptr<Console> console;
+    int rank = 0;
+    int ranks = 1;
+    Callers callers = Callers::any_thread;
+    bool any_polled = false;
+    std::function<std::unique_ptr<Exchange>(Desk&)> make_exchange;
+  };
+
+  /// Starts the thread. The engine then lives at least until it is closed.
+  static std::shared_ptr<Engine> start(const Parts& parts);
+
+  Registry& registry() const { return *registry_; }
+  bool in_forked_child() const { return birthplace_.in_forked_child(); }
+
+  Status status();
+  /// For the application's threads. `asked` tells Job::poll() from a call that only counts.
+  void poll(bool asked) noexcept;
+  void pass_changed(bool ended) noexcept;
+  /// The Job object is going away.
+  void disown() noexcept;
+
+  /// Closes several at once, since ranks may have theirs in different orders.
+  static void close(const std::vector<std::shared_ptr<Engine>>& engines) noexcept;
+  /// The process is exiting unclosed. Waits for no peer, and only briefly for anything else.
+  void leave() noexcept;
+
+ private:
+  class Link;
+
+  explicit Engine(const Parts& parts);
+
+  void run() noexcept;
+  double tick(double now);
+  double step() noexcept;
+  bool may_step_here(bool asked) const;
+  void present(std::optional<State> last) noexcept;
+  void conclude() noexcept;
+
+  const Stopwatch clock_;
+  const Birthplace birthplace_;
+  const std::uintptr_t joiner_ = this_thread();
+  const int exceptions_at_join_ = std::uncaught_exceptions();
+  const Callers callers_;
+  const std::shared_ptr<Console> console_;
+  std::shared_ptr<Registry> registry_;
+  std::unique_ptr<Desk> desk_;
+  std::unique_ptr<Exchange> exchange_;
+  std::unique_ptr<Presenter> presenter_;
+
+  std::mutex stepping_;                  // held across the exchange's `step` and `end`
+  std::atomic<double> next_step_{0};     // written by whoever steps, read by any thread
+  std::atomic<bool> pass_ended_{false};  // set by the application, cleared by whoever steps
+  std::atomic<bool> halted_{false};      // no more steps; set by whoever steps
+  std::atomic<bool> faulted_{false};     // set with `halted_`
+
+  std::mutex closing_;  // guards `thread_` and `closed_`
+  Thread thread_;
+  bool closed_ = false;
+  Wakeup wakeup_;
+  enum class Order { run, stop, leave };
+  std::atomic<Order> order_{Order::run};  // from whoever holds `closing_`, to the thread
+
+  // The thread's own, and once that has ended the closer's.
+  double next_sample_ = 0;
+  double next_presentation_ = 0;
+  std::uint32_t dice_ = 1;
+};
+
+}  // namespace rankbar::detail

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+
+#include "estimate/watch.hpp"
+#include "record/sheet.hpp"
+
+namespace rankbar::detail {
+
+/// How one rank's sheet gets to the others, and theirs to it. Times are seconds since joining.
+class Exchange {
+ public:
+  using Viewer = std::function<void(const Sheet& merged, const Coverage& coverage)>;
+
+  virtual ~Exchange() = default;
+
+  /// Does what is due without waiting for a peer, and returns when more will be. One thread at a
+  /// time. `pass_ended` says that this may be the last call for a long while.
+  virtual double step(double now, bool pass_ended) = 0;
+  /// Once the rank has closed, `step` is called until this holds. Same thread as `step`.
+  virtual bool over() const = 0;
+  /// Frees what `step` used; after a fault, without waiting for anything.
+  virtual void end(bool after_fault) noexcept = 0;
+
+  /// Shows the best view of the job that there is. Any thread, with the desk's mutex held.
+  virtual void look(double now, const Viewer& viewer) = 0;
+};
+
+}  // namespace rankbar::detail

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+
+#include "estimate/roster.hpp"
+#include "job/config.hpp"
+#include "job/console.hpp"
+#include "transport/transport.hpp"
+
+namespace rankbar::detail {
+
+struct Agreement {
+  bool any_polled = false;
+  Roster roster;
+};
+
+/// Collective. Checks versions, replaces the settings that all ranks use with rank 0's, and gathers
+/// hosts and pids. Each problem is told by one rank only. Nothing, on every rank alike, if the job
+/// is to run without rankbar.
+std::optional<Agreement> shake_hands(Transport& transport, Config& config, Console& console);
+
+}  // namespace rankbar::detail

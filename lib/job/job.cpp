@@ -1,0 +1,58 @@
+#include "rankbar/job.hpp"
+
+#include <fmt/format.h>
+
+#include "job/access.hpp"
+#include "job/engine.hpp"
+
+namespace rankbar {
+
+using detail::Access;
+
+Job::Job() noexcept = default;
+Job::Job(Job&& other) noexcept = default;
+
+Job& Job::operator=(Job&& other) noexcept {
+  Job taken(std::move(other));
+  std::swap(engine_, taken.engine_);
+  return *this;
+}
+
+Job::~Job() {
+  if (engine_) engine_->disown();
+}
+
+Bar Job::bar(std::string_view name, const BarOptions& options) const noexcept {
+  if (!engine_) return {};
+  detail::Registry& registry = engine_->registry();
+  return detail::harmless(registry, [&] { return Access::bar(registry.open(name, options)); });
+}
+
+Phase Job::phase(std::string_view name) const noexcept {
+  if (!engine_) return {};
+  detail::Registry& registry = engine_->registry();
+  return detail::harmless(registry, [&] {
+    if (const auto index = detail::phases::index_of(name)) return Access::phase(*index);
+    registry.surroundings().warn(
+        "phases",
+        fmt::format(
+            R"(the phase "{}" is not marked: a process has at most {} phase names, of at most {} bytes)",
+            name.substr(0, 40), detail::limits::phases, detail::limits::name_bytes));
+    return Phase();
+  });
+}
+
+Status Job::status() const {
+  if (!engine_ || engine_->in_forked_child()) return {};
+  return engine_->status();
+}
+
+void Job::poll() const noexcept {
+  if (engine_) engine_->poll(true);
+}
+
+void Job::close() noexcept {
+  if (engine_) detail::Engine::close({engine_});
+}
+
+}  // namespace rankbar

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "estimate/watch.hpp"
+#include "job/desk.hpp"
+#include "job/exchange.hpp"
+#include "job/outlets.hpp"
+
+namespace rankbar::detail {
+
+/// Turns the exchange's view into a Status and, on rank 0, into alerts and output.
+class Presenter {
+ public:
+  Presenter(const Config& config, std::shared_ptr<Console> console, int rank, int ranks,
+            bool any_polled, Desk& desk, Exchange& exchange);
+
+  /// For any thread.
+  Status status(double now);
+
+  /// One thread at a time. `last` says that the job has ended, and how: `done` stands for having
+  /// closed, which may turn out as failed.
+  void present(double now, std::optional<State> last);
+  /// Seconds between presentations.
+  double period() const { return period_; }
+
+  Outlets& outlets() { return outlets_; }
+
+ private:
+  Status compose(double now, const Sheet& merged, const Coverage& coverage) const;
+  void advise(const Status& status, const Sheet& merged);
+
+  const std::string name_;
+  const int rank_;
+  const int ranks_;
+  const bool any_polled_;
+  const double interval_;
+  const double period_;
+  const std::shared_ptr<Console> console_;
+  Desk& desk_;
+  Exchange& exchange_;
+  Outlets outlets_;
+
+  // Under the desk's mutex.
+  Watch watch_;
+  std::vector<Alert> alerts_;
+  std::optional<Status> last_;
+};
+
+}  // namespace rankbar::detail

@@ -1,0 +1,163 @@
+#include "job/round_exchange.hpp"
+
+#include <algorithm>
+
+namespace rankbar::detail {
+namespace {
+
+constexpr int most_reports_a_step = 64;
+// Reports that rank 0 has not taken pile up in its MPI library, so each rank has only so many out.
+constexpr std::size_t most_in_flight = 8;
+constexpr std::size_t most_in_flight_at_an_end = 32;
+
+}  // namespace
+
+RoundExchange::RoundExchange(std::unique_ptr<Transport> transport, Desk& desk, double interval,
+                             bool any_polled)
+    : transport_(std::move(transport)),
+      rank_(transport_->rank()),
+      ranks_(transport_->size()),
+      interval_(interval),
+      any_polled_(any_polled),
+      reporter_(rank_, ranks_, interval),
+      end_reports_(16, report_period(ranks_, interval)),
+      desk_(desk),
+      rounds_(ranks_) {}
+
+double RoundExchange::overdue_since() const {
+  return round_time_ + interval_ + std::max(0.5, interval_ / 4);
+}
+
+void RoundExchange::receive_reports(double now) {
+  for (int i = 0; i < most_reports_a_step; ++i) {
+    const auto bytes = transport_->receive();
+    if (!bytes) break;
+    Report report = decode_report(*bytes);
+    const std::lock_guard lock(desk_.mutex);
+    ledger_.enter(std::move(report), desk_.labels, now);
+  }
+  const std::lock_guard lock(desk_.mutex);
+  // After a suspension it is this rank that was away, not the others.
+  if (in_round_ && now - listened_at_ > 1) listening_since_ = now;
+  listened_at_ = now;
+}
+
+void RoundExchange::finish_round(double now) {
+  const Record* merged = transport_->poll_round();
+  if (merged == nullptr) return;
+  in_round_ = false;
+  const std::lock_guard lock(desk_.mutex);
+  round_time_ = std::min(now, next_round_);
+  rounds_.absorb(*merged, desk_.labels, round_time_);
+  ledger_.settle(rounds_.merged());
+
+  // All ranks end a round at about the same time, so they start the next one together too.
+  double gap = interval_ / static_cast<double>(std::min<std::size_t>(rounds_.turns(), 4));
+  if (rounds_.has_backlog()) gap = std::min(interval_, 0.2) / 8;
+  if (rounds_.all_closed() || now - next_round_ > interval_) gap = 0;
+  next_round_ = now + gap;
+}
+
+void RoundExchange::start_round() {
+  const bool reports_in_flight = transport_->in_flight() > 0;
+  Record record;
+  {
+    const std::lock_guard lock(desk_.mutex);
+    const Sheet& own = desk_.own(rounds_.merged());
+    record = rounds_.fill(own, desk_.labels, reports_in_flight);
+  }
+  transport_->start_round(record);
+  in_round_ = true;
+}
+
+void RoundExchange::send_reports(double now, bool pass_ended) {
+  end_unreported_ = end_unreported_ || pass_ended;
+  const bool my_turn = reporter_.due(now, now > overdue_since());
+  if (!my_turn && !end_unreported_) return;
+  const std::size_t in_flight = transport_->in_flight();
+  if (!(my_turn && in_flight < most_in_flight) &&
+      !(end_unreported_ && in_flight < most_in_flight_at_an_end && end_reports_.spend(now))) {
+    return;
+  }
+  end_unreported_ = false;
+  std::vector<Report> reports;
+  {
+    const std::lock_guard lock(desk_.mutex);
+    const Sheet& own = desk_.own(rounds_.merged());
+    reports = reporter_.compose(now, own, desk_.labels, rounds_);
+  }
+  for (const Report& report : reports) transport_->send(encode(report));
+}
+
+double RoundExchange::step(double now, bool pass_ended) {
+  receive_reports(now);
+  if (in_round_) finish_round(now);
+  if (rounds_.over()) return now;
+  // A closed rank has nothing to wait for, and must not delay the last to close.
+  if (!in_round_ && (now >= next_round_ || desk_.closed())) start_round();
+  // Once all have closed any round may be the last, and no report may outlive that.
+  if (rank_ != 0 && !rounds_.all_closed()) send_reports(now, pass_ended);
+
+  if (!in_round_) return next_round_;
+  if (rounds_.all_closed()) return now + std::clamp((now - next_round_) / 4, 0.0001, 0.02);
+  return now + (now < next_round_ ? std::min(0.01, next_round_ - now)
+                                  : std::clamp((now - next_round_) / 4, 0.001, 0.02));
+}
+
+void RoundExchange::end(bool after_fault) noexcept {
+  if (after_fault && transport_) transport_->abandon();
+  transport_.reset();
+}
+
+std::vector<int> RoundExchange::silent_ranks(double now, double& longest) const {
+  std::vector<int> silent;
+  const double patience = 2 + 3 * report_period(ranks_, interval_);
+  const double since = std::max(overdue_since(), listening_since_);
+  if (any_polled_ || rounds_.all_closed() || listened_at_ - since < patience) return silent;
+  for (int rank = 1; rank < ranks_; ++rank) {
+    const auto account = ledger_.accounts().find(rank);
+    const double heard_at =
+        account == ledger_.accounts().end() ? round_time_ : account->second.heard_at;
+    if (listened_at_ - std::max(heard_at, since) < patience) continue;
+    silent.push_back(rank);
+    longest = std::max(longest, now - heard_at);
+  }
+  return silent;
+}
+
+void RoundExchange::look(double now, const Viewer& viewer) {
+  if (rounds_.over()) return viewer(rounds_.merged(), {});
+  const bool overdue = now > overdue_since();
+  if (overdue && rank_ == 0) {
+    const Sheet& own = desk_.own(rounds_.merged());
+    ledger_.enter(full_report(rank_, own, desk_.labels, &rounds_), desk_.labels, now);
+  }
+  ledger_.settle(rounds_.merged());  // a report may be older than the last round when it comes
+  Coverage coverage{.age = now - round_time_, .complete = !overdue};
+  if (ledger_.accounts().empty()) {
+    for (const auto& [key, bar] : rounds_.merged().of<BarRecord>()) {
+      if (is_running(bar.value)) coverage.age = std::max(coverage.age, now - bar.time);
+    }
+    return viewer(rounds_.merged(), coverage);
+  }
+
+  Sheet sheet = ledger_.rest_of(rounds_.merged());
+  if (overdue) {
+    coverage.silent = silent_ranks(now, coverage.silent_for);
+    const JobRecord::Counts rest = job_in(sheet).counts;
+    double oldest = rest.busy > 0 && coverage.silent.empty() ? round_time_ : listened_at_;
+    for (const auto& [rank, account] : ledger_.accounts()) {
+      if (job_of(account).counts.busy > 0 && !std::ranges::binary_search(coverage.silent, rank)) {
+        oldest = std::min(oldest, account.heard_at);
+      }
+    }
+    coverage.age = now - std::max(oldest, round_time_);
+    coverage.complete = coverage.silent.empty() && rest.running == 0 &&
+                        coverage.age < 10 + 2 * report_period(ranks_, interval_);
+  }
+  if (!coverage.silent.empty()) forget_rates(sheet);
+  ledger_.add_to(sheet);
+  viewer(sheet, coverage);
+}
+
+}  // namespace rankbar::detail

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+
+#include "job/desk.hpp"
+#include "job/exchange.hpp"
+#include "system/allowance.hpp"
+#include "transport/ledger.hpp"
+#include "transport/reporter.hpp"
+#include "transport/rounds.hpp"
+#include "transport/transport.hpp"
+
+namespace rankbar::detail {
+
+/// Rounds over a Transport and, while one is overdue, direct reports to rank 0.
+class RoundExchange : public Exchange {
+ public:
+  /// `any_polled`: some rank speaks only inside the application's calls, so silence proves nothing.
+  RoundExchange(std::unique_ptr<Transport> transport, Desk& desk, double interval, bool any_polled);
+
+  double step(double now, bool pass_ended) override;
+  bool over() const override { return rounds_.over(); }
+  void end(bool after_fault) noexcept override;
+  void look(double now, const Viewer& viewer) override;
+
+ private:
+  void receive_reports(double now);
+  void finish_round(double now);
+  void start_round();
+  void send_reports(double now, bool pass_ended);
+  double overdue_since() const;
+  std::vector<int> silent_ranks(double now, double& longest) const;
+
+  std::unique_ptr<Transport> transport_;
+  const int rank_;
+  const int ranks_;
+  const double interval_;
+  const bool any_polled_;
+
+  // Only `step` uses these.
+  Reporter reporter_;
+  Allowance end_reports_;
+  bool end_unreported_ = false;
+  bool in_round_ = false;
+  double next_round_ = 0;
+
+  // Changed under the desk's mutex.
+  Desk& desk_;
+  Rounds rounds_;
+  Ledger ledger_;
+  double round_time_ = 0;   // when the ranks sampled the last completed round
+  double listened_at_ = 0;  // when rank 0 last looked for reports
+  double listening_since_ = 0;
+};
+
+}  // namespace rankbar::detail

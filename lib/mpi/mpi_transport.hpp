@@ -1,0 +1,14 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <memory>
+
+#include "transport/transport.hpp"
+
+namespace rankbar::detail {
+
+/// Collective. Works on a duplicate of `comm`, so no message of the application's can match ours.
+std::unique_ptr<Transport> make_mpi_transport(MPI_Comm comm);
+
+}  // namespace rankbar::detail

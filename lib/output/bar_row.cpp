@@ -1,0 +1,111 @@
+#include "output/bar_row.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "output/phrases.hpp"
+#include "status/wording.hpp"
+#include "status/words.hpp"
+
+namespace rankbar::detail {
+namespace {
+
+constexpr int widest_bar = 30;
+constexpr int narrowest_bar = 8;
+constexpr int shortest_title = 8;
+
+std::string repeated(std::string_view text, int times) {
+  std::string all;
+  for (int i = 0; i < times; ++i) all += text;
+  return all;
+}
+
+Ink ink_of(const BarStatus& bar) {
+  if (bar.state == State::failed) return Ink::bad;
+  if (bar.state == State::stale || (bar.total && bar.count > *bar.total)) return Ink::warning;
+  return bar.state == State::running ? Ink::busy : Ink::good;
+}
+
+void add_bar(Line& line, const BarStatus& bar, int columns, Look look) {
+  // Without colour the part still to do needs a shape of its own.
+  const std::string_view full = look.unicode ? "━" : "#";
+  const std::string_view empty = look.unicode ? "─" : "-";
+  int before = 0;
+  int halves = 0;
+  if (const auto fraction = fraction_of(bar)) {
+    halves = static_cast<int>(std::min(*fraction, 1.0) * 2 * columns);
+  } else if (bar.state == State::running) {  // no length: a short piece wanders to and fro
+    const int way = columns - 3;
+    halves = 6;
+    before = way - std::abs(way - static_cast<int>(std::fmod(bar.elapsed * 5, 2 * way)));
+  }
+  const bool tip = look.unicode && halves % 2 == 1;
+  line.add(repeated(empty, before), Ink::faint)
+      .add(repeated(full, halves / 2) + (tip ? "╾" : ""), ink_of(bar))
+      .add(repeated(empty, columns - before - halves / 2 - (tip ? 1 : 0)), Ink::faint);
+}
+
+/// The text to the right of the bar. Each piece brings its own gap.
+struct Numbers {
+  std::string count, unit, rate, time, range, coverage, finishers;
+
+  int width() const { return width_of(count + unit + rate + time + range + coverage + finishers); }
+};
+
+std::string after(std::string_view gap, const std::string& text) {
+  return text.empty() ? "" : std::string(gap) + text;
+}
+
+}  // namespace
+
+std::string BarRow::draw(const BarStatus& bar, int ranks, int columns, int title_columns,
+                         Look look) {
+  if (std::exchange(columns_, columns) != columns) bar_columns_ = widest_bar;
+  const EtaText eta = eta_.write(bar);
+  Numbers numbers{after("  ", count_text(bar, Digits::brief)),
+                  after(" ", printable(bar.unit)),
+                  after("  ", rate_text(bar.rate, bar.unit)),
+                  after("  ETA ", eta.figure),
+                  eta.range.empty() ? "" : " (" + eta.range + ")",
+                  after("  ", coverage_text(bar, ranks)),
+                  after("  ", finishers_text(bar))};
+  if (bar.state != State::running) {
+    numbers.time = fmt::format("  {} after {}", name_of(bar.state), duration_text(bar.elapsed));
+  }
+  std::string percent = percent_of(bar);
+  if (!percent.empty()) percent = fmt::format(" {:>4}", percent);
+
+  const auto spare = [&] { return columns - title_columns - width_of(percent) - numbers.width(); };
+  for (std::string* extra : {&numbers.finishers, &numbers.range}) {
+    if (spare() <= narrowest_bar) extra->clear();
+  }
+  const bool has_bar = spare() > narrowest_bar;
+  if (has_bar) bar_columns_ = std::min(bar_columns_, spare() - 1);
+  title_columns =
+      std::max(title_columns + std::min(0, spare()), std::min(title_columns, shortest_title));
+  for (std::string* piece : {&numbers.rate, &numbers.unit}) {
+    if (spare() < 0) piece->clear();
+  }
+  title_columns = std::max(0, title_columns + std::min(0, spare()));
+  if (spare() < 0) percent.clear();
+
+  Line line(columns, look);
+  const std::string title = shortened(title_of(bar.name, bar.pass), title_columns, look);
+  line.add(title, Ink::strong)
+      .add(repeated(" ", title_columns - width_of(title)))
+      .add(percent, Ink::strong);
+  if (has_bar) add_bar(line.add(" "), bar, bar_columns_, look);
+  line.add(line.bytes().empty() ? numbers.count.substr(2) : numbers.count)
+      .add(numbers.unit)
+      .add(numbers.rate)
+      .add(numbers.time, bar.state == State::running ? Ink::strong : ink_of(bar))
+      .add(numbers.range, Ink::faint)
+      .add(numbers.coverage, Ink::warning)
+      .add(numbers.finishers, Ink::faint);
+  return line.bytes();
+}
+
+}  // namespace rankbar::detail

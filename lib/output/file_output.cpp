@@ -1,0 +1,63 @@
+#include "output/file_output.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <system_error>
+
+#include "system/file.hpp"
+
+namespace rankbar::detail {
+namespace {
+
+class FileOutput : public Output {
+ public:
+  using Write = std::function<void(const std::filesystem::path&, const Status&)>;
+  using Period = std::function<double(double elapsed)>;
+
+  FileOutput(std::string setting, std::filesystem::path path, Period period, Write write)
+      : setting_(std::move(setting)),
+        path_(std::move(path)),
+        period_(std::move(period)),
+        write_(std::move(write)) {}
+
+  void show(const Status& status) override {
+    const bool same_alerts = std::ranges::equal(status.alerts, alerts_, {}, &Alert::id, &Alert::id);
+    if (status.elapsed < next_ && same_alerts && !is_last(status)) return;
+    const double period = period_(status.elapsed);
+    next_ = std::clamp(next_ + period, status.elapsed + period / 2, status.elapsed + period);
+    alerts_ = status.alerts;
+    try {
+      write_(path_, status);
+    } catch (const std::system_error& error) {
+      throw std::runtime_error(fmt::format(R"(cannot write {}="{}": {}; the job goes on)", setting_,
+                                           path_.native(), error.code().message()));
+    }
+  }
+
+ private:
+  std::string setting_;
+  std::filesystem::path path_;
+  Period period_;
+  Write write_;
+  double next_ = 0;
+  std::vector<Alert> alerts_;
+};
+
+}  // namespace
+
+std::unique_ptr<Output> status_file(std::string setting, std::filesystem::path path,
+                                    double period) {
+  return std::make_unique<FileOutput>(
+      std::move(setting), std::move(path), [period](double /*elapsed*/) { return period; },
+      [](const auto& to, const Status& status) { replace_file(to, to_json(status) + "\n"); });
+}
+
+std::unique_ptr<Output> history_file(std::string setting, std::filesystem::path path) {
+  return std::make_unique<FileOutput>(
+      std::move(setting), std::move(path),
+      [](double elapsed) { return std::max(1.0, elapsed / 300); },
+      [](const auto& to, const Status& status) { append_to_file(to, to_json(status) + "\n"); });
+}
+
+}  // namespace rankbar::detail

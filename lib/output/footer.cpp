@@ -1,0 +1,59 @@
+#include "output/footer.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace rankbar::detail {
+namespace {
+
+// Setting the scroll region moves the cursor, so it is saved (ESC 7) and put back (ESC 8). All
+// below the cursor is ours, wherever a resize has moved it.
+constexpr std::string_view give_back = "\0337\033[r\0338\033[J";
+
+}  // namespace
+
+std::optional<WindowSize> Footer::room() {
+  window_ = terminal_.size();
+  if (window_.rows == 0 && window_.columns == 0) window_ = {80, 24};  // as terminals assume
+  if (window_.rows < 3 || !terminal_.in_foreground() || !terminal_.try_lock()) {
+    release();
+    return std::nullopt;
+  }
+  // Some terminals scroll as soon as their last column is written.
+  return WindowSize{window_.columns - 1, std::clamp(window_.rows / 2, 1, 16)};
+}
+
+void Footer::draw(const std::vector<std::string>& lines) {
+  if (lines.empty() && height_ == 0) return;
+  if (!guard_) guard_ = terminal_.guard(std::string(give_back));
+  const int height = static_cast<int>(lines.size());
+  const int above = window_.rows - height;
+
+  // Every frame makes its own room, in one write. So it also recovers from a resize, a reset and a
+  // guard that fired late. ESC D is a line feed that keeps the column of a half-written line.
+  std::string bytes;
+  if (window_ != drawn_in_ || height != height_) {
+    bytes = give_back;
+  } else {
+    bytes = "\0337\033[r\0338";
+  }
+  for (int i = 0; i < height; ++i) bytes += "\033D";
+  if (height > 0) bytes += fmt::format("\033[{}A\0337\033[1;{}r\033[m\033[?7l", height, above);
+  for (int i = 0; i < height; ++i) {
+    bytes += fmt::format("\033[{};1H{}\033[K", above + 1 + i, lines[static_cast<std::size_t>(i)]);
+  }
+  if (height > 0) bytes += "\033[?7h\0338";
+  terminal_.write(bytes);
+  height_ = height;
+  drawn_in_ = window_;
+}
+
+void Footer::release() {
+  if (height_ > 0) terminal_.write(give_back);
+  height_ = 0;
+  if (const File guard = std::move(guard_)) guard.write("\n");
+  terminal_.unlock();
+}
+
+}  // namespace rankbar::detail

@@ -1,0 +1,148 @@
+#include "output/log.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "output/output.hpp"
+#include "output/phrases.hpp"
+#include "status/wording.hpp"
+#include "status/words.hpp"
+
+namespace rankbar::detail {
+namespace {
+
+constexpr double first_gap = 2;
+constexpr std::size_t longest_summary = 100;
+
+std::string amount_of(const BarStatus& bar) {
+  return joined({percent_of(bar), count_text(bar, Digits::all), printable(bar.unit)}, " ");
+}
+
+std::string end_of(const BarStatus& bar, int ranks) {
+  const std::string_view state = bar.state == State::stale ? "unfinished" : name_of(bar.state);
+  return fmt::format(
+      "{}: {}", title_of(bar.name, bar.pass),
+      joined({fmt::format("{}, {} in {}", state, amount_of(bar), duration_text(bar.elapsed)),
+              rate_text(bar.rate, bar.unit), joined(metric_texts(bar, Digits::all), ", "),
+              coverage_text(bar, ranks)},
+             ", "));
+}
+
+}  // namespace
+
+std::string log_line(double unix_time, long utc_offset, const std::string& job_name,
+                     const std::string& text) {
+  namespace chrono = std::chrono;
+  const chrono::sys_seconds local{chrono::seconds(static_cast<long>(unix_time) + utc_offset)};
+  const auto day = chrono::floor<chrono::days>(local);
+  const chrono::year_month_day date(day);
+  const chrono::hh_mm_ss clock(local - day);
+  return fmt::format("{}-{:02}-{:02}T{:02}:{:02}:{:02}{}{:02}:{:02} rankbar{}: {}\n",
+                     static_cast<int>(date.year()), static_cast<unsigned>(date.month()),
+                     static_cast<unsigned>(date.day()), clock.hours().count(),
+                     clock.minutes().count(), clock.seconds().count(), utc_offset < 0 ? '-' : '+',
+                     std::abs(utc_offset) / 3600, std::abs(utc_offset) / 60 % 60,
+                     job_name.empty() ? "" : "[" + printable(job_name) + "]", text);
+}
+
+bool Log::is_told(const BarStatus& bar) const {
+  const auto told = bars_.find(bar.name);
+  return told != bars_.end() && told->second.ended_pass == bar.pass &&
+         told->second.ended_ranks == bar.ranks && told->second.ended_as == bar.state;
+}
+
+std::string Log::progress_of(const BarStatus& bar, const Status& status) {
+  const double now = status.elapsed;
+  const auto [entry, is_new] = bars_.try_emplace(bar.name);
+  Told& told = entry->second;
+  if (is_new) told.next_line = now + (told.gap = std::min(first_gap, longest_gap_));
+  const EtaText eta = told.eta.write(bar);
+  if (bar.state != State::idle) told.idle_since = -1;
+  if (bar.state == State::idle && told.idle_since < 0) told.idle_since = now;
+
+  const bool due = now >= told.next_line;
+  // An idle bar is often one that the slowest rank is about to open.
+  const bool ended =
+      has_ended(bar.state) || (bar.state == State::idle && now - told.idle_since >= first_gap);
+  std::string text;
+  if (ended && !is_told(bar) && (due || told.ends.spend(now))) {
+    text = end_of(bar, status.ranks);
+    told.ended_pass = bar.pass;
+    told.ended_ranks = bar.ranks;
+    told.ended_as = bar.state;
+  } else if (bar.state == State::running && due) {
+    const std::string range = eta.range.empty() ? "" : " (" + eta.range + ")";
+    text = fmt::format(
+        "{}: {}", title_of(bar.name, bar.pass),
+        joined({amount_of(bar), rate_text(bar.rate, bar.unit),
+                eta.figure.empty() ? "" : "ETA " + eta.figure + range,
+                joined(metric_texts(bar, Digits::brief), ", "), coverage_text(bar, status.ranks),
+                finishers_text(bar), age_text(status)},
+               ", "));
+  } else if (const auto& pass = bar.previous;
+             pass && told.ended_pass < pass->pass && told.ends.spend(now)) {
+    told.ended_pass = pass->pass;
+    return fmt::format("{}: ended, {} {} in {}", title_of(bar.name, pass->pass), pass->count,
+                       printable(bar.unit), duration_text(pass->elapsed));
+  } else {
+    return "";
+  }
+  // A little short of the longest gap, since a Status does not come at every instant.
+  if (due) told.gap = std::min(2 * told.gap, 0.985 * longest_gap_);
+  told.next_line = now + told.gap;
+  return text;
+}
+
+std::vector<std::string> Log::progress(const Status& status) {
+  std::vector<std::string> lines;
+  for (const BarStatus& bar : status.bars) {
+    if (std::string text = progress_of(bar, status); !text.empty())
+      lines.push_back(std::move(text));
+  }
+  const bool any_running = std::ranges::count(status.bars, State::running, &BarStatus::state) > 0;
+  const double gap = last_line_ == 0 ? std::min(2 * first_gap, longest_gap_) : 0.985 * longest_gap_;
+  if (lines.empty() && !any_running && status.elapsed - last_line_ >= gap) {
+    lines.push_back(joined({"no bar is running", age_text(status)}, ", "));
+  }
+  if (!lines.empty()) last_line_ = status.elapsed;
+  return lines;
+}
+
+std::vector<std::string> Log::alerts(const Status& status) {
+  std::vector<std::string> lines;
+  std::erase_if(alerts_, [&](const auto& told) {
+    if (std::ranges::count(status.alerts, told.first, &Alert::id) > 0) return false;
+    lines.push_back(printable(fmt::format("cleared: {}: {}", told.second.kind, told.second.text)));
+    return true;
+  });
+  for (const Alert& alert : status.alerts) {
+    if (!alerts_.contains(alert.id)) {
+      if (!is_last(status) && !alert_lines_.spend(status.elapsed)) continue;
+      lines.push_back(printable(fmt::format("{}: {}", alert.kind, alert.text)));
+    }
+    alerts_[alert.id] = alert;
+  }
+  return lines;
+}
+
+std::vector<std::string> Log::summary(const Status& status) {
+  std::vector<const BarStatus*> untold;
+  for (const BarStatus& bar : status.bars) {
+    if (!is_told(bar)) untold.push_back(&bar);
+  }
+  std::vector<std::string> lines;
+  const std::size_t skipped = untold.size() - std::min(untold.size(), longest_summary);
+  if (skipped > 0) lines.push_back(fmt::format("{} earlier bars are not listed", skipped));
+  for (std::size_t i = skipped; i < untold.size(); ++i)
+    lines.push_back(end_of(*untold[i], status.ranks));
+  lines.push_back(joined(
+      {fmt::format("job {} after {} on {} rank{}", name_of(status.state),
+                   duration_text(status.elapsed), status.ranks, status.ranks == 1 ? "" : "s"),
+       age_text(status)},
+      ", "));
+  return lines;
+}
+
+}  // namespace rankbar::detail

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "output/eta_text.hpp"
+#include "rankbar/status.hpp"
+#include "system/allowance.hpp"
+
+namespace rankbar::detail {
+
+/// "2026-03-01T12:00:05+01:00 rankbar[job]: text", and a newline. `text` must be printable.
+std::string log_line(double unix_time, long utc_offset, const std::string& job_name,
+                     const std::string& text);
+
+/// Decides what a log should say about each new Status. It says a bounded amount an hour, however
+/// fast passes and alerts come.
+class Log {
+ public:
+  explicit Log(double longest_gap) : longest_gap_(longest_gap) {}
+
+  /// Running bars when they are due, and passes that have ended.
+  std::vector<std::string> progress(const Status& status);
+  /// Alerts that were raised or have cleared.
+  std::vector<std::string> alerts(const Status& status);
+  /// Bars whose end `progress` has not told, and how the job ended.
+  std::vector<std::string> summary(const Status& status);
+
+ private:
+  struct Told {
+    double next_line = 0;
+    double gap = 0;
+    std::int64_t ended_pass = -1;
+    int ended_ranks = 0;
+    State ended_as = State::done;
+    double idle_since = -1;
+    Allowance ends{20, 900};
+    EtaWriter eta;
+  };
+
+  bool is_told(const BarStatus& bar) const;
+  std::string progress_of(const BarStatus& bar, const Status& status);
+
+  double longest_gap_;
+  double last_line_ = 0;
+  std::map<std::string, Told> bars_;
+  std::map<std::int64_t, Alert> alerts_;
+  Allowance alert_lines_{50, 300};
+};
+
+}  // namespace rankbar::detail

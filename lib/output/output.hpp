@@ -1,0 +1,20 @@
+#pragma once
+
+#include "rankbar/status.hpp"
+
+namespace rankbar::detail {
+
+/// One way of showing Status. Each has a thread of its own, so it may block. It is handed every
+/// Status that it can keep up with, and always the last.
+class Output {
+ public:
+  virtual ~Output() = default;
+  /// Throws std::runtime_error, with a message for the user, when it cannot write.
+  virtual void show(const Status& status) = 0;
+};
+
+inline bool has_ended(State state) { return state == State::done || state == State::failed; }
+/// No Status follows this one.
+inline bool is_last(const Status& status) { return status.state != State::running; }
+
+}  // namespace rankbar::detail

@@ -1,0 +1,95 @@
+#include "output/phrases.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "status/wording.hpp"
+
+namespace rankbar::detail {
+namespace {
+
+std::string number(std::int64_t count, Digits digits) {
+  return digits == Digits::all ? std::to_string(count) : brief_count(count);
+}
+
+/// An estimate has two significant digits, or three when the count has caught up with those.
+std::string estimate_text(std::int64_t total, std::int64_t count) {
+  const auto exact = static_cast<double>(total);
+  const double step = std::pow(10, std::max(0.0, std::floor(std::log10(std::max(exact, 1.0))) - 1));
+  const double rounded = std::round(exact / step) * step;
+  return "~" + brief(rounded < static_cast<double>(count) ? exact : rounded);
+}
+
+}  // namespace
+
+std::string title_of(const std::string& name, std::int64_t pass) {
+  return pass == 1 ? printable(name) : fmt::format("{} #{}", printable(name), pass);
+}
+
+std::optional<double> fraction_of(const BarStatus& bar) {
+  if (!bar.total) return std::nullopt;
+  if (*bar.total == 0) return bar.count == 0 ? std::optional(1.0) : std::nullopt;
+  const double fraction = static_cast<double>(bar.count) / static_cast<double>(*bar.total);
+  return bar.estimated || bar.count < *bar.total ? std::min(fraction, 0.999) : fraction;
+}
+
+std::string percent_of(const BarStatus& bar) {
+  const auto fraction = fraction_of(bar);
+  if (!fraction) return "";
+  const double percent = std::floor(*fraction * 100 + 1e-9);
+  if (bar.count > bar.total && (percent == 100 || percent > 999)) return ">100%";
+  return fmt::format("{:.0f}%", percent);
+}
+
+std::string count_text(const BarStatus& bar, Digits digits) {
+  const std::string count = number(bar.count, digits);
+  if (!bar.total) return count;
+  if (bar.estimated) return count + "/" + estimate_text(*bar.total, bar.count);
+  return count + "/" + number(*bar.total, digits);
+}
+
+std::string rate_text(std::optional<double> rate, const std::string& unit) {
+  if (!rate || !(*rate > 0)) return "";
+  if (*rate < 0.5) return duration_text(1 / *rate) + "/" + printable(unit);
+  return fmt::format("{} {}/s", brief(*rate), printable(unit));
+}
+
+std::string coverage_text(const BarStatus& bar, int ranks) {
+  return bar.ranks < ranks ? fmt::format("{} of {} ranks", bar.ranks, ranks) : "";
+}
+
+std::string finishers_text(const BarStatus& bar) {
+  if (bar.finished == 0 || bar.finished >= bar.ranks) return "";
+  return fmt::format("{} running, {} done", bar.ranks - bar.finished, bar.finished);
+}
+
+std::vector<std::string> metric_texts(const BarStatus& bar, Digits digits) {
+  std::vector<std::string> texts;
+  for (const auto& [name, counter] : bar.counters) {
+    const std::string rate = rate_text(counter.rate, name);
+    texts.push_back(fmt::format("{} {}{}", number(counter.count, digits), printable(name),
+                                rate.empty() ? "" : " (" + rate + ")"));
+  }
+  for (const auto& [name, value] : bar.gauges) {
+    texts.push_back(fmt::format("{} {:.4g}", printable(name), value));
+  }
+  return texts;
+}
+
+std::string age_text(const Status& status) {
+  return status.age >= 2 ? fmt::format("data is {} old", duration_text(status.age)) : "";
+}
+
+std::string joined(const std::vector<std::string>& pieces, std::string_view separator) {
+  std::string text;
+  for (const std::string& piece : pieces) {
+    if (piece.empty()) continue;
+    if (!text.empty()) text += separator;
+    text += piece;
+  }
+  return text;
+}
+
+}  // namespace rankbar::detail

@@ -1,0 +1,38 @@
+#pragma once
+
+// The pieces that the live bar, the log and the summary say about a bar. Each is empty where there
+// is nothing to back it, and users' text in it is safe to print.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rankbar/status.hpp"
+
+namespace rankbar::detail {
+
+enum class Digits { brief, all };
+
+/// "train", or "train #3" after the first pass.
+std::string title_of(const std::string& name, std::int64_t pass);
+
+std::optional<double> fraction_of(const BarStatus& bar);
+/// Rounded down, and 100% only when all of a given total has been counted.
+std::string percent_of(const BarStatus& bar);
+/// "12.3M/~30M"
+std::string count_text(const BarStatus& bar, Digits digits);
+/// "88k docs/s", or "12s/step" for slow ones.
+std::string rate_text(std::optional<double> rate, const std::string& unit);
+/// "3 of 4 ranks", for a bar that not all have opened.
+std::string coverage_text(const BarStatus& bar, int ranks);
+/// "61 running, 3 done", once some ranks have finished.
+std::string finishers_text(const BarStatus& bar);
+/// Counters with their rates, then gauges.
+std::vector<std::string> metric_texts(const BarStatus& bar, Digits digits);
+/// "data is 12s old", when that is worth saying.
+std::string age_text(const Status& status);
+
+/// Joins the pieces that are not empty.
+std::string joined(const std::vector<std::string>& pieces, std::string_view separator);
+
+}  // namespace rankbar::detail

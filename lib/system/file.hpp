@@ -1,0 +1,48 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace rankbar::detail {
+
+/// Owns a file descriptor. It is never 0, 1 or 2, even where the application has closed those.
+class File {
+ public:
+  File() = default;
+  /// Takes over the result of a call such as open().
+  explicit File(int descriptor);
+  File(File&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
+  File& operator=(File&& other) noexcept;
+  ~File();
+
+  /// Throws std::system_error.
+  static File open(const std::filesystem::path& path, int flags, mode_t mode = 0666);
+
+  explicit operator bool() const { return descriptor_ >= 0; }
+  int descriptor() const { return descriptor_; }
+
+  /// Writes all of it, waiting as long as that takes. Throws std::system_error.
+  void write(std::string_view bytes) const;
+  /// Reads to the end, but no more than `limit` bytes. Throws std::system_error.
+  std::string read(std::size_t limit) const;
+
+ private:
+  int descriptor_ = -1;
+};
+
+/// A reader sees the old content or the new, never a part. A device or a pipe is written to, not
+/// replaced. Throws std::system_error.
+void replace_file(const std::filesystem::path& path, std::string_view content, mode_t mode = 0666);
+
+/// Adds all of `content` or, on a full disk, none of it. Throws std::system_error.
+void append_to_file(const std::filesystem::path& path, std::string_view content);
+
+/// A descriptor of our own for standard error, or none if the application has closed that: the
+/// number 2 may since have gone to one of MPI's sockets.
+File standard_error();
+
+}  // namespace rankbar::detail

@@ -1,0 +1,81 @@
+#include "system/launcher.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <system_error>
+
+namespace rankbar::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+// By the name of the executable, which links such as mpirun and mpiexec do not change.
+constexpr std::array<std::string_view, 4> launchers{"orterun", "prte", "prterun", "mpiexec.hydra"};
+constexpr std::array<std::string_view, 3> remote_daemons{"orted", "prted", "slurmstepd"};
+constexpr std::string_view local_forwarder = "hydra_pmi_proxy";
+
+struct ProcessStat {
+  pid_t parent = 0;
+  pid_t group = 0;
+  pid_t foreground_group = 0;
+};
+
+std::optional<ProcessStat> stat_of(pid_t process) try {
+  const std::string text = File::open(fmt::format("/proc/{}/stat", process), O_RDONLY).read(1024);
+  const std::size_t after_name = text.rfind(')');  // the name may hold anything
+  ProcessStat stat;
+  if (after_name == std::string::npos ||
+      std::sscanf(&text[after_name], ") %*c %d %d %*d %*d %d", &stat.parent, &stat.group,
+                  &stat.foreground_group) != 3) {
+    return std::nullopt;
+  }
+  return stat;
+} catch (const std::system_error&) {
+  return std::nullopt;
+}
+
+fs::path link_at(const fs::path& path) {
+  std::error_code ignored;
+  return fs::read_symlink(path, ignored);
+}
+
+bool holds(pid_t process, const fs::path& pipe) {
+  std::error_code error;
+  for (fs::directory_iterator entry(fmt::format("/proc/{}/fd", process), error);
+       !error && entry != fs::directory_iterator(); entry.increment(error)) {
+    if (link_at(entry->path()) == pipe) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::optional<pid_t> owner_of_standard_error(const File& standard_error) {
+  // `app 2>&1` under Open MPI is a terminal too, but nobody looks at it: it controls no session.
+  if (tcgetpgrp(standard_error.descriptor()) > 0) return getpid();
+  const fs::path pipe = link_at(fmt::format("/proc/self/fd/{}", standard_error.descriptor()));
+  if (!pipe.native().starts_with("pipe:")) return std::nullopt;
+  bool forwarded = false;
+  for (pid_t process = getppid(); process > 1;) {
+    const std::string name = link_at(fmt::format("/proc/{}/exe", process)).filename();
+    if (std::ranges::count(remote_daemons, name) > 0) break;
+    if (name == local_forwarder) forwarded = holds(process, pipe);
+    if (std::ranges::count(launchers, name) > 0) {
+      return forwarded || holds(process, pipe) ? std::optional(process) : std::nullopt;
+    }
+    process = stat_of(process).value_or(ProcessStat{}).parent;
+  }
+  return std::nullopt;
+}
+
+bool in_foreground(pid_t process) {
+  const auto stat = stat_of(process);
+  return stat && (stat->foreground_group <= 0 || stat->foreground_group == stat->group);
+}
+
+}  // namespace rankbar::detail

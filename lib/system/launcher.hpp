@@ -1,0 +1,19 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+
+#include "system/file.hpp"
+
+namespace rankbar::detail {
+
+/// The process whose standard error ours ends up on: this one if that is a terminal, else an mpirun
+/// on this host that forwards it. A rank's own descriptors tell nothing: Open MPI gives it a
+/// pseudo-terminal even when the output goes to a file, and MPICH gives it pipes.
+std::optional<pid_t> owner_of_standard_error(const File& standard_error);
+
+/// Whether a process is in its terminal's foreground, or is not under job control at all.
+bool in_foreground(pid_t process);
+
+}  // namespace rankbar::detail

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace rankbar::detail {
+
+/// An environment variable; an empty one counts as unset. Call it only on the application's
+/// thread, since the application may change its environment at any time.
+std::optional<std::string> variable(const char* name);
+
+std::string host_name();
+
+/// Seconds east of UTC, now. Also only on the application's thread: it takes a lock in libc that a
+/// forked child would inherit.
+long utc_offset();
+
+/// Remembers which process made it.
+class Birthplace {
+ public:
+  Birthplace();
+  /// Costs a load, not a system call.
+  bool in_forked_child() const noexcept;
+
+ private:
+  int forks_;
+};
+
+}  // namespace rankbar::detail

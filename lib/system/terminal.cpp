@@ -1,0 +1,50 @@
+#include "system/terminal.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <system_error>
+
+#include "system/child.hpp"
+#include "system/launcher.hpp"
+
+namespace rankbar::detail {
+
+std::optional<Terminal> Terminal::find(const File& standard_error) try {
+  const auto owner = owner_of_standard_error(standard_error);
+  if (!owner) return std::nullopt;
+  const std::string path = fmt::format("/proc/{}/fd/2", *owner);
+  struct stat info {};
+  if (stat(path.c_str(), &info) != 0 || !S_ISCHR(info.st_mode)) return std::nullopt;
+  File file = File::open(path, O_WRONLY);
+  if (isatty(file.descriptor()) == 0) return std::nullopt;
+  return Terminal(std::move(file), *owner);
+} catch (const std::system_error&) {
+  return std::nullopt;
+}
+
+WindowSize Terminal::size() const {
+  winsize size{};
+  ioctl(file_.descriptor(), TIOCGWINSZ, &size);
+  return {size.ws_col, size.ws_row};
+}
+
+bool Terminal::in_foreground() const { return detail::in_foreground(owner_); }
+bool Terminal::try_lock() const { return flock(file_.descriptor(), LOCK_EX | LOCK_NB) == 0; }
+void Terminal::unlock() const { flock(file_.descriptor(), LOCK_UN); }
+
+File Terminal::guard(const std::string& farewell) const {
+  Pipe pipe;
+  // The first shell ends at once, so that the application's wait() never meets the second.
+  Child({"/bin/sh", "-c", R"(exec 3<&0; { read -r line <&3 || printf %s "$1"; } &)",
+         "rankbar-guard", farewell},
+        {}, pipe.out, file_)
+      .wait();
+  return std::move(pipe.in);
+}
+
+}  // namespace rankbar::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string_view>
+
+#include "system/file.hpp"
+
+namespace rankbar::detail {
+
+struct WindowSize {
+  int columns = 0;
+  int rows = 0;
+
+  bool operator==(const WindowSize&) const = default;
+};
+
+/// The terminal that the user started the job from, opened directly.
+class Terminal {
+ public:
+  /// Nothing if standard error does not end up on a terminal of this host.
+  static std::optional<Terminal> find(const File& standard_error);
+
+  /// Ranks get no SIGWINCH, so ask before each frame.
+  WindowSize size() const;
+  bool in_foreground() const;
+  /// Whether this is the one Job, of any process, that may draw here. Lasts until `unlock`.
+  bool try_lock() const;
+  void unlock() const;
+  void write(std::string_view bytes) const { file_.write(bytes); }
+
+  /// Has `farewell` written to the terminal if this process ends, however that happens, before the
+  /// returned pipe is written to. Throws std::system_error.
+  [[nodiscard]] File guard(const std::string& farewell) const;
+
+ private:
+  Terminal(File file, pid_t owner) : file_(std::move(file)), owner_(owner) {}
+
+  File file_;
+  pid_t owner_;
+};
+
+}  // namespace rankbar::detail

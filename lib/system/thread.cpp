@@ -1,0 +1,74 @@
+#include "system/thread.hpp"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <csignal>
+#include <ctime>
+#include <memory>
+#include <system_error>
+
+#include "system/clock.hpp"
+
+namespace rankbar::detail {
+namespace {
+
+timespec to_timespec(double seconds) {
+  const double whole = std::floor(seconds);
+  return {static_cast<time_t>(whole), static_cast<long>((seconds - whole) * 1e9)};
+}
+
+void* run_body(void* body) {
+  const std::unique_ptr<std::function<void()>> owned(static_cast<std::function<void()>*>(body));
+  (*owned)();
+  return nullptr;
+}
+
+}  // namespace
+
+Thread::~Thread() {
+  if (handle_) pthread_detach(*handle_);
+}
+
+void Thread::start(const char* name, std::function<void()> body) {
+  auto owned = std::make_unique<std::function<void()>>(std::move(body));
+  sigset_t blocked;
+  sigset_t before;
+  sigfillset(&blocked);
+  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&blocked, fault);
+  pthread_sigmask(SIG_SETMASK, &blocked, &before);  // the new thread inherits it from the start
+  pthread_t handle{};
+  const int error = pthread_create(&handle, nullptr, run_body, owned.get());
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  if (error != 0) throw std::system_error(error, std::generic_category(), "cannot start a thread");
+  std::ignore = owned.release();
+  pthread_setname_np(handle, name);
+  handle_ = handle;
+}
+
+bool Thread::join_within(double seconds) noexcept {
+  const timespec deadline = to_timespec(unix_time() + std::max(seconds, 0.0));
+  if (handle_ && pthread_timedjoin_np(*handle_, nullptr, &deadline) == 0) handle_.reset();
+  return !handle_;
+}
+
+void Thread::join() noexcept {
+  if (handle_ && pthread_join(*handle_, nullptr) == 0) handle_.reset();
+}
+
+void Wakeup::notify() noexcept {
+  if (notified_.exchange(1) == 0) syscall(SYS_futex, &notified_, FUTEX_WAKE_PRIVATE, 1);
+}
+
+void Wakeup::sleep(double seconds) noexcept {
+  if (seconds > 0) {
+    const timespec timeout = to_timespec(std::min(seconds, 86400.0));
+    syscall(SYS_futex, &notified_, FUTEX_WAIT_PRIVATE, 0, &timeout);
+  }
+  notified_.exchange(0);
+}
+
+}  // namespace rankbar::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <functional>
+#include <optional>
+
+namespace rankbar::detail {
+
+/// A thread that takes none of the application's signals. Its own writes to a closed pipe or past
+/// a file size limit fail with an error instead of ending the process.
+class Thread {
+ public:
+  Thread() = default;
+  Thread(const Thread&) = delete;
+  Thread& operator=(const Thread&) = delete;
+  /// Lets a thread that is still running go on, so `body` must own what it uses.
+  ~Thread();
+
+  /// Throws std::system_error if there is no thread to be had. `body` must not throw.
+  void start(const char* name, std::function<void()> body);
+  bool started() const { return handle_.has_value(); }
+
+  /// Returns whether no thread is left.
+  bool join_within(double seconds) noexcept;
+  void join() noexcept;
+
+ private:
+  std::optional<pthread_t> handle_;
+};
+
+/// Wakes one sleeper. It has no lock, so an exit hook can use it whatever it interrupted.
+class Wakeup {
+ public:
+  void notify() noexcept;
+  /// Returns at once if there was a `notify` since the last return. May return early.
+  void sleep(double seconds) noexcept;
+
+ private:
+  std::atomic<int> notified_{0};  // set by any thread, cleared by the sleeper
+};
+
+}  // namespace rankbar::detail

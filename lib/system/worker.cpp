@@ -1,0 +1,97 @@
+#include "system/worker.hpp"
+
+#include <atomic>
+#include <deque>
+#include <mutex>
+
+#include "system/clock.hpp"
+#include "system/process.hpp"
+#include "system/thread.hpp"
+
+namespace rankbar::detail {
+
+struct Worker::Queue {
+  struct Task {
+    std::function<void()> run;
+    bool replaceable = false;
+  };
+
+  void serve() {
+    for (;;) {
+      Task task;
+      {
+        const std::lock_guard lock(mutex);
+        if (tasks.empty()) {
+          idle = true;
+          if (abandoned) return;
+        } else {
+          task = std::move(tasks.front());
+          tasks.pop_front();
+          busy_since = clock.seconds();
+        }
+      }
+      if (task.run) {
+        task.run();
+      } else {
+        drained.notify();
+        posted.sleep(3600);
+      }
+    }
+  }
+
+  const Stopwatch clock;
+  const Birthplace birthplace;
+  std::mutex mutex;
+  std::deque<Task> tasks;
+  Thread thread;
+  bool abandoned = false;
+  Wakeup posted;
+  Wakeup drained;
+  // Written under the mutex. `drain` reads them without it, as an exit hook may not take a lock.
+  std::atomic<bool> idle{true};
+  std::atomic<double> busy_since{0};
+};
+
+Worker::Worker() : queue_(std::make_shared<Queue>()) {}
+
+Worker::~Worker() {
+  if (queue_->birthplace.in_forked_child()) return;
+  {
+    const std::lock_guard lock(queue_->mutex);
+    queue_->abandoned = true;
+  }
+  queue_->posted.notify();
+}
+
+void Worker::post(std::function<void()> task) noexcept { push(std::move(task), false); }
+void Worker::post_latest(std::function<void()> task) noexcept { push(std::move(task), true); }
+
+void Worker::push(std::function<void()> task, bool replaceable) noexcept try {
+  constexpr std::size_t longest_queue = 256;
+  Queue& queue = *queue_;
+  {
+    const std::lock_guard lock(queue.mutex);
+    if (replaceable) std::erase_if(queue.tasks, [](auto& old) { return old.replaceable; });
+    if (!replaceable && queue.tasks.size() >= longest_queue) return;
+    if (!queue.thread.started()) {
+      queue.thread.start("rankbar-io", [shared = queue_] { shared->serve(); });
+    }
+    queue.tasks.push_back({std::move(task), replaceable});
+    if (queue.idle) queue.busy_since = queue.clock.seconds();
+    queue.idle = false;
+  }
+  queue.posted.notify();
+} catch (const std::exception&) {
+  // With no memory or no thread there is no safe way left to say anything.
+}
+
+void Worker::drain(double patience) noexcept {
+  Queue& queue = *queue_;
+  while (!queue.idle) {
+    const double left = queue.busy_since + patience - queue.clock.seconds();
+    if (left <= 0) return;
+    queue.drained.sleep(left);
+  }
+}
+
+}  // namespace rankbar::detail

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+namespace rankbar::detail {
+
+/// Runs tasks that may block for good, such as writes, in order on a thread of their own. The
+/// thread starts with the first task.
+class Worker {
+ public:
+  Worker();
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+  /// Does not wait: the thread ends after the tasks it has, which must own what they use.
+  ~Worker();
+
+  /// Never waits for a task. Tasks must not throw. Behind a long queue the task is dropped.
+  void post(std::function<void()> task) noexcept;
+  /// As `post`, but takes the place of an earlier such task that has not begun.
+  void post_latest(std::function<void()> task) noexcept;
+
+  /// Waits until all tasks are done, or until one has taken `patience` seconds.
+  void drain(double patience) noexcept;
+
+ private:
+  struct Queue;
+  void push(std::function<void()> task, bool replaceable) noexcept;
+
+  std::shared_ptr<Queue> queue_;
+};
+
+}  // namespace rankbar::detail

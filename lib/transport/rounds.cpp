@@ -1,0 +1,117 @@
+#include "transport/rounds.hpp"
+
+#include <algorithm>
+
+namespace rankbar::detail {
+namespace {
+
+TextSlot text_of(Key key, const Label& label) {
+  TextSlot slot{key, label.bar, label.kind, static_cast<std::uint8_t>(label.text.size())};
+  std::ranges::copy(label.text, slot.bytes.begin());
+  return slot;
+}
+
+}  // namespace
+
+/// Returns whether this rank has news that no completed round has carried.
+template <class Part>
+bool Rounds::fill_lane(Record& record, const Sheet& own) {
+  auto& lane = lane_of<Part>(record);
+  LaneState<Part>& state = lanes_.of<Part>();
+  const auto nominate = [&](Key key) {
+    Key& nominee = lane.nominees[key % lane.nominees.size()];
+    if (state.rota.needs_nomination(key)) nominee = std::max(nominee, key);
+  };
+
+  bool news = false;
+  for (const auto& [key, entry] : own.of<Part>()) {
+    const auto told = state.shares.find(key);
+    const std::uint64_t told_stamp = told == state.shares.end() ? 0 : told->second.back().stamp;
+    if (entry.stamp == told_stamp || state.rota.refuses(key)) continue;
+    news = true;
+    nominate(key);
+  }
+
+  const std::vector<Key>& plan = state.rota.plan();
+  for (std::size_t i = 0; i < plan.size(); ++i) {
+    lane.slots[i] = share_in<Part>(own, plan[i]);
+    const auto entry = own.of<Part>().find(plan[i]);
+    if (entry == own.of<Part>().end() && !closed_) continue;
+    // Rank 0 is at most one round behind this rank.
+    std::vector<Share<Part>>& shares = state.shares[plan[i]];
+    while (shares.size() > 1 && shares[1].round < completed_) shares.erase(shares.begin());
+    shares.push_back(
+        {started_, entry == own.of<Part>().end() ? 0 : entry->second.stamp, lane.slots[i]});
+  }
+
+  if constexpr (std::is_same_v<Part, BarRecord>) {
+    for (const Key key : plan) excused_.erase(key);
+    for (const Key key : excused_) nominate(key);
+  }
+  return news;
+}
+
+Record Rounds::fill(const Sheet& own, const Labels& labels, bool needs_more) {
+  ++started_;
+  if (!closed_ && job_in(own).counts.closed > 0) {
+    closed_ = true;
+    for (const auto& [key, entry] : merged_.of<BarRecord>()) {
+      const BarRecord& bar = entry.value;
+      const BarRecord& mine = value_in<BarRecord>(own, key);
+      if (mine.latest.counts.opened == 0 || mine.pass < bar.pass) excused_.insert(key);
+    }
+  }
+  if (all_closed_) excused_.clear();  // that settles every bar
+
+  Record record;
+  // Until all have closed this rank may have to report, which the last round cannot wait for.
+  bool pending = needs_more || !all_closed_;
+  for_each_part([&]<class Part>() { pending = fill_lane<Part>(record, own) || pending; });
+  if (const auto label = labels.find(wanted_); label != labels.end()) {
+    record.text = text_of(wanted_, label->second);
+  }
+  std::erase_if(nameless_, [&](Key key) { return labels.contains(key); });
+  for (const Key key : nameless_) {
+    if (key != wanted_) record.wanted = key;
+  }
+  record.counts = {.closed = closed_ ? 1 : 0, .pending = pending || !nameless_.empty() ? 1 : 0};
+  return record;
+}
+
+template <class Part>
+void Rounds::absorb_lane(const Record& record, const Labels& labels, double time) {
+  const auto& lane = lane_of<Part>(record);
+  Rota& rota = lanes_.of<Part>().rota;
+  std::vector<bool> running;
+  for (const Key key : rota.plan()) {
+    const Part& value = lane.slots[running.size()];
+    running.push_back(is_running(value));
+    merged_.of<Part>()[key] = {value, started_, time};
+    for (const Key name : names_in(key, value)) {
+      if (name != 0 && !labels.contains(name)) nameless_.insert(name);
+    }
+  }
+  rota.advance(running, lane.nominees);
+}
+
+void Rounds::absorb(const Record& merged, Labels& labels, double time) {
+  completed_ = started_;
+  if (const TextSlot& text = merged.text; wanted_ != 0) {
+    // Taking even an empty answer means that no name can hold the job open for good.
+    labels.try_emplace(wanted_, Label{text.kind, text.bar, {text.bytes.data(), text.length}});
+  }
+  wanted_ = merged.wanted;
+  for_each_part([&]<class Part>() { absorb_lane<Part>(merged, labels, time); });
+  all_closed_ = merged.counts.closed == ranks_;
+  over_ = all_closed_ && merged.counts.pending == 0;
+}
+
+bool Rounds::has_backlog() const {
+  bool backlog = wanted_ != 0;
+  for_each_part([&]<class Part>() { backlog = backlog || lanes_.of<Part>().rota.has_backlog(); });
+  return backlog;
+}
+
+std::size_t Rounds::turns() const { return lanes_.of<BarRecord>().rota.turns(); }
+
+}  // namespace rankbar::detail

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <vector>
+
+#include "record/record.hpp"
+#include "record/report.hpp"
+#include "record/sheet.hpp"
+#include "transport/rota.hpp"
+
+namespace rankbar::detail {
+
+/// One rank's side of the rounds, without the I/O: what goes into each Record, and what the merged
+/// Records add up to. `fill` and `absorb` alternate.
+class Rounds {
+ public:
+  explicit Rounds(int ranks) : ranks_(ranks) {}
+
+  /// `needs_more` holds the job open for another round, while reports are on their way.
+  Record fill(const Sheet& own, const Labels& labels, bool needs_more);
+  /// `time` is when the ranks sampled what the Record holds.
+  void absorb(const Record& merged, Labels& labels, double time);
+
+  const Sheet& merged() const { return merged_; }
+  std::uint64_t started() const { return started_; }
+
+  // These four are the same on every rank.
+  bool all_closed() const { return all_closed_; }
+  /// All have closed and nothing is left to tell, so all leave on this round.
+  bool over() const { return over_; }
+  /// Names or news are waiting for a slot.
+  bool has_backlog() const;
+  /// Rounds it takes to carry everything that is running.
+  std::size_t turns() const;
+
+  /// This rank's shares of a key in the rounds that may be rank 0's latest for it.
+  template <class Part>
+  std::vector<Share<Part>> shares(Key key) const {
+    const auto& all = lanes_.of<Part>().shares;
+    const auto found = all.find(key);
+    return found == all.end() ? std::vector<Share<Part>>{} : found->second;
+  }
+
+  /// Whether rank 0 is sure to have an entry of this rank's from a round.
+  template <class Part>
+  bool delivered(Key key, const Entry<Part>& entry) const {
+    const auto& all = lanes_.of<Part>().shares;
+    const auto found = all.find(key);
+    if (found == all.end()) return entry.stamp == 0;
+    return std::ranges::any_of(found->second, [&](const Share<Part>& share) {
+      return share.stamp == entry.stamp && share.round < completed_;
+    });
+  }
+
+ private:
+  template <class Part>
+  struct LaneState {
+    static constexpr std::size_t slots = std::tuple_size_v<
+        decltype(std::declval<decltype(lane_of<Part>(std::declval<Record&>()))>().slots)>;
+    Rota rota{slots, most_keys<Part>};
+    std::map<Key, std::vector<Share<Part>>> shares;  // oldest first
+  };
+
+  template <class Part>
+  bool fill_lane(Record& record, const Sheet& own);
+  template <class Part>
+  void absorb_lane(const Record& record, const Labels& labels, double time);
+
+  int ranks_;
+  std::uint64_t started_ = 0;
+  std::uint64_t completed_ = 0;
+  PerPart<LaneState> lanes_;
+  Sheet merged_;
+  std::set<Key> nameless_;
+  Key wanted_ = 0;
+  bool closed_ = false;
+  std::set<Key> excused_;  // idle bars that have yet to hear that this rank has closed
+  bool all_closed_ = false;
+  bool over_ = false;
+};
+
+}  // namespace rankbar::detail

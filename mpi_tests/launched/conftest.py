@@ -1,0 +1,58 @@
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness import MPIEXEC, MULTIPLE, Job, write_script
+
+
+@pytest.fixture
+def folder():
+    """With a short path, since launchers put sockets in it."""
+    path = Path(tempfile.mkdtemp(prefix="rb"))
+    yield path
+    shutil.rmtree(path, ignore_errors=True)
+
+
+@pytest.fixture
+def start(folder):
+    """Starts commands, and ends those that outlast the test."""
+    jobs = []
+
+    def start_one(command, **variables):
+        jobs.append(Job(folder, command, **variables))
+        return jobs[-1]
+
+    yield start_one
+    for job in jobs:
+        job.stop()
+
+
+@pytest.fixture
+def launch(folder, start):
+    """Runs a script under mpirun. `shell` is run by each rank, and ends in the puppet's command."""
+
+    def launch_one(ranks, steps, level=MULTIPLE, shell=None, rig=(), **variables):
+        command = write_script(folder, ranks, steps, level)
+        if shell:
+            rank = "RANK_HERE=${OMPI_COMM_WORLD_RANK:-$PMI_RANK}"
+            command = ["sh", "-c", f'{rank}; {shell} "$@"', "sh", *command]
+        return start([*rig, MPIEXEC, "-n", ranks, *command], **variables)
+
+    return launch_one
+
+
+@pytest.fixture
+def namespaces():
+    """The test rigs need root. Under CI that is no excuse."""
+    probe = subprocess.run(["unshare", "--net", "--mount", "true"], capture_output=True)
+    if probe.returncode != 0:
+        reason = "needs root, to make private namespaces"
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def is_mpich():
+    return b"HYDRA" in subprocess.run([MPIEXEC, "--version"], capture_output=True).stdout

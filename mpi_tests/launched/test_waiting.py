@@ -1,0 +1,152 @@
+"""The display goes on while ranks wait for each other, freeze or are cut off."""
+
+import os
+import signal
+import subprocess
+
+import pytest
+from harness import (
+    BARRIER,
+    END,
+    FUNNELED,
+    JOIN,
+    MULTIPLE,
+    PLAIN,
+    ROOT,
+    SERIALIZED,
+    bar,
+    descendants,
+    eventually,
+    item,
+    wait_for,
+    write_added,
+)
+
+POLL = [["poll"]]
+
+
+def count(status):
+    return status["bars"][0]["count"]
+
+
+def uneven_shards(short, also=()):
+    """10 items on one rank. The others stop at 60 of their 100 until the file "go" exists."""
+
+    def steps(rank):
+        if rank == short:
+            work = [bar(total=10), ["repeat", 10, [*item(0.02), *also]]]
+        else:
+            one = [*item(0.04), *also]
+            hold = ["until", "go", [["sleep", 0.02], ["add", "work", 0], *also]]
+            work = [bar(total=100), ["repeat", 60, one], hold, ["repeat", 40, [["add", "work", 1]]]]
+        return [JOIN, *work, ["finish", "work"], *also, BARRIER, *END]
+
+    return steps
+
+
+@pytest.mark.parametrize(
+    "level, short", [(MULTIPLE, 0), (MULTIPLE, 2), (PLAIN, 2), (FUNNELED, 3), (SERIALIZED, 1)]
+)
+def test_the_display_goes_on_while_a_short_rank_waits_in_a_barrier(launch, level, short):
+    job = launch(4, uneven_shards(short, POLL if level == SERIALIZED else ()), level)
+    first = job.until(lambda status: count(status) == 190)
+    later = job.until(lambda status: status["elapsed"] > first["elapsed"] + 3)
+    assert later["age"] < 2 and later["bars"][0]["finished"] == 1 and not later["alerts"]
+    job.release()
+    assert count(job.finish()) == 310
+
+
+def test_where_polling_cannot_go_on_it_shows_the_age_and_blames_no_rank(launch):
+    job = launch(4, uneven_shards(0), PLAIN, RANKBAR_STALL_AFTER=1, RANKBAR_LOG_INTERVAL=1)
+    job.until(lambda status: status["age"] > 8)
+    job.release()
+    assert count(job.finish()) == 310
+    assert job.lines("data is ") and len(job.lines("OMPI_MPI_THREAD_LEVEL=3")) == 1
+    assert not job.lines("pid")
+
+
+@pytest.mark.parametrize("step_time", [0.001, 0.6])
+def test_a_polled_lockstep_loop_is_followed_live(launch, step_time):
+    def steps(rank):
+        loop = ["together_until", "go", item(step_time)]
+        return [JOIN, bar(work="lockstep", total=10**6), loop, write_added(rank), *END]
+
+    job = launch(4, steps, PLAIN)
+    first = job.until(lambda status: status["bars"][0]["eta"] and status["bars"][0]["ranks"] == 4)
+    job.until(lambda status: count(status) >= count(first) + 5 and status["age"] < 2)
+    job.release()
+    assert [count(job.finish())] * 4 == job.added(4)
+    assert not job.lines("pid")
+
+
+def endless_shards(rank):
+    return [JOIN, bar(total=10**6), ["until", "go", item(0.01)], write_added(rank), *END]
+
+
+def check_outage(job, ranks, lost, restore):
+    alert = job.until(lambda status: [a["ranks"] for a in status["alerts"]] == [lost])["alerts"][0]
+    assert alert["kind"] == "silent" and f"pid {job.pid(lost[0])}" in alert["text"]
+    during = job.until(lambda status: status["age"] < 2)
+    job.until(lambda status: status["elapsed"] > during["elapsed"] + 6)
+    assert count(job.status) > count(during) + 100 and job.status["alerts"]
+    restore()
+    job.until(lambda status: not status["alerts"] and status["age"] < 1)
+    job.release()
+    assert count(job.finish()) == sum(job.added(ranks))
+    assert len(job.lines("cleared: silent: rank")) == len(job.lines("rankbar: silent: rank")) >= 1
+    return alert
+
+
+def test_a_stopped_rank_is_named_while_the_others_count_on(launch):
+    job = launch(5, endless_shards)
+    job.until_count(100)
+    os.kill(job.pid(3), signal.SIGSTOP)
+    alert = check_outage(job, 5, [3], lambda: os.kill(job.pid(3), signal.SIGCONT))
+    assert alert["hosts"] == [os.uname().nodename]
+    assert len(job.lines("pid")) == 2
+
+
+def test_a_job_that_was_suspended_as_a_whole_blames_no_rank(launch):
+    job = launch(3, endless_shards, RANKBAR_STALL_AFTER=3)
+    before = job.until_count(100)
+    for number in (signal.SIGSTOP, signal.SIGCONT):
+        for rank in range(3):
+            os.kill(job.pid(rank), number)
+        if number == signal.SIGSTOP:
+            subprocess.run(["sleep", "6"], check=True)
+    job.until(lambda status: status["elapsed"] > before["elapsed"] + 9)
+    job.release()
+    assert count(job.finish()) == sum(job.added(3)) and not job.lines("pid")
+
+
+def test_a_host_whose_link_is_cut_is_named_while_the_others_count_on(launch, namespaces, is_mpich):
+    # MPICH goes round the cut through shared memory, so there the job must simply go on.
+    job = launch(8, endless_shards, rig=[ROOT / "scripts/rigs/hosts"])
+    before = job.until_count(200)
+    head = descendants(job.process.pid)[1]
+
+    def on_h3(rules):
+        enter = ["nsenter", "-t", str(head), "--mount", "nsenter", "--net=/run/netns/h3"]
+        subprocess.run([*enter, "nft", rules], check=True, timeout=30)
+
+    chain = "chain {0} {{ type filter hook {0} priority 0; {1} eth0 drop; }};"
+    on_h3(f"table inet cut {{ {chain.format('input', 'iif')} {chain.format('output', 'oif')} }}")
+    if is_mpich:
+        job.until(lambda status: status["elapsed"] > before["elapsed"] + 3)
+        on_h3("delete table inet cut")
+        job.release()
+        assert count(job.finish()) == sum(job.added(8))
+    else:
+        alert = check_outage(job, 8, [4, 5], lambda: on_h3("delete table inet cut"))
+        assert alert["hosts"] == ["h3"]
+
+
+def test_a_closed_rank_waits_for_the_last_without_being_blamed(launch):
+    def steps(rank):
+        return [JOIN, bar(), ["add", "work", 1], *([wait_for("go")] * (rank == 1)), *END]
+
+    job = launch(3, steps)
+    status = job.until(lambda status: status["elapsed"] > 4.5)
+    assert status["age"] < 2 and status["bars"][0]["finished"] == 2 and not status["alerts"]
+    job.release()
+    eventually(lambda: job.status["state"] == "done", job.describe)

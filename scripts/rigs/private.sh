@@ -1,0 +1,15 @@
+# shellcheck shell=bash
+# Sourced first by each rig. Starts the rig again as process 1 of private namespaces whose only
+# network is loopback, with a scratch folder in $RIG. When it ends, so does all that it started.
+
+if [ $$ != 1 ]; then
+  RIG=$(mktemp -d)
+  export RIG
+  trap 'rm -rf "$RIG"' EXIT
+  setpriv --pdeathsig KILL unshare --net --uts --ipc --pid --mount-proc --kill-child bash "$0" "$@"
+  exit
+fi
+# Host names and process ids repeat between rigs, and so would MPI's files.
+export TMPDIR=$RIG OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+mount -t tmpfs tmpfs /dev/shm
+ip link set lo up
