@@ -1,4 +1,4 @@
-// Counts the lines and words in every file under some folders:
+// Counts the lines, the words and the doubled words ("the the") in the files under some folders:
 //
 //     mpirun -n 4 word_count /usr/include
 //
@@ -31,9 +31,14 @@ std::vector<fs::path> files_under(const std::vector<fs::path>& folders) {
   return files;
 }
 
+std::int64_t matches(const std::string& line, const std::regex& pattern) {
+  return std::distance(std::sregex_iterator(line.begin(), line.end(), pattern), {});
+}
+
 struct Totals {
   std::int64_t lines = 0;
   std::int64_t words = 0;
+  std::int64_t doubled = 0;
   std::int64_t unreadable = 0;
 };
 
@@ -44,13 +49,15 @@ Totals count(const rankbar::Job& job, const std::vector<fs::path>& files) {
   const rankbar::Bar bar = job.bar("word count", {.source = bytes, .unit = "lines"});
   const rankbar::Counter words = bar.counter("words");
   const std::regex word(R"([[:alpha:]][[:alnum:]_]{0,63})");
+  const std::regex doubled(R"(\b([[:alpha:]]{1,63}) {1,9}\1\b)", std::regex::icase);
   Totals totals;
   for (const fs::path& file : files) {
     std::ifstream stream(file, std::ios::binary);
     for (std::string line; std::getline(stream, line);) {
-      const auto found = std::distance(std::sregex_iterator(line.begin(), line.end(), word), {});
+      const auto found = matches(line, word);
       const int ends = stream.eof() ? 0 : 1;  // like wc -l, count line ends
       totals.words += found;
+      totals.doubled += matches(line, doubled);
       totals.lines += ends;
       words.add(found);
       bar.add(ends);
@@ -86,10 +93,10 @@ int main(int argc, char** argv) try {
   Totals totals = count(job, mine);
   job.close();
 
-  MPI_Allreduce(MPI_IN_PLACE, &totals, 3, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+  MPI_Allreduce(MPI_IN_PLACE, &totals, 4, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
   if (rank == 0) {
-    std::cout << totals.lines << " lines, " << totals.words << " words, " << files.size()
-              << " files\n";
+    std::cout << totals.lines << " lines, " << totals.words << " words, " << totals.doubled
+              << " doubled, in " << files.size() << " files\n";
   }
   MPI_Finalize();
   return totals.unreadable == 0 ? 0 : 1;

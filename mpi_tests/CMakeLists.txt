@@ -8,7 +8,7 @@ add_executable(unit_tests ${unit_sources})
 target_include_directories(unit_tests PRIVATE .)
 target_link_libraries(unit_tests PRIVATE rankbar_core GTest::gmock_main rapidcheck)
 add_test(NAME unit COMMAND unit_tests)
-set_tests_properties(unit PROPERTIES TIMEOUT 300 ENVIRONMENT "RC_PARAMS=seed=1")
+set_tests_properties(unit PROPERTIES TIMEOUT 300 ENVIRONMENT "RC_PARAMS=seed=1" LABELS unit)
 
 if(NOT TARGET rankbar::mpi)
   message(FATAL_ERROR "The tests need MPI; scripts/test installs it")
@@ -19,7 +19,8 @@ set(mpi_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
   OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
   OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo UCX_TLS=self,sm)
 
-# Tests that run on every rank of a real job: one entry for each size and thread level.
+# Tests that run on every rank of a real job: one entry for each size and thread level. MPI's own
+# leaks would drown ours, which the unit tests look for.
 add_executable(mpi_tests mpi/main.cpp mpi/job_test.cpp)
 target_link_libraries(mpi_tests PRIVATE rankbar::mpi GTest::gmock)
 set(level_names single funneled serialized multiple)
@@ -30,7 +31,7 @@ foreach(case 1:0 2:0 5:0 8:0 2:1 5:2 1:3 2:3 5:3 8:3)
   add_test(NAME mpi.${level_name}.${ranks}
     COMMAND "${MPIEXEC_EXECUTABLE}" -n ${ranks} $<TARGET_FILE:mpi_tests> --gtest_brief=1 ${level})
   set_tests_properties(mpi.${level_name}.${ranks} PROPERTIES
-    TIMEOUT 180 ENVIRONMENT "${mpi_environment}" LABELS mpi)
+    TIMEOUT 180 ENVIRONMENT "${mpi_environment};LSAN_OPTIONS=detect_leaks=0" LABELS mpi)
 endforeach()
 
 # Tests that watch a whole job from outside, as its user would.
@@ -46,5 +47,16 @@ foreach(file IN LISTS launched_tests)
   string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" topic "${file}")
   add_test(NAME launched.${topic} COMMAND "${RANKBAR_PYTHON}" -m pytest -q -rs "${file}")
   set_tests_properties(launched.${topic} PROPERTIES
-    TIMEOUT 900 ENVIRONMENT "${mpi_environment}" LABELS launched SKIP_RETURN_CODE 77)
+    TIMEOUT 900 ENVIRONMENT "${mpi_environment}" LABELS launched)
 endforeach()
+
+add_test(NAME soak COMMAND "${RANKBAR_PYTHON}" "${PROJECT_SOURCE_DIR}/scripts/soak" --runs 24
+  --parallel 2 --build "${PROJECT_BINARY_DIR}")
+set_tests_properties(soak PROPERTIES TIMEOUT 900 LABELS launched)
+
+# All that the tests need which is worth repeating on another MPI.
+add_custom_target(mpi_programs DEPENDS mpi_tests puppet word_count)
+
+# Built here too, so that the linter has a command for it.
+add_executable(consumer consumer/consumer.cpp)
+target_link_libraries(consumer PRIVATE rankbar::mpi)

@@ -38,7 +38,7 @@ void RoundExchange::receive_reports(double now) {
   }
   const std::lock_guard lock(desk_.mutex);
   // After a suspension it is this rank that was away, not the others.
-  if (in_round_ && now - listened_at_ > 1) listening_since_ = now;
+  if (now - listened_at_ > 1) listening_since_ = now;
   listened_at_ = now;
 }
 

@@ -82,6 +82,7 @@ std::string BarRow::draw(const BarStatus& bar, int ranks, int columns, int title
   for (std::string* extra : {&numbers.finishers, &numbers.range}) {
     if (spare() <= narrowest_bar) extra->clear();
   }
+  const int full_title = title_columns;
   const bool has_bar = spare() > narrowest_bar;
   if (has_bar) bar_columns_ = std::min(bar_columns_, spare() - 1);
   title_columns =
@@ -89,7 +90,7 @@ std::string BarRow::draw(const BarStatus& bar, int ranks, int columns, int title
   for (std::string* piece : {&numbers.rate, &numbers.unit}) {
     if (spare() < 0) piece->clear();
   }
-  title_columns = std::max(0, title_columns + std::min(0, spare()));
+  title_columns = std::clamp(title_columns + spare(), 0, full_title);
   if (spare() < 0) percent.clear();
 
   Line line(columns, look);

@@ -8,8 +8,9 @@ namespace rankbar::detail {
 namespace {
 
 // Setting the scroll region moves the cursor, so it is saved (ESC 7) and put back (ESC 8). All
-// below the cursor is ours, wherever a resize has moved it.
-constexpr std::string_view give_back = "\0337\033[r\0338\033[J";
+// below the cursor is ours, wherever a resize has moved it. It is erased from the second
+// column, since tmux copies the screen to its history when that is done from the top left corner.
+constexpr std::string_view give_back = "\0337\033[r\0338\033[K\033[C\033[J\0338";
 
 }  // namespace
 

@@ -163,7 +163,9 @@ def test_disabled_on_one_rank_is_disabled_on_all(launch):
 
 
 def test_disabled_means_no_thread_and_no_output(launch):
-    job = launch(2, [JOIN, *WORK, ["write_status", "seen"], wait_for("go"), *END], RANKBAR_DISABLE=1)
+    job = launch(
+        2, [JOIN, *WORK, ["write_status", "seen"], wait_for("go"), *END], RANKBAR_DISABLE=1
+    )
     threads = f"/proc/{job.pid(0)}/task"
     while not (job.folder / "seen").exists():
         assert job.process.poll() is None

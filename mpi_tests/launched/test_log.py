@@ -88,7 +88,7 @@ def test_word_count_agrees_with_wc(start, folder, ranks):
     folders = [ROOT / "lib", odd]
     job = start([MPIEXEC, "-n", ranks, BUILD / "examples/word_count", *folders])
     counted = job.finish()["bars"][0]
-    wc = "find \"$@\" -type f -exec cat {} + | wc -l"
+    wc = 'find "$@" -type f -exec cat {} + | wc -l'
     lines = int(subprocess.check_output(["sh", "-c", wc, "sh", *folders]))
     assert counted["count"] == counted["total"] == lines and not counted["estimated"]
     assert job.out.startswith(f"{lines} lines") and job.lines(f"{lines}/{lines} lines")

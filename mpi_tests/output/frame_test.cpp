@@ -65,7 +65,7 @@ RC_GTEST_PROP(Frame, IsNeverLargerThanTheTerminalAndHoldsNoControlByte,
     Status status;
     status.ranks = 1 + below(100000);
     status.age = real();
-    for (int i = below(3); i > 0; --i) status.alerts.push_back({"slow", {}, {}, text() + text()});
+    for (int i = below(3); i > 0; --i) status.alerts.push_back({"slow", {}, {}, "rank " + text()});
     for (int i = below(9); i > 0; --i) {
       BarStatus& bar = status.bars.emplace_back();
       bar.name = text();

@@ -1,0 +1,23 @@
+// C++17, with sizes of every kind and no cast.
+
+#include <rankbar/mpi.hpp>
+#include <vector>
+
+int main(int argc, char** argv) {
+  MPI_Init(&argc, &argv);
+  const std::vector<int> items(21, 1);
+  rankbar::Job job = rankbar::mpi::join(MPI_COMM_WORLD);
+  rankbar::BarOptions options;
+  options.source = items.size();
+  options.initial = 0;
+  const rankbar::Bar bar = job.bar("consume", options);
+  const rankbar::Counter sizes = bar.counter("sizes");
+  bar.set_total(items.size());
+  for (const int item : bar.track(items)) {
+    const rankbar::Phase phase = job.phase("eat");
+    bar.cover(item);
+    sizes.add(items.size());
+  }
+  job.close();
+  MPI_Finalize();
+}

@@ -1,0 +1,62 @@
+# shellcheck shell=bash
+# Sourced by the other scripts, from the root of the checkout. Installs only what is missing, and
+# says so first, so that root is needed only then.
+
+# What building the library and the examples takes.
+# shellcheck disable=SC2034
+build_packages=(g++ make cmake libopenmpi-dev openmpi-bin libfmt-dev nlohmann-json3-dev
+  libutf8proc-dev)
+
+need_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian, so nothing is installed. These, or their like, are needed: $*"
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    if [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" != installed ]; then
+      missing+=("$package")
+    fi
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  echo "About to install with apt-get: ${missing[*]}"
+  if [ "$(id -u)" != 0 ]; then
+    if ! command -v sudo >/dev/null; then
+      echo "That needs root, and there is no sudo. Install them, then run this again." >&2
+      exit 1
+    fi
+    as_root=(sudo)
+  fi
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Python's tools for the tests, in build/venv.
+need_python_tools() {
+  need_packages python3-venv
+  local wanted
+  wanted=$(cat scripts/requirements.txt benchmarks/eta/requirements.txt)
+  [ "$wanted" != "$(cat build/venv/installed 2>/dev/null)" ] || return 0
+  echo "About to install with pip, into build/venv: $(grep -v '^#' <<<"$wanted" | xargs)"
+  python3 -m venv build/venv
+  build/venv/bin/pip install -q -r scripts/requirements.txt -r benchmarks/eta/requirements.txt
+  echo "$wanted" >build/venv/installed
+}
+
+# Debian 12 has no Open MPI 5, so it comes from conda-forge, into build/open-mpi-5.
+need_open_mpi_5() {
+  [ ! -x build/open-mpi-5/bin/mpiexec ] || return 0
+  if ! command -v micromamba >/dev/null; then
+    echo "Open MPI 5 is installed with micromamba, which is not on the PATH." >&2
+    exit 1
+  fi
+  echo "About to install from conda-forge, into build/open-mpi-5: openmpi 5"
+  micromamba create -q -y -p "$PWD/build/open-mpi-5" --override-channels -c conda-forge 'openmpi=5'
+}
+
+# Open MPI refuses root, and more ranks than cores, unless it is told.
+allow_mpirun() {
+  export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+  export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+}
