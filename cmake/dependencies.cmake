@@ -54,3 +54,13 @@ else()
   target_compile_definitions(rankbar_dependencies INTERFACE UTF8PROC_STATIC)
   list(APPEND rankbar_fetched_sources "${utf8proc_sources}/utf8proc.c")
 endif()
+
+add_library(rankbar_cli11 INTERFACE)
+find_package(CLI11 2.1 QUIET)
+if(TARGET CLI11::CLI11)
+  target_link_libraries(rankbar_cli11 INTERFACE CLI11::CLI11)
+else()
+  rankbar_fetch(cli11 URL https://github.com/CLIUtils/CLI11/archive/refs/tags/v2.4.2.tar.gz
+    URL_HASH SHA256=f2d893a65c3b1324c50d4e682c0cdc021dd0477ae2c048544f39eed6654b699a)
+  target_include_directories(rankbar_cli11 SYSTEM INTERFACE "${cli11_sources}/include")
+endif()

@@ -3,6 +3,7 @@ include(CMakePackageConfigHelpers)
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/rankbar")
 
 install(DIRECTORY include/rankbar TYPE INCLUDE)
+install(TARGETS rankbar_command)
 install(TARGETS rankbar EXPORT rankbar)
 install(EXPORT rankbar NAMESPACE rankbar:: FILE rankbar-core.cmake DESTINATION "${package_dir}")
 if(TARGET rankbar_mpi)

@@ -32,3 +32,14 @@ if(MPI_CXX_FOUND)
 else()
   message(STATUS "rankbar: no MPI 3 was found, so rankbar::mpi and its examples are left out")
 endif()
+
+# The command has the core compiled in, so that it can be copied anywhere. It links no MPI.
+add_library(rankbar_commands OBJECT
+  cli/array.cpp cli/copy.cpp cli/look.cpp cli/overview.cpp cli/pipe.cpp cli/runs.cpp cli/target.cpp)
+target_link_libraries(rankbar_commands PUBLIC rankbar_core)
+set_source_files_properties(cli/copy.cpp PROPERTIES COMPILE_OPTIONS -O3)
+add_executable(rankbar_command cli/main.cpp)
+target_link_libraries(rankbar_command PRIVATE rankbar_commands rankbar_core rankbar_cli11)
+target_compile_definitions(rankbar_command PRIVATE RANKBAR_VERSION="${PROJECT_VERSION}")
+set_target_properties(rankbar_command PROPERTIES OUTPUT_NAME rankbar
+  RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin" INSTALL_RPATH_USE_LINK_PATH ON)

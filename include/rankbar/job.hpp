@@ -19,13 +19,18 @@ class Engine;
 /// This rank's membership of a job. Any thread may call it. Only `close` is collective.
 class RANKBAR_API Job {
  public:
+  /// Joins the processes that torchrun, mpirun or srun started, through a shared directory and with
+  /// no MPI. A lone process is a job of one. Not collective. See docs/slurm.md.
+  [[nodiscard]] static Job from_environment(const Settings& settings = {});
+
   /// A job that does nothing.
   Job() noexcept;
   Job(Job&& other) noexcept;
   Job& operator=(Job&& other) noexcept;
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
-  /// Never waits for another rank. An MPI job that was not closed is closed inside MPI_Finalize.
+  /// Never waits for another rank. A job that was not closed is closed inside MPI_Finalize
+  /// or, if it has no MPI, when the process exits.
   ~Job();
 
   /// Opens the next pass of the bar with this name, and finishes the last one if it is still open.
@@ -36,7 +41,8 @@ class RANKBAR_API Job {
   /// where. Phases nest.
   [[nodiscard]] Phase phase(std::string_view name) const noexcept;
 
-  /// After `close` the counts are exact, and the same on every rank.
+  /// After `close` the counts are exact. Only rank 0 has the alerts and the time left and, in a job
+  /// from the environment, the other ranks' counts.
   [[nodiscard]] Status status() const;
 
   /// Below MPI_THREAD_MULTIPLE, does the exchange that is due. Call it only where an MPI call is

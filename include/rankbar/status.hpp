@@ -62,6 +62,23 @@ struct Reading {
   double max = 0;
 };
 
+/// Which task of a SLURM job array a job is.
+struct ArrayTask {
+  std::int64_t array = 0;  ///< The array's job id.
+  std::int64_t id = 0;
+  std::int64_t tasks = 0;
+  std::int64_t attempt = 0;  ///< Times it has been requeued.
+};
+
+/// How a job array's tasks stand. A stale one was killed, or cannot be heard.
+struct TaskCounts {
+  int done = 0;
+  int failed = 0;
+  int stale = 0;
+  int running = 0;
+  int not_started = 0;
+};
+
 /// One rank's latest view of the job. It differs between ranks: never branch into a collective on
 /// it.
 struct Status {
@@ -75,7 +92,11 @@ struct Status {
   std::vector<BarStatus> bars;
   std::vector<Alert> alerts;
   std::map<std::string, Reading> hardware;
-  std::string name;  ///< Settings::name.
+  std::string name;   ///< Settings::name.
+  std::string job;    ///< The id that `rankbar status` takes.
+  double period = 0;  ///< While the job runs, its status files are rewritten at least this often.
+  std::optional<ArrayTask> task;
+  std::optional<TaskCounts> tasks;  ///< Only in the `rankbar` command's view of a whole array.
 };
 
 /// One line of JSON, as in the status and history files.

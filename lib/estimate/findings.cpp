@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "estimate/pass_totals.hpp"
 #include "status/wording.hpp"
@@ -79,15 +80,21 @@ std::string Evidence::name_of(Key key) const {
 }
 
 bool Evidence::is_waiting_phase(Key key) const {
-  constexpr std::array<std::string_view, 12> words{"wait",   "sync",    "barrier",  "idle",
-                                                   "reduce", "gather",  "scatter",  "cast",
-                                                   "comm",   "exchang", "alltoall", "halo"};
-  std::string name = name_of(key);
-  for (char& letter : name) {
-    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  constexpr std::string_view waiting_words =
+      " wait waiting waitall sync synchronize synchronise barrier idle comm comms communicate"
+      " communication exchange halo reduce allreduce gather allgather scatter alltoall bcast"
+      " broadcast recv receive collective ";
+  // Whole words, since "forecast" and "commit" are work.
+  std::string word = " ";
+  for (const char letter : name_of(key)) {  // which ends in a quote
+    const bool upper = letter >= 'A' && letter <= 'Z';
+    if (upper || (letter >= 'a' && letter <= 'z')) {
+      word += upper ? static_cast<char>(letter - 'A' + 'a') : letter;
+    } else if (waiting_words.find(std::exchange(word, " ") + " ") != std::string_view::npos) {
+      return true;
+    }
   }
-  return std::ranges::any_of(words,
-                             [&](auto word) { return name.find(word) != std::string::npos; });
+  return false;
 }
 
 std::vector<Finding> find_miscounts(const Evidence& evidence) {

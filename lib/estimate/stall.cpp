@@ -54,6 +54,7 @@ std::vector<int> ranks_in(const Group& group) {
 /// Whether ranks in `other` may well be waiting for those in `suspect`, and not the reverse.
 bool waits_for(const Group& other, const Group& suspect, const Evidence& evidence) {
   if (evidence.is_waiting_phase(suspect.phase) || other.phase == fetch_key) return false;
+  if (suspect.unmarked() && suspect.size() > other.size()) return false;
   if (evidence.is_waiting_phase(other.phase) || suspect.phase == fetch_key) return true;
   if (suspect.unmarked() || suspect.size() >= other.size()) return false;
   // In a step, the wait comes after the work.
@@ -61,7 +62,9 @@ bool waits_for(const Group& other, const Group& suspect, const Evidence& evidenc
 }
 
 bool blame_phase(Finding& finding, const std::vector<Group>& groups, const Evidence& evidence) {
-  if (groups.size() < 2) return false;
+  // A rank with no running bar is in no group, and may be the one that all are waiting for.
+  const JobRecord::Counts& job = job_in(evidence.merged).counts;
+  if (groups.size() < 2 || job.running + job.closed < evidence.ranks) return false;
   for (const Group& suspect : groups) {
     const auto waiting = [&](const Group& other) {
       return &other == &suspect || waits_for(other, suspect, evidence);
@@ -81,7 +84,7 @@ bool blame_phase(Finding& finding, const std::vector<Group>& groups, const Evide
 bool blame_laggard(Finding& finding, const Evidence& evidence) {
   for (const auto& [key, entry] : evidence.merged.of<BarRecord>()) {
     const PassRecord& pass = entry.value.latest;
-    if (work_of(pass) != Work::lockstep || pass.running() == 0) continue;
+    if (work_of(pass) != Work::lockstep || pass.running() < evidence.ranks) continue;
     const Laggards& behind = pass.live.laggards;
     if (*pass.live.count == *pass.peaks.count || behind.first() != behind.last()) continue;
     if (pass.live.at_total.get() == *pass.live.count) continue;

@@ -137,4 +137,13 @@ std::vector<BarStatus> summarize(const Sheet& merged, const Labels& labels, int 
   return bars;
 }
 
+void lose_track(std::vector<BarStatus>& bars) {
+  for (BarStatus& bar : bars) {
+    if (bar.state != State::running) continue;
+    bar.state = State::stale;
+    bar.eta = bar.eta_low = bar.eta_high = bar.rate = std::nullopt;
+    for (auto& [name, counter] : bar.counters) counter.rate.reset();
+  }
+}
+
 }  // namespace rankbar::detail

@@ -14,4 +14,7 @@ BarStatus summarize(const BarRecord& bar, int ranks, Count closed = 0);
 /// Every bar of a merged sheet whose names have arrived, in the order they were first opened.
 std::vector<BarStatus> summarize(const Sheet& merged, const Labels& labels, int ranks);
 
+/// For when nothing more will be heard: a running bar keeps its count, and loses its rate and ETA.
+void lose_track(std::vector<BarStatus>& bars);
+
 }  // namespace rankbar::detail

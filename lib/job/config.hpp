@@ -1,12 +1,12 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "rankbar/settings.hpp"
+#include "system/process.hpp"
 
 namespace rankbar::detail {
 
@@ -33,8 +33,6 @@ struct Config {
   /// Every variable by name, whether it was given there or in code.
   std::map<std::string, Given> given;
 };
-
-using Variables = std::function<std::optional<std::string>(const char* name)>;
 
 Config configure(const Settings& settings, const Variables& variables);
 

@@ -44,33 +44,38 @@ class Engine::Link : public Surroundings {
   std::shared_ptr<Console> console_;
 };
 
-Engine::Engine(const Parts& parts)
-    : callers_(parts.callers),
-      console_(parts.console),
-      dice_(static_cast<std::uint32_t>(parts.rank) + 1) {}
+Engine::Engine(const Setup& setup)
+    : callers_(setup.callers),
+      closes_at_exit_(setup.closes_at_exit),
+      console_(setup.console),
+      dice_(static_cast<std::uint32_t>(setup.launch.rank) + 1) {}
 
-std::shared_ptr<Engine> Engine::start(const Parts& parts) {
-  const std::shared_ptr<Engine> engine(new Engine(parts));
+std::shared_ptr<Engine> Engine::start(const Setup& setup) {
+  const std::shared_ptr<Engine> engine(new Engine(setup));
   std::shared_ptr<Doorbell> doorbell;
-  if (parts.callers == Callers::joiner) {
+  if (setup.callers == Callers::joiner) {
     doorbell = std::make_shared<Doorbell>(engine->joiner_, [weak = engine->weak_from_this()] {
       if (const auto rung = weak.lock()) rung->poll(false);
     });
   }
   engine->registry_ = std::make_shared<Registry>(std::make_shared<Link>(*engine), doorbell);
-  engine->desk_ = std::make_unique<Desk>(engine->registry_, parts.rank, parts.config.stall_after);
-  engine->exchange_ = parts.make_exchange(*engine->desk_);
-  engine->presenter_ =
-      std::make_unique<Presenter>(parts.config, parts.console, parts.rank, parts.ranks,
-                                  parts.any_polled, *engine->desk_, *engine->exchange_);
+  engine->desk_ =
+      std::make_unique<Desk>(engine->registry_, setup.launch.rank, setup.config.stall_after);
+  engine->exchange_ = setup.make_exchange(*engine->desk_);
+  try {
+    engine->presenter_ = std::make_unique<Presenter>(setup, *engine->desk_, *engine->exchange_);
+    open_jobs::add(engine);
+  } catch (...) {
+    engine->exchange_->end(true);  // or the other ranks would wait for this one
+    throw;
+  }
   phases::follow_this_thread();
-  open_jobs::add(engine);
   try {
     const std::lock_guard lock(engine->closing_);
     engine->thread_.start("rankbar", [engine] { engine->run(); });
   } catch (const std::system_error& error) {
-    engine->console_->warn(
-        "thread", fmt::format("{}; rank {} reports only when it closes", error.what(), parts.rank));
+    engine->console_->warn("thread", fmt::format("{}; rank {} reports only when it closes",
+                                                 error.what(), setup.launch.rank));
   }
   return engine;
 }
@@ -87,7 +92,20 @@ void Engine::run() noexcept {
     if (faulted_) return present(State::stale);
     wakeup_.sleep(next - clock_.seconds());
   }
-  if (order_ == Order::leave) present(State::failed);
+  if (order_ == Order::stop) return;
+  if (closes_at_exit_) close_for_exit(order_ == Order::leave_as_failed);
+  present(halted_ ? State::done : State::failed);
+}
+
+void Engine::close_for_exit(bool failed) noexcept {
+  if (failed) registry_->fail();
+  registry_->close();
+  const std::lock_guard lock(stepping_);
+  exchange_->hurry();
+  while (!halted_) {
+    const double next = step();
+    if (!halted_) wakeup_.sleep(next - clock_.seconds());
+  }
 }
 
 /// Does what is due on rankbar's thread, and returns when more will be.
@@ -99,10 +117,11 @@ double Engine::tick(double now) {
     next_sample_ = now + desk_->sample() * std::uniform_real_distribution(0.6, 1.4)(random);
     dice_ = static_cast<std::uint32_t>(random());
   }
+  exchange_->tend(now);
   double next_step = next_step_;
   if (now >= next_step && callers_ == Callers::any_thread) {
     const std::lock_guard lock(stepping_);
-    next_step = step();
+    next_step = paused_ ? never : step();
   } else if (now >= next_step) {
     registry_->ring();
     next_step = now + std::clamp((now - next_step) / 4, 0.002, 0.05);
@@ -211,14 +230,25 @@ void Engine::conclude() noexcept {
   open_jobs::remove(*this);
 }
 
-void Engine::leave() noexcept {
+void Engine::pause() noexcept {
+  if (closes_at_exit_) return;
+  paused_ = true;
+  // The step under way may be the very one that called exit(), through MPI's error handler.
+  Wakeup nap;
+  for (const Stopwatch waited; waited.seconds() < patience_at_exit; nap.sleep(0.001)) {
+    if (std::unique_lock(stepping_, std::try_to_lock)) return;
+  }
+}
+
+void Engine::leave(int exit_code) noexcept {
   // exit() may have been called from a signal handler or from inside MPI, with any lock held. So
   // the thread writes the last Status, and is left behind if it cannot.
   const std::unique_lock lock(closing_, std::try_to_lock);
   if (!lock || closed_) return;
-  order_ = Order::leave;
+  order_ = exit_code == 0 ? Order::leave : Order::leave_as_failed;
   wakeup_.notify();
-  if (thread_.join_within(patience_at_exit)) presenter_->outlets().drain(patience_at_exit);
+  const double patience = closes_at_exit_ && exit_code == 0 ? patience_at_close : patience_at_exit;
+  if (thread_.join_within(patience)) presenter_->outlets().drain(patience);
 }
 
 }  // namespace rankbar::detail

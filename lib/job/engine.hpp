@@ -1,38 +1,23 @@
 #pragma once
 
 #include <atomic>
-#include <functional>
 #include <memory>
 #include <mutex>
 
 #include "count/registry.hpp"
-#include "job/config.hpp"
-#include "job/console.hpp"
-#include "job/desk.hpp"
-#include "job/exchange.hpp"
 #include "job/presenter.hpp"
+#include "job/setup.hpp"
 #include "system/clock.hpp"
 #include "system/process.hpp"
 #include "system/thread.hpp"
-#include "transport/transport.hpp"
 
 namespace rankbar::detail {
 
 /// One rank's running Job: the thread, and who does what when. All else is in the parts it owns.
 class Engine : public std::enable_shared_from_this<Engine> {
  public:
-  struct Parts {
-    Config config;
-    std::shared_ptr<Console> console;
-    int rank = 0;
-    int ranks = 1;
-    Callers callers = Callers::any_thread;
-    bool any_polled = false;
-    std::function<std::unique_ptr<Exchange>(Desk&)> make_exchange;
-  };
-
   /// Starts the thread. The engine then lives at least until it is closed.
-  static std::shared_ptr<Engine> start(const Parts& parts);
+  static std::shared_ptr<Engine> start(const Setup& setup);
 
   Registry& registry() const { return *registry_; }
   bool in_forked_child() const { return birthplace_.in_forked_child(); }
@@ -46,13 +31,17 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
   /// Closes several at once, since ranks may have theirs in different orders.
   static void close(const std::vector<std::shared_ptr<Engine>>& engines) noexcept;
-  /// The process is exiting unclosed. Waits for no peer, and only briefly for anything else.
-  void leave() noexcept;
+  // For a process that exits unclosed. These two wait for no peer, and only briefly for anything.
+  /// Keeps the thread out of a transport whose library is being torn down. It can still be closed.
+  void pause() noexcept;
+  /// Writes the last Status.
+  void leave(int exit_code) noexcept;
+  bool closes_at_exit() const { return closes_at_exit_; }
 
  private:
   class Link;
 
-  explicit Engine(const Parts& parts);
+  explicit Engine(const Setup& setup);
 
   void run() noexcept;
   double tick(double now);
@@ -60,12 +49,14 @@ class Engine : public std::enable_shared_from_this<Engine> {
   bool may_step_here(bool asked) const;
   void present(std::optional<State> last) noexcept;
   void conclude() noexcept;
+  void close_for_exit(bool failed) noexcept;
 
   const Stopwatch clock_;
   const Birthplace birthplace_;
   const std::uintptr_t joiner_ = this_thread();
   const int exceptions_at_join_ = std::uncaught_exceptions();
   const Callers callers_;
+  const bool closes_at_exit_;
   const std::shared_ptr<Console> console_;
   std::shared_ptr<Registry> registry_;
   std::unique_ptr<Desk> desk_;
@@ -78,11 +69,13 @@ class Engine : public std::enable_shared_from_this<Engine> {
   std::atomic<bool> halted_{false};      // no more steps; set by whoever steps
   std::atomic<bool> faulted_{false};     // set with `halted_`
 
+  std::atomic<bool> paused_{false};  // set by the exit hook, read by the thread
+
   std::mutex closing_;  // guards `thread_` and `closed_`
   Thread thread_;
   bool closed_ = false;
   Wakeup wakeup_;
-  enum class Order { run, stop, leave };
+  enum class Order { run, stop, leave, leave_as_failed };
   std::atomic<Order> order_{Order::run};  // from whoever holds `closing_`, to the thread
 
   // The thread's own, and once that has ended the closer's.

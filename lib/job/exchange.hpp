@@ -22,6 +22,11 @@ class Exchange {
   /// Frees what `step` used; after a fault, without waiting for anything.
   virtual void end(bool after_fault) noexcept = 0;
 
+  /// From now on, closing waits for no peer. Same thread as `step`.
+  virtual void hurry() {}
+  /// Work that needs no transport, and so goes on in polled mode. Only on rankbar's thread.
+  virtual void tend(double /*now*/) {}
+
   /// Shows the best view of the job that there is. Any thread, with the desk's mutex held.
   virtual void look(double now, const Viewer& viewer) = 0;
 };

@@ -18,8 +18,7 @@ Word lowest(bool condition, int rank) { return condition ? ~static_cast<Word>(ra
 
 /// This exchange is the same in every release, so that any two can tell each other apart.
 bool same_version(Transport& transport) {
-  const Word version = record_version << 32 | sizeof(Record);
-  std::array<Word, 2> extremes{version, ~version};
+  std::array<Word, 2> extremes{wire_version, ~wire_version};
   transport.all_max(extremes);
   return extremes[0] == ~extremes[1];
 }
@@ -96,6 +95,14 @@ std::optional<Agreement> shake_hands(Transport& transport, Config& config, Conso
   config.interval = times[0];
   config.stall_after = times[1] > 0 ? std::optional(times[1]) : std::nullopt;
   return Agreement{polled != 0, gather_roster(transport)};
+}
+
+std::string text_of_rank_0(Transport& transport, std::string text) {
+  std::array<Word, 1> size{text.size()};
+  transport.broadcast(std::as_writable_bytes(std::span(size)));
+  text.resize(size[0]);
+  transport.broadcast(std::as_writable_bytes(std::span(text)));
+  return text;
 }
 
 }  // namespace rankbar::detail

@@ -19,4 +19,7 @@ struct Agreement {
 /// is to run without rankbar.
 std::optional<Agreement> shake_hands(Transport& transport, Config& config, Console& console);
 
+/// Collective.
+std::string text_of_rank_0(Transport& transport, std::string text);
+
 }  // namespace rankbar::detail

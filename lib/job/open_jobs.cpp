@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <mutex>
 
@@ -15,27 +16,41 @@ struct List {
   std::vector<std::shared_ptr<Engine>> engines;
 };
 
-void leave_all();
+/// Set by the exiting thread, for its own later use. Negative until then.
+constinit std::atomic<int> exit_code{-1};
+
+void pause_all(int code, void* /*unused*/);
 
 List& list() {
   // Never destroyed: MPI_Finalize may be called from a static destructor.
   static List* const made = [] {
-    std::atexit(leave_all);
+    on_exit(pause_all, nullptr);
     // A child may start jobs of its own, so it must not inherit the mutex locked.
     const auto unlock = [] { list().mutex.unlock(); };
-    auto* created = new List;
     pthread_atfork([] { list().mutex.lock(); }, unlock, unlock);
-    return created;
+    return new List;
   }();
   return *made;
 }
 
-void leave_all() {
+template <class Visit>
+void for_each_at_exit(Visit visit) {
   const std::unique_lock lock(list().mutex, std::try_to_lock);
   if (!lock) return;
   for (const auto& engine : list().engines) {
-    if (!engine->in_forked_child()) engine->leave();
+    if (!engine->in_forked_child()) visit(*engine);
   }
+}
+
+/// Runs before MPI's own exit hooks, which are older.
+void pause_all(int code, void* /*unused*/) {
+  exit_code = code & 0xFF;
+  for_each_at_exit([](Engine& engine) { engine.pause(); });
+}
+
+/// Runs after the application's exit hooks and static destructors, which may yet close a Job.
+[[gnu::destructor]] void leave_all() {
+  if (exit_code >= 0) for_each_at_exit([](Engine& engine) { engine.leave(exit_code); });
 }
 
 }  // namespace

@@ -8,11 +8,16 @@ void Outlets::add_configured(const Config& config) {
   if (config.display != Display::off) {
     // It shares the console's thread, which keeps its lines and the warnings in order.
     outlets_.push_back(
-        {std::make_shared<Screen>(console_->surface(), config.display, config.log_interval),
+        {std::make_shared<Screen>(console_->surface(), config.display, Log(config.log_interval)),
          std::shared_ptr<Worker>(console_, &console_->worker())});
   }
-  if (config.status) add(status_file("RANKBAR_STATUS", *config.status, 2 * config.interval));
-  if (config.history) add(history_file("RANKBAR_HISTORY", *config.history));
+  if (config.status) add(status_file(*config.status, 2 * config.interval));
+  if (config.history) add(history_file(*config.history));
+  if (config.prometheus) add(prometheus_file(*config.prometheus));
+  if (config.prometheus && !config.prometheus->ends_with(".prom")) {
+    console_->warn("prom",
+                   "RANKBAR_PROMETHEUS does not end in .prom, so node_exporter will not read it");
+  }
 }
 
 void Outlets::add(std::unique_ptr<Output> output) {

@@ -4,25 +4,27 @@
 
 #include <algorithm>
 
+#include "estimate/deadline.hpp"
 #include "estimate/summary.hpp"
+#include "job/publishing.hpp"
 #include "status/words.hpp"
 #include "system/clock.hpp"
 
 namespace rankbar::detail {
 
-Presenter::Presenter(const Config& config, std::shared_ptr<Console> console, int rank, int ranks,
-                     bool any_polled, Desk& desk, Exchange& exchange)
-    : name_(config.name),
-      rank_(rank),
-      ranks_(ranks),
-      any_polled_(any_polled),
-      interval_(config.interval),
-      period_(rank == 0 ? std::clamp(config.interval, 0.02, 0.2) : 86400),
-      console_(std::move(console)),
+Presenter::Presenter(const Setup& setup, Desk& desk, Exchange& exchange)
+    : config_(setup.config),
+      launch_(setup.launch),
+      any_polled_(setup.any_polled),
+      period_(launch_.rank == 0 ? std::clamp(config_.interval, 0.02, 0.2) : 86400),
+      console_(setup.console),
       desk_(desk),
       exchange_(exchange),
-      outlets_(console_) {
-  if (rank == 0) outlets_.add_configured(config);
+      outlets_(console_),
+      allocation_(config_.time_limit, launch_) {
+  if (launch_.rank != 0) return;
+  outlets_.add_configured(config_);
+  if (setup.folder) outlets_.add(publisher(setup.folder));
 }
 
 Status Presenter::compose(double now, const Sheet& merged, const Coverage& coverage) const {
@@ -30,10 +32,14 @@ Status Presenter::compose(double now, const Sheet& merged, const Coverage& cover
   status.time = unix_time();
   status.elapsed = now;
   status.age = std::max(0.0, coverage.age);
-  status.ranks = ranks_;
-  status.bars = summarize(merged, desk_.labels, ranks_);
+  status.ranks = launch_.ranks;
+  status.bars = summarize(merged, desk_.labels, launch_.ranks);
   status.alerts = alerts_;
-  status.name = name_;
+  status.name = config_.name;
+  status.job = config_.job.value_or(launch_.job);
+  status.period = publishing_period(config_, launch_, now);
+  status.task = launch_.task;
+  if (limit_) status.time_left = limit_->left;
   return status;
 }
 
@@ -52,7 +58,7 @@ void Presenter::advise(const Status& status, const Sheet& merged) {
   const bool unfinished =
       std::ranges::any_of(status.bars, [](auto& bar) { return !has_ended(bar.state); });
   if (any_polled_ && unfinished && !outlets_.empty() &&
-      status.age > noticeably_old + 2 * interval_) {
+      status.age > noticeably_old + 2 * config_.interval) {
     console_->warn(
         "polled",
         "progress is out of date, since below MPI_THREAD_MULTIPLE it travels only while the ranks "
@@ -77,30 +83,41 @@ void Presenter::advise(const Status& status, const Sheet& merged) {
   }
 }
 
+void Presenter::watch(Status& status, const Sheet& merged, const Coverage& coverage, bool last) {
+  std::vector<Finding> findings =
+      find_all({merged, desk_.labels, desk_.roster, launch_.ranks}, coverage);
+  if (limit_ && !last) {
+    if (auto late = find_time_limit(status.bars, limit_->used, limit_->left))
+      findings.push_back(*late);
+  }
+  status.alerts = alerts_ = watch_.update(status.elapsed, std::move(findings), desk_.roster, last);
+}
+
+State Presenter::ending(State last, const Status& status, const Sheet& merged) const {
+  if (last != State::done) return last;
+  const JobRecord::Counts& job = job_in(merged).counts;
+  if (job.failed > 0 || std::ranges::count(status.bars, State::failed, &BarStatus::state) > 0)
+    return State::failed;
+  return launch_.rank == 0 && job.closed < launch_.ranks ? State::stale : State::done;
+}
+
 void Presenter::present(double now, std::optional<State> last) {
-  if (rank_ != 0 && !last) return;
+  if (launch_.rank != 0 && !last) return;
   Status status;
   {
     const std::lock_guard lock(desk_.mutex);
     if (last_ && last_->state == last) return;
+    if (launch_.rank == 0) limit_ = allocation_.limit(now);
     exchange_.look(now, [&](const Sheet& merged, const Coverage& coverage) {
-      if (rank_ == 0) {
-        const Evidence evidence{merged, desk_.labels, desk_.roster, ranks_};
-        alerts_ = watch_.update(now, find_all(evidence, coverage), desk_.roster, last.has_value());
-      }
       status = compose(now, merged, coverage);
-      if (rank_ == 0) advise(status, merged);
-      const bool failed = job_in(merged).counts.failed > 0 ||
-                          std::ranges::count(status.bars, State::failed, &BarStatus::state) > 0;
-      if (last) status.state = last == State::done && failed ? State::failed : *last;
+      if (launch_.rank == 0) {
+        watch(status, merged, coverage, last.has_value());
+        advise(status, merged);
+      }
+      if (last) status.state = ending(*last, status, merged);
     });
     if (last) {
-      // Nothing will be heard of a bar that is still running.
-      for (BarStatus& bar : status.bars) {
-        if (bar.state != State::running) continue;
-        bar.state = State::stale;
-        bar.eta = bar.eta_low = bar.eta_high = bar.rate = std::nullopt;
-      }
+      lose_track(status.bars);
       last_ = status;
     }
   }

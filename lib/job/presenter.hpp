@@ -7,14 +7,15 @@
 #include "job/desk.hpp"
 #include "job/exchange.hpp"
 #include "job/outlets.hpp"
+#include "job/setup.hpp"
+#include "system/allocation.hpp"
 
 namespace rankbar::detail {
 
 /// Turns the exchange's view into a Status and, on rank 0, into alerts and output.
 class Presenter {
  public:
-  Presenter(const Config& config, std::shared_ptr<Console> console, int rank, int ranks,
-            bool any_polled, Desk& desk, Exchange& exchange);
+  Presenter(const Setup& setup, Desk& desk, Exchange& exchange);
 
   /// For any thread.
   Status status(double now);
@@ -29,13 +30,13 @@ class Presenter {
 
  private:
   Status compose(double now, const Sheet& merged, const Coverage& coverage) const;
+  void watch(Status& status, const Sheet& merged, const Coverage& coverage, bool last);
+  State ending(State last, const Status& status, const Sheet& merged) const;
   void advise(const Status& status, const Sheet& merged);
 
-  const std::string name_;
-  const int rank_;
-  const int ranks_;
+  const Config config_;
+  const Launch launch_;
   const bool any_polled_;
-  const double interval_;
   const double period_;
   const std::shared_ptr<Console> console_;
   Desk& desk_;
@@ -43,6 +44,8 @@ class Presenter {
   Outlets outlets_;
 
   // Under the desk's mutex.
+  Allocation allocation_;
+  std::optional<TimeLimit> limit_;
   Watch watch_;
   std::vector<Alert> alerts_;
   std::optional<Status> last_;

@@ -5,20 +5,21 @@
 namespace rankbar::detail {
 namespace {
 
-constexpr int most_reports_a_step = 64;
+constexpr int least_reports_a_step = 64;
 // Reports that rank 0 has not taken pile up in its MPI library, so each rank has only so many out.
 constexpr std::size_t most_in_flight = 8;
 constexpr std::size_t most_in_flight_at_an_end = 32;
 
 }  // namespace
 
-RoundExchange::RoundExchange(std::unique_ptr<Transport> transport, Desk& desk, double interval,
-                             bool any_polled)
+RoundExchange::RoundExchange(std::unique_ptr<Transport> transport, std::unique_ptr<Courier> courier,
+                             Desk& desk, double interval, bool any_polled)
     : transport_(std::move(transport)),
       rank_(transport_->rank()),
       ranks_(transport_->size()),
       interval_(interval),
       any_polled_(any_polled),
+      courier_(std::move(courier)),
       reporter_(rank_, ranks_, interval),
       end_reports_(16, report_period(ranks_, interval)),
       desk_(desk),
@@ -28,8 +29,17 @@ double RoundExchange::overdue_since() const {
   return round_time_ + interval_ + std::max(0.5, interval_ / 4);
 }
 
+/// With room for one to be late.
+double RoundExchange::longest_between_reports() const {
+  return std::max(3 * report_period(ranks_, interval_),
+                  1.5 * report_period(ranks_ * most_messages_a_turn, interval_));
+}
+
 void RoundExchange::receive_reports(double now) {
-  for (int i = 0; i < most_reports_a_step; ++i) {
+  // A polled rank 0 may come by seldom, and must then take what has come in the meantime.
+  const double most = least_reports_a_step + 2 * reports_per_second * (now - last_step_);
+  last_step_ = now;
+  for (int i = 0; i < most; ++i) {
     const auto bytes = transport_->receive();
     if (!bytes) break;
     Report report = decode_report(*bytes);
@@ -95,13 +105,27 @@ double RoundExchange::step(double now, bool pass_ended) {
   if (rounds_.over()) return now;
   // A closed rank has nothing to wait for, and must not delay the last to close.
   if (!in_round_ && (now >= next_round_ || desk_.closed())) start_round();
-  // Once all have closed any round may be the last, and no report may outlive that.
-  if (rank_ != 0 && !rounds_.all_closed()) send_reports(now, pass_ended);
+  if (rank_ != 0 && !rounds_.may_be_last()) send_reports(now, pass_ended);
 
   if (!in_round_) return next_round_;
   if (rounds_.all_closed()) return now + std::clamp((now - next_round_) / 4, 0.0001, 0.02);
   return now + (now < next_round_ ? std::min(0.01, next_round_ - now)
                                   : std::clamp((now - next_round_) / 4, 0.001, 0.02));
+}
+
+void RoundExchange::tend(double now) {
+  if (!courier_) return;
+  const std::lock_guard lock(desk_.mutex);
+  if (now <= overdue_since()) return;
+  if (rank_ == 0) {
+    for (Courier::Arrival& arrival : courier_->collect(now)) {
+      ledger_.enter(std::move(arrival.letter.report), desk_.labels, arrival.time);
+    }
+    listened_at_ = std::max(listened_at_, courier_->listened_at());
+  } else if (courier_->letter_due(now) && now >= overdue_since() + courier_->offset()) {
+    const Sheet& own = desk_.own(rounds_.merged());
+    courier_->send(full_report(rank_, own, desk_.labels, &rounds_), now);
+  }
 }
 
 void RoundExchange::end(bool after_fault) noexcept {
@@ -111,7 +135,7 @@ void RoundExchange::end(bool after_fault) noexcept {
 
 std::vector<int> RoundExchange::silent_ranks(double now, double& longest) const {
   std::vector<int> silent;
-  const double patience = 2 + 3 * report_period(ranks_, interval_);
+  const double patience = 2 + longest_between_reports();
   const double since = std::max(overdue_since(), listening_since_);
   if (any_polled_ || rounds_.all_closed() || listened_at_ - since < patience) return silent;
   for (int rank = 1; rank < ranks_; ++rank) {
@@ -153,7 +177,7 @@ void RoundExchange::look(double now, const Viewer& viewer) {
     }
     coverage.age = now - std::max(oldest, round_time_);
     coverage.complete = coverage.silent.empty() && rest.running == 0 &&
-                        coverage.age < 10 + 2 * report_period(ranks_, interval_);
+                        coverage.age < 10 + longest_between_reports();
   }
   if (!coverage.silent.empty()) forget_rates(sheet);
   ledger_.add_to(sheet);

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "job/courier.hpp"
 #include "job/desk.hpp"
 #include "job/exchange.hpp"
 #include "system/allowance.hpp"
@@ -16,11 +17,14 @@ namespace rankbar::detail {
 class RoundExchange : public Exchange {
  public:
   /// `any_polled`: some rank speaks only inside the application's calls, so silence proves nothing.
-  RoundExchange(std::unique_ptr<Transport> transport, Desk& desk, double interval, bool any_polled);
+  /// Such a job may have a courier, by which the threads report whatever the application is doing.
+  RoundExchange(std::unique_ptr<Transport> transport, std::unique_ptr<Courier> courier, Desk& desk,
+                double interval, bool any_polled);
 
   double step(double now, bool pass_ended) override;
   bool over() const override { return rounds_.over(); }
   void end(bool after_fault) noexcept override;
+  void tend(double now) override;
   void look(double now, const Viewer& viewer) override;
 
  private:
@@ -29,6 +33,7 @@ class RoundExchange : public Exchange {
   void start_round();
   void send_reports(double now, bool pass_ended);
   double overdue_since() const;
+  double longest_between_reports() const;
   std::vector<int> silent_ranks(double now, double& longest) const;
 
   std::unique_ptr<Transport> transport_;
@@ -37,12 +42,15 @@ class RoundExchange : public Exchange {
   const double interval_;
   const bool any_polled_;
 
+  std::unique_ptr<Courier> courier_;  // only `tend` uses it
+
   // Only `step` uses these.
   Reporter reporter_;
   Allowance end_reports_;
   bool end_unreported_ = false;
   bool in_round_ = false;
   double next_round_ = 0;
+  double last_step_ = 0;
 
   // Changed under the desk's mutex.
   Desk& desk_;

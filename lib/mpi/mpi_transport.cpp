@@ -75,6 +75,14 @@ class MpiTransport : public Transport {
     MPI_Comm_size(comm_, &size_);
   }
 
+  MpiTransport(const MpiTransport&) = delete;
+  MpiTransport& operator=(const MpiTransport&) = delete;
+  ~MpiTransport() override {
+    if (!channel_) return;
+    // After the last round every send has completed, but its last bytes may still be on their way.
+    for (Message& message : channel_->messages) MPI_Wait(&message.request, MPI_STATUS_IGNORE);
+  }
+
   int rank() const override { return rank_; }
   int size() const override { return size_; }
   Callers callers() const override { return callers_; }

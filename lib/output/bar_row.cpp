@@ -61,19 +61,18 @@ std::string after(std::string_view gap, const std::string& text) {
 
 }  // namespace
 
-std::string BarRow::draw(const BarStatus& bar, int ranks, int columns, int title_columns,
+std::string BarRow::draw(const BarStatus& bar, const Status& status, int columns, int title_columns,
                          Look look) {
   if (std::exchange(columns_, columns) != columns) bar_columns_ = widest_bar;
   const EtaText eta = eta_.write(bar);
-  Numbers numbers{after("  ", count_text(bar, Digits::brief)),
-                  after(" ", printable(bar.unit)),
-                  after("  ", rate_text(bar.rate, bar.unit)),
-                  after("  ETA ", eta.figure),
-                  eta.range.empty() ? "" : " (" + eta.range + ")",
-                  after("  ", coverage_text(bar, ranks)),
-                  after("  ", finishers_text(bar))};
+  Numbers numbers{
+      after("  ", count_text(bar, Digits::brief)),     after(" ", printable(bar.unit)),
+      after("  ", rate_text(bar.rate, bar.unit)),      after("  ETA ", eta.figure),
+      eta.range.empty() ? "" : " (" + eta.range + ")", after("  ", coverage_text(bar, status)),
+      after("  ", finishers_text(bar, status))};
   if (bar.state != State::running) {
-    numbers.time = fmt::format("  {} after {}", name_of(bar.state), duration_text(bar.elapsed));
+    numbers.time = fmt::format("  {}", name_of(bar.state));
+    if (!status.tasks) numbers.time += " after " + duration_text(bar.elapsed);
   }
   std::string percent = percent_of(bar);
   if (!percent.empty()) percent = fmt::format(" {:>4}", percent);

@@ -14,7 +14,8 @@ class BarRow {
   /// Titles are padded to `title_columns`, so that bars line up. What does not fit goes in this
   /// order: ranks that are done, the ETA's range, the bar, most of the name, the rate, the unit,
   /// the name. The count, the ETA and the ranks they cover stay to the last.
-  std::string draw(const BarStatus& bar, int ranks, int columns, int title_columns, Look look);
+  std::string draw(const BarStatus& bar, const Status& status, int columns, int title_columns,
+                   Look look);
 
  private:
   EtaWriter eta_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <system_error>
 
+#include "output/prometheus.hpp"
 #include "system/file.hpp"
 
 namespace rankbar::detail {
@@ -13,7 +14,7 @@ namespace {
 class FileOutput : public Output {
  public:
   using Write = std::function<void(const std::filesystem::path&, const Status&)>;
-  using Period = std::function<double(double elapsed)>;
+  using Period = std::function<double(const Status&)>;
 
   FileOutput(std::string setting, std::filesystem::path path, Period period, Write write)
       : setting_(std::move(setting)),
@@ -24,7 +25,7 @@ class FileOutput : public Output {
   void show(const Status& status) override {
     const bool same_alerts = std::ranges::equal(status.alerts, alerts_, {}, &Alert::id, &Alert::id);
     if (status.elapsed < next_ && same_alerts && !is_last(status)) return;
-    const double period = period_(status.elapsed);
+    const double period = period_(status);
     next_ = std::clamp(next_ + period, status.elapsed + period / 2, status.elapsed + period);
     alerts_ = status.alerts;
     try {
@@ -46,18 +47,30 @@ class FileOutput : public Output {
 
 }  // namespace
 
-std::unique_ptr<Output> status_file(std::string setting, std::filesystem::path path,
-                                    double period) {
-  return std::make_unique<FileOutput>(
-      std::move(setting), std::move(path), [period](double /*elapsed*/) { return period; },
+std::unique_ptr<Output> file_output(std::string setting, std::filesystem::path path,
+                                    FileOutput::Period period, FileOutput::Write write) {
+  return std::make_unique<FileOutput>(std::move(setting), std::move(path), std::move(period),
+                                      std::move(write));
+}
+
+std::unique_ptr<Output> status_file(std::filesystem::path path, double period) {
+  return file_output(
+      "RANKBAR_STATUS", std::move(path), [period](const Status& /*status*/) { return period; },
       [](const auto& to, const Status& status) { replace_file(to, to_json(status) + "\n"); });
 }
 
-std::unique_ptr<Output> history_file(std::string setting, std::filesystem::path path) {
-  return std::make_unique<FileOutput>(
-      std::move(setting), std::move(path),
-      [](double elapsed) { return std::max(1.0, elapsed / 300); },
+std::unique_ptr<Output> history_file(std::filesystem::path path) {
+  return file_output(
+      "RANKBAR_HISTORY", std::move(path),
+      [](const Status& status) { return std::max(1.0, status.elapsed / 300); },
       [](const auto& to, const Status& status) { append_to_file(to, to_json(status) + "\n"); });
+}
+
+std::unique_ptr<Output> prometheus_file(std::filesystem::path path) {
+  return file_output(
+      "RANKBAR_PROMETHEUS", std::move(path),
+      [](const Status& status) { return std::max(1.0, status.period); },
+      [](const auto& to, const Status& status) { replace_file(to, to_prometheus(status)); });
 }
 
 }  // namespace rankbar::detail

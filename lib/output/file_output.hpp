@@ -9,13 +9,19 @@
 
 namespace rankbar::detail {
 
-/// Each of these writes at its own pace, and at once when an alert comes or goes or the job ends.
-/// `setting` names the file in an error message.
+/// Calls `write` every `period` seconds, and at once when an alert comes or goes or the job ends.
+/// `setting` names the path in an error message.
+std::unique_ptr<Output> file_output(
+    std::string setting, std::filesystem::path path, std::function<double(const Status&)> period,
+    std::function<void(const std::filesystem::path&, const Status&)> write);
 
-/// The latest Status as JSON, replaced atomically at most every `period` seconds.
-std::unique_ptr<Output> status_file(std::string setting, std::filesystem::path path, double period);
+/// The latest Status as JSON, replaced atomically.
+std::unique_ptr<Output> status_file(std::filesystem::path path, double period);
 
 /// Status appended as JSON Lines: each second at first, then 300 times over the job's age.
-std::unique_ptr<Output> history_file(std::string setting, std::filesystem::path path);
+std::unique_ptr<Output> history_file(std::filesystem::path path);
+
+/// A textfile for node_exporter, replaced atomically.
+std::unique_ptr<Output> prometheus_file(std::filesystem::path path);
 
 }  // namespace rankbar::detail

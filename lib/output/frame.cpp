@@ -54,6 +54,7 @@ std::vector<const BarStatus*> bars_to_show(const Status& status, int rows) {
 std::vector<std::string> Frame::draw(const Status& status, WindowSize room) {
   if (room.rows < 1 || room.columns < 1) return {};
   std::vector<std::string> notes;
+  add_sentence(notes, tasks_text(status), room.columns, Ink::plain, look_);
   add_sentence(notes, age_text(status), room.columns, Ink::warning, look_);
   for (const Alert& alert : status.alerts) {
     add_sentence(notes, printable(alert.text), room.columns, Ink::warning, look_);
@@ -76,7 +77,7 @@ std::vector<std::string> Frame::draw(const Status& status, WindowSize room) {
   auto spare_rows = rows - std::ssize(shown);
   for (const BarStatus* bar : shown) {
     BarRow& row = kept[bar->name] = rows_[bar->name];
-    lines.push_back(row.draw(*bar, status.ranks, room.columns, title_columns, look_));
+    lines.push_back(row.draw(*bar, status, room.columns, title_columns, look_));
     const std::string metrics = metrics_line(*bar, room.columns, look_);
     if (bar->state == State::running && !metrics.empty() && spare_rows-- > 0)
       lines.push_back(metrics);

@@ -8,27 +8,12 @@
 #include "output/output.hpp"
 #include "output/phrases.hpp"
 #include "status/wording.hpp"
-#include "status/words.hpp"
 
 namespace rankbar::detail {
 namespace {
 
 constexpr double first_gap = 2;
 constexpr std::size_t longest_summary = 100;
-
-std::string amount_of(const BarStatus& bar) {
-  return joined({percent_of(bar), count_text(bar, Digits::all), printable(bar.unit)}, " ");
-}
-
-std::string end_of(const BarStatus& bar, int ranks) {
-  const std::string_view state = bar.state == State::stale ? "unfinished" : name_of(bar.state);
-  return fmt::format(
-      "{}: {}", title_of(bar.name, bar.pass),
-      joined({fmt::format("{}, {} in {}", state, amount_of(bar), duration_text(bar.elapsed)),
-              rate_text(bar.rate, bar.unit), joined(metric_texts(bar, Digits::all), ", "),
-              coverage_text(bar, ranks)},
-             ", "));
-}
 
 }  // namespace
 
@@ -47,6 +32,11 @@ std::string log_line(double unix_time, long utc_offset, const std::string& job_n
                      job_name.empty() ? "" : "[" + printable(job_name) + "]", text);
 }
 
+// A watcher's Status stands still while nothing is written, but its age goes on.
+double Log::clock_of(const Status& status) const {
+  return status.elapsed + (start_ == Start::at_once ? status.age : 0);
+}
+
 bool Log::is_told(const BarStatus& bar) const {
   const auto told = bars_.find(bar.name);
   return told != bars_.end() && told->second.ended_pass == bar.pass &&
@@ -54,10 +44,13 @@ bool Log::is_told(const BarStatus& bar) const {
 }
 
 std::string Log::progress_of(const BarStatus& bar, const Status& status) {
-  const double now = status.elapsed;
+  const double now = clock_of(status);
   const auto [entry, is_new] = bars_.try_emplace(bar.name);
   Told& told = entry->second;
-  if (is_new) told.next_line = now + (told.gap = std::min(first_gap, longest_gap_));
+  if (is_new) {
+    told.gap = std::min(first_gap, longest_gap_);
+    told.next_line = start_ == Start::at_once ? now : now + told.gap;
+  }
   const EtaText eta = told.eta.write(bar);
   if (bar.state != State::idle) told.idle_since = -1;
   if (bar.state == State::idle && told.idle_since < 0) told.idle_since = now;
@@ -68,19 +61,12 @@ std::string Log::progress_of(const BarStatus& bar, const Status& status) {
       has_ended(bar.state) || (bar.state == State::idle && now - told.idle_since >= first_gap);
   std::string text;
   if (ended && !is_told(bar) && (due || told.ends.spend(now))) {
-    text = end_of(bar, status.ranks);
+    text = end_text(bar, status);
     told.ended_pass = bar.pass;
     told.ended_ranks = bar.ranks;
     told.ended_as = bar.state;
   } else if (bar.state == State::running && due) {
-    const std::string range = eta.range.empty() ? "" : " (" + eta.range + ")";
-    text = fmt::format(
-        "{}: {}", title_of(bar.name, bar.pass),
-        joined({amount_of(bar), rate_text(bar.rate, bar.unit),
-                eta.figure.empty() ? "" : "ETA " + eta.figure + range,
-                joined(metric_texts(bar, Digits::brief), ", "), coverage_text(bar, status.ranks),
-                finishers_text(bar), age_text(status)},
-               ", "));
+    text = joined({progress_text(bar, eta, status), tasks_text(status), age_text(status)}, ", ");
   } else if (const auto& pass = bar.previous;
              pass && told.ended_pass < pass->pass && told.ends.spend(now)) {
     told.ended_pass = pass->pass;
@@ -103,10 +89,10 @@ std::vector<std::string> Log::progress(const Status& status) {
   }
   const bool any_running = std::ranges::count(status.bars, State::running, &BarStatus::state) > 0;
   const double gap = last_line_ == 0 ? std::min(2 * first_gap, longest_gap_) : 0.985 * longest_gap_;
-  if (lines.empty() && !any_running && status.elapsed - last_line_ >= gap) {
-    lines.push_back(joined({"no bar is running", age_text(status)}, ", "));
+  if (lines.empty() && !any_running && clock_of(status) - last_line_ >= gap) {
+    lines.push_back(joined({"no bar is running", tasks_text(status), age_text(status)}, ", "));
   }
-  if (!lines.empty()) last_line_ = status.elapsed;
+  if (!lines.empty()) last_line_ = clock_of(status);
   return lines;
 }
 
@@ -119,7 +105,7 @@ std::vector<std::string> Log::alerts(const Status& status) {
   });
   for (const Alert& alert : status.alerts) {
     if (!alerts_.contains(alert.id)) {
-      if (!is_last(status) && !alert_lines_.spend(status.elapsed)) continue;
+      if (!is_last(status) && !alert_lines_.spend(clock_of(status))) continue;
       lines.push_back(printable(fmt::format("{}: {}", alert.kind, alert.text)));
     }
     alerts_[alert.id] = alert;
@@ -136,12 +122,8 @@ std::vector<std::string> Log::summary(const Status& status) {
   const std::size_t skipped = untold.size() - std::min(untold.size(), longest_summary);
   if (skipped > 0) lines.push_back(fmt::format("{} earlier bars are not listed", skipped));
   for (std::size_t i = skipped; i < untold.size(); ++i)
-    lines.push_back(end_of(*untold[i], status.ranks));
-  lines.push_back(joined(
-      {fmt::format("job {} after {} on {} rank{}", name_of(status.state),
-                   duration_text(status.elapsed), status.ranks, status.ranks == 1 ? "" : "s"),
-       age_text(status)},
-      ", "));
+    lines.push_back(end_text(*untold[i], status));
+  lines.push_back(joined({job_text(status), tasks_text(status), age_text(status)}, ", "));
   return lines;
 }
 

@@ -19,7 +19,11 @@ std::string log_line(double unix_time, long utc_offset, const std::string& job_n
 /// fast passes and alerts come.
 class Log {
  public:
-  explicit Log(double longest_gap) : longest_gap_(longest_gap) {}
+  /// A job's own log leaves a young bar time to find its rate; a watcher's has no need to.
+  enum class Start { soon, at_once };
+
+  explicit Log(double longest_gap, Start start = Start::soon)
+      : longest_gap_(longest_gap), start_(start) {}
 
   /// Running bars when they are due, and passes that have ended.
   std::vector<std::string> progress(const Status& status);
@@ -40,10 +44,12 @@ class Log {
     EtaWriter eta;
   };
 
+  double clock_of(const Status& status) const;
   bool is_told(const BarStatus& bar) const;
   std::string progress_of(const BarStatus& bar, const Status& status);
 
   double longest_gap_;
+  Start start_;
   double last_line_ = 0;
   std::map<std::string, Told> bars_;
   std::map<std::int64_t, Alert> alerts_;

@@ -15,6 +15,8 @@ class Output {
 
 inline bool has_ended(State state) { return state == State::done || state == State::failed; }
 /// No Status follows this one.
-inline bool is_last(const Status& status) { return status.state != State::running; }
+inline bool is_last(const Status& status) {
+  return has_ended(status.state) || status.state == State::stale;
+}
 
 }  // namespace rankbar::detail

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "status/wording.hpp"
+#include "status/words.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -20,6 +21,10 @@ std::string estimate_text(std::int64_t total, std::int64_t count) {
   const double step = std::pow(10, std::max(0.0, std::floor(std::log10(std::max(exact, 1.0))) - 1));
   const double rounded = std::round(exact / step) * step;
   return "~" + brief(rounded < static_cast<double>(count) ? exact : rounded);
+}
+
+std::string amount_of(const BarStatus& bar) {
+  return joined({percent_of(bar), count_text(bar, Digits::all), printable(bar.unit)}, " ");
 }
 
 }  // namespace
@@ -56,12 +61,13 @@ std::string rate_text(std::optional<double> rate, const std::string& unit) {
   return fmt::format("{} {}/s", brief(*rate), printable(unit));
 }
 
-std::string coverage_text(const BarStatus& bar, int ranks) {
-  return bar.ranks < ranks ? fmt::format("{} of {} ranks", bar.ranks, ranks) : "";
+std::string coverage_text(const BarStatus& bar, const Status& status) {
+  if (bar.ranks >= status.ranks) return "";
+  return fmt::format("{} of {} {}", bar.ranks, status.ranks, status.tasks ? "tasks" : "ranks");
 }
 
-std::string finishers_text(const BarStatus& bar) {
-  if (bar.finished == 0 || bar.finished >= bar.ranks) return "";
+std::string finishers_text(const BarStatus& bar, const Status& status) {
+  if (status.tasks || bar.finished == 0 || bar.finished >= bar.ranks) return "";
   return fmt::format("{} running, {} done", bar.ranks - bar.finished, bar.finished);
 }
 
@@ -78,8 +84,47 @@ std::vector<std::string> metric_texts(const BarStatus& bar, Digits digits) {
   return texts;
 }
 
+std::string job_text(const Status& status) {
+  return fmt::format(
+      "job {} {} {} on {} {}{}{}", name_of(status.state),
+      status.state == State::running ? "for" : "after", duration_text(status.elapsed), status.ranks,
+      status.tasks ? "task" : "rank", status.ranks == 1 ? "" : "s",
+      status.state == State::stale ? ", not all of which were heard to the end" : "");
+}
+
+std::string tasks_text(const Status& status) {
+  if (!status.tasks) return "";
+  const TaskCounts& tasks = *status.tasks;
+  return fmt::format("tasks: {} done, {} failed, {}{} running, {} not started", tasks.done,
+                     tasks.failed, tasks.stale > 0 ? fmt::format("{} stale, ", tasks.stale) : "",
+                     tasks.running, tasks.not_started);
+}
+
 std::string age_text(const Status& status) {
-  return status.age >= 2 ? fmt::format("data is {} old", duration_text(status.age)) : "";
+  // An older job writes its files less often, and a few seconds matter less to it.
+  return status.age >= std::clamp(status.elapsed / 30, 2.0, 20.0)
+             ? fmt::format("data is {} old", duration_text(status.age))
+             : "";
+}
+
+std::string progress_text(const BarStatus& bar, const EtaText& eta, const Status& status) {
+  const std::string range = eta.range.empty() ? "" : " (" + eta.range + ")";
+  return title_of(bar.name, bar.pass) + ": " +
+         joined({amount_of(bar), rate_text(bar.rate, bar.unit),
+                 eta.figure.empty() ? "" : "ETA " + eta.figure + range,
+                 joined(metric_texts(bar, Digits::brief), ", "), coverage_text(bar, status),
+                 finishers_text(bar, status)},
+                ", ");
+}
+
+std::string end_text(const BarStatus& bar, const Status& status) {
+  const std::string_view state = bar.state == State::stale ? "unfinished" : name_of(bar.state);
+  // An array's bar knows only how long its longest task took.
+  const std::string time = status.tasks ? "" : " in " + duration_text(bar.elapsed);
+  return title_of(bar.name, bar.pass) + ": " +
+         joined({std::string(state), amount_of(bar) + time, rate_text(bar.rate, bar.unit),
+                 joined(metric_texts(bar, Digits::all), ", "), coverage_text(bar, status)},
+                ", ");
 }
 
 std::string joined(const std::vector<std::string>& pieces, std::string_view separator) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "output/eta_text.hpp"
 #include "rankbar/status.hpp"
 
 namespace rankbar::detail {
@@ -24,13 +25,23 @@ std::string count_text(const BarStatus& bar, Digits digits);
 /// "88k docs/s", or "12s/step" for slow ones.
 std::string rate_text(std::optional<double> rate, const std::string& unit);
 /// "3 of 4 ranks", for a bar that not all have opened.
-std::string coverage_text(const BarStatus& bar, int ranks);
+std::string coverage_text(const BarStatus& bar, const Status& status);
 /// "61 running, 3 done", once some ranks have finished.
-std::string finishers_text(const BarStatus& bar);
+std::string finishers_text(const BarStatus& bar, const Status& status);
 /// Counters with their rates, then gauges.
 std::vector<std::string> metric_texts(const BarStatus& bar, Digits digits);
 /// "data is 12s old", when that is worth saying.
 std::string age_text(const Status& status);
+
+/// "tasks: 3 done, 1 failed, 2 running, 2 not started", for a job array.
+std::string tasks_text(const Status& status);
+
+/// "job done after 2m20s on 64 ranks"
+std::string job_text(const Status& status);
+
+/// A running bar, and one that is not, each in one line.
+std::string progress_text(const BarStatus& bar, const EtaText& eta, const Status& status);
+std::string end_text(const BarStatus& bar, const Status& status);
 
 /// Joins the pieces that are not empty.
 std::string joined(const std::vector<std::string>& pieces, std::string_view separator);

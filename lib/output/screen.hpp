@@ -25,11 +25,11 @@ struct Surface {
 /// Alerts and the summary go to standard error either way.
 class Screen : public Output {
  public:
-  Screen(Surface surface, Display display, double log_interval)
+  Screen(Surface surface, Display display, Log log)
       : surface_(std::move(surface)),
         display_(display),
         frame_(surface_.look),
-        log_(log_interval) {}
+        log_(std::move(log)) {}
 
   void show(const Status& status) override;
 

@@ -45,6 +45,8 @@ struct Record {
   Lane<PhaseRecord, 5, 4> phases;
 };
 
+inline constexpr std::uint64_t wire_version = record_version << 32 | sizeof(Record);
+
 static_assert(sizeof(Record) <= limits::message_bytes);
 static_assert(std::is_trivially_copyable_v<Record>);
 

@@ -59,6 +59,18 @@ std::string to_json(const Status& status) {
   for (const auto& [name, reading] : status.hardware) {
     hardware[name] = {{"min", reading.min}, {"mean", reading.mean}, {"max", reading.max}};
   }
+  Json task;
+  if (const auto& of = status.task) {
+    task = {{"array", of->array}, {"id", of->id}, {"tasks", of->tasks}, {"attempt", of->attempt}};
+  }
+  Json tasks;
+  if (const auto& of = status.tasks) {
+    tasks = {{"done", of->done},
+             {"failed", of->failed},
+             {"stale", of->stale},
+             {"running", of->running},
+             {"not_started", of->not_started}};
+  }
   const Json json = {{"schema", status.schema},
                      {"time", status.time},
                      {"elapsed", status.elapsed},
@@ -69,7 +81,11 @@ std::string to_json(const Status& status) {
                      {"bars", std::move(bars)},
                      {"alerts", std::move(alerts)},
                      {"hardware", std::move(hardware)},
-                     {"name", status.name}};
+                     {"name", status.name},
+                     {"job", status.job},
+                     {"period", status.period},
+                     {"task", std::move(task)},
+                     {"tasks", std::move(tasks)}};
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 

@@ -23,9 +23,8 @@ std::vector<char*> pointers_to(const std::vector<std::string>& words) {
 
 std::vector<int> open_descriptors() {
   std::vector<int> descriptors;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
-    descriptors.push_back(std::stoi(entry.path().filename()));
-  }
+  for (const auto& entry : entries_of("/proc/self/fd"))
+    descriptors.push_back(std::stoi(entry.filename()));
   return descriptors;
 }
 

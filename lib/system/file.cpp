@@ -24,6 +24,27 @@ std::optional<struct stat> stat_of(int descriptor) {
   return fstat(descriptor, &info) == 0 ? std::optional(info) : std::nullopt;
 }
 
+double seconds_of(const timespec& time) {
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
+}
+
+void rename_over(const fs::path& real, std::string_view content, mode_t mode) {
+  // Hosts that share the folder may share process ids too.
+  const fs::path draft =
+      real.parent_path() / fmt::format(".rankbar-{:08x}.tmp", std::random_device{}());
+  File file = File::open(draft, O_WRONLY | O_CREAT | O_EXCL, mode);
+  try {
+    file.write(content);
+    // NFS reports a full disk only at a close.
+    if (::close(fcntl(file.descriptor(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1)) != 0) throw_errno();
+    file = {};
+    if (::rename(draft.c_str(), real.c_str()) != 0) throw_errno();
+  } catch (const std::system_error&) {
+    ::unlink(draft.c_str());
+    throw;
+  }
+}
+
 /// Taken as the library loads, before MPI has opened anything.
 const std::optional<struct stat> first_standard_error = stat_of(STDERR_FILENO);
 
@@ -52,19 +73,21 @@ File File::open(const fs::path& path, int flags, mode_t mode) {
   return file;
 }
 
-void File::write(std::string_view bytes) const {
+void write_all(int descriptor, std::string_view bytes) {
   while (!bytes.empty()) {
-    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
+    const ssize_t written = ::write(descriptor, bytes.data(), bytes.size());
     if (written >= 0) {
       bytes.remove_prefix(static_cast<std::size_t>(written));
     } else if (errno == EAGAIN) {
-      pollfd room{descriptor_, POLLOUT, 0};
+      pollfd room{descriptor, POLLOUT, 0};
       poll(&room, 1, -1);
     } else if (errno != EINTR) {
       throw_errno();
     }
   }
 }
+
+void File::write(std::string_view bytes) const { write_all(descriptor_, bytes); }
 
 std::string File::read(std::size_t limit) const {
   std::string content;
@@ -79,7 +102,7 @@ std::string File::read(std::size_t limit) const {
   return content;
 }
 
-void replace_file(const fs::path& path, std::string_view content, mode_t mode) {
+void replace_file(const fs::path& path, std::string_view content) {
   std::error_code ignored;
   const fs::file_status target = fs::status(path, ignored);
   const bool is_link = fs::is_symlink(path, ignored);
@@ -88,22 +111,46 @@ void replace_file(const fs::path& path, std::string_view content, mode_t mode) {
       (is_link && (path.native().starts_with("/dev/") || path.native().starts_with("/proc/")))) {
     return append_to_file(path, content);
   }
-  const fs::path real =
-      is_link ? fs::weakly_canonical(path.parent_path() / fs::read_symlink(path)) : path;
-  // Hosts that share the folder may share process ids too.
-  const fs::path draft =
-      real.parent_path() / fmt::format(".rankbar-{:08x}.tmp", std::random_device{}());
-  File file = File::open(draft, O_WRONLY | O_CREAT | O_EXCL, mode);
-  try {
-    file.write(content);
-    // NFS reports a full disk only at a close.
-    if (::close(fcntl(file.descriptor(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1)) != 0) throw_errno();
-    file = {};
-    if (::rename(draft.c_str(), real.c_str()) != 0) throw_errno();
-  } catch (const std::system_error&) {
-    ::unlink(draft.c_str());
-    throw;
+  rename_over(is_link ? fs::weakly_canonical(path.parent_path() / fs::read_symlink(path)) : path,
+              content, 0666);
+}
+
+void replace_private_file(const fs::path& path, std::string_view content) {
+  rename_over(path, content, 0600);
+}
+
+std::optional<std::string> read_if_changed(const fs::path& path, std::size_t limit,
+                                           FileVersion& version) try {
+  // NFS trusts its cache for a stat, but not for an open. A pipe must not make that wait.
+  const File file = File::open(path, O_RDONLY | O_NONBLOCK);
+  const auto info = stat_of(file.descriptor());
+  if (!info || !S_ISREG(info->st_mode)) throw std::runtime_error("is not a regular file");
+  const FileVersion found{info->st_ino, info->st_size, seconds_of(info->st_mtim)};
+  if (std::exchange(version, found) == found) return std::nullopt;
+  if (static_cast<std::size_t>(found.size) > limit) {
+    throw std::runtime_error(
+        fmt::format("is too large: {} bytes, where the limit is {}", found.size, limit));
   }
+  return file.read(limit);
+} catch (const std::system_error& error) {
+  version = {};
+  if (error.code().value() == ESTALE) return std::nullopt;  // replaced on another host just now
+  throw std::runtime_error("cannot be read: " + error.code().message());
+}
+
+double modified_at(const fs::path& path) {
+  struct stat info {};
+  return stat(path.c_str(), &info) == 0 ? seconds_of(info.st_mtim) : 0;
+}
+
+std::vector<fs::path> entries_of(const fs::path& folder) {
+  std::vector<fs::path> entries;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    entries.push_back(entry->path());
+  }
+  return entries;
 }
 
 void append_to_file(const fs::path& path, std::string_view content) {

@@ -3,9 +3,11 @@
 #include <sys/types.h>
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace rankbar::detail {
 
@@ -34,9 +36,34 @@ class File {
   int descriptor_ = -1;
 };
 
+/// As File::write, for a descriptor that is not ours.
+void write_all(int descriptor, std::string_view bytes);
+
 /// A reader sees the old content or the new, never a part. A device or a pipe is written to, not
 /// replaced. Throws std::system_error.
-void replace_file(const std::filesystem::path& path, std::string_view content, mode_t mode = 0666);
+void replace_file(const std::filesystem::path& path, std::string_view content);
+
+/// The same in a folder of rankbar's own: for the user alone, and in place of whatever is there.
+void replace_private_file(const std::filesystem::path& path, std::string_view content);
+
+struct FileVersion {
+  ino_t inode = 0;
+  off_t size = -1;
+  double modified_at = 0;  // by the file system's clock
+
+  bool operator==(const FileVersion&) const = default;
+};
+
+/// The content, unless the file is still as `version` says; that is brought up to date. Only a
+/// regular file within the limit is read. Throws std::runtime_error, in words that follow "it".
+std::optional<std::string> read_if_changed(const std::filesystem::path& path, std::size_t limit,
+                                           FileVersion& version);
+
+/// Zero if there is no such file.
+double modified_at(const std::filesystem::path& path);
+
+/// What is in a folder; nothing if it cannot be read.
+std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder);
 
 /// Adds all of `content` or, on a full disk, none of it. Throws std::system_error.
 void append_to_file(const std::filesystem::path& path, std::string_view content);

@@ -45,12 +45,7 @@ fs::path link_at(const fs::path& path) {
 }
 
 bool holds(pid_t process, const fs::path& pipe) {
-  std::error_code error;
-  for (fs::directory_iterator entry(fmt::format("/proc/{}/fd", process), error);
-       !error && entry != fs::directory_iterator(); entry.increment(error)) {
-    if (link_at(entry->path()) == pipe) return true;
-  }
-  return false;
+  return std::ranges::count(entries_of(fmt::format("/proc/{}/fd", process)), pipe, link_at) > 0;
 }
 
 }  // namespace
@@ -76,6 +71,26 @@ std::optional<pid_t> owner_of_standard_error(const File& standard_error) {
 bool in_foreground(pid_t process) {
   const auto stat = stat_of(process);
   return stat && (stat->foreground_group <= 0 || stat->foreground_group == stat->group);
+}
+
+std::optional<std::string> hydra_address() try {
+  using namespace std::string_view_literals;
+  constexpr std::string_view option = "--control-port\0"sv;
+  for (pid_t process = getppid(); process > 1;
+       process = stat_of(process).value_or(ProcessStat{}).parent) {
+    const std::string name = link_at(fmt::format("/proc/{}/exe", process)).filename();
+    if (std::ranges::count(remote_daemons, name) > 0) break;
+    if (name != local_forwarder) continue;
+    const std::string words =
+        File::open(fmt::format("/proc/{}/cmdline", process), O_RDONLY).read(4096);
+    const std::size_t at = words.find(option);
+    if (at == std::string::npos) break;
+    const std::size_t from = at + option.size();
+    return words.substr(from, words.find('\0', from) - from);
+  }
+  return std::nullopt;
+} catch (const std::system_error&) {
+  return std::nullopt;
 }
 
 }  // namespace rankbar::detail

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <optional>
+#include <string>
 
 #include "system/file.hpp"
 
@@ -15,5 +16,8 @@ std::optional<pid_t> owner_of_standard_error(const File& standard_error);
 
 /// Whether a process is in its terminal's foreground, or is not under job control at all.
 bool in_foreground(pid_t process);
+
+/// The address of the mpiexec that started this process, if that was MPICH's.
+std::optional<std::string> hydra_address();
 
 }  // namespace rankbar::detail

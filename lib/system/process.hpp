@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -8,6 +9,9 @@ namespace rankbar::detail {
 /// An environment variable; an empty one counts as unset. Call it only on the application's
 /// thread, since the application may change its environment at any time.
 std::optional<std::string> variable(const char* name);
+
+/// `variable`, or a test's stand-in for the environment.
+using Variables = std::function<std::optional<std::string>(const char* name)>;
 
 std::string host_name();
 

@@ -8,7 +8,7 @@ namespace rankbar::detail {
 void Ledger::enter(Report report, Labels& labels, double now) {
   labels.merge(report.labels);
   Account& account = accounts_[report.rank];
-  account.heard_at = now;
+  account.heard_at = std::max(account.heard_at, now);
   for_each_part([&]<class Part>() {
     for (auto& [key, news] : report.news.of<Part>()) {
       News<Part>& held = account.news.of<Part>()[key];

@@ -12,7 +12,7 @@ namespace rankbar::detail {
 class Ledger {
  public:
   struct Account {
-    double heard_at = 0;
+    double heard_at = -1e300;
     PerPart<NewsTable> news;
   };
 

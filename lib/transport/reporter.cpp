@@ -6,8 +6,6 @@
 namespace rankbar::detail {
 namespace {
 
-constexpr std::size_t most_messages = 4;
-
 template <class Part>
 News<Part> news_of(Key key, const Entry<Part>& entry, const Sheet& own, const Rounds* rounds) {
   News<Part> news{{0, entry.stamp, share_in<Part>(own, key)}, {}};
@@ -45,7 +43,7 @@ std::vector<Report> Reporter::compose(double now, const Sheet& own, const Labels
       needed += encoded_bytes(labels.at(name));
     }
     if (bytes + needed > limits::message_bytes) {
-      if (reports.size() == most_messages) return false;
+      if (reports.size() == most_messages_a_turn) return false;
       reports.emplace_back();
       bytes = empty_report_bytes;
     }

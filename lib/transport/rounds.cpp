@@ -61,11 +61,10 @@ Record Rounds::fill(const Sheet& own, const Labels& labels, bool needs_more) {
       if (mine.latest.counts.opened == 0 || mine.pass < bar.pass) excused_.insert(key);
     }
   }
-  if (all_closed_) excused_.clear();  // that settles every bar
+  if (all_closed()) excused_.clear();  // that settles every bar
 
   Record record;
-  // Until all have closed this rank may have to report, which the last round cannot wait for.
-  bool pending = needs_more || !all_closed_;
+  bool pending = needs_more || !may_be_last();
   for_each_part([&]<class Part>() { pending = fill_lane<Part>(record, own) || pending; });
   if (const auto label = labels.find(wanted_); label != labels.end()) {
     record.text = text_of(wanted_, label->second);
@@ -102,8 +101,8 @@ void Rounds::absorb(const Record& merged, Labels& labels, double time) {
   }
   wanted_ = merged.wanted;
   for_each_part([&]<class Part>() { absorb_lane<Part>(merged, labels, time); });
-  all_closed_ = merged.counts.closed == ranks_;
-  over_ = all_closed_ && merged.counts.pending == 0;
+  if (merged.counts.closed == ranks_) ++closed_rounds_;
+  over_ = merged.counts.pending == 0;
 }
 
 bool Rounds::has_backlog() const {

@@ -27,8 +27,11 @@ class Rounds {
   const Sheet& merged() const { return merged_; }
   std::uint64_t started() const { return started_; }
 
-  // These four are the same on every rank.
-  bool all_closed() const { return all_closed_; }
+  // These five are the same on every rank.
+  bool all_closed() const { return closed_rounds_ > 0; }
+  /// Any round may now be the last, which no report may outlive. Rank 0 knows by now that all have
+  /// closed, and so expects none.
+  bool may_be_last() const { return closed_rounds_ > 1; }
   /// All have closed and nothing is left to tell, so all leave on this round.
   bool over() const { return over_; }
   /// Names or news are waiting for a slot.
@@ -78,7 +81,7 @@ class Rounds {
   Key wanted_ = 0;
   bool closed_ = false;
   std::set<Key> excused_;  // idle bars that have yet to hear that this rank has closed
-  bool all_closed_ = false;
+  std::uint64_t closed_rounds_ = 0;
   bool over_ = false;
 };
 

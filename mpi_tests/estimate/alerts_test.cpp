@@ -72,6 +72,30 @@ TEST(Stalled, DoesNotBlameTheOneRankThatIsWaiting) {
       ElementsAre(AllOf(HasSubstr("stalled {}"), HasSubstr(R"(3 in "load", 1 in "step")"))));
 }
 
+TEST(Stalled, TakesOnlyWholeWordsOfAPhasesNameAsWaiting) {
+  for (const char* name : {"forecast", "commit", "async_load"}) {
+    VirtualJob job(
+        4,
+        [&](int rank, RankSample& sample) {
+          sample.bars = {steps(std::min<Count>(50, items_by(sample.time, 10)))};
+          mark_phases(job, sample, {"", "fetch", "loop body", name}, rank == 3 ? 3 : 0);
+        },
+        3);
+    EXPECT_THAT(alerts_of(job, 20), ElementsAre(HasSubstr("stalled { 3 }"))) << name;
+  }
+}
+
+TEST(Stalled, BlamesNoLaggardWhileSomeRankIsNotInThePass) {
+  VirtualJob job(
+      4,
+      [](int rank, RankSample& sample) {
+        if (rank < 3)
+          sample.bars = {steps(std::min<Count>(rank == 0 ? 5 : 9, items_by(sample.time, 10)))};
+      },
+      3);
+  EXPECT_THAT(alerts_of(job, 20), ElementsAre(HasSubstr("stalled {}")));
+}
+
 TEST(Stalled, SaysSoWhenTheEvidenceCannotTell) {
   EXPECT_THAT(alerts_of_a_hang(4, [](int /*rank*/) { return 2U; }),
               ElementsAre(AllOf(HasSubstr("stalled {}"), HasSubstr("cannot tell"))));

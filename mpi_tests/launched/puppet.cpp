@@ -1,7 +1,7 @@
 // An MPI application that does what a script says, so that tests can stage whole jobs.
 //
-// The script is JSON: {"level": 0 to 3, or null for plain MPI_Init, "ranks": [steps, ...]}, and a
-// step is a list that starts with the name of one of the actions below.
+// The script is JSON: {"level": 0 to 3, null for plain MPI_Init or "no MPI", "ranks": [steps,
+// ...]}, and a step is a list that starts with the name of one of the actions below.
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -126,6 +126,10 @@ class Puppet {
 
   const std::map<std::string, std::function<void(Step)>> actions_{
       {"join", [this](Step step) { join(step); }},
+      {"from_environment",
+       [this](Step step) {
+         job_ = rankbar::Job::from_environment({.name = step.size() > 1 ? step[1] : ""});
+       }},
       {"close", [this](Step) { job_.close(); }},
       {"drop_job", [this](Step) { job_ = {}; }},
       {"poll", [this](Step) { job_.poll(); }},
@@ -173,6 +177,7 @@ class Puppet {
       {"allreduce", [](Step) { anywhere(false); }},
       {"barrier", [](Step) { MPI_Barrier(MPI_COMM_WORLD); }},
       {"finalize", [](Step) { MPI_Finalize(); }},
+      {"finalize_at_exit", [](Step) { std::atexit([] { MPI_Finalize(); }); }},
       {"print", [](Step step) { say(step[1]); }},
       {"write_pid", [](Step step) { publish(step[1], std::to_string(getpid())); }},
       {"write_added", [this](Step step) { publish(step[1], nlohmann::json(added_).dump()); }},
@@ -188,6 +193,28 @@ class Puppet {
   };
 };
 
+/// Returns the rank.
+int start(Step level, int& argc, char**& argv) {
+  if (level == "no MPI") {
+    for (const char* name : {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"}) {
+      if (const char* rank = std::getenv(name))
+        return std::atoi(rank);  // NOLINT(concurrency-mt-unsafe): no thread yet
+    }
+    return 0;
+  }
+  int provided = 0;
+  if (level.is_null()) {
+    MPI_Init(&argc, &argv);
+  } else {
+    constexpr std::array levels{MPI_THREAD_SINGLE, MPI_THREAD_FUNNELED, MPI_THREAD_SERIALIZED,
+                                MPI_THREAD_MULTIPLE};
+    MPI_Init_thread(&argc, &argv, levels.at(level), &provided);
+  }
+  int rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  return rank;
+}
+
 }  // namespace
 
 /// Injects a fault through MPI's profiling interface.
@@ -200,16 +227,7 @@ extern "C" RANKBAR_API int MPI_Iallreduce(const void* in, void* out, int count, 
 
 int main(int argc, char** argv) try {
   const nlohmann::json script = nlohmann::json::parse(std::ifstream(argv[argc - 1]));
-  int provided = 0;
-  if (script["level"].is_null()) {
-    MPI_Init(&argc, &argv);
-  } else {
-    constexpr std::array levels{MPI_THREAD_SINGLE, MPI_THREAD_FUNNELED, MPI_THREAD_SERIALIZED,
-                                MPI_THREAD_MULTIPLE};
-    MPI_Init_thread(&argc, &argv, levels.at(script["level"]), &provided);
-  }
-  int rank = 0;
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  const int rank = start(script["level"], argc, argv);
   Puppet puppet(rank);
   try {
     puppet.run(script["ranks"][static_cast<std::size_t>(rank)]);

@@ -65,6 +65,12 @@ def test_a_forgotten_or_late_close_still_ends_exact(launch, level, ending):
 
 
 @LEVELS
+def test_a_job_that_finalizes_in_an_exit_hook_never_says_that_it_failed(launch, level):
+    job = launch(3, [["finalize_at_exit"], JOIN, *WORK], level)
+    assert job.finish()["state"] == "done" and not job.lines("failed")
+
+
+@LEVELS
 def test_several_forgotten_jobs_are_closed_together(launch, level):
     job = launch(3, [["join", "first"], *WORK, ["join", "second"], *WORK, FINALIZE], level)
     job.finish()

@@ -1,0 +1,73 @@
+#include "cli/copy.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <cstdint>
+#include <string_view>
+#include <system_error>
+#include <vector>
+
+#include "system/file.hpp"
+
+namespace rankbar::cli {
+namespace {
+
+constexpr std::size_t piece_bytes = std::size_t{128} << 10;
+/// Four times the usual size: fewer switches between the processes of a pipeline.
+constexpr int pipe_bytes = 256 << 10;
+
+std::size_t line_ends_in(std::string_view bytes) {
+  // Blocks of a fixed size, with a sum as narrow as the bytes, are what compilers vectorise best.
+  constexpr std::size_t block = 192;
+  std::size_t lines = 0;
+  for (; bytes.size() >= block; bytes.remove_prefix(block)) {
+    const char* data = bytes.data();
+    std::uint8_t found = 0;
+    for (std::size_t i = 0; i < block; ++i)
+      found = static_cast<std::uint8_t>(found + (data[i] == '\n' ? 1 : 0));
+    lines += found;
+  }
+  for (const char byte : bytes) lines += byte == '\n' ? 1 : 0;
+  return lines;
+}
+
+std::size_t read_piece(std::vector<char>& piece) {
+  for (;;) {
+    const ssize_t got = read(STDIN_FILENO, piece.data(), piece.size());
+    if (got >= 0) return static_cast<std::size_t>(got);
+    if (errno == EAGAIN) {
+      pollfd input{STDIN_FILENO, POLLIN, 0};
+      poll(&input, 1, -1);
+    } else if (errno != EINTR) {
+      throw std::system_error(errno, std::generic_category(), "cannot read standard input");
+    }
+  }
+}
+
+}  // namespace
+
+void copy_through(bool count_lines, const std::function<void(std::size_t, std::size_t)>& copied) {
+  for (const int end : {STDIN_FILENO, STDOUT_FILENO}) {
+    if (fcntl(end, F_GETPIPE_SZ) < pipe_bytes) fcntl(end, F_SETPIPE_SZ, pipe_bytes);
+  }
+  // Bytes that need no looking at stay in the kernel. The loop below meets whatever ends this one,
+  // be it the end of the input, an error, or two ends of which neither is a pipe.
+  for (ssize_t moved = 0; !count_lines && (moved = splice(STDIN_FILENO, nullptr, STDOUT_FILENO,
+                                                          nullptr, pipe_bytes, 0)) > 0;) {
+    copied(static_cast<std::size_t>(moved), 0);
+  }
+  std::vector<char> piece(piece_bytes);
+  while (const std::size_t size = read_piece(piece)) {
+    const std::string_view bytes(piece.data(), size);
+    try {
+      detail::write_all(STDOUT_FILENO, bytes);
+    } catch (const std::system_error& error) {
+      throw std::system_error(error.code(), "cannot write standard output");
+    }
+    copied(size, count_lines ? line_ends_in(bytes) : 0);
+  }
+}
+
+}  // namespace rankbar::cli

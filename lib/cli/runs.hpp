@@ -1,0 +1,29 @@
+#pragma once
+
+// Reads what jobs have published. A file that cannot be used is passed over with a sentence in
+// `problems`.
+
+#include <filesystem>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "rankbar/status.hpp"
+
+namespace rankbar::cli {
+
+using Problems = std::set<std::string>;
+
+/// One Job of one launch, as it stands now.
+struct Run {
+  Status status;
+  double written_at = 0;  // by the file system's clock
+};
+
+/// `now` is by the same clock. A Status that should have been rewritten by then comes back as
+/// stale. Throws std::runtime_error.
+Run read_status_file(const std::filesystem::path& path, double now);
+
+std::vector<Run> read_runs(const std::filesystem::path& job_folder, double now, Problems& problems);
+
+}  // namespace rankbar::cli

@@ -1,0 +1,42 @@
+#include "cli/target.hpp"
+
+#include "cli/overview.hpp"
+#include "transport/folders.hpp"
+
+namespace rankbar::cli {
+
+namespace fs = std::filesystem;
+using namespace detail;
+
+fs::path shared_directory() {
+  const auto root = root_folder(variable("RANKBAR_DIR"), variable);
+  if (!root)
+    throw std::runtime_error("HOME is not set; set RANKBAR_DIR to the folder that the job uses");
+  return *root;
+}
+
+std::optional<Status> read_target(const std::string& target, Problems& problems) {
+  std::error_code ignored;
+  const auto file = [&] {
+    return read_status_file(target, time_in(fs::absolute(target).parent_path())).status;
+  };
+  const bool is_file = fs::exists(target, ignored) && !fs::is_directory(target, ignored);
+  if (is_file && target.find('/') != std::string::npos) return file();
+
+  const fs::path root = shared_directory();
+  const double now = time_in(root);
+  if (std::vector<Run> runs = read_runs(job_folder(root, target), now, problems); !runs.empty()) {
+    return overview_of(std::move(runs));
+  }
+  if (is_file) return file();
+
+  const std::size_t split = target.rfind('_');
+  if (split == std::string::npos) return std::nullopt;
+  std::vector<Run> runs = read_runs(job_folder(root, target.substr(0, split)), now, problems);
+  std::erase_if(runs, [&](const Run& run) {
+    return !run.status.task || std::to_string(run.status.task->id) != target.substr(split + 1);
+  });
+  return runs.empty() ? std::nullopt : std::optional(side_by_side(std::move(runs)));
+}
+
+}  // namespace rankbar::cli

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "job/courier.hpp"
+#include "job/desk.hpp"
+#include "job/exchange.hpp"
+#include "job/postbag.hpp"
+#include "system/process.hpp"
+
+namespace rankbar::detail {
+
+/// For jobs with no rounds: each rank leaves its sheet in a mailbox, and rank 0 reads them all. The
+/// other ranks see only themselves, and wait for no one.
+class MailExchange : public Exchange {
+ public:
+  /// With no courier the rank is on its own.
+  MailExchange(std::unique_ptr<Courier> courier, Desk& desk, int rank, int ranks, double interval)
+      : courier_(std::move(courier)),
+        rank_(rank),
+        ranks_(ranks),
+        interval_(interval),
+        desk_(desk),
+        postbag_(ranks, desk.labels, desk.roster) {}
+
+  double step(double now, bool pass_ended) override;
+  bool over() const override { return over_; }
+  void end(bool /*after_fault*/) noexcept override { courier_.reset(); }
+  void look(double now, const Viewer& viewer) override;
+  void hurry() override { in_a_hurry_ = true; }
+
+ private:
+  Report own_report();
+  const Postbag::View& view(double now);
+  bool waits_for_peers(double now);
+
+  std::unique_ptr<Courier> courier_;
+  const int rank_;
+  const int ranks_;
+  const double interval_;
+  const std::string host_ = host_name();
+  std::optional<double> closed_at_;
+  bool in_a_hurry_ = false;
+  bool over_ = false;
+
+  // Under the desk's mutex.
+  Desk& desk_;
+  Postbag postbag_;
+  Postbag::View view_;
+  double view_expires_ = 0;
+  double listened_at_ = 0;
+  double listening_since_ = -1e9;
+};
+
+}  // namespace rankbar::detail

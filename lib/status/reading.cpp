@@ -1,0 +1,163 @@
+#include "status/reading.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <nlohmann/json.hpp>
+
+#include "status/words.hpp"
+
+namespace rankbar::detail {
+namespace {
+
+using Json = nlohmann::json;
+
+[[noreturn]] void refuse(const char* key, std::string_view problem) {
+  throw std::runtime_error(fmt::format(R"(is not a Status of rankbar's: "{}" {})", key, problem));
+}
+
+template <class T>
+std::optional<T> optional_at(const Json& object, const char* key) {
+  const auto found = object.find(key);
+  if (found == object.end() || found->is_null()) return std::nullopt;
+  if constexpr (std::is_same_v<T, std::string>) {
+    if (!found->is_string()) refuse(key, "is not text");
+  } else if constexpr (std::is_same_v<T, bool>) {
+    if (!found->is_boolean()) refuse(key, "is not true or false");
+  } else if constexpr (std::is_integral_v<T>) {
+    if (!found->is_number_unsigned() ||
+        found->get<std::uint64_t>() > std::numeric_limits<T>::max()) {
+      refuse(key, "is not a count");
+    }
+  } else if (!found->is_number() || *found < 0) {
+    refuse(key, "is not a number of 0 or more");
+  }
+  return found->get<T>();
+}
+
+template <class T>
+T at(const Json& object, const char* key) {
+  auto value = optional_at<T>(object, key);
+  if (!value) refuse(key, "is missing");
+  return *std::move(value);
+}
+
+/// An absent one is empty.
+const Json& collection_at(const Json& object, const char* key, Json::value_t type) {
+  static const Json nothing;
+  const auto found = object.find(key);
+  if (found == object.end() || found->is_null()) return nothing;
+  if (found->type() != type)
+    refuse(key, type == Json::value_t::array ? "is not a list" : "is not an object");
+  return *found;
+}
+const Json& list_at(const Json& object, const char* key) {
+  return collection_at(object, key, Json::value_t::array);
+}
+const Json& object_at(const Json& object, const char* key) {
+  return collection_at(object, key, Json::value_t::object);
+}
+
+/// A name from a later release is taken as the first: `running`, or `shard`.
+template <class Enum, class Names>
+Enum enum_of(const std::string& name, const Names& names) {
+  const auto found = std::ranges::find(names, name);
+  return static_cast<Enum>(found == names.end() ? 0 : found - names.begin());
+}
+
+BarStatus bar_of(const Json& json) {
+  BarStatus bar;
+  bar.name = at<std::string>(json, "name");
+  bar.pass = at<std::int64_t>(json, "pass");
+  bar.state = enum_of<State>(at<std::string>(json, "state"), state_names);
+  bar.unit = at<std::string>(json, "unit");
+  bar.ranks = at<int>(json, "ranks");
+  bar.count = at<std::int64_t>(json, "count");
+  bar.total = optional_at<std::int64_t>(json, "total");
+  bar.estimated = optional_at<bool>(json, "estimated").value_or(false);
+  bar.rate = optional_at<double>(json, "rate");
+  bar.eta = optional_at<double>(json, "eta");
+  bar.eta_low = optional_at<double>(json, "eta_low");
+  bar.eta_high = optional_at<double>(json, "eta_high");
+  for (const auto& [name, counter] : object_at(json, "counters").items()) {
+    bar.counters[name] = {at<std::int64_t>(counter, "count"), optional_at<double>(counter, "rate")};
+  }
+  for (const auto& [name, value] : object_at(json, "gauges").items()) {
+    bar.gauges[name] = value.is_number() ? value.get<double>() : std::nan("");
+  }
+  bar.work = enum_of<Work>(optional_at<std::string>(json, "work").value_or(""), work_names);
+  bar.finished = optional_at<int>(json, "finished").value_or(0);
+  bar.elapsed = optional_at<double>(json, "elapsed").value_or(0);
+  if (const Json& pass = object_at(json, "previous"); !pass.is_null()) {
+    bar.previous = {at<std::int64_t>(pass, "pass"), at<std::int64_t>(pass, "count"),
+                    at<double>(pass, "elapsed")};
+  }
+  return bar;
+}
+
+Alert alert_of(const Json& json, std::int64_t index) {
+  Alert alert{at<std::string>(json, "kind"),
+              {},
+              {},
+              at<std::string>(json, "text"),
+              optional_at<std::int64_t>(json, "id").value_or(index)};
+  for (const Json& rank : list_at(json, "ranks")) {
+    if (!rank.is_number_unsigned()) refuse("ranks", "is not a list of ranks");
+    alert.ranks.push_back(rank.get<int>());
+  }
+  for (const Json& host : list_at(json, "hosts")) {
+    if (!host.is_string()) refuse("hosts", "is not a list of names");
+    alert.hosts.push_back(host.get<std::string>());
+  }
+  return alert;
+}
+
+Json parsed(std::string_view text) try {
+  return Json::parse(text);
+} catch (const Json::parse_error& error) {
+  if (error.byte > text.size()) throw std::runtime_error("is cut short");
+  throw std::runtime_error(
+      fmt::format("is not one JSON value (byte {}), so not a Status of rankbar's", error.byte));
+} catch (const Json::out_of_range&) {
+  throw std::runtime_error("holds a number that is out of range");
+}
+
+}  // namespace
+
+Status status_from_json(std::string_view text) {
+  const Json json = parsed(text);
+  Status status;
+  if (const int schema = at<int>(json, "schema"); schema != status.schema) {
+    throw std::runtime_error(fmt::format(
+        "has schema {}, and this rankbar reads only {}; use a newer one", schema, status.schema));
+  }
+  status.time = at<double>(json, "time");
+  status.elapsed = at<double>(json, "elapsed");
+  status.age = at<double>(json, "age");
+  status.state = enum_of<State>(at<std::string>(json, "state"), state_names);
+  status.ranks = at<int>(json, "ranks");
+  status.time_left = optional_at<double>(json, "time_left");
+  for (const Json& bar : list_at(json, "bars")) status.bars.push_back(bar_of(bar));
+  for (const Json& alert : list_at(json, "alerts"))
+    status.alerts.push_back(alert_of(alert, std::ssize(status.alerts)));
+  for (const auto& [name, reading] : object_at(json, "hardware").items()) {
+    status.hardware[name] = {at<double>(reading, "min"), at<double>(reading, "mean"),
+                             at<double>(reading, "max")};
+  }
+  status.name = optional_at<std::string>(json, "name").value_or("");
+  status.job = optional_at<std::string>(json, "job").value_or("");
+  status.period = optional_at<double>(json, "period").value_or(10);
+  if (const Json& task = object_at(json, "task"); !task.is_null()) {
+    status.task = {at<std::int64_t>(task, "array"), at<std::int64_t>(task, "id"),
+                   at<std::int64_t>(task, "tasks"), at<std::int64_t>(task, "attempt")};
+  }
+  if (const Json& tasks = object_at(json, "tasks"); !tasks.is_null()) {
+    status.tasks = {at<int>(tasks, "done"), at<int>(tasks, "failed"), at<int>(tasks, "stale"),
+                    at<int>(tasks, "running"), at<int>(tasks, "not_started")};
+  }
+  return status;
+}
+
+}  // namespace rankbar::detail

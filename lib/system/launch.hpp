@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "rankbar/status.hpp"
+#include "system/process.hpp"
+
+namespace rankbar::detail {
+
+/// What the launcher's variables say about this process.
+struct Launch {
+  int rank = 0;
+  int ranks = 1;
+  /// The id that users know the job by: SLURM's where there is one.
+  std::string job;
+  /// The same on all ranks that were started together.
+  std::string step;
+  /// Whether no other launch has had this `step`. A rerun of torchrun has the same as the last.
+  bool step_is_unique = true;
+  bool under_slurm = false;
+  std::optional<ArrayTask> task;
+  std::string complaint;  // about a variable that makes no sense
+};
+
+/// The innermost launcher wins: torchrun, then Open MPI, MPICH and srun. Under mpirun every rank
+/// inherits the batch shell's SLURM_PROCID, which does not prove that peers exist.
+Launch read_launch(const Variables& variables);
+
+/// A whole variable as a number that is not negative.
+std::optional<std::int64_t> number_in(const Variables& variables, const char* name);
+
+}  // namespace rankbar::detail

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "system/file.hpp"
+#include "transport/folders.hpp"
+#include "transport/mailbox.hpp"
+
+namespace rankbar::detail {
+
+/// A mailbox in a run's folder, with a file for each rank. It needs atomic rename, and neither
+/// locks nor clocks that agree.
+class Directory : public Mailbox {
+ public:
+  Directory(std::shared_ptr<RunFolder> folder, std::string_view suffix)
+      : folder_(std::move(folder)), suffix_(suffix) {}
+
+  /// For reading a folder that may be another user's.
+  Directory(std::filesystem::path folder, std::string_view suffix)
+      : path_(std::move(folder)), suffix_(suffix) {}
+
+  void put(const Letter& letter) override;
+  Post collect() override;
+
+ private:
+  std::filesystem::path path() const { return folder_ ? folder_->path() : path_; }
+
+  std::shared_ptr<RunFolder> folder_;
+  std::filesystem::path path_;
+  std::string suffix_;
+  bool has_collected_ = false;
+  std::map<std::string, FileVersion> seen_;
+};
+
+}  // namespace rankbar::detail

@@ -1,0 +1,145 @@
+#include "transport/folders.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <random>
+
+#include "record/label.hpp"
+#include "system/clock.hpp"
+#include "system/file.hpp"
+
+namespace rankbar::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr double day = 86400;
+
+void make_private_folders(const fs::path& folder) {
+  fs::path made;
+  for (const fs::path& part : folder) {
+    made /= part;
+    // An automounter or a read-only parent may refuse to make a folder that is there.
+    if (mkdir(made.c_str(), 0700) != 0 && errno != EEXIST && !fs::is_directory(made)) {
+      throw std::system_error(errno, std::generic_category());
+    }
+  }
+}
+
+bool is_own_folder(const fs::path& folder) {
+  struct stat info {};
+  return lstat(folder.c_str(), &info) == 0 && S_ISDIR(info.st_mode) && info.st_uid == geteuid();
+}
+
+/// Only what rankbar wrote, so a folder with anything else in it stays.
+void remove_run(const fs::path& run) {
+  std::error_code ignored;
+  for (const fs::path& file : entries_of(run)) {
+    const std::string name = file.filename();
+    if (name == status_name || name.ends_with(letter_suffix) || name.ends_with(supplement_suffix) ||
+        name.starts_with(".rankbar-")) {
+      fs::remove(file, ignored);
+    }
+  }
+  rmdir(run.c_str());
+}
+
+}  // namespace
+
+std::optional<fs::path> root_folder(const std::optional<std::string>& configured,
+                                    const Variables& variables) {
+  if (configured) return *configured;
+  if (const auto state = variables("XDG_STATE_HOME"); state && state->starts_with('/'))
+    return fs::path(*state) / "rankbar";
+  if (const auto home = variables("HOME")) return fs::path(*home) / ".local/state/rankbar";
+  return std::nullopt;
+}
+
+fs::path job_folder(const fs::path& root, std::string_view job) {
+  return root / (file_name_for(job) + std::string(job_suffix));
+}
+
+std::string file_name_for(std::string_view text) {
+  constexpr std::size_t longest = 80;
+  std::string name(text.substr(0, longest));
+  for (char& letter : name) {
+    const bool plain = (letter >= '0' && letter <= '9') || (letter >= 'a' && letter <= 'z') ||
+                       (letter >= 'A' && letter <= 'Z') || letter == '-' || letter == '_';
+    if (!plain) letter = '_';
+  }
+  return name == text ? name : fmt::format("{}+{:016x}", name, key_of({}, text));
+}
+
+std::string fresh_run_name() {
+  std::random_device random;
+  return fmt::format("{:08x}{:08x}", random(), random());
+}
+
+double time_in(const fs::path& folder) {
+  const fs::path probe = folder / (".rankbar-" + fresh_run_name());
+  const File file(open(probe.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  const double time = modified_at(probe);
+  unlink(probe.c_str());
+  return time > 0 ? time : unix_time();
+}
+
+void clear_old_jobs(const fs::path& root) {
+  const fs::path stamp = root / ".rankbar-cleared";
+  const double now = time_in(root);
+  if (now - modified_at(stamp) < day) return;
+  replace_private_file(stamp, "rankbar directory 1\n");
+  for (const fs::path& job : entries_of(root)) {
+    if (job.extension() != job_suffix || !is_own_folder(job)) continue;
+    // Every write is a rename, which stamps the run's folder.
+    const std::vector<fs::path> runs = entries_of(job);
+    const auto is_old = [&](const fs::path& path) { return now - modified_at(path) > 7 * day; };
+    if (!is_old(job) || !std::ranges::all_of(runs, is_old)) continue;
+    for (const fs::path& run : runs) {
+      if (is_own_folder(run)) remove_run(run);
+    }
+    rmdir(job.c_str());
+  }
+}
+
+fs::path RunFolder::meet() const {
+  constexpr double live_within = 120;
+  const auto numbered = [&](int number) {
+    return fs::path(fmt::format("{}.{}", stem_.native(), number));
+  };
+  int number = 1;
+  if (meeting_ == Meeting::latest_run) {
+    while (fs::exists(numbered(number + 1))) ++number;
+    const double modified = modified_at(numbered(number));
+    if (modified > 0 && time_in(root()) - modified > live_within) ++number;
+  }
+  for (;; ++number) {
+    make_private_folders(numbered(number));
+    // An empty letter takes this rank's place in the run.
+    const fs::path letter = numbered(number) / fmt::format("{}{}", rank_, letter_suffix);
+    if (File(open(letter.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)))
+      return numbered(number);
+    if (errno != EEXIST) throw std::system_error(errno, std::generic_category());
+  }
+}
+
+fs::path RunFolder::path() try {
+  const std::lock_guard lock(mutex_);
+  if (path_.empty()) {
+    make_private_folders(stem_.parent_path());
+    if (!is_own_folder(stem_.parent_path()))
+      throw std::system_error(EACCES, std::generic_category());
+    path_ = meeting_ == Meeting::agreed ? stem_ : meet();
+  }
+  if (!fs::exists(path_)) make_private_folders(path_);
+  return path_;
+} catch (const std::system_error& error) {
+  throw std::runtime_error(fmt::format(
+      R"(cannot use "{}": {}; set RANKBAR_DIR to a folder of your own that all hosts share)",
+      stem_.parent_path().native(), error.code().message()));
+}
+
+}  // namespace rankbar::detail
