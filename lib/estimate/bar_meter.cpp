@@ -64,7 +64,7 @@ bool BarMeter::observe(double time, const BarSample& bar) {
   const bool moved = opened || !same_counts(pass, sample_.latest);
   if (opened) {
     rate_ = RateMeter(pass.opened_at);
-    pace_ = {};
+    pace_ = Pace(pass.opened_at);
     counter_rates_.clear();
   }
   seen_ = true;
@@ -77,6 +77,11 @@ bool BarMeter::observe(double time, const BarSample& bar) {
         .first->second.observe(time, static_cast<double>(metric.count));
   }
   return moved;
+}
+
+void BarMeter::enclose(double now, const BarMeter& inner) {
+  if (!pace_.wants_inner()) return;
+  if (const auto pass = inner.pace_.as_inner(now, inner.sample_)) pace_.enclose(now, *pass);
 }
 
 BarRecord BarMeter::share(double now, const BarRecord& pool, int rank) const {

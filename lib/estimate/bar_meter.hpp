@@ -15,6 +15,9 @@ class BarMeter {
   /// Returns whether the bar has moved: opened, counted, covered or ended.
   bool observe(double time, const BarSample& bar);
 
+  /// Tells of the running bar that was opened next after this one, and so may run inside it.
+  void enclose(double now, const BarMeter& inner);
+
   /// `pool` is the latest merge of this bar.
   BarRecord share(double now, const BarRecord& pool, int rank) const;
   MetricRecord share(double now, const MetricSample& metric) const;

@@ -2,73 +2,188 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
+#include "estimate/cost_model.hpp"
+#include "estimate/length.hpp"
+#include "estimate/numbers.hpp"
 #include "estimate/pass_totals.hpp"
+#include "estimate/pooling.hpp"
 
 namespace rankbar::detail {
 namespace {
 
-constexpr double z80 = 1.2816;
+using Reals = ForecastRecord::Reals;
+
+/// No machine holds its speed better than this, however steady it has been.
+constexpr double least_variance = square(0.01);
+constexpr double slow_factor = 1.5;
+constexpr double surely_slow_factor = 1.25;  // the least that the evidence must leave possible
+constexpr double steps_to_judge = 8;
 
 double real(Count count) { return static_cast<double>(count); }
 
-/// How many times slower than the other ranks this one is, if that is beyond doubt.
-std::optional<double> slowness(const ForecastRecord& own, const ForecastRecord& pool) {
-  const double others = real(pool.counts.paced) - 1;
-  if (others < 1) return std::nullopt;
-  const double their_speed = (pool.reals.speed - own.reals.speed) / others;
-  const double doubt = std::sqrt(own.reals.noise + pool.reals.noise / (others * others));
-  const double needed = 3 + std::sqrt(2 * std::log(others + 1));
-  if (their_speed < 1.5 * own.reals.speed || their_speed - own.reals.speed < needed * doubt) {
-    return std::nullopt;
-  }
-  return their_speed / own.reals.speed;
+double paced_ranks(const Reals& reals) { return reals.item_cost.ranks + reals.source_cost.ranks; }
+
+/// The mean over the ranks, with the wander that chance explains left out.
+Scatter scatter_in(const Reals& reals) {
+  const double ranks = paced_ranks(reals);
+  if (ranks < 1) return {};
+  const Scatter mean{std::max(0.0, reals.noise) / ranks, reals.wander / ranks};
+  return {mean.noise, mean.clear_wander(ranks)};
 }
 
-Eta around(double expected, double relative_error) {
-  const double spread = std::exp(z80 * std::min(relative_error, 2.0));
-  return {expected, expected / spread, expected * spread};
+/// Wander lies on every scale, so more of it comes to light the further one looks ahead.
+double wander_over(double wander, double horizon) { return wander * (1 + 2 * std::log1p(horizon)); }
+
+/// One rank's cost beside the pool's, in the same unit.
+struct Costs {
+  Moments own;
+  Moments pool;
+  Scatter own_scatter;
+  Scatter pool_scatter;
+  double steps = 0;
+
+  Costs(const ForecastRecord& rank, const ForecastRecord& all)
+      : own_scatter(scatter_in(rank.reals)), steps(rank.own.steps) {
+    const auto unit = rank.own.basis == Basis::source ? &Reals::source_cost : &Reals::item_cost;
+    own = rank.reals.*unit;
+    pool = all.reals.*unit;
+    pool_scatter = pool.ranks > 0 ? scatter_in(all.reals) : own_scatter;
+    if (own.ranks == 0) own_scatter = pool_scatter;
+  }
+};
+
+/// How many times slower than the other ranks this one is, if that is beyond doubt.
+std::optional<double> slowness(const Costs& costs) {
+  const Crowd rest = Crowd::without(costs.own, costs.pool);
+  if (costs.steps < steps_to_judge || rest.ranks < 1) return std::nullopt;
+  const double behind = costs.own.sum - rest.mean;
+  if (behind < std::log(slow_factor) || square(behind) < rest.variance) return std::nullopt;
+  const auto variance = [](const Scatter& scatter) {
+    return scatter.noise + wander_over(scatter.wander, 10);
+  };
+  const double doubt = std::sqrt(
+      std::max(variance(costs.own_scatter), variance(costs.pool_scatter)) * (1 + 1 / rest.ranks));
+  // The unluckiest of n healthy ranks is about sqrt(2 ln n) deviations out.
+  const double needed = 2 + std::sqrt(2 * std::log(rest.ranks + 1));
+  if (behind - needed * doubt < std::log(surely_slow_factor)) return std::nullopt;
+  return std::exp(behind);
+}
+
+/// A drift that each rank alone must put down to chance may be plain from all of them together.
+/// Returns the shift of the log cost, and the variance of that.
+std::pair<double, double> common_drift(const Reals& pool, double independent_ranks,
+                                       double horizon) {
+  const double ranks = paced_ranks(pool);
+  if (ranks < 2) return {0, 0};
+  const double tilt = pool.tilt / ranks;
+  // The rise of a line through independent costs varies 12 times as much as their mean.
+  const double chance =
+      (12 * std::max(0.0, pool.noise) + 4 * std::max(0.0, pool.wander)) / ranks / independent_ranks;
+  const double trust = standing_out(tilt, square(3) * chance);
+  // It may as well be one change of speed, which does not go on.
+  const double shift = follow_drift(tilt, horizon / 2);
+  return {trust * shift, trust * square(shift / 2)};
+}
+
+/// The job as a whole may change pace, the more so the more it has wandered, by chance or not.
+double common_variance(const Reals& reals) {
+  return least_variance + std::max(0.0, reals.wander) / std::max(1.0, paced_ranks(reals));
+}
+
+double horizon_of(double left, double done) {
+  return done > 0 ? std::clamp(left / done, 1e-6, 1e6) : 10;
+}
+
+std::optional<TimeLeft> time_left(const PassRecord& pass, const PassRecord& pool,
+                                  const Remainder& left, const Costs& costs) {
+  const ForecastRecord::Own& own = pass.forecast.own;
+  const Reals& all = (paced_ranks(pool.forecast.reals) > 0 ? pool : pass).forecast.reals;
+  const bool shard = work_of(pass) == Work::shard;
+  const Crowd crowd = Crowd::of(costs.pool);
+  const double horizon = horizon_of(
+      left.amount, own.basis == Basis::source ? pass.reals.covered
+                                              : real(pass.counts.count - pass.counts.initial));
+  // A rank's own scatter is itself a noisy figure, and that of a few steps says next to nothing.
+  const double own_noise = (costs.pool_scatter.noise + costs.own_scatter.noise) / 2;
+  const double noise = std::max(own_noise, crowd.variance / square(std::max(1.0, costs.steps)));
+  const double wander = (costs.pool_scatter.wander + costs.own_scatter.wander) / 2;
+  const double chance = noise + wander_over(wander, horizon);
+  const auto cost = shrink(costs.own, costs.pool, chance);
+  if (!cost) return std::nullopt;
+
+  // Ranks that differ less than their scatter would have it are moving together.
+  const double apart = shard ? std::min(1.0, crowd.variance / (noise + wander + 1e-12)) : 0;
+  // What is left may be cheap or dear by luck, the more so the less there is of it.
+  const double luck = noise / horizon + wander / 4;
+  const double variance = cost->own_variance + luck;
+  const auto [drift, drift_variance] =
+      common_drift(all, 1 + apart * std::max(0.0, crowd.ranks - 1), horizon);
+  // A checkpoint stops most ranks. What stops a few is more likely a dear item.
+  const bool pausing = 2 * all.pausing > paced_ranks(all);
+  return TimeLeft{.work = to_peak(left.amount * std::exp(cost->value + drift)),
+                  .own_variance = apart * variance + (shard ? left.own_variance : 0),
+                  .common_variance = (1 - apart) * variance + (shard ? 0 : left.own_variance) +
+                                     cost->common_variance + left.common_variance + drift_variance +
+                                     common_variance(all),
+                  .delay = own.delay,
+                  .hunch = pausing ? own.hunch : 0,
+                  .risk = pausing ? own.risk : 0};
+}
+
+std::optional<Eta> conclude_queue(const PassRecord& merged) {
+  const Reals& reals = merged.forecast.reals;
+  // Where the size of items is known, the source that is left says more than their number.
+  const bool by_source = reals.source_cost.ranks > reals.item_cost.ranks &&
+                         merged.reals.covered < *merged.peaks.source;
+  const auto length =
+      merged.peaks.total && !by_source ? real(*merged.peaks.total) : queue_length(merged);
+  if (!length || reals.speed <= 0) return std::nullopt;
+  const double left = std::max(0.0, *length - real(count_of(merged)));
+  const double horizon = horizon_of(left, real(merged.counts.count));
+  // Ranks draw from the same run of items, so only their noise averages out.
+  const Scatter scatter = scatter_in(reals);
+  const double noise = scatter.noise * (1 + 1 / horizon) / std::max(1.0, paced_ranks(reals));
+  return eta_of(draw_futures(
+      {.work = to_peak(left / reals.speed),
+       .common_variance = noise + wander_over(scatter.wander, horizon) + common_variance(reals)},
+      0));
 }
 
 }  // namespace
 
 void project(PassRecord& own, const PassRecord& pool, int rank) {
   ForecastRecord& forecast = own.forecast;
-  if (work_of(own) == Work::queue) return;
-  if (own.counts.unsized > 0 && !own.peaks.source && pool.counts.with_total > 0) {
-    // Shards are cut to be alike, so the others' totals are evidence of this one's.
-    const double mean_total = real(pool.counts.total) / real(pool.counts.with_total);
-    forecast.counts.sized = 1;
-    forecast.reals.length = std::max(mean_total, real(own.counts.count));
-    forecast.reals.left = forecast.reals.length - real(own.counts.count);
-  }
-  const bool knows_length = own.counts.with_total > 0 || forecast.counts.sized > 0;
-  if (!knows_length || own.counts.overrunning > 0) return;
-  if (forecast.reals.left > 0 && forecast.counts.paced == 0) return;
+  const Work work = work_of(own);
+  if (work == Work::queue || own.running() == 0) return;
+  forecast.counts = {};
+  forecast.reals.length = 0;
+  forecast.peaks = {};
+  forecast.futures = {};
 
-  forecast.counts.timed = 1;
-  if (forecast.reals.left == 0) return;
-  const Eta eta = around(forecast.reals.left / forecast.reals.speed,
-                         std::sqrt(forecast.reals.noise) / forecast.reals.speed);
-  forecast.futures = {static_cast<float>(eta.expected), static_cast<float>(eta.low),
-                      static_cast<float>(eta.high)};
-  forecast.peaks.last = {eta.expected, rank};
-  if (const auto factor = slowness(forecast, pool.forecast)) {
-    forecast.peaks.slow = {eta.expected, rank, *factor};
+  const auto left = remainder_of(own, pool);
+  if (!left || own.counts.overrunning > 0) return;
+  if (own.counts.unsized > 0 && left->length) {
+    forecast.counts.sized = 1;
+    forecast.reals.length = *left->length;
   }
+  if (left->amount == 0) {
+    forecast.counts.timed = 1;
+    return;
+  }
+  const Costs costs(forecast, pool.forecast);
+  const auto time = time_left(own, pool, *left, costs);
+  if (!time) return;
+  forecast.counts.timed = 1;
+  forecast.futures = draw_futures(*time, rank);
+  forecast.peaks.last = {time->median(), rank};
+  if (const auto factor = slowness(costs)) forecast.peaks.slow = {time->median(), rank, *factor};
 }
 
 std::optional<Eta> conclude(const PassRecord& merged) {
-  const ForecastRecord& forecast = merged.forecast;
-  if (work_of(merged) != Work::queue) {
-    if (forecast.counts.timed < merged.running()) return std::nullopt;
-    return Eta{forecast.futures[0], forecast.futures[1], forecast.futures[2]};
-  }
-  const auto length = merged.peaks.total ? real(*merged.peaks.total) : estimate_length(merged);
-  if (!length || forecast.reals.speed <= 0) return std::nullopt;
-  return around(std::max(0.0, *length - real(count_of(merged))) / forecast.reals.speed,
-                std::sqrt(forecast.reals.noise) / forecast.reals.speed);
+  if (work_of(merged) == Work::queue) return conclude_queue(merged);
+  if (merged.forecast.counts.timed < merged.running()) return std::nullopt;
+  return eta_of(merged.forecast.futures);
 }
 
 std::optional<double> estimate_length(const PassRecord& merged) {
@@ -81,8 +196,7 @@ std::optional<double> estimate_length(const PassRecord& merged) {
       if (forecast.counts.sized == 0) return std::nullopt;
       return forecast.reals.length / real(forecast.counts.sized);
     case Work::queue:
-      if (!merged.peaks.source || merged.reals.covered <= 0) return std::nullopt;
-      return real(count_of(merged)) * std::max(1.0, *merged.peaks.source / merged.reals.covered);
+      return queue_length(merged);
   }
   return std::nullopt;
 }

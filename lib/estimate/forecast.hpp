@@ -6,19 +6,15 @@
 
 #include <optional>
 
+#include "estimate/futures.hpp"
 #include "record/parts.hpp"
 
 namespace rankbar::detail {
 
 /// Completes a running rank's forecast. `pool` is the latest merge of the same pass, or empty. It
-/// uses nothing but its arguments, so a reader of the ranks' records can do it in their place.
+/// uses nothing but its arguments, so a reader of the ranks' records can do it in their place,
+/// and do it again with a newer pool.
 void project(PassRecord& own, const PassRecord& pool, int rank);
-
-struct Eta {
-  double expected = 0;
-  double low = 0;  // `low` and `high` bound an 80% range
-  double high = 0;
-};
 
 /// The time left of a running pass, where there is a basis for one.
 std::optional<Eta> conclude(const PassRecord& merged);

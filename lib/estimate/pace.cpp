@@ -1,39 +1,179 @@
 #include "estimate/pace.hpp"
 
 #include <algorithm>
+#include <cmath>
+
+#include "estimate/length.hpp"
+#include "estimate/numbers.hpp"
 
 namespace rankbar::detail {
+namespace {
+
+/// Of the items in a piece of source, until the pieces tell.
+constexpr double piece_variance = 0.1;
+
+double real(Count count) { return static_cast<double>(count); }
+
+bool has_precedent(const BarSample& bar) {
+  return bar.previous && bar.previous->ended_at && !bar.previous->failed && bar.previous->added > 0;
+}
+
+/// By the rank's total, or else by its previous pass until it has clearly outrun that.
+std::optional<double> items_left(const BarSample& bar) {
+  const Count count = bar.latest.count();
+  if (bar.latest.total) return real(std::max<Count>(0, *bar.latest.total - count));
+  if (!bar.previous || !has_precedent(bar)) return std::nullopt;
+  return left_by_precedent(real(bar.previous->count()), real(count));
+}
+
+/// Weighs in how long the previous pass took. That matters at the start, and where costs are
+/// uneven; a pass that plainly goes at another speed overrules it.
+void recall_previous(std::optional<Track::Outlook>& outlook, double now, double left,
+                     const BarSample& bar) {
+  const auto items = items_left(bar);
+  if (!bar.previous || !has_precedent(bar) || !items || left <= 0) return;
+  const PassSample& before = *bar.previous;
+  const double duration = (before.ended_at.value_or(0) - before.opened_at) *
+                          (real(bar.latest.added) + *items) / real(before.added);
+  if (duration <= 0) return;
+  const double expected = duration - (now - bar.latest.opened_at);
+  if (!outlook) {
+    // It counts down through one item at most, since nothing has shown that the pass moves.
+    const double cost = duration / (real(bar.latest.added) + *items) * *items / left;
+    outlook = {.cost = cost,
+               .scatter = {.noise = square(pass_to_pass)},
+               .pauses = {},
+               .credit = std::clamp(duration - expected, 0.0, cost * left / std::max(1.0, *items))};
+    return;
+  }
+  const double work =
+      expected + outlook->credit - outlook->pauses.sure - outlook->pauses.hunch - outlook->wait;
+  if (work <= 0) return;
+  const double own = outlook->scatter.noise + 3 * outlook->scatter.clear_wander();
+  const double apart = std::log(work / left / outlook->cost);
+  const double recalled = std::max(square(pass_to_pass * duration / work), square(apart) / 2 - own);
+  const double weight = own / (own + recalled);
+  outlook->cost *= std::exp(weight * apart);
+  outlook->scatter.noise *= 1 - weight;
+  outlook->scatter.wander *= 1 - weight;
+}
+
+}  // namespace
 
 void Pace::observe(double time, const PassSample& pass) {
-  const auto items = static_cast<double>(pass.added);
-  if (items == last_.items) return;
-  last_ = {time, items};
-  if (first_) {
-    ++increments_;
-  } else {
-    first_ = last_;
+  items_.observe(time, real(pass.added));
+  const double covered = source_.amount();
+  source_.observe(time, pass.covered);
+  if (source_.amount() == covered) return;
+  pieces_.squares += square(items_.amount() - pieces_.items) / (source_.amount() - covered);
+  pieces_.items = items_.amount();
+}
+
+void Pace::enclose(double now, const InnerPass& inner) {
+  first_item_ = {now + inner.time_left,
+                 std::max(inner.warm_up, first_item_ ? first_item_->warm_up : 0)};
+}
+
+std::optional<InnerPass> Pace::as_inner(double now, const BarSample& bar) const {
+  const ForecastRecord forecast = measure(now, bar);
+  const ForecastRecord::Own& own = forecast.own;
+  const bool by_source = forecast.reals.source_cost.ranks > 0;
+  const Moments& cost = by_source ? forecast.reals.source_cost : forecast.reals.item_cost;
+  if (cost.ranks == 0 || own.basis == Basis::none || bar.latest.work == Work::queue) {
+    return std::nullopt;
   }
+  if (own.basis == Basis::pieces && own.piece == 0) return std::nullopt;
+  return InnerPass{std::max(0.0, std::exp(cost.sum) * own.left + own.delay + own.hunch),
+                   first_item_ ? first_item_->warm_up : (by_source ? source_ : items_).warm_up()};
+}
+
+Basis Pace::basis_of(const BarSample& bar) const {
+  const PassSample& pass = bar.latest;
+  const bool finely = source_.increments() > 0 && 2 * source_.increments() > items_.increments();
+  if (pass.work == Work::queue) return finely ? Basis::source : Basis::items;
+  const bool by_items = items_left(bar).has_value();
+  if (!pass.source || !std::isfinite(*pass.source) || source_.amount() > *pass.source) {
+    return by_items ? Basis::items : Basis::none;
+  }
+  if (*pass.source == 0 && pass.added > 0) return by_items ? Basis::items : Basis::none;
+  if (pass.total) return finely && source_.amount() < *pass.source ? Basis::source : Basis::items;
+  if (finely) return Basis::source;
+  if (by_items) return Basis::items;
+  return items_.increments() > 0 ? Basis::pieces : Basis::source;
+}
+
+void Pace::measure_yield(ForecastRecord& forecast) const {
+  forecast.own.in_flight = to_peak(items_.amount() - pieces_.items);
+  if (pieces_.items <= 0) return;
+  const double pieces = source_.increments();
+  const double covered = source_.amount();
+  const double spread = pieces_.squares / pieces_.items * covered / pieces_.items - 1;
+  forecast.own.piece = to_peak(covered / pieces);
+  forecast.reals.yield = Moments::of(std::log(pieces_.items) - std::log(covered));
+  forecast.reals.yield_noise =
+      (std::clamp(spread, 0.0, 4.0) + piece_variance / std::pow(pieces, 3)) /
+      std::max(1.0, pieces - 1);
+}
+
+std::optional<Track::Outlook> Pace::outlook_of(const Track& track, double now, double left,
+                                               const PassSample& pass) const {
+  if (auto outlook = track.predict(now, left)) return outlook;
+  if (first_item_ && &track == &items_) {
+    if (track.increments() > 0) return track.guess(now, first_item_->warm_up);
+    Track foretold(pass.opened_at);
+    foretold.observe(std::max(now, first_item_->ends_at), 1);
+    auto outlook = foretold.guess(now, first_item_->warm_up);
+    if (outlook)
+      outlook->credit = std::max(0.0, outlook->cost - std::max(0.0, first_item_->ends_at - now));
+    return outlook;
+  }
+  // After a first step that was all warm-up, the second comes so soon that it pays to wait for it.
+  const double waited = track.idle(now);
+  if (10 * waited < now - waited - pass.opened_at) return std::nullopt;
+  return track.guess(now, 0);
 }
 
 ForecastRecord Pace::measure(double now, const BarSample& bar) const {
   const PassSample& pass = bar.latest;
-  const auto count = static_cast<double>(pass.count());
+  const bool queue = pass.work == Work::queue;
   ForecastRecord forecast;
-  if (pass.total) {
-    forecast.reals.left = std::max(0.0, static_cast<double>(*pass.total) - count);
-  } else if (pass.source && pass.covered > 0 && pass.work != Work::queue) {
+  ForecastRecord::Own& own = forecast.own;
+  own.basis = basis_of(bar);
+  measure_yield(forecast);
+  if (queue && !pass.total && bar.previous && bar.previous->ended_at && !bar.previous->failed) {
     forecast.counts.sized = 1;
-    forecast.reals.length = count * std::max(1.0, *pass.source / pass.covered);
-    forecast.reals.left = forecast.reals.length - count;
+    forecast.reals.length = real(bar.previous->added);
   }
-  if (!first_ || last_.items <= first_->items || last_.time <= first_->time) return forecast;
 
-  const double span = last_.time - first_->time;
-  const double overdue = std::max(0.0, now - last_.time - 1.5 * span / increments_);
-  const double speed = (last_.items - first_->items) / (span + overdue);
-  forecast.counts.paced = 1;
-  forecast.reals.speed = speed;
-  forecast.reals.noise = speed * speed * 0.25 / increments_;
+  const Track& track = own.basis == Basis::source ? source_ : items_;
+  const double source_left = pass.source.value_or(0) - source_.amount();
+  double left = track.amount() / 2;  // a middling horizon, where the rank cannot know its own
+  if (!queue && own.basis == Basis::items) left = items_left(bar).value_or(0);
+  if (!queue && own.basis == Basis::source) left = source_left;
+  if (own.basis == Basis::pieces && pieces_.items > 0) {
+    left = std::max(0.0, source_left * pieces_.items / source_.amount() - own.in_flight);
+  }
+  own.left = to_peak(left);
+  left = own.left;
+
+  auto outlook = outlook_of(track, now, left, pass);
+  if (!queue) recall_previous(outlook, now, left, bar);
+  if (!outlook || !std::isnormal(outlook->cost)) {
+    if (track.increments() == 0) own.delay = to_peak(wait_after(now - pass.opened_at));
+    return forecast;
+  }
+  (own.basis == Basis::source ? forecast.reals.source_cost : forecast.reals.item_cost) =
+      Moments::of(std::log(outlook->cost));
+  forecast.reals.noise = outlook->scatter.noise;
+  forecast.reals.wander = outlook->scatter.wander;
+  forecast.reals.tilt = outlook->tilt;
+  own.steps = to_peak(outlook->steps);
+  own.delay = to_peak(outlook->pauses.sure + outlook->wait) - to_peak(outlook->credit);
+  own.hunch = to_peak(outlook->pauses.hunch);
+  own.risk = to_peak(outlook->pauses.risk);
+  forecast.reals.pausing = own.hunch + own.risk > 0 ? 1 : 0;
+  if (queue)
+    forecast.reals.speed = to_peak(track.speed(*outlook) * (items_.amount() / track.amount()));
   return forecast;
 }
 

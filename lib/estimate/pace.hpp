@@ -2,29 +2,57 @@
 
 #include <optional>
 
+#include "estimate/track.hpp"
 #include "record/forecast_record.hpp"
 #include "record/sample.hpp"
 
 namespace rankbar::detail {
 
-/// One rank's speed in one pass, from its first increment on, in constant memory.
+/// What a running bar tells the bar around it, such as steps to their epoch.
+struct InnerPass {
+  double time_left = 0;
+  double warm_up = 0;  // time that its next pass will not need
+};
+
+/// One rank's own figures for one pass, in constant memory.
 class Pace {
  public:
+  explicit Pace(double opened_at = 0) : items_(opened_at), source_(opened_at) {}
+
   /// Samples may come at any rate, evenly or not.
   void observe(double time, const PassSample& pass);
+
+  /// Tells of the bar that runs inside this one, if it has an ETA.
+  void enclose(double now, const InnerPass& inner);
+  /// Whether a bar inside this one would tell anything that its own increments do not.
+  bool wants_inner() const { return items_.increments() == 0; }
+  std::optional<InnerPass> as_inner(double now, const BarSample& bar) const;
 
   /// This rank's own figures, before `project`.
   ForecastRecord measure(double now, const BarSample& bar) const;
 
  private:
-  struct Mark {
-    double time = 0;
-    double items = 0;
+  /// The items in each piece of source that has been covered.
+  struct Pieces {
+    double items = 0;    // counted when the last was covered
+    double squares = 0;  // sum of items^2 / source
   };
 
-  std::optional<Mark> first_;
-  Mark last_;
-  double increments_ = 0;
+  /// The first item, as the bars inside it foretell it.
+  struct FirstItem {
+    double ends_at = 0;
+    double warm_up = 0;
+  };
+
+  Basis basis_of(const BarSample& bar) const;
+  void measure_yield(ForecastRecord& forecast) const;
+  std::optional<Track::Outlook> outlook_of(const Track& track, double now, double left,
+                                           const PassSample& pass) const;
+
+  Track items_;
+  Track source_;
+  Pieces pieces_;
+  std::optional<FirstItem> first_item_;
 };
 
 }  // namespace rankbar::detail

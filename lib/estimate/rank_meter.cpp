@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 
 namespace rankbar::detail {
 
@@ -28,7 +29,22 @@ void RankMeter::put(Key key, const Part& value) {
   ++entry.stamp;
 }
 
+void RankMeter::nest() {
+  if (bars_.size() < 2) return;
+  std::vector<BarMeter*> running;
+  for (auto& [key, meter] : bars_) {
+    if (!meter.sample().latest.ended_at) running.push_back(&meter);
+  }
+  // Innermost first. Of two that opened at once, that is the one with more steps.
+  std::ranges::sort(running, std::greater{}, [](const BarMeter* meter) {
+    const PassSample& pass = meter->sample().latest;
+    return std::pair(pass.opened_at, pass.total.value_or(max_count));
+  });
+  for (std::size_t i = 1; i < running.size(); ++i) running[i]->enclose(time_, *running[i - 1]);
+}
+
 const Sheet& RankMeter::write(const Sheet& merged) {
+  nest();
   for (const auto& [key, meter] : bars_) {
     const BarSample& bar = meter.sample();
     put(key, meter.share(time_, value_in<BarRecord>(merged, key), rank_));

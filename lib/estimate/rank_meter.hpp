@@ -25,6 +25,8 @@ class RankMeter {
  private:
   template <class Part>
   void put(Key key, const Part& value);
+  /// Lets each running bar learn from the one inside it.
+  void nest();
 
   int rank_;
   double time_ = 0;

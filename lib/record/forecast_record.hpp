@@ -1,42 +1,85 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 
 #include "record/fields.hpp"
 
 namespace rankbar::detail {
 
+/// Sums over the ranks that know some figure, which give its mean and its variance.
+struct Moments {
+  double ranks = 0;
+  double sum = 0;
+  double squares = 0;
+
+  static Moments of(double value) { return {1, value, value * value}; }
+};
+
+/// What tells a rank how much it has still to do.
+enum class Basis : std::uint32_t {
+  none,
+  items,   // its total, or its previous pass
+  source,  // a source that it covers about as often as it counts, such as bytes
+  pieces,  // a source that it covers many items at a time, such as shards
+};
+
 /// The estimator's part of a pass: what ranks pool, and what each concludes about its own end.
-/// Only running ranks fill it in. Times count from the moment of the sample.
+/// Only running ranks fill it in. Times count from the moment of the sample. A cost is the time
+/// that a unit of progress takes, and variances are those of logarithms, so they have no unit.
 struct ForecastRecord {
+  /// Written by `project`.
   struct Counts {
-    Count paced = 0;  // ranks that have measured a speed
     Count sized = 0;  // ranks with no total that have estimated their length
     Count timed = 0;  // ranks that can say when they will end
   } counts;
 
+  /// Written by `Pace::measure`, but for `length`.
   struct Reals {
-    double speed = 0;   // progress a second: items, or source where that is all that is known
-    double noise = 0;   // variance of `speed`
-    double left = 0;    // progress still to make
+    Moments item_cost;    // its logarithm. A rank offers this one or the next.
+    Moments source_cost;  // its logarithm
+    double noise = 0;     // variance of the cost that more data will average away
+    double wander = 0;    // variance of the cost that it will not; negative by chance
+    double tilt = 0;      // rise of the log cost so far that a rank could not tell from chance
+    double pausing = 0;   // ranks that have a `hunch` or a `risk`
+    Moments yield;        // logarithm of the items in a unit of source
+    double yield_noise = 0;
+    double speed = 0;   // items a second, in a queue
     double length = 0;  // estimated items, of the `sized` ranks
   } reals;
 
+  /// Written by `Pace::measure`, for `project`. They merge as peaks, which mean little.
+  struct Own {
+    Basis basis = Basis::none;
+    float left = 0;       // items, or source where that is the basis
+    float steps = 0;      // increments that the cost was measured on
+    float delay = 0;      // pauses to come, less the time spent on work that is not counted yet
+    float hunch = 0;      // pauses that are likely to come, but not sure
+    float risk = 0;       // pauses that are not likely to
+    float piece = 0;      // source in a piece
+    float in_flight = 0;  // items counted since the last piece was covered
+  } own;
+
+  /// Written by `project`.
   struct Peaks {
     RankedMost last;  // time left of the rank that ends last
     RankedMost slow;  // the same among ranks that are clearly slow; the note says by what factor
   } peaks;
 
   /// Time left in equally likely futures. The maximum over ranks, future by future, is the job's.
-  std::array<float, 16> futures{};
+  using Futures = std::array<float, 16>;
+  Futures futures{};
 
   template <class Op>
   void combine_with(const ForecastRecord& other, Op op) {
     op.counts(counts, other.counts);
     op.reals(reals, other.reals);
+    op.float_peaks(own, other.own);
     op.peaks(peaks, other.peaks);
     op.float_peaks(futures, other.futures);
   }
 };
+
+static_assert(sizeof(ForecastRecord) == 256, "no padding, and four bars must fit in a Record");
 
 }  // namespace rankbar::detail

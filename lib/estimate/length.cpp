@@ -1,0 +1,133 @@
+#include "estimate/length.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "estimate/numbers.hpp"
+#include "estimate/pass_totals.hpp"
+#include "estimate/pooling.hpp"
+
+namespace rankbar::detail {
+namespace {
+
+double real(Count count) { return static_cast<double>(count); }
+
+/// The mean rest of a log-normal piece with a mean of 1, of which `done` has been counted.
+double rest_of_piece(double done, double variance) {
+  if (done <= 0) return 1;
+  const double deviation = std::sqrt(std::log1p(variance)) + 1e-3;
+  const double z = std::log(done) / deviation + deviation / 2;
+  // A piece that is far larger than any so far follows no such law.
+  const double overrun = std::max(0.0, done - 1) / 2;
+  if (z > 6) return overrun;
+  return std::max(overrun, normal_tail(z - deviation) / normal_tail(z) - done);
+}
+
+/// The first pieces to be covered are the short ones. This is by how many standard deviations,
+/// when only `share` of the ranks have covered any.
+double early_bias(double share) {
+  if (share >= 1) return 0;
+  const double z = normal_quantile(share);
+  return std::exp(-square(z) / 2) / std::sqrt(2 * std::numbers::pi) / share;
+}
+
+/// Items in a unit of source, and the variance of one rank's measure of it.
+std::optional<std::pair<Belief, double>> yield_of(const PassRecord& own, const PassRecord& pool) {
+  const ForecastRecord::Reals& mine = own.forecast.reals;
+  const ForecastRecord::Reals& all = pool.forecast.reals;
+  const Crowd crowd = Crowd::of(all.yield);
+  double noise = mine.yield_noise;
+  if (crowd.ranks > 0) {
+    // Ranks that agree show that their pieces vary less than each alone must fear.
+    noise = std::max(0.0, all.yield_noise) / crowd.ranks;
+    noise = std::min(noise, 2 * crowd.variance + noise / crowd.ranks);
+  }
+  auto yield = shrink(mine.yield, all.yield, noise);
+  if (!yield) return std::nullopt;
+  if (all.yield.ranks > 0 && own.forecast.own.basis == Basis::pieces) {
+    yield->value +=
+        std::sqrt(noise) * early_bias(all.yield.ranks / std::max(1.0, real(pool.running())));
+    yield->value += noise / 2;  // from the mean logarithm to the mean
+  }
+  return std::pair(*yield, noise);
+}
+
+std::optional<Remainder> by_pieces(const PassRecord& own, const PassRecord& pool) {
+  const ForecastRecord::Own& mine = own.forecast.own;
+  const double source_left = std::max(0.0, own.reals.source - own.reals.covered);
+  const double count = real(own.counts.count);
+  if (source_left == 0) return Remainder{.length = count};
+  const auto found = yield_of(own, pool);
+  const double usual_piece = mine.piece > 0 ? mine.piece : pool.forecast.own.piece;
+  if (!found || usual_piece <= 0) return std::nullopt;
+  const auto& [yield, noise] = *found;
+
+  const double piece = std::min(usual_piece, source_left);
+  const double items = std::exp(yield.value) * piece;
+  const double variance = noise * std::max(1.0, own.reals.covered / usual_piece);
+  const double rest = rest_of_piece(mine.in_flight / items, variance);
+  const double whole = source_left / piece - 1;
+  const double pieces = std::max(whole + rest, 1e-6);
+  const double amount = to_peak(pieces * items);
+  return Remainder{
+      amount, yield.own_variance + variance * (whole + std::min(rest * 2, 1.0)) / square(pieces),
+      yield.common_variance, count + amount};
+}
+
+/// Items done before a resume came from no source that this pass has covered.
+std::optional<double> length_by_source(const PassRecord& own, const PassRecord& pool) {
+  const double count = real(own.counts.count);
+  if (own.forecast.own.left == 0) return count;
+  const auto found = yield_of(own, pool);
+  if (!found) return std::nullopt;
+  return count + to_peak(own.forecast.own.left * std::exp(found->first.value));
+}
+
+}  // namespace
+
+std::optional<double> left_by_precedent(double before, double count) {
+  if (count > before * (1 + 2 * pass_to_pass)) return std::nullopt;
+  return std::abs(before - count);
+}
+
+std::optional<Remainder> remainder_of(const PassRecord& own, const PassRecord& pool) {
+  const ForecastRecord::Own& mine = own.forecast.own;
+  const double count = real(own.counts.count);
+  switch (mine.basis) {
+    case Basis::items:
+      return Remainder{.amount = mine.left, .length = count + mine.left};
+    case Basis::source:
+      return Remainder{.amount = mine.left, .length = length_by_source(own, pool)};
+    case Basis::pieces:
+      return by_pieces(own, pool);
+    case Basis::none:
+      break;
+  }
+  if (pool.counts.with_total == 0) return std::nullopt;
+  // Shards are cut to be alike, so the others' totals are evidence of this one's.
+  const double length = std::max(count, real(pool.counts.total) / real(pool.counts.with_total));
+  return Remainder{.amount = length - count, .length = length};
+}
+
+std::optional<double> queue_length(const PassRecord& merged) {
+  const ForecastRecord& forecast = merged.forecast;
+  const double count = real(count_of(merged));
+  const double source = *merged.peaks.source;
+  const double covered = merged.reals.covered;
+  if (!(covered > 0 && covered <= source)) {
+    const double before = forecast.reals.length + real(merged.counts.found);
+    if (forecast.counts.sized < merged.running() || before == 0) return std::nullopt;
+    const auto left = left_by_precedent(before, count);
+    return left ? std::optional(count + *left) : std::nullopt;
+  }
+  double length = real(merged.counts.count) * (source / covered);
+  // Pieces in flight have added to the count, but not yet to what is covered.
+  if (forecast.reals.yield.ranks > 0 &&
+      forecast.reals.item_cost.ranks > forecast.reals.source_cost.ranks) {
+    const Crowd yield = Crowd::of(forecast.reals.yield);
+    length = std::min(length, source * std::exp(yield.mean + yield.variance / 2));
+  }
+  return std::max<double>(count, to_peak(length) + real(*merged.peaks.initial));
+}
+
+}  // namespace rankbar::detail

@@ -1,0 +1,90 @@
+#include "estimate/track.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "estimate/numbers.hpp"
+
+namespace rankbar::detail {
+namespace {
+
+constexpr double steps_before_pauses = 8;  // fewer do not tell what an ordinary gap is
+constexpr double gap_memory = 16;          // increments
+/// A first step may be mostly warm-up, or not at all.
+constexpr double first_step_variance = 0.1;
+
+}  // namespace
+
+void Track::observe(double time, double amount) {
+  if (!(amount > last_.amount) || !std::isfinite(amount)) return;
+  const History::Mark before = last_;
+  last_ = {amount, std::max(time, before.time)};
+  if (++increments_ == 1) {
+    first_ = last_;
+    history_.add({amount, 0});
+    return;
+  }
+
+  double gap = last_.time - before.time;
+  const double known = history_.time();
+  if (paced()) {
+    const double explained = (amount - before.amount) * mean_cost();
+    const double usual = increments_ > steps_before_pauses ? usual_gap_ : gap;
+    gap -= pauses_.take(before.amount, std::max(0.0, gap - std::max(explained, usual_gap_)), usual,
+                        history_);
+    if (gap > 2 * usual_gap_) {
+      long_gaps_ += gap;
+      repaid_ += std::min(gap, explained);
+    }
+  }
+  usual_gap_ += (gap - usual_gap_) / std::min(increments_ - 1, gap_memory);
+  const bool revised = history_.time() != known;
+  const bool news = history_.add({amount, history_.time() + gap});
+  if ((news || revised) && paced()) model_ = CostModel(history_, increments_ - 1);
+}
+
+std::optional<Track::Outlook> Track::predict(double now, double left) const {
+  if (!paced()) return std::nullopt;
+  const CostModel::Outlook model = model_.predict(std::min(left / history_.amount(), 1e6));
+  Outlook outlook{.cost = mean_cost() * std::exp(model.shift),
+                  .scatter = model.scatter,
+                  .tilt = model.tilt,
+                  .steps = increments_ - 1,
+                  .pauses = {}};
+  const double waited = std::max(0.0, idle(now));
+  const double late = std::max(0.0, waited - usual_gap_);
+  outlook.pauses = pauses_.predict(amount(), amount() + left, late, outlook.cost);
+
+  // Where long gaps have ended in large increments, as with large files, this one is work too.
+  const double overdue = std::max(0.0, late - outlook.pauses.excused);
+  const double share_repaid = long_gaps_ > 0 ? repaid_ / long_gaps_ : 0;
+  const double at_work = share_repaid * std::min(overdue, history_.time());
+  outlook.credit = waited - late + at_work;
+  outlook.wait = wait_after(overdue - at_work);
+  return outlook;
+}
+
+std::optional<Track::Outlook> Track::guess(double now, double warm_up) const {
+  const double step = last_.time - opened_at_ - warm_up;
+  if (increments_ == 0 || step <= 0) return std::nullopt;
+  const double waited = std::max(0.0, idle(now));
+  return Outlook{.cost = step / amount(),
+                 .scatter = {.noise = first_step_variance},
+
+                 .steps = 1,
+                 .pauses = {},
+                 .wait = wait_after(std::max(0.0, waited - step)),
+                 .credit = std::min(waited, step)};
+}
+
+double Track::speed(const Outlook& outlook) const {
+  const double measured = outlook.cost * amount();
+  const double overdue = outlook.wait / wait_after(1);
+  return measured / (measured + overdue) / (outlook.cost + pauses_.overhead(amount()));
+}
+
+double Track::warm_up() const {
+  return paced() ? std::max(0.0, first_.time - opened_at_ - first_.amount * mean_cost()) : 0;
+}
+
+}  // namespace rankbar::detail

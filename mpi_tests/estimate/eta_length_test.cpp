@@ -1,0 +1,125 @@
+#include <gtest/gtest.h>
+
+#include "support/eta_jobs.hpp"
+
+namespace rankbar::detail {
+namespace {
+
+TEST(EtaLength, ASourceGivesAStreamALengthAndAnEta) {
+  for (const Work work : {Work::shard, Work::queue}) {
+    VirtualJob job(4, [=](int /*rank*/, RankSample& sample) {
+      sample.bars = {VirtualJob::bar({.work = work,
+                                      .source = work == Work::queue ? 400e6 : 100e6,
+                                      .added = items_by(sample.time, 625),
+                                      .covered = sample.time * 2.5e6})};
+    });
+    job.run_until(10);
+    const BarStatus bar = job.first_bar();
+    EXPECT_EQ(bar.count, 25000);
+    EXPECT_TRUE(bar.estimated);
+    expect_within_5_percent(bar.total, 100000);
+    expect_within_5_percent(bar.eta, 30);
+  }
+}
+
+TEST(EtaLength, ATotalThatOnlySomeRanksKnowIsMarkedAsEstimated) {
+  VirtualJob job(4, [](int rank, RankSample& sample) {
+    sample.bars = {VirtualJob::bar({.total = rank < 2 ? std::optional<Count>(100) : std::nullopt,
+                                    .added = items_by(sample.time, 10)})};
+  });
+  job.run_until(5);
+  EXPECT_TRUE(job.first_bar().estimated);
+  EXPECT_EQ(job.first_bar().total, 400);
+  expect_within_5_percent(job.first_bar().eta, 5);
+}
+
+TEST(EtaLength, TheShardInFlightIsCountedIn) {
+  for (const Work work : {Work::shard, Work::queue}) {
+    // Each rank has ten shards of 200 items, and covers one as it ends.
+    VirtualJob job = job_of(4, [=](int, double time) {
+      return PassSample{.work = work,
+                        .source = work == Work::queue ? 40 : 10,
+                        .added = items_by(time, 10),
+                        .covered = std::floor(time / 20 + 1e-6)};
+    });
+    job.run_until(19);
+    EXPECT_FALSE(job.first_bar().eta);
+    job.run_until(40);
+    job.run_until(150, 0.2, [&] {
+      expect_within_5_percent(job.first_bar().total, 8000);
+      expect_within_5_percent(job.first_bar().eta, 200 - job.time());
+    });
+  }
+}
+
+TEST(EtaLength, ARankInItsFirstShardBorrowsTheOthersShardSize) {
+  VirtualJob job = job_of(4, [](int rank, double time) {
+    const double shards = time / (rank == 0 ? 100 : 10);
+    return PassSample{
+        .source = 10, .added = items_by(shards, 200), .covered = std::floor(shards + 1e-6)};
+  });
+  job.run_until(60);
+  expect_within_5_percent(job.first_bar().total, 8000);
+  expect_within_5_percent(job.first_bar().eta, 940);
+}
+
+TEST(EtaLength, BytesSetTheEtaWhereItemsDifferInSize) {
+  // 500 small items in the first 10 s, then 90 that are fifty times their size.
+  VirtualJob job = job_of(1, [](int, double time) {
+    return PassSample{
+        .total = 590, .source = 1e8, .added = items_by(time, 50), .covered = time * 1e6};
+  });
+  job.run_until(9);
+  expect_within_5_percent(job.first_bar().eta, 91);
+}
+
+TEST(EtaLength, WithNoEvidenceThereIsNoEtaUntilTheSecondPass) {
+  for (const Work work : {Work::shard, Work::queue, Work::lockstep}) {
+    VirtualJob job(2, [=](int /*rank*/, RankSample& sample) {
+      const PassSample first{.work = work, .added = items_by(std::min(sample.time, 50.0), 10)};
+      sample.bars = {VirtualJob::bar(first)};
+      if (sample.time < 50) return;
+      sample.bars = {VirtualJob::bar(
+          {.pass = 2, .work = work, .added = items_by(sample.time - 50, 10), .opened_at = 50})};
+      sample.bars[0].previous.emplace(first).ended_at = 50;
+    });
+    job.run_until(49);
+    EXPECT_TRUE(job.first_bar().rate);
+    EXPECT_FALSE(job.first_bar().total);
+    EXPECT_FALSE(job.first_bar().eta);
+    job.run_until(60);
+    EXPECT_TRUE(job.first_bar().estimated);
+    EXPECT_EQ(job.first_bar().total, work == Work::lockstep ? 500 : 1000);
+    expect_within_5_percent(job.first_bar().eta, 40);
+    job.run_until(130);  // far past the first pass, which is then no evidence
+    EXPECT_FALSE(job.first_bar().eta);
+  }
+}
+
+TEST(EtaLength, ThePreviousPassGivesAnEtaBeforeTheFirstItemUnlessItFailed) {
+  for (const bool failed : {false, true}) {
+    VirtualJob job(1, [=](int /*rank*/, RankSample& sample) {
+      sample.bars = {VirtualJob::bar({.pass = 2})};
+      sample.bars[0].previous = {.added = 10, .opened_at = -300, .ended_at = 0, .failed = failed};
+    });
+    job.run_until(10);
+    EXPECT_NEAR(job.first_bar().eta.value_or(0), failed ? 0 : 290, 10);
+  }
+}
+
+TEST(EtaLength, ASourceThatIsEmptyOrOutrunIsNoEvidence) {
+  for (const Work work : {Work::shard, Work::queue, Work::lockstep}) {
+    for (const double source : {0.0, 5.0}) {
+      VirtualJob job = job_of(1, [=](int, double time) {
+        return PassSample{
+            .work = work, .source = source, .added = items_by(time, 10), .covered = source * time};
+      });
+      job.run_until(10);
+      EXPECT_FALSE(job.first_bar().total);
+      EXPECT_FALSE(job.first_bar().eta);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace rankbar::detail
