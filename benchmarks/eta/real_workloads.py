@@ -1,0 +1,95 @@
+"""Jobs made of recorded traces: real files, dealt to ranks in folder order, with faults added."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import numpy as np
+import traces
+from numpy.random import Generator
+from workloads import Pass, Times, Workload
+
+# The estimator's constants were chosen on the first group only.
+TUNING = ("deflate_headers", "compile_python", "gunzip_manuals", "xz_catalogues")
+HELD_OUT = ("words_pascal", "bzip2_docs", "words_python", "sha256_icons", "xz_cmake")
+
+Fault = Callable[[Generator, list[Times]], list[Times]]
+load = cache(traces.load)
+
+
+def no_fault(rng: Generator, done_at: list[Times]) -> list[Times]:
+    return done_at
+
+
+def end_of(done_at: list[Times]) -> float:
+    return max(float(times[-1]) for times in done_at)
+
+
+def outage(rng: Generator, done_at: list[Times]) -> list[Times]:
+    """Every rank stands still once, as when a file system hangs."""
+    start, length = end_of(done_at) * rng.uniform((0.1, 0.1), (0.6, 0.4))
+    return [times + length * (times > start) for times in done_at]
+
+
+def drift(rng: Generator, done_at: list[Times]) -> list[Times]:
+    """Costs move in a line, to twice or to half of what they were."""
+    slope = rng.choice([1.0, 1.0, -0.5]) / end_of(done_at)
+    return [times + slope * times**2 / 2 for times in done_at]
+
+
+def late_rank(rng: Generator, done_at: list[Times]) -> list[Times]:
+    late, delay = rng.integers(len(done_at)), end_of(done_at) * rng.uniform(0.2, 0.6)
+    return [times + delay * (rank == late) for rank, times in enumerate(done_at)]
+
+
+def excerpt(rng: Generator, name: str) -> tuple[Times, Times]:
+    """At least half of a trace, from any file on, forwards or backwards."""
+    trace = load(name)
+    files = len(trace.costs)
+    picked = (rng.integers(files) + np.arange(rng.integers(files // 2, files))) % files
+    picked = picked[:: rng.choice([1, -1])]
+    return trace.sizes[picked], trace.costs[picked]
+
+
+def sharded(rng: Generator, name: str, by_bytes: bool, ranks: int, fault: Fault) -> list[Pass]:
+    sizes, costs = excerpt(rng, name)
+    done_at = fault(rng, [np.cumsum(part) for part in np.array_split(costs, ranks)])
+    if not by_bytes:
+        return [Pass(done_at, "shard", {"total": [len(times) for times in done_at]})]
+    covered = [np.cumsum(part) for part in np.array_split(sizes, ranks)]
+    return [Pass(done_at, "shard", {"source": [int(c[-1]) for c in covered]}, covered)]
+
+
+def queued(rng: Generator, name: str, ranks: int = 8) -> list[Pass]:
+    done_at = [[0.0] for _ in range(ranks)]
+    costs = excerpt(rng, name)[1]
+    for cost in costs:
+        first_free = min(done_at, key=lambda times: times[-1])
+        first_free.append(first_free[-1] + cost)
+    known = {"total": [len(costs)] * ranks}
+    return [Pass([np.array(times[1:]) for times in done_at], "queue", known)]
+
+
+def workloads(names: Sequence[str]) -> dict[str, Workload]:
+    """Each trace by count and by bytes; then each other situation, on the traces at random."""
+
+    def job(
+        among: Sequence[str],
+        by_bytes: bool,
+        fault: Fault = no_fault,
+        ranks: Sequence[int] = (4, 8, 16, 32),
+    ) -> Workload:
+        return lambda rng: sharded(
+            rng, str(rng.choice(among)), by_bytes, int(rng.choice(ranks)), fault
+        )
+
+    found: dict[str, Workload] = {}
+    for unit, by_bytes in (("count", False), ("bytes", True)):
+        for name in names:
+            found[f"{name}/{unit}"] = job([name], by_bytes)
+        for fault in (outage, drift, late_rank):
+            found[f"{fault.__name__}/{unit}"] = job(names, by_bytes, fault)
+        found[f"one_rank/{unit}"] = job(names, by_bytes, ranks=[1])
+    found["queue/count"] = lambda rng: queued(rng, str(rng.choice(names)))
+    return found
