@@ -60,6 +60,7 @@ struct Shape {
   Row fitted{};
   double misfit = 0;  // sum of squares
   double size = 0;    // how far it leads from the mean
+  double unrest = 0;  // variance at its end, beyond what the misfit as a whole explains
 };
 
 double misfit_of(Values logs, const Row& fitted) {
@@ -98,7 +99,12 @@ class Stretches {
       std::ranges::fill(std::span(shape.fitted).subspan(from, to - from), level(from, to));
     });
     shape.misfit = misfit_of(logs_, shape.fitted);
-    if (last_ > 0) shape.size = level(last_, logs_.size()) - shape.fitted[last_ - 1];
+    if (last_ == 0) return shape;
+    const double latest = shape.fitted[last_];
+    shape.size = latest - shape.fitted[last_ - 1];
+    for (const double value : logs_.subspan(last_)) shape.unrest += square(value - latest);
+    shape.unrest = std::max(
+        0.0, shape.unrest / real(logs_.size() - last_) - 2 * shape.misfit / real(logs_.size()));
     return shape;
   }
 
@@ -157,9 +163,11 @@ Scatter scatter_around(const Shape& shape, Values costs) {
 }
 
 /// Where costs come in runs, any shape is significant, and the next run will undo it. So a shape
-/// must also dwarf the wander that it leaves unexplained.
+/// must also dwarf the wander that it leaves unexplained. A machine that changes speed stays as
+/// even as it was, so new unrest speaks for a run too.
 double credibility(const Shape& shape, const Scatter& rest) {
-  return standing_out(shape.size, square(10) * (std::max(0.0, rest.wander) + rest.noise));
+  return standing_out(shape.size,
+                      square(10) * (std::max(0.0, rest.wander) + rest.noise + shape.unrest / 2));
 }
 
 }  // namespace

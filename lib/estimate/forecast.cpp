@@ -109,7 +109,7 @@ std::optional<TimeLeft> time_left(const PassRecord& pass, const PassRecord& pool
   const double noise = std::max(own_noise, crowd.variance / square(std::max(1.0, costs.steps)));
   const double wander = (costs.pool_scatter.wander + costs.own_scatter.wander) / 2;
   const double chance = noise + wander_over(wander, horizon);
-  const auto cost = shrink(costs.own, costs.pool, chance);
+  const auto cost = shrink(costs.own, costs.pool, chance, costs.steps);
   if (!cost) return std::nullopt;
 
   // Ranks that differ less than their scatter would have it are moving together.
@@ -119,9 +119,11 @@ std::optional<TimeLeft> time_left(const PassRecord& pass, const PassRecord& pool
   const double variance = cost->own_variance + luck;
   const auto [drift, drift_variance] =
       common_drift(all, 1 + apart * std::max(0.0, crowd.ranks - 1), horizon);
+  // The pool holds a mean of logarithms, which lies below the logarithm of the mean.
+  const double skew = apart * std::min(costs.pool_scatter.noise, 0.1) / 2;
   // A checkpoint stops most ranks. What stops a few is more likely a dear item.
   const bool pausing = 2 * all.pausing > paced_ranks(all);
-  return TimeLeft{.work = to_peak(left.amount * std::exp(cost->value + drift)),
+  return TimeLeft{.work = to_peak(left.amount * std::exp(cost->value + skew + drift)),
                   .own_variance = apart * variance + (shard ? left.own_variance : 0),
                   .common_variance = (1 - apart) * variance + (shard ? 0 : left.own_variance) +
                                      cost->common_variance + left.common_variance + drift_variance +

@@ -42,7 +42,8 @@ std::optional<std::pair<Belief, double>> yield_of(const PassRecord& own, const P
     noise = std::max(0.0, all.yield_noise) / crowd.ranks;
     noise = std::min(noise, 2 * crowd.variance + noise / crowd.ranks);
   }
-  auto yield = shrink(mine.yield, all.yield, noise);
+  const double piece = own.forecast.own.piece;
+  auto yield = shrink(mine.yield, all.yield, noise, piece > 0 ? own.reals.covered / piece : 0);
   if (!yield) return std::nullopt;
   if (all.yield.ranks > 0 && own.forecast.own.basis == Basis::pieces) {
     yield->value +=

@@ -18,7 +18,7 @@ Crowd Crowd::without(const Moments& own, const Moments& all) {
   return of({all.ranks - own.ranks, all.sum - own.sum, all.squares - own.squares});
 }
 
-std::optional<Belief> shrink(const Moments& own, const Moments& pool, double chance) {
+std::optional<Belief> shrink(const Moments& own, const Moments& pool, double chance, double steps) {
   const Crowd all = Crowd::of(pool);
   chance = std::max(chance, 1e-12);
   if (own.ranks == 0) {
@@ -37,7 +37,10 @@ std::optional<Belief> shrink(const Moments& own, const Moments& pool, double cha
   // further out than chance takes any of them, even with twice the variance.
   const Crowd rest = Crowd::without(own, pool);
   const double distance = square(own.sum - rest.mean) / std::max(rest.variance, chance);
-  const double outlier = probability_of(distance / 4 - std::log(all.ranks) - 3);
+  // Chance has the tails of Student's distribution, which are long while the steps are few.
+  steps = std::max(steps, 1.0);
+  const double surprise = (steps + 1) / 2 * std::log1p(distance / (2 * steps));
+  const double outlier = probability_of(surprise - std::log(20 * all.ranks));
   const double kept = 1 - pull * (1 - outlier);
   return Belief{all.mean + kept * (own.sum - all.mean), kept * chance,
                 (1 - kept) * chance / all.ranks};

@@ -28,7 +28,8 @@ struct Belief {
 };
 
 /// A rank's figure in the light of the pool's. `chance` is the variance between ranks that implies
-/// nothing about their future. A rank with no figure gets the pool's.
-std::optional<Belief> shrink(const Moments& own, const Moments& pool, double chance);
+/// nothing about their future, and `steps` how many observations the figure rests on. A rank with
+/// no figure gets the pool's.
+std::optional<Belief> shrink(const Moments& own, const Moments& pool, double chance, double steps);
 
 }  // namespace rankbar::detail

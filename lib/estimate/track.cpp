@@ -46,11 +46,16 @@ void Track::observe(double time, double amount) {
 std::optional<Track::Outlook> Track::predict(double now, double left) const {
   if (!paced()) return std::nullopt;
   const CostModel::Outlook model = model_.predict(std::min(left / history_.amount(), 1e6));
-  Outlook outlook{.cost = mean_cost() * std::exp(model.shift),
-                  .scatter = model.scatter,
-                  .tilt = model.tilt,
-                  .steps = increments_ - 1,
-                  .pauses = {}};
+  // The first increment counts after all if it plainly held no warm-up, which helps with few steps.
+  const double first = (first_.time - opened_at_) / first_.amount / mean_cost() - 1;
+  const double first_share =
+      (1 - standing_out(first, first_step_variance)) * first_.amount / amount();
+  Outlook outlook{
+      .cost = mean_cost() * std::exp(model.shift) * (1 + first_share * std::min(first, 1.0)),
+      .scatter = model.scatter,
+      .tilt = model.tilt,
+      .steps = increments_ - 1,
+      .pauses = {}};
   const double waited = std::max(0.0, idle(now));
   const double late = std::max(0.0, waited - usual_gap_);
   outlook.pauses = pauses_.predict(amount(), amount() + left, late, outlook.cost);
