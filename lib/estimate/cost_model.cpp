@@ -18,8 +18,6 @@ constexpr double tiny = 1e-9;
 using Values = std::span<const double>;
 using Row = std::array<double, capacity>;
 
-double real(std::size_t count) { return static_cast<double>(count); }
-
 double mean_of(Values values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / real(values.size());
 }
@@ -230,9 +228,11 @@ CostModel::CostModel(const History& history, double steps)
 CostModel::Outlook CostModel::predict(double horizon) const {
   const double size = real(size_);
   const double drifted = follow_drift(drift_, horizon);
-  // A change by more than a factor of two is more often a passing spell than the new normal.
+  // A change by more than a factor of two is more often a passing spell than the new normal,
+  // until it has lasted for half of what is left, or for most of the history.
   const double mild = std::clamp(change_, -std::numbers::ln2, std::numbers::ln2);
-  const double lasting = std::min(1.0, 2 * change_blocks_ / (size * horizon + tiny));
+  const double share = change_blocks_ / size;
+  const double lasting = std::min(1.0, std::max(2 * share / (horizon + tiny), 4 * share - 2));
   const double changed = std::lerp(mild, change_, lasting);
 
   // Within a run, the near future is more like the near past than like the mean.

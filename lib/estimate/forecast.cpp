@@ -20,13 +20,9 @@ constexpr double slow_factor = 1.5;
 constexpr double surely_slow_factor = 1.25;  // the least that the evidence must leave possible
 constexpr double steps_to_judge = 8;
 
-double real(Count count) { return static_cast<double>(count); }
-
-double paced_ranks(const Reals& reals) { return reals.item_cost.ranks + reals.source_cost.ranks; }
-
 /// The mean over the ranks, with the wander that chance explains left out.
 Scatter scatter_in(const Reals& reals) {
-  const double ranks = paced_ranks(reals);
+  const double ranks = reals.paced();
   if (ranks < 1) return {};
   const Scatter mean{std::max(0.0, reals.noise) / ranks, reals.wander / ranks};
   return {mean.noise, mean.clear_wander(ranks)};
@@ -43,9 +39,9 @@ struct Costs {
   Scatter pool_scatter;
   double steps = 0;
 
-  Costs(const ForecastRecord& rank, const ForecastRecord& all)
+  Costs(const ForecastRecord& rank, const ForecastRecord& all, bool in_source)
       : own_scatter(scatter_in(rank.reals)), steps(rank.own.steps) {
-    const auto unit = rank.own.basis == Basis::source ? &Reals::source_cost : &Reals::item_cost;
+    const auto unit = in_source ? &Reals::source_cost : &Reals::item_cost;
     own = rank.reals.*unit;
     pool = all.reals.*unit;
     pool_scatter = pool.ranks > 0 ? scatter_in(all.reals) : own_scatter;
@@ -74,7 +70,7 @@ std::optional<double> slowness(const Costs& costs) {
 /// Returns the shift of the log cost, and the variance of that.
 std::pair<double, double> common_drift(const Reals& pool, double independent_ranks,
                                        double horizon) {
-  const double ranks = paced_ranks(pool);
+  const double ranks = pool.paced();
   if (ranks < 2) return {0, 0};
   const double tilt = pool.tilt / ranks;
   // The rise of a line through independent costs varies 12 times as much as their mean.
@@ -88,7 +84,7 @@ std::pair<double, double> common_drift(const Reals& pool, double independent_ran
 
 /// The job as a whole may change pace, the more so the more it has wandered, by chance or not.
 double common_variance(const Reals& reals) {
-  return least_variance + std::max(0.0, reals.wander) / std::max(1.0, paced_ranks(reals));
+  return least_variance + std::max(0.0, reals.wander) / std::max(1.0, reals.paced());
 }
 
 double horizon_of(double left, double done) {
@@ -98,12 +94,12 @@ double horizon_of(double left, double done) {
 std::optional<TimeLeft> time_left(const PassRecord& pass, const PassRecord& pool,
                                   const Remainder& left, const Costs& costs) {
   const ForecastRecord::Own& own = pass.forecast.own;
-  const Reals& all = (paced_ranks(pool.forecast.reals) > 0 ? pool : pass).forecast.reals;
+  const Reals& all = (pool.forecast.reals.paced() > 0 ? pool : pass).forecast.reals;
   const bool shard = work_of(pass) == Work::shard;
   const Crowd crowd = Crowd::of(costs.pool);
-  const double horizon = horizon_of(
-      left.amount, own.basis == Basis::source ? pass.reals.covered
-                                              : real(pass.counts.count - pass.counts.initial));
+  const double horizon =
+      horizon_of(left.amount, left.in_source ? pass.reals.covered
+                                             : real(pass.counts.count - pass.counts.initial));
   // A rank's own scatter is itself a noisy figure, and that of a few steps says next to nothing.
   const double own_noise = (costs.pool_scatter.noise + costs.own_scatter.noise) / 2;
   const double noise = std::max(own_noise, crowd.variance / square(std::max(1.0, costs.steps)));
@@ -122,7 +118,7 @@ std::optional<TimeLeft> time_left(const PassRecord& pass, const PassRecord& pool
   // The pool holds a mean of logarithms, which lies below the logarithm of the mean.
   const double skew = apart * std::min(costs.pool_scatter.noise, 0.1) / 2;
   // A checkpoint stops most ranks. What stops a few is more likely a dear item.
-  const bool pausing = 2 * all.pausing > paced_ranks(all);
+  const bool pausing = 2 * all.pausing > all.paced();
   return TimeLeft{.work = to_peak(left.amount * std::exp(cost->value + skew + drift)),
                   .own_variance = apart * variance + (shard ? left.own_variance : 0),
                   .common_variance = (1 - apart) * variance + (shard ? 0 : left.own_variance) +
@@ -136,8 +132,7 @@ std::optional<TimeLeft> time_left(const PassRecord& pass, const PassRecord& pool
 std::optional<Eta> conclude_queue(const PassRecord& merged) {
   const Reals& reals = merged.forecast.reals;
   // Where the size of items is known, the source that is left says more than their number.
-  const bool by_source = reals.source_cost.ranks > reals.item_cost.ranks &&
-                         merged.reals.covered < *merged.peaks.source;
+  const bool by_source = reals.mostly_by_source() && merged.reals.covered < *merged.peaks.source;
   const auto length =
       merged.peaks.total && !by_source ? real(*merged.peaks.total) : queue_length(merged);
   if (!length || reals.speed <= 0) return std::nullopt;
@@ -145,7 +140,7 @@ std::optional<Eta> conclude_queue(const PassRecord& merged) {
   const double horizon = horizon_of(left, real(merged.counts.count));
   // Ranks draw from the same run of items, so only their noise averages out.
   const Scatter scatter = scatter_in(reals);
-  const double noise = scatter.noise * (1 + 1 / horizon) / std::max(1.0, paced_ranks(reals));
+  const double noise = scatter.noise * (1 + 1 / horizon) / std::max(1.0, reals.paced());
   return eta_of(draw_futures(
       {.work = to_peak(left / reals.speed),
        .common_variance = noise + wander_over(scatter.wander, horizon) + common_variance(reals)},
@@ -173,7 +168,7 @@ void project(PassRecord& own, const PassRecord& pool, int rank) {
     forecast.counts.timed = 1;
     return;
   }
-  const Costs costs(forecast, pool.forecast);
+  const Costs costs(forecast, pool.forecast, left->in_source);
   const auto time = time_left(own, pool, *left, costs);
   if (!time) return;
   forecast.counts.timed = 1;

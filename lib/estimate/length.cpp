@@ -10,8 +10,6 @@
 namespace rankbar::detail {
 namespace {
 
-double real(Count count) { return static_cast<double>(count); }
-
 /// The mean rest of a log-normal piece with a mean of 1, of which `done` has been counted.
 double rest_of_piece(double done, double variance) {
   if (done <= 0) return 1;
@@ -45,7 +43,7 @@ std::optional<std::pair<Belief, double>> yield_of(const PassRecord& own, const P
   const double piece = own.forecast.own.piece;
   auto yield = shrink(mine.yield, all.yield, noise, piece > 0 ? own.reals.covered / piece : 0);
   if (!yield) return std::nullopt;
-  if (all.yield.ranks > 0 && own.forecast.own.basis == Basis::pieces) {
+  if (all.yield.ranks > 0 && !all.mostly_by_source()) {
     yield->value +=
         std::sqrt(noise) * early_bias(all.yield.ranks / std::max(1.0, real(pool.running())));
     yield->value += noise / 2;  // from the mean logarithm to the mean
@@ -70,18 +68,34 @@ std::optional<Remainder> by_pieces(const PassRecord& own, const PassRecord& pool
   const double whole = source_left / piece - 1;
   const double pieces = std::max(whole + rest, 1e-6);
   const double amount = to_peak(pieces * items);
-  return Remainder{
-      amount, yield.own_variance + variance * (whole + std::min(rest * 2, 1.0)) / square(pieces),
-      yield.common_variance, count + amount};
+  const double luck = variance * (whole + std::min(rest * 2, 1.0)) / square(pieces);
+  return Remainder{.amount = amount,
+                   .own_variance = yield.own_variance + luck,
+                   .common_variance = yield.common_variance,
+                   .length = count + amount};
 }
 
-/// Items done before a resume came from no source that this pass has covered.
-std::optional<double> length_by_source(const PassRecord& own, const PassRecord& pool) {
-  const double count = real(own.counts.count);
-  if (own.forecast.own.left == 0) return count;
+Remainder by_source(const PassRecord& own, const PassRecord& pool, double left) {
+  Remainder remainder{.amount = left, .in_source = true, .length = real(own.counts.count)};
+  if (left == 0) return remainder;
   const auto found = yield_of(own, pool);
-  if (!found) return std::nullopt;
-  return count + to_peak(own.forecast.own.left * std::exp(found->first.value));
+  remainder.length =
+      found ? std::optional(real(own.counts.count) + to_peak(left * std::exp(found->first.value)))
+            : std::nullopt;
+  return remainder;
+}
+
+std::optional<Remainder> by_the_others(const PassRecord& own, const PassRecord& pool) {
+  const double count = real(own.counts.count);
+  // One that neither gives a length nor counts, while others do both, is their coordinator.
+  if (work_of(own) == Work::shard && count == 0 && pool.counts.count > 0 &&
+      (pool.peaks.total || pool.peaks.source)) {
+    return Remainder{.length = 0};
+  }
+  if (pool.counts.with_total == 0) return std::nullopt;
+  // Shards are cut to be alike, so the others' totals are evidence of this one's.
+  const double length = std::max(count, real(pool.counts.total) / real(pool.counts.with_total));
+  return Remainder{.amount = length - count, .length = length};
 }
 
 }  // namespace
@@ -93,21 +107,17 @@ std::optional<double> left_by_precedent(double before, double count) {
 
 std::optional<Remainder> remainder_of(const PassRecord& own, const PassRecord& pool) {
   const ForecastRecord::Own& mine = own.forecast.own;
-  const double count = real(own.counts.count);
-  switch (mine.basis) {
-    case Basis::items:
-      return Remainder{.amount = mine.left, .length = count + mine.left};
-    case Basis::source:
-      return Remainder{.amount = mine.left, .length = length_by_source(own, pool)};
-    case Basis::pieces:
-      return by_pieces(own, pool);
-    case Basis::none:
-      break;
+  if (mine.basis == Basis::none) return by_the_others(own, pool);
+
+  // A rank with no cost of its own yet must reckon in the unit that the pool's is in.
+  const double source_left = to_peak(own.reals.source - own.reals.covered);
+  if (own.forecast.reals.paced() == 0 && pool.forecast.reals.paced() > 0 && source_left > 0) {
+    if (pool.forecast.reals.mostly_by_source()) return by_source(own, pool, source_left);
+    if (mine.basis == Basis::source) return by_pieces(own, pool);
   }
-  if (pool.counts.with_total == 0) return std::nullopt;
-  // Shards are cut to be alike, so the others' totals are evidence of this one's.
-  const double length = std::max(count, real(pool.counts.total) / real(pool.counts.with_total));
-  return Remainder{.amount = length - count, .length = length};
+  if (mine.basis == Basis::source) return by_source(own, pool, mine.left);
+  if (mine.basis == Basis::pieces) return by_pieces(own, pool);
+  return Remainder{.amount = mine.left, .length = real(own.counts.count) + mine.left};
 }
 
 std::optional<double> queue_length(const PassRecord& merged) {
@@ -123,8 +133,7 @@ std::optional<double> queue_length(const PassRecord& merged) {
   }
   double length = real(merged.counts.count) * (source / covered);
   // Pieces in flight have added to the count, but not yet to what is covered.
-  if (forecast.reals.yield.ranks > 0 &&
-      forecast.reals.item_cost.ranks > forecast.reals.source_cost.ranks) {
+  if (forecast.reals.yield.ranks > 0 && !forecast.reals.mostly_by_source()) {
     const Crowd yield = Crowd::of(forecast.reals.yield);
     length = std::min(length, source * std::exp(yield.mean + yield.variance / 2));
   }

@@ -16,7 +16,8 @@ inline constexpr double pass_to_pass = 0.1;
 std::optional<double> left_by_precedent(double before, double count);
 
 struct Remainder {
-  double amount = 0;  // in the unit that the rank's cost is in
+  double amount = 0;
+  bool in_source = false;  // or else in items
   double own_variance = 0;
   double common_variance = 0;
   std::optional<double> length;  // the rank's items, those counted included

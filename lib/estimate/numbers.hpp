@@ -4,9 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <numbers>
 
 namespace rankbar::detail {
+
+constexpr double real(std::integral auto count) { return static_cast<double>(count); }
 
 constexpr double square(double x) { return x * x; }
 

@@ -12,8 +12,6 @@ namespace {
 /// Of the items in a piece of source, until the pieces tell.
 constexpr double piece_variance = 0.1;
 
-double real(Count count) { return static_cast<double>(count); }
-
 bool has_precedent(const BarSample& bar) {
   return bar.previous && bar.previous->ended_at && !bar.previous->failed && bar.previous->added > 0;
 }
@@ -70,8 +68,10 @@ void Pace::observe(double time, const PassSample& pass) {
 }
 
 void Pace::enclose(double now, const InnerPass& inner) {
-  first_item_ = {now + inner.time_left,
-                 std::max(inner.warm_up, first_item_ ? first_item_->warm_up : 0)};
+  FirstItem& item = first_item_ ? *first_item_ : first_item_.emplace();
+  if (inner.opened_at != item.inner.opened_at) item.lost_before = item.lost();
+  item.ends_at = now + inner.time_left;
+  item.inner = inner;
 }
 
 std::optional<InnerPass> Pace::as_inner(double now, const BarSample& bar) const {
@@ -84,7 +84,8 @@ std::optional<InnerPass> Pace::as_inner(double now, const BarSample& bar) const 
   }
   if (own.basis == Basis::pieces && own.piece == 0) return std::nullopt;
   return InnerPass{std::max(0.0, std::exp(cost.sum) * own.left + own.delay + own.hunch),
-                   first_item_ ? first_item_->warm_up : (by_source ? source_ : items_).warm_up()};
+                   first_item_ ? first_item_->lost() : (by_source ? source_ : items_).lost(now),
+                   bar.latest.opened_at};
 }
 
 Basis Pace::basis_of(const BarSample& bar) const {
@@ -119,12 +120,16 @@ std::optional<Track::Outlook> Pace::outlook_of(const Track& track, double now, d
                                                const PassSample& pass) const {
   if (auto outlook = track.predict(now, left)) return outlook;
   if (first_item_ && &track == &items_) {
-    if (track.increments() > 0) return track.guess(now, first_item_->warm_up);
+    if (track.increments() > 0) return track.guess(now, first_item_->lost());
     Track foretold(pass.opened_at);
     foretold.observe(std::max(now, first_item_->ends_at), 1);
-    auto outlook = foretold.guess(now, first_item_->warm_up);
-    if (outlook)
-      outlook->credit = std::max(0.0, outlook->cost - std::max(0.0, first_item_->ends_at - now));
+    auto outlook = foretold.guess(now, first_item_->lost());
+    if (outlook) {
+      // Of this item, what the inner bar has left is all that is left.
+      const double rest = std::max(0.0, first_item_->ends_at - now);
+      outlook->credit = std::max(0.0, outlook->cost - rest);
+      outlook->wait = std::max(0.0, rest - outlook->cost);
+    }
     return outlook;
   }
   // After a first step that was all warm-up, the second comes so soon that it pays to wait for it.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "estimate/track.hpp"
@@ -11,7 +12,8 @@ namespace rankbar::detail {
 /// What a running bar tells the bar around it, such as steps to their epoch.
 struct InnerPass {
   double time_left = 0;
-  double warm_up = 0;  // time that its next pass will not need
+  double lost = 0;  // time that its next pass will not need
+  double opened_at = 0;
 };
 
 /// One rank's own figures for one pass, in constant memory.
@@ -41,7 +43,11 @@ class Pace {
   /// The first item, as the bars inside it foretell it.
   struct FirstItem {
     double ends_at = 0;
-    double warm_up = 0;
+    InnerPass inner;         // the latest
+    double lost_before = 0;  // in earlier ones
+
+    /// Not their sum, since each inner bar has some start-up that does come again.
+    double lost() const { return std::max(inner.lost, lost_before); }
   };
 
   Basis basis_of(const BarSample& bar) const;

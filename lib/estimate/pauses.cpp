@@ -105,6 +105,12 @@ Pauses::Outlook Pauses::predict(double at, double end, double late, double cost)
   return outlook;
 }
 
+double Pauses::outages() const {
+  double sum = 0;
+  for (const Series& series : series_) sum += series.count == 1 ? series.length : 0;
+  return sum;
+}
+
 double Pauses::overhead(double at) const {
   double sum = 0;
   for (const Series& series : series_) {

@@ -30,8 +30,8 @@ class Pauses {
   /// The time that scheduled pauses add to a unit of progress.
   double overhead(double at) const;
 
-  /// The longest excess that is no pause.
-  double ordinary() const { return ordinary_; }
+  /// The time in pauses that have not recurred.
+  double outages() const;
 
  private:
   struct Series {
@@ -47,7 +47,7 @@ class Pauses {
   void hand_back_ordinary(History& history);
 
   std::array<Series, 4> series_{};
-  double ordinary_ = 0;
+  double ordinary_ = 0;  // the longest excess that was no pause
 };
 
 }  // namespace rankbar::detail

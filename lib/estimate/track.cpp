@@ -15,21 +15,33 @@ constexpr double first_step_variance = 0.1;
 
 }  // namespace
 
+void Track::start_at(History::Mark mark) {
+  first_ = mark;
+  steps_ = 0;
+  history_ = {};
+  history_.add({mark.amount, 0});
+  pauses_ = {};
+}
+
 void Track::observe(double time, double amount) {
   if (!(amount > last_.amount) || !std::isfinite(amount)) return;
   const History::Mark before = last_;
   last_ = {amount, std::max(time, before.time)};
-  if (++increments_ == 1) {
-    first_ = last_;
-    history_.add({amount, 0});
+  ++increments_;
+  double gap = last_.time - before.time;
+  if (increments_ == 1) {
+    start_at(last_);
     return;
   }
+  // Some frameworks compile again in their second or third step.
+  if (increments_ <= 4 && paced() && 10 * gap < (amount - before.amount) * mean_cost())
+    start_at(before);
 
-  double gap = last_.time - before.time;
+  ++steps_;
   const double known = history_.time();
   if (paced()) {
     const double explained = (amount - before.amount) * mean_cost();
-    const double usual = increments_ > steps_before_pauses ? usual_gap_ : gap;
+    const double usual = steps_ >= steps_before_pauses ? usual_gap_ : gap;
     gap -= pauses_.take(before.amount, std::max(0.0, gap - std::max(explained, usual_gap_)), usual,
                         history_);
     if (gap > 2 * usual_gap_) {
@@ -37,10 +49,10 @@ void Track::observe(double time, double amount) {
       repaid_ += std::min(gap, explained);
     }
   }
-  usual_gap_ += (gap - usual_gap_) / std::min(increments_ - 1, gap_memory);
+  usual_gap_ += (gap - usual_gap_) / std::min(steps_, gap_memory);
   const bool revised = history_.time() != known;
   const bool news = history_.add({amount, history_.time() + gap});
-  if ((news || revised) && paced()) model_ = CostModel(history_, increments_ - 1);
+  if ((news || revised) && paced()) model_ = CostModel(history_, steps_);
 }
 
 std::optional<Track::Outlook> Track::predict(double now, double left) const {
@@ -54,7 +66,7 @@ std::optional<Track::Outlook> Track::predict(double now, double left) const {
       .cost = mean_cost() * std::exp(model.shift) * (1 + first_share * std::min(first, 1.0)),
       .scatter = model.scatter,
       .tilt = model.tilt,
-      .steps = increments_ - 1,
+      .steps = steps_,
       .pauses = {}};
   const double waited = std::max(0.0, idle(now));
   const double late = std::max(0.0, waited - usual_gap_);
@@ -69,8 +81,8 @@ std::optional<Track::Outlook> Track::predict(double now, double left) const {
   return outlook;
 }
 
-std::optional<Track::Outlook> Track::guess(double now, double warm_up) const {
-  const double step = last_.time - opened_at_ - warm_up;
+std::optional<Track::Outlook> Track::guess(double now, double lost) const {
+  const double step = last_.time - opened_at_ - lost;
   if (increments_ == 0 || step <= 0) return std::nullopt;
   const double waited = std::max(0.0, idle(now));
   return Outlook{.cost = step / amount(),
@@ -88,8 +100,13 @@ double Track::speed(const Outlook& outlook) const {
   return measured / (measured + overdue) / (outlook.cost + pauses_.overhead(amount()));
 }
 
-double Track::warm_up() const {
-  return paced() ? std::max(0.0, first_.time - opened_at_ - first_.amount * mean_cost()) : 0;
+double Track::lost(double now) const {
+  if (!paced()) return 0;
+  const double warm_up = std::max(0.0, first_.time - opened_at_ - first_.amount * mean_cost());
+  const double late = std::max(0.0, idle(now) - usual_gap_);
+  const double overdue =
+      std::max(0.0, late - pauses_.predict(amount(), amount(), late, mean_cost()).excused);
+  return warm_up + pauses_.outages() + overdue + wait_after(overdue);
 }
 
 }  // namespace rankbar::detail

@@ -35,27 +35,29 @@ class Track {
   /// What the next `left` units will take, from the second increment on.
   std::optional<Outlook> predict(double now, double left) const;
 
-  /// The same from the first increment alone, of whose time `warm_up` will not recur.
-  std::optional<Outlook> guess(double now, double warm_up) const;
+  /// The same from the first increment alone, of whose time `lost` will not recur.
+  std::optional<Outlook> guess(double now, double lost) const;
 
   /// Units a second in the long run. It falls while an increment is overdue.
   double speed(const Outlook& outlook) const;
 
-  /// The time before the first increment that the later ones do not explain.
-  double warm_up() const;
+  /// Time that the same work would not take again: warm-up and outages, the present one included.
+  double lost(double now) const;
 
   double increments() const { return increments_; }
   double amount() const { return last_.amount; }
   double idle(double now) const { return now - last_.time; }
 
  private:
+  void start_at(History::Mark mark);
   bool paced() const { return history_.amount() > 0 && history_.time() > 0; }
   double mean_cost() const { return history_.time() / history_.amount(); }
 
   double opened_at_;
-  History::Mark first_;
+  History::Mark first_;  // the increment that ended the warm-up
   History::Mark last_;
   double increments_ = 0;
+  double steps_ = 0;      // increments since `first_`
   double usual_gap_ = 0;  // between recent increments
   double long_gaps_ = 0;  // time in gaps well above the usual
   double repaid_ = 0;     // how much of it their increments made up for

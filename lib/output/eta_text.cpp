@@ -54,9 +54,8 @@ bool usable(std::optional<double> seconds) { return seconds && std::isfinite(*se
 }  // namespace
 
 EtaText EtaWriter::write(const BarStatus& bar) {
-  if (bar.pass != pass_ || bar.elapsed < elapsed_ || !usable(bar.eta)) shown_.reset();
+  if (bar.pass != pass_ || !usable(bar.eta)) shown_.reset();
   pass_ = bar.pass;
-  elapsed_ = bar.elapsed;
   if (!bar.eta || !usable(bar.eta)) return {};
 
   const double eta = std::max(0.0, *bar.eta);

@@ -29,7 +29,6 @@ class EtaWriter {
   };
 
   std::int64_t pass_ = 0;
-  double elapsed_ = 0;
   std::optional<Shown> shown_;
 };
 

@@ -28,13 +28,13 @@ enum class Basis : std::uint32_t {
 /// Only running ranks fill it in. Times count from the moment of the sample. A cost is the time
 /// that a unit of progress takes, and variances are those of logarithms, so they have no unit.
 struct ForecastRecord {
-  /// Written by `project`.
+  /// Written by `project`; in a queue, by `Pace::measure`.
   struct Counts {
     Count sized = 0;  // ranks with no total that have estimated their length
     Count timed = 0;  // ranks that can say when they will end
   } counts;
 
-  /// Written by `Pace::measure`, but for `length`.
+  /// Written by `Pace::measure`, but for the `length` of a shard or lockstep pass.
   struct Reals {
     Moments item_cost;    // its logarithm. A rank offers this one or the next.
     Moments source_cost;  // its logarithm
@@ -46,9 +46,12 @@ struct ForecastRecord {
     double yield_noise = 0;
     double speed = 0;   // items a second, in a queue
     double length = 0;  // estimated items, of the `sized` ranks
+    double paced() const { return item_cost.ranks + source_cost.ranks; }
+    bool mostly_by_source() const { return source_cost.ranks > item_cost.ranks; }
   } reals;
 
-  /// Written by `Pace::measure`, for `project`. They merge as peaks, which mean little.
+  /// Written by `Pace::measure`, for `project`. They merge by their bits, to little purpose but
+  /// for `piece`, so `delay` may be negative.
   struct Own {
     Basis basis = Basis::none;
     float left = 0;       // items, or source where that is the basis

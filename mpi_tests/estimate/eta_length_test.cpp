@@ -63,6 +63,33 @@ TEST(EtaLength, ARankInItsFirstShardBorrowsTheOthersShardSize) {
   expect_within_5_percent(job.first_bar().eta, 940);
 }
 
+TEST(EtaLength, ARankThatHasNotStartedBorrowsWhateverUnitTheOthersUse) {
+  for (const bool shards : {false, true}) {
+    for (const auto total : {std::optional<Count>(), std::optional<Count>(2000)}) {
+      VirtualJob job = job_of(4, [=](int rank, double time) {
+        const double covered = rank == 0 ? 0 : time / 20;
+        return PassSample{.total = total,
+                          .source = 10,
+                          .added = items_by(covered, 200),
+                          .covered = shards ? std::floor(covered + 1e-6) : covered};
+      });
+      job.run_until(70);
+      expect_within_5_percent(job.first_bar().total, 8000);
+      expect_within_5_percent(job.first_bar().eta, 200 + wait_after(70));
+    }
+  }
+}
+
+TEST(EtaLength, ACoordinatorThatNeverCountsDoesNotHoldUpTheEta) {
+  VirtualJob job = job_of(4, [](int rank, double time) {
+    return rank == 0 ? PassSample{} : PassSample{.total = 1000, .added = items_by(time, 10)};
+  });
+  job.run_until(60);
+  EXPECT_EQ(job.first_bar().total, 3000);
+  EXPECT_TRUE(job.first_bar().estimated);
+  expect_within_5_percent(job.first_bar().eta, 40);
+}
+
 TEST(EtaLength, BytesSetTheEtaWhereItemsDifferInSize) {
   // 500 small items in the first 10 s, then 90 that are fifty times their size.
   VirtualJob job = job_of(1, [](int, double time) {

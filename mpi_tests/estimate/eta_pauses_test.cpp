@@ -117,6 +117,19 @@ TEST(EtaEpochs, ValidationCountsOnceItHasBegun) {
                 [&] { expect_within_5_percent(job.first_bar().eta, 1300 - job.time()); });
 }
 
+TEST(EtaEpochs, AnOutageInTheFirstIsNotExpectedInEach) {
+  VirtualJob job(1, [](int /*rank*/, RankSample& sample) {
+    const double worked = sample.time - std::clamp(sample.time - 40, 0.0, 200.0);
+    sample.bars = {VirtualJob::bar({.total = 10}),
+                   VirtualJob::bar({.total = 100, .added = items_by(worked, 1)})};
+    sample.bars[1].key = key_of(Named::bar, "steps");
+  });
+  job.run_until(140);
+  expect_within_5_percent(job.first_bar().eta, 960 + wait_after(100));
+  job.run_until(260);
+  expect_within_5_percent(job.first_bar().eta, 940);
+}
+
 TEST(EtaEpochs, ABarBesideAnotherKeepsItsOwnPace) {
   VirtualJob job(1, [](int /*rank*/, RankSample& sample) {
     sample.bars = {

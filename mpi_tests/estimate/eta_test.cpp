@@ -78,6 +78,27 @@ TEST(Eta, AFirstStepThatCompilesDropsOut) {
   expect_within_5_percent(job.first_bar().eta, 989);
 }
 
+TEST(Eta, ASecondStepThatCompilesAgainDropsOut) {
+  VirtualJob job = job_of(1, [](int, double time) {
+    return PassSample{.total = 1000,
+                      .added = time < 100 ? items_by(time, 1.0 / 50) : items_by(time - 98, 1)};
+  });
+  job.run_until(109);
+  expect_within_5_percent(job.first_bar().eta, 989);
+}
+
+TEST(Eta, StepsThatComeInBurstsGiveTheirMeanPace) {
+  // A loader hands over sixteen batches every eight seconds, which are used up in less than two.
+  VirtualJob job = job_of(1, [](int, double time) {
+    return PassSample{.total = 4000,
+                      .added = 16 * items_by(time, 1.0 / 8) +
+                               std::min<Count>(16, items_by(std::fmod(time + 1e-6, 8), 10))};
+  });
+  job.run_until(200);
+  job.run_until(1800, 0.2,
+                [&] { expect_within_5_percent(job.first_bar().eta, 1994 - job.time()); });
+}
+
 TEST(Eta, ALongFirstStepGivesOneBeforeTheSecondEnds) {
   VirtualJob job = job_of(
       1, [](int, double time) { return PassSample{.total = 10, .added = items_by(time, 0.01)}; });
