@@ -11,8 +11,18 @@ from numpy.random import Generator
 from workloads import Pass, Times, Workload
 
 # The estimator's constants were chosen on the first group only.
-TUNING = ("deflate_headers", "compile_python", "gunzip_manuals", "xz_catalogues")
-HELD_OUT = ("words_pascal", "bzip2_docs", "words_python", "sha256_icons", "xz_cmake")
+TUNING = (
+    "deflate_headers",
+    "compile_python",
+    "gunzip_manuals",
+    "xz_catalogues",
+    "words_pascal",
+    "bzip2_docs",
+    "words_python",
+    "sha256_icons",
+    "xz_cmake",
+)
+HELD_OUT = ("sha256_libraries", "deflate_vim", "bzip2_perl", "words_packages", "xz_stdlib")
 
 Fault = Callable[[Generator, list[Times]], list[Times]]
 load = cache(traces.load)
@@ -41,6 +51,11 @@ def drift(rng: Generator, done_at: list[Times]) -> list[Times]:
 def late_rank(rng: Generator, done_at: list[Times]) -> list[Times]:
     late, delay = rng.integers(len(done_at)), end_of(done_at) * rng.uniform(0.2, 0.6)
     return [times + delay * (rank == late) for rank, times in enumerate(done_at)]
+
+
+def slow_rank(rng: Generator, done_at: list[Times]) -> list[Times]:
+    slow, factor = rng.integers(len(done_at)), rng.uniform(1.5, 3.0)
+    return [times * (factor if rank == slow else 1) for rank, times in enumerate(done_at)]
 
 
 def excerpt(rng: Generator, name: str) -> tuple[Times, Times]:
@@ -88,7 +103,7 @@ def workloads(names: Sequence[str]) -> dict[str, Workload]:
     for unit, by_bytes in (("count", False), ("bytes", True)):
         for name in names:
             found[f"{name}/{unit}"] = job([name], by_bytes)
-        for fault in (outage, drift, late_rank):
+        for fault in (outage, drift, late_rank, slow_rank):
             found[f"{fault.__name__}/{unit}"] = job(names, by_bytes, fault)
         found[f"one_rank/{unit}"] = job(names, by_bytes, ranks=[1])
     found["queue/count"] = lambda rng: queued(rng, str(rng.choice(names)))

@@ -82,27 +82,53 @@ std::pair<double, double> common_drift(const Reals& pool, double independent_ran
   return {trust * shift, trust * square(shift / 2)};
 }
 
-/// The job as a whole may change pace, the more so the more it has wandered, by chance or not.
+/// The job as a whole may change pace, the more so the more it has wandered. Wander that may be
+/// chance counts too, but less.
 double common_variance(const Reals& reals) {
-  return least_variance + std::max(0.0, reals.wander) / std::max(1.0, reals.paced());
+  const double any_wander = std::max(0.0, reals.wander) / std::max(1.0, reals.paced());
+  return least_variance + any_wander + 2 * scatter_in(reals).wander;
+}
+
+double progress_of(const PassRecord& pass, const Remainder& left) {
+  return left.in_source ? pass.reals.covered : real(pass.counts.count - pass.counts.initial);
 }
 
 double horizon_of(double left, double done) {
   return done > 0 ? std::clamp(left / done, 1e-6, 1e6) : 10;
 }
 
-std::optional<TimeLeft> time_left(const PassRecord& pass, const PassRecord& pool,
+/// A shard in a run of dear items projects an end far beyond the others', which the end of the run
+/// will undo. So the more its cost is in `doubt`, the more its work is drawn down toward what it
+/// would take at the whole job's mean cost. Unlike the pool, that takes in ranks that have
+/// finished. Returns the logarithm of the factor.
+double restraint(double work, const Remainder& left, const PassRecord& pool, double doubt) {
+  const double done = progress_of(pool, left);
+  if (pool.counts.opened < 2 || pool.running() < 1 || !(done > 0)) return 0;
+  const double cost = *pool.peaks.elapsed * real(pool.counts.opened) / done;
+  const auto toward = [&](double from, double ceiling, double variance) {
+    if (!(ceiling > 0 && from > ceiling)) return 0.0;
+    return standing_out(std::sqrt(doubt), variance) * std::max(std::log(ceiling / from), -50.0);
+  };
+  if (!left.in_source) return toward(work, cost * left.amount, 0.1);
+
+  // A cost per byte that varies along with the size of items is mostly a cost per item. A large
+  // source then tells of large items rather than of much work, so the mean shard is a ceiling too.
+  const Reals& all = pool.forecast.reals;
+  doubt += std::min(Crowd::of(all.source_cost).variance, Crowd::of(all.yield).variance) / 2;
+  const double by_cost = toward(work, cost * left.amount, 0.1);
+  const double mean_left = (pool.reals.source - done) / real(pool.running());
+  return by_cost + toward(work * std::exp(by_cost), cost * mean_left, 0.2);
+}
+
+std::optional<TimeLeft> time_left(const PassRecord& own, const PassRecord& pool,
                                   const Remainder& left, const Costs& costs) {
-  const ForecastRecord::Own& own = pass.forecast.own;
-  const Reals& all = (pool.forecast.reals.paced() > 0 ? pool : pass).forecast.reals;
-  const bool shard = work_of(pass) == Work::shard;
+  const Reals& all = (pool.forecast.reals.paced() > 0 ? pool : own).forecast.reals;
+  const bool shard = work_of(own) == Work::shard;
   const Crowd crowd = Crowd::of(costs.pool);
-  const double horizon =
-      horizon_of(left.amount, left.in_source ? pass.reals.covered
-                                             : real(pass.counts.count - pass.counts.initial));
+  const double horizon = horizon_of(left.amount, progress_of(own, left));
   // A rank's own scatter is itself a noisy figure, and that of a few steps says next to nothing.
-  const double own_noise = (costs.pool_scatter.noise + costs.own_scatter.noise) / 2;
-  const double noise = std::max(own_noise, crowd.variance / square(std::max(1.0, costs.steps)));
+  const double noise = std::max((costs.pool_scatter.noise + costs.own_scatter.noise) / 2,
+                                crowd.variance / square(std::max(1.0, costs.steps)));
   const double wander = (costs.pool_scatter.wander + costs.own_scatter.wander) / 2;
   const double chance = noise + wander_over(wander, horizon);
   const auto cost = shrink(costs.own, costs.pool, chance, costs.steps);
@@ -110,23 +136,33 @@ std::optional<TimeLeft> time_left(const PassRecord& pass, const PassRecord& pool
 
   // Ranks that differ less than their scatter would have it are moving together.
   const double apart = shard ? std::min(1.0, crowd.variance / (noise + wander + 1e-12)) : 0;
-  // What is left may be cheap or dear by luck, the more so the less there is of it.
-  const double luck = noise / horizon + wander / 4;
-  const double variance = cost->own_variance + luck;
-  const auto [drift, drift_variance] =
-      common_drift(all, 1 + apart * std::max(0.0, crowd.ranks - 1), horizon);
   // The pool holds a mean of logarithms, which lies below the logarithm of the mean.
   const double skew = apart * std::min(costs.pool_scatter.noise, 0.1) / 2;
+  const double work = to_peak(left.amount * std::exp(cost->value + skew));
+  const double own_chance =
+      costs.own_scatter.noise + wander_over(costs.own_scatter.wander, horizon);
+  const double restrained = shard ? restraint(work, left, pool, std::max(chance, own_chance)) : 0;
+  const auto [drift, drift_variance] =
+      common_drift(all, 1 + apart * std::max(0.0, crowd.ranks - 1), horizon);
+
+  TimeLeft time{.work = to_peak(work * std::exp(restrained + drift)),
+                .delay = own.forecast.own.delay};
+  // What is left may be cheap or dear by luck, the more so the less there is of it.
+  const double variance = cost->own_variance + noise / horizon + wander / 4;
+  time.own_variance = apart * variance;
+  time.common_variance = (1 - apart) * variance + cost->common_variance + left.common_variance +
+                         drift_variance + std::min(square(restrained), 1.0) / 3 +
+                         common_variance(all);
+  (shard ? time.own_variance : time.common_variance) += left.own_variance;
+  // Very uneven costs have a tail that is not yet seen, and one rank may meet what another has.
+  time.common_variance += standing_out(std::sqrt(chance), square(0.1)) *
+                          (noise + std::min(crowd.variance, 10 * chance) / 2);
   // A checkpoint stops most ranks. What stops a few is more likely a dear item.
-  const bool pausing = 2 * all.pausing > all.paced();
-  return TimeLeft{.work = to_peak(left.amount * std::exp(cost->value + skew + drift)),
-                  .own_variance = apart * variance + (shard ? left.own_variance : 0),
-                  .common_variance = (1 - apart) * variance + (shard ? 0 : left.own_variance) +
-                                     cost->common_variance + left.common_variance + drift_variance +
-                                     common_variance(all),
-                  .delay = own.delay,
-                  .hunch = pausing ? own.hunch : 0,
-                  .risk = pausing ? own.risk : 0};
+  const ForecastRecord::Own& mine = own.forecast.own;
+  const bool general = 2 * all.pausing > all.paced();
+  time.hunch = general ? mine.hunch : 0;
+  time.risk = general ? mine.risk : std::min<double>(mine.risk + mine.hunch, time.work / 2);
+  return time;
 }
 
 std::optional<Eta> conclude_queue(const PassRecord& merged) {
@@ -138,9 +174,11 @@ std::optional<Eta> conclude_queue(const PassRecord& merged) {
   if (!length || reals.speed <= 0) return std::nullopt;
   const double left = std::max(0.0, *length - real(count_of(merged)));
   const double horizon = horizon_of(left, real(merged.counts.count));
-  // Ranks draw from the same run of items, so only their noise averages out.
+  // Ranks draw from the same run of items, so only their noise averages out, and not even that
+  // where it is so large that its tail is still unseen.
   const Scatter scatter = scatter_in(reals);
-  const double noise = scatter.noise * (1 + 1 / horizon) / std::max(1.0, reals.paced());
+  const double noise = scatter.noise * (1 + 1 / horizon) / std::max(1.0, reals.paced()) +
+                       standing_out(std::sqrt(scatter.noise), square(0.1)) * scatter.noise;
   return eta_of(draw_futures(
       {.work = to_peak(left / reals.speed),
        .common_variance = noise + wander_over(scatter.wander, horizon) + common_variance(reals)},

@@ -85,6 +85,21 @@ TEST(EtaRanks, NeitherASmallLagNorOneFastRankMakesARankSlow) {
   }
 }
 
+TEST(EtaRanks, ARunOfDearItemsOnOneRankIsNotTakenForAllItHasLeft) {
+  // Items 101 to 110 of rank 0 take 1, 2, ... 10 s, where the others take 0.1 s. It ends at 154 s.
+  VirtualJob job = job_of(8, [](int rank, double time) {
+    Count added = items_by(time, 10);
+    if (rank == 0 && time > 10) {
+      added = time < 65 ? 100 + items_by(std::sqrt(2 * (time - 10) + 0.25) - 0.5, 1)
+                        : items_by(time - 54, 10);
+    }
+    return PassSample{.total = 1000, .added = added};
+  });
+  job.run_until(10);
+  const double by_own_mean_rate = 890 * 65.0 / 110;  // as the run ends, with 89 s left
+  job.run_until(99, 0.2, [&] { EXPECT_LT(job.first_bar().eta, by_own_mean_rate / 2); });
+}
+
 TEST(EtaRanks, AReaderCanProjectARecordAgainWithANewerPool) {
   // Rank 0 knows no length, rank 1 has shards, rank 2 has bytes, and rank 3 is slow.
   const auto pass_at = [](int rank, double time) {
