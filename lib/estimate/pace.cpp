@@ -11,6 +11,8 @@ namespace {
 
 /// Of the items in a piece of source, until the pieces tell.
 constexpr double piece_variance = 0.1;
+/// A source that is overshot by less was just rounded, and has come to its end.
+constexpr double source_leeway = 0.01;
 
 bool has_precedent(const BarSample& bar) {
   return bar.previous && bar.previous->ended_at && !bar.previous->failed && bar.previous->added > 0;
@@ -68,10 +70,11 @@ void Pace::observe(double time, const PassSample& pass) {
 }
 
 void Pace::enclose(double now, const InnerPass& inner) {
-  FirstItem& item = first_item_ ? *first_item_ : first_item_.emplace();
+  FirstItem item = first_item_.value_or(FirstItem{});
   if (inner.opened_at != item.inner.opened_at) item.lost_before = item.lost();
   item.ends_at = now + inner.time_left;
   item.inner = inner;
+  first_item_ = item;
 }
 
 std::optional<InnerPass> Pace::as_inner(double now, const BarSample& bar) const {
@@ -93,7 +96,8 @@ Basis Pace::basis_of(const BarSample& bar) const {
   const bool finely = source_.increments() > 0 && 2 * source_.increments() > items_.increments();
   if (pass.work == Work::queue) return finely ? Basis::source : Basis::items;
   const bool by_items = items_left(bar).has_value();
-  if (!pass.source || !std::isfinite(*pass.source) || source_.amount() > *pass.source) {
+  if (!pass.source || !std::isfinite(*pass.source) ||
+      source_.amount() > *pass.source * (1 + source_leeway)) {
     return by_items ? Basis::items : Basis::none;
   }
   if (*pass.source == 0 && pass.added > 0) return by_items ? Basis::items : Basis::none;
@@ -177,8 +181,9 @@ ForecastRecord Pace::measure(double now, const BarSample& bar) const {
   own.hunch = to_peak(outlook->pauses.hunch);
   own.risk = to_peak(outlook->pauses.risk);
   forecast.reals.pausing = own.hunch + own.risk > 0 ? 1 : 0;
-  if (queue)
+  if (queue) {
     forecast.reals.speed = to_peak(track.speed(*outlook) * (items_.amount() / track.amount()));
+  }
   return forecast;
 }
 

@@ -134,6 +134,16 @@ TEST(EtaLength, ThePreviousPassGivesAnEtaBeforeTheFirstItemUnlessItFailed) {
   }
 }
 
+TEST(EtaLength, ARankThatWaitsJustPastItsSourceLeavesTheOthersEta) {
+  VirtualJob job = job_of(2, [](int rank, double time) {
+    const double worked = rank == 0 ? std::min(time, 10.0) : time;
+    return PassSample{
+        .source = rank == 0 ? 9.999 : 100, .added = items_by(worked, 10), .covered = worked};
+  });
+  job.run_until(40);
+  expect_within_5_percent(job.first_bar().eta, 60);
+}
+
 TEST(EtaLength, ASourceThatIsEmptyOrOutrunIsNoEvidence) {
   for (const Work work : {Work::shard, Work::queue, Work::lockstep}) {
     for (const double source : {0.0, 5.0}) {

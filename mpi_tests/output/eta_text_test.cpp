@@ -51,6 +51,7 @@ TEST(EtaText, IsEmptyWithoutAnEta) {
 TEST(EtaText, OnlyCountsDownOnASteadyJobAndStaysNearTheEstimate) {
   for (const int ranks : {1, 8}) {
     std::vector<NoisyItems> items;
+    items.reserve(static_cast<std::size_t>(ranks));
     for (int rank = 0; rank < ranks; ++rank) items.emplace_back(rank, 3000, 0.4, 0.2);
     VirtualJob job = job_of(ranks, [&](int rank, double time) {
       return items[static_cast<std::size_t>(rank)].at(time);
