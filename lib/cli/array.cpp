@@ -5,15 +5,15 @@
 #include <algorithm>
 #include <map>
 
+#include "estimate/numbers.hpp"
 #include "record/fields.hpp"
 
 namespace rankbar::cli {
 namespace {
 
+using detail::real;
 using detail::saturating_add;
 using Parts = std::vector<const BarStatus*>;
-
-double real(std::int64_t count) { return static_cast<double>(count); }
 
 State state_of(const TaskCounts& tasks) {
   if (tasks.running > 0) return State::running;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "estimate/findings.hpp"
+#include "estimate/numbers.hpp"
 #include "estimate/pass_totals.hpp"
 
 namespace rankbar::detail {
@@ -11,8 +12,6 @@ namespace {
 
 constexpr double hold = 1.5;
 constexpr double linger = 5;
-
-double real(Count count) { return static_cast<double>(count); }
 
 std::optional<Finding> slow_shard(Key key, const PassRecord& pass, const Evidence& evidence) {
   const auto& [last, slow] = std::tie(pass.forecast.peaks.last, pass.forecast.peaks.slow);

@@ -4,12 +4,11 @@
 #include <map>
 
 #include "estimate/forecast.hpp"
+#include "estimate/numbers.hpp"
 #include "estimate/pass_totals.hpp"
 
 namespace rankbar::detail {
 namespace {
-
-double real(Count count) { return static_cast<double>(count); }
 
 State state_of(const BarRecord& bar, int ranks, Count closed) {
   const PassRecord::Counts& counts = bar.latest.counts;
