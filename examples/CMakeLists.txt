@@ -1,4 +1,6 @@
 if(TARGET rankbar::mpi)
-  add_executable(word_count word_count.cpp)
-  target_link_libraries(word_count PRIVATE rankbar::mpi)
+  foreach(example hello word_count checkpoint)
+    add_executable(${example} ${example}.cpp)
+    target_link_libraries(${example} PRIVATE rankbar::mpi)
+  endforeach()
 endif()

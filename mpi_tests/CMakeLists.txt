@@ -1,14 +1,25 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
-# Tests of the core that need no MPI, in folders that mirror lib/.
-file(GLOB unit_sources CONFIGURE_DEPENDS
-  record/*.cpp status/*.cpp count/*.cpp estimate/*.cpp transport/*.cpp output/*.cpp job/*.cpp)
-add_executable(unit_tests ${unit_sources})
-target_include_directories(unit_tests PRIVATE .)
-target_link_libraries(unit_tests PRIVATE rankbar_core GTest::gmock_main rapidcheck)
-add_test(NAME unit COMMAND unit_tests)
-set_tests_properties(unit PROPERTIES TIMEOUT 300 ENVIRONMENT "RC_PARAMS=seed=1" LABELS unit)
+# Tests of the core that need no MPI, in folders that mirror lib/. Those with threads are a program
+# of their own, since only they are worth ThreadSanitizer's time.
+file(GLOB unit_tests_sources CONFIGURE_DEPENDS
+  record/*.cpp status/*.cpp system/*.cpp estimate/*.cpp transport/*.cpp output/*.cpp job/*.cpp
+  cli/*.cpp)
+set(counting_tests_sources count/counting_test.cpp)
+foreach(program unit_tests counting_tests)
+  add_executable(${program} ${${program}_sources})
+  target_include_directories(${program} PRIVATE .)
+  target_link_libraries(${program} PRIVATE
+    rankbar_commands rankbar_core GTest::gmock_main rapidcheck)
+endforeach()
+
+# These simulate days, or thousands of ranks, which takes too long under a sanitizer.
+set(long_tests "EtaRanks.*Thousand*:*ADay:*HoweverLargeTheJob:*AtTheJobsLimit*:*Of64Ranks")
+add_test(NAME unit COMMAND unit_tests --gtest_brief=1 "--gtest_filter=-${long_tests}")
+add_test(NAME unit.long COMMAND unit_tests --gtest_brief=1 "--gtest_filter=${long_tests}")
+add_test(NAME counting COMMAND counting_tests --gtest_brief=1)
+set_tests_properties(unit unit.long counting PROPERTIES TIMEOUT 600 ENVIRONMENT "RC_PARAMS=seed=1")
 
 if(NOT TARGET rankbar::mpi)
   message(FATAL_ERROR "The tests need MPI; scripts/test installs it")
@@ -31,7 +42,7 @@ foreach(case 1:0 2:0 5:0 8:0 2:1 5:2 1:3 2:3 5:3 8:3)
   add_test(NAME mpi.${level_name}.${ranks}
     COMMAND "${MPIEXEC_EXECUTABLE}" -n ${ranks} $<TARGET_FILE:mpi_tests> --gtest_brief=1 ${level})
   set_tests_properties(mpi.${level_name}.${ranks} PROPERTIES
-    TIMEOUT 180 ENVIRONMENT "${mpi_environment};LSAN_OPTIONS=detect_leaks=0" LABELS mpi)
+    TIMEOUT 180 ENVIRONMENT "${mpi_environment};LSAN_OPTIONS=detect_leaks=0")
 endforeach()
 
 # Tests that watch a whole job from outside, as its user would.
@@ -47,15 +58,27 @@ foreach(file IN LISTS launched_tests)
   string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" topic "${file}")
   add_test(NAME launched.${topic} COMMAND "${RANKBAR_PYTHON}" -m pytest -q -rs "${file}")
   set_tests_properties(launched.${topic} PROPERTIES
-    TIMEOUT 900 ENVIRONMENT "${mpi_environment}" LABELS launched)
+    TIMEOUT 900 ENVIRONMENT "${mpi_environment}")
 endforeach()
+
+add_test(NAME slurm COMMAND "${PROJECT_SOURCE_DIR}/scripts/rigs/slurm"
+  "${RANKBAR_PYTHON}" -m pytest -q "${CMAKE_CURRENT_SOURCE_DIR}/slurm")
+set_tests_properties(slurm PROPERTIES
+  TIMEOUT 900 ENVIRONMENT "${mpi_environment}" SKIP_RETURN_CODE 77)
+
+add_test(NAME eta_accuracy COMMAND "${RANKBAR_PYTHON}"
+  "${PROJECT_SOURCE_DIR}/benchmarks/eta/score.py" --regression -- $<TARGET_FILE:eta_replay>)
+set_tests_properties(eta_accuracy PROPERTIES TIMEOUT 900)
 
 add_test(NAME soak COMMAND "${RANKBAR_PYTHON}" "${PROJECT_SOURCE_DIR}/scripts/soak" --runs 24
   --parallel 2 --build "${PROJECT_BINARY_DIR}")
-set_tests_properties(soak PROPERTIES TIMEOUT 900 LABELS launched)
+set_tests_properties(soak PROPERTIES TIMEOUT 900)
+
+# The longest start first.
+set_tests_properties(slurm launched.waiting launched.life_cycle PROPERTIES COST 100)
 
 # All that the tests need which is worth repeating on another MPI.
-add_custom_target(mpi_programs DEPENDS mpi_tests puppet word_count)
+add_custom_target(mpi_programs DEPENDS mpi_tests puppet hello word_count rankbar_command)
 
 # Built here too, so that the linter has a command for it.
 add_executable(consumer consumer/consumer.cpp)

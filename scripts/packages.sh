@@ -55,6 +55,24 @@ need_open_mpi_5() {
   micromamba create -q -y -p "$PWD/build/open-mpi-5" --override-channels -c conda-forge 'openmpi=5'
 }
 
+# Unpacked into build/, since installing Debian's package would start a Prometheus server.
+need_promtool() {
+  [ ! -x build/promtool ] || return 0
+  mkdir -p build
+  if command -v promtool >/dev/null; then
+    ln -sf "$(command -v promtool)" build/promtool
+    return
+  fi
+  echo "About to download Debian's prometheus package, for build/promtool"
+  local scratch
+  scratch=$(mktemp -d)
+  chmod 777 "$scratch" # apt downloads as a user of its own
+  [ "$(id -u)" != 0 ] || apt-get update -qq
+  (cd "$scratch" && apt-get download -qq prometheus && dpkg-deb -x prometheus_*.deb .)
+  mv "$scratch/usr/bin/promtool" build/promtool
+  rm -rf "$scratch"
+}
+
 # Open MPI refuses root, and more ranks than cores, unless it is told.
 allow_mpirun() {
   export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1

@@ -16,7 +16,7 @@ def by_tqdm(trace: Trace) -> list[float | None]:
     with mock.patch.object(tqdm.std, "time", lambda: now):
         tqdm.std.tqdm.monitor_interval = 0
         bar = tqdm.std.tqdm(total=trace.total, initial=trace.initial, file=io.StringIO())
-        for now, done in zip(trace.clock, trace.done, strict=True):
+        for now, done in zip(trace.clock, trace.done, strict=True):  # noqa: B007
             if done > bar.n:
                 bar.update(done - bar.n)
             rate = bar.format_dict["rate"]
@@ -30,7 +30,7 @@ def by_rich(trace: Trace) -> list[float | None]:
     console = rich.console.Console(file=io.StringIO())
     progress = rich.progress.Progress(get_time=lambda: now, console=console, auto_refresh=False)
     task_id = progress.add_task("", total=trace.total, completed=int(trace.initial))
-    for now, done in zip(trace.clock, trace.done, strict=True):
+    for now, done in zip(trace.clock, trace.done, strict=True):  # noqa: B007
         progress.update(task_id, completed=done)
         etas.append(progress.tasks[0].time_remaining)
     return etas

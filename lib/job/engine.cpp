@@ -8,6 +8,7 @@
 
 #include "count/phases.hpp"
 #include "job/open_jobs.hpp"
+#include "transport/reporter.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -48,6 +49,7 @@ Engine::Engine(const Setup& setup)
     : callers_(setup.callers),
       closes_at_exit_(setup.closes_at_exit),
       console_(setup.console),
+      end_reports_(16, report_period(setup.launch.ranks, setup.config.interval)),
       dice_(static_cast<std::uint32_t>(setup.launch.rank) + 1) {}
 
 std::shared_ptr<Engine> Engine::start(const Setup& setup) {
@@ -131,10 +133,10 @@ double Engine::tick(double now) {
 }
 
 /// The caller holds `stepping_`.
-double Engine::step() noexcept {
+double Engine::step(bool pass_ended) noexcept {
   if (halted_) return never;
   try {
-    next_step_ = exchange_->step(clock_.seconds(), pass_ended_.exchange(false));
+    next_step_ = exchange_->step(clock_.seconds(), pass_ended);
     if (!exchange_->over()) return next_step_;
   } catch (const Dismissed&) {
     faulted_ = true;
@@ -168,9 +170,14 @@ bool Engine::may_step_here(bool asked) const {
 
 void Engine::poll(bool asked) noexcept {
   if (callers_ == Callers::any_thread || in_forked_child() || !may_step_here(asked)) return;
-  if (!pass_ended_ && clock_.seconds() < next_step_) return;
+  const double now = clock_.seconds();
+  if (!pass_ended_ && now < next_step_) return;
   const int error_before = errno;  // add() may stand between a call and the check of its errno
-  if (const std::unique_lock lock(stepping_, std::try_to_lock); lock) step();
+  if (const std::unique_lock lock(stepping_, std::try_to_lock); lock) {
+    const bool tell_end = pass_ended_ && end_reports_.spend(now);
+    if (tell_end) pass_ended_ = false;
+    if (tell_end || now >= next_step_) step(tell_end);
+  }
   errno = error_before;
 }
 

@@ -7,6 +7,7 @@
 #include "count/registry.hpp"
 #include "job/presenter.hpp"
 #include "job/setup.hpp"
+#include "system/allowance.hpp"
 #include "system/clock.hpp"
 #include "system/process.hpp"
 #include "system/thread.hpp"
@@ -45,7 +46,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
   void run() noexcept;
   double tick(double now);
-  double step() noexcept;
+  double step(bool pass_ended = false) noexcept;
   bool may_step_here(bool asked) const;
   void present(std::optional<State> last) noexcept;
   void conclude() noexcept;
@@ -63,7 +64,8 @@ class Engine : public std::enable_shared_from_this<Engine> {
   std::unique_ptr<Exchange> exchange_;
   std::unique_ptr<Presenter> presenter_;
 
-  std::mutex stepping_;                  // held across the exchange's `step` and `end`
+  std::mutex stepping_;    // held across the exchange's `step` and `end`
+  Allowance end_reports_;  // under it; keeps a stream of short passes from costing a step each
   std::atomic<double> next_step_{0};     // written by whoever steps, read by any thread
   std::atomic<bool> pass_ended_{false};  // set by the application, cleared by whoever steps
   std::atomic<bool> halted_{false};      // no more steps; set by whoever steps

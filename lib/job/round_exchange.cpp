@@ -21,7 +21,7 @@ RoundExchange::RoundExchange(std::unique_ptr<Transport> transport, std::unique_p
       any_polled_(any_polled),
       courier_(std::move(courier)),
       reporter_(rank_, ranks_, interval),
-      end_reports_(16, report_period(ranks_, interval)),
+
       desk_(desk),
       rounds_(ranks_) {}
 
@@ -84,11 +84,8 @@ void RoundExchange::send_reports(double now, bool pass_ended) {
   end_unreported_ = end_unreported_ || pass_ended;
   const bool my_turn = reporter_.due(now, now > overdue_since());
   if (!my_turn && !end_unreported_) return;
-  const std::size_t in_flight = transport_->in_flight();
-  if (!(my_turn && in_flight < most_in_flight) &&
-      !(end_unreported_ && in_flight < most_in_flight_at_an_end && end_reports_.spend(now))) {
+  if (transport_->in_flight() >= (end_unreported_ ? most_in_flight_at_an_end : most_in_flight))
     return;
-  }
   end_unreported_ = false;
   std::vector<Report> reports;
   {

@@ -5,7 +5,6 @@
 #include "job/courier.hpp"
 #include "job/desk.hpp"
 #include "job/exchange.hpp"
-#include "system/allowance.hpp"
 #include "transport/ledger.hpp"
 #include "transport/reporter.hpp"
 #include "transport/rounds.hpp"
@@ -46,7 +45,7 @@ class RoundExchange : public Exchange {
 
   // Only `step` uses these.
   Reporter reporter_;
-  Allowance end_reports_;
+
   bool end_unreported_ = false;
   bool in_round_ = false;
   double next_round_ = 0;

@@ -48,9 +48,6 @@ Outcome run_noisy(int ranks, double spread, int rounds, int slow_rank = -1, int 
 }
 
 TEST(EtaRanks, AHundredThousandAreJudgedAsWellAsAThousandAndNoneIsAccused) {
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-  GTEST_SKIP() << "takes minutes and gigabytes under a sanitizer";
-#endif
   const Outcome thousand = run_noisy(1000, 0.5, 40);
   const Outcome many = run_noisy(100'000, 0.5, 40);
   RecordProperty("error_at_1000", std::to_string(thousand.error));

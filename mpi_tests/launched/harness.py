@@ -12,7 +12,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TEST_BUILD", ROOT / "build/test"))
 MPIEXEC = os.environ.get("TEST_MPIEXEC", "mpiexec")
 PUPPET = BUILD / "mpi_tests/puppet"
-PLAIN, SINGLE, FUNNELED, SERIALIZED, MULTIPLE = None, 0, 1, 2, 3
+RANKBAR = BUILD / "bin/rankbar"
+NO_MPI, PLAIN, FUNNELED, SERIALIZED, MULTIPLE = "no MPI", None, 1, 2, 3
 TIMEOUT = 90
 
 JOIN, CLOSE, FINALIZE, BARRIER = ["join"], ["close"], ["finalize"], ["barrier"]
@@ -34,7 +35,7 @@ def wait_for(path):
 
 def environment(**variables):
     """Without the settings, or the batch job, of whoever runs the tests."""
-    own = ("RANKBAR_", "SLURM_", "NO_COLOR")
+    own = ("RANKBAR_", "SLURM_", "NO_COLOR", "XDG_STATE_HOME")
     kept = {name: value for name, value in os.environ.items() if not name.startswith(own)}
     return kept | {name: str(value) for name, value in variables.items()}
 
@@ -158,3 +159,22 @@ class Job:
 
 def write_added(rank):
     return ["write_added", f"added.{rank}"]
+
+
+def rankbar(*words, **variables):
+    command = [RANKBAR, *map(str, words)]
+    variables = environment(**variables)
+    return subprocess.run(command, env=variables, capture_output=True, text=True, timeout=TIMEOUT)
+
+
+def status_of(job, directory):
+    return json.loads(rankbar("status", "--json", job, RANKBAR_DIR=directory).stdout)
+
+
+def lines_under(*folders):
+    wc = 'find "$@" -type f -exec cat {} + | wc -l'
+    return int(subprocess.check_output(["sh", "-c", wc, "sh", *folders]))
+
+
+def count(status):
+    return status["bars"][0]["count"]

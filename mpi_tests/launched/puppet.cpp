@@ -24,6 +24,7 @@ struct Return {
 };
 
 std::atomic<int> rounds_until_fault{-1};
+std::atomic<int> probes{0};
 std::atomic<pid_t> signalled_thread{0};
 
 void say(const std::string& text) { std::ignore = write(STDOUT_FILENO, text.data(), text.size()); }
@@ -189,6 +190,7 @@ class Puppet {
       {"raise", [](Step step) { std::raise(step[1]); }},
       {"fork", [this](Step step) { fork_and_wait(step[1]); }},
       {"take_signal", [](Step step) { take_signal(step[1]); }},
+      {"write_probes", [](Step step) { publish(step[1], std::to_string(probes)); }},
       {"fail_round", [](Step step) { rounds_until_fault = step[1]; }},
   };
 };
@@ -223,6 +225,13 @@ extern "C" RANKBAR_API int MPI_Iallreduce(const void* in, void* out, int count, 
                                           MPI_Op op, MPI_Comm comm, MPI_Request* request) {
   if (rounds_until_fault-- == 0) return MPI_ERR_INTERN;
   return PMPI_Iallreduce(in, out, count, type, op, comm, request);
+}
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): as above
+extern "C" RANKBAR_API int MPI_Improbe(int source, int tag, MPI_Comm comm, int* found,
+                                       MPI_Message* message, MPI_Status* status) {
+  ++probes;
+  return PMPI_Improbe(source, tag, comm, found, message, status);
 }
 
 int main(int argc, char** argv) try {

@@ -2,12 +2,14 @@
 
 import os
 
-from harness import END, JOIN, bar, item, wait_for
+import pytest
+from harness import END, JOIN, MULTIPLE, PLAIN, bar, item, wait_for
 
 ALLREDUCE = ["allreduce"]
 
 
-def test_the_rank_that_hangs_fetching_is_named_and_the_alert_clears(launch):
+@pytest.mark.parametrize("level", [MULTIPLE, PLAIN])
+def test_the_rank_that_hangs_fetching_is_named_and_the_alert_clears(launch, folder, level):
     def steps(rank):
         def epoch(items, fetch):
             return ["track", "work", items, fetch, [["sleep", 0.01], ALLREDUCE]]
@@ -16,7 +18,8 @@ def test_the_rank_that_hangs_fetching_is_named_and_the_alert_clears(launch):
         ending = ["together_until", "end", item(0.01)]
         return [JOIN, bar(work="lockstep"), epoch(30, []), epoch(5, hang), ending, *END]
 
-    job = launch(4, steps, RANKBAR_STALL_AFTER=2)
+    directory = folder / "state" if level == PLAIN else ""
+    job = launch(4, steps, level, RANKBAR_STALL_AFTER=2, RANKBAR_DIR=directory)
     alert = job.until_alert("stalled")
     assert (alert["ranks"], alert["hosts"]) == ([3], [os.uname().nodename])
     assert f"rank 3 ({os.uname().nodename}, pid {job.pid(3)})" in alert["text"]

@@ -2,10 +2,9 @@
 
 import json
 import re
-import subprocess
 
 import pytest
-from harness import BUILD, END, JOIN, MPIEXEC, ROOT, bar, eventually, item
+from harness import BUILD, END, JOIN, MPIEXEC, ROOT, bar, eventually, item, lines_under
 
 LINE = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d[+-]\d\d:\d\d rankbar(\[\w+\])?: \S.*")
 
@@ -88,7 +87,6 @@ def test_word_count_agrees_with_wc(start, folder, ranks):
     folders = [ROOT / "lib", odd]
     job = start([MPIEXEC, "-n", ranks, BUILD / "examples/word_count", *folders])
     counted = job.finish()["bars"][0]
-    wc = 'find "$@" -type f -exec cat {} + | wc -l'
-    lines = int(subprocess.check_output(["sh", "-c", wc, "sh", *folders]))
+    lines = lines_under(*folders)
     assert counted["count"] == counted["total"] == lines and not counted["estimated"]
     assert job.out.startswith(f"{lines} lines") and job.lines(f"{lines}/{lines} lines")

@@ -15,6 +15,7 @@ from harness import (
     ROOT,
     SERIALIZED,
     bar,
+    count,
     descendants,
     eventually,
     item,
@@ -23,10 +24,6 @@ from harness import (
 )
 
 POLL = [["poll"]]
-
-
-def count(status):
-    return status["bars"][0]["count"]
 
 
 def uneven_shards(short, also=()):
@@ -56,6 +53,14 @@ def test_the_display_goes_on_while_a_short_rank_waits_in_a_barrier(launch, level
     assert count(job.finish()) == 310
 
 
+def test_a_directory_keeps_a_polled_display_going_while_rank_0_waits_in_mpi(launch, folder):
+    job = launch(4, uneven_shards(0), PLAIN, RANKBAR_DIR=folder / "state")
+    first = job.until(lambda status: count(status) == 190)
+    job.until(lambda status: status["elapsed"] > first["elapsed"] + 6 and status["age"] < 2)
+    job.release()
+    assert count(job.finish()) == 310 and not job.lines("THREAD_LEVEL") and not job.lines("pid")
+
+
 def test_where_polling_cannot_go_on_it_shows_the_age_and_blames_no_rank(launch):
     job = launch(4, uneven_shards(0), PLAIN, RANKBAR_STALL_AFTER=1, RANKBAR_LOG_INTERVAL=1)
     job.until(lambda status: status["age"] > 8)
@@ -77,6 +82,16 @@ def test_a_polled_lockstep_loop_is_followed_live(launch, step_time):
     job.release()
     assert [count(job.finish())] * 4 == job.added(4)
     assert not job.lines("pid")
+
+
+def test_a_polled_stream_of_short_passes_does_not_call_mpi_for_each(launch):
+    def steps(rank):
+        passes = ["repeat", 20000, [bar(), ["add", "work", 1], ["finish", "work"]]]
+        return [JOIN, passes, ["write_probes", f"probes.{rank}"], *END]
+
+    job = launch(2, steps, PLAIN)
+    job.finish()
+    assert 0 < job.read("probes.1") < 5000
 
 
 def endless_shards(rank):

@@ -3,6 +3,11 @@
 # network is loopback, with a scratch folder in $RIG. When it ends, so does all that it started.
 
 if [ $$ != 1 ]; then
+  if ! unshare --net --mount true 2>/dev/null; then
+    echo "skipped: $0 needs root, to make private namespaces" >&2
+    [ -n "${CI:-}" ] || exit 77
+    exit 1
+  fi
   RIG=$(mktemp -d)
   export RIG
   trap 'rm -rf "$RIG"' EXIT

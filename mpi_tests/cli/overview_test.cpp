@@ -1,0 +1,77 @@
+#include "cli/overview.hpp"
+
+#include <gmock/gmock.h>
+
+#include "estimate/deadline.hpp"
+#include "status/reading.hpp"
+
+namespace rankbar::cli {
+namespace {
+
+/// A task of 100 items at one a second.
+cli::Run task(ArrayTask which, State state, std::int64_t count) {
+  Run run;
+  run.status.state = state;
+  run.status.task = which;
+  BarStatus& bar = run.status.bars.emplace_back();
+  bar.name = "work";
+  bar.state = state;
+  bar.count = count;
+  bar.total = 100;
+  bar.elapsed = static_cast<double>(count);
+  if (state == State::running) {
+    bar.rate = 1;
+    bar.eta = static_cast<double>(100 - count);
+  }
+  return run;
+}
+
+TEST(Array, EndsWhenItsWaitingTasksHaveHadTheirTurns) {
+  const Status array =
+      overview_of({task({1, 0, 8, 0}, State::done, 100), task({1, 1, 8, 0}, State::running, 90),
+                   task({1, 2, 8, 0}, State::running, 30)});
+  const BarStatus& bar = array.bars.at(0);
+  EXPECT_EQ(std::tuple(bar.count, bar.total, bar.estimated, bar.rate),
+            std::tuple(220, 800, true, 2));
+  EXPECT_NEAR(bar.eta.value(), 10 + 3 * 100, 1e-6);
+}
+
+TEST(Array, HasNoEtaWhileNoTaskRuns) {
+  const Status array = overview_of({task({1, 0, 8, 0}, State::done, 100)});
+  EXPECT_EQ(array.state, State::idle);
+  EXPECT_FALSE(array.bars.at(0).eta);
+}
+
+TEST(Array, ASmallerOneUnderTheSameNameRetriesAndAWholeOneStartsAfresh) {
+  std::vector<cli::Run> runs{task({1, 0, 2, 0}, State::done, 100),
+                             task({1, 1, 2, 0}, State::stale, 60),
+                             task({5, 1, 1, 0}, State::done, 100)};
+  EXPECT_EQ(overview_of(runs).state, State::done);
+  EXPECT_EQ(overview_of(runs).bars.at(0).count, 200);
+  runs.push_back(task({9, 0, 2, 0}, State::running, 3));
+  EXPECT_EQ(overview_of(runs).bars.at(0).count, 3);
+  EXPECT_EQ(overview_of(runs).tasks.value().not_started, 1);
+}
+
+TEST(Status, ComesBackWholeFromItsJson) {
+  Status status = overview_of({task({1, 1, 8, 0}, State::running, 90)});
+  status.task = {1, 2, 3, 4};
+  status.time_left = 3;
+  status.alerts = {{"a later kind", {1}, {"n1"}, "text", 4}};
+  status.hardware["cpu"] = {0.1, 0.2, 0.3};
+  status.bars[0].counters["tokens"] = {36028797018963972, 2.5};
+  status.bars[0].gauges["loss"] = -1.5;
+  status.bars[0].previous = {1, 2, 3};
+  EXPECT_EQ(to_json(detail::status_from_json(to_json(status))), to_json(status));
+}
+
+TEST(TimeLimit, SaysHowFarTheJobGetsAndWhatItNeeds) {
+  const std::vector<BarStatus> bars = task({}, State::running, 20).status.bars;
+  EXPECT_FALSE(detail::find_time_limit(bars, 30, 81));
+  EXPECT_EQ(
+      detail::find_time_limit(bars, 86400, 30).value().text,
+      R"("work" will get to about 50% and will not finish in the 30s that the job has left; it needs --time=1-01:14:00)");
+}
+
+}  // namespace
+}  // namespace rankbar::cli
