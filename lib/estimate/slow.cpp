@@ -16,7 +16,8 @@ constexpr double linger = 5;
 std::optional<Finding> slow_shard(Key key, const PassRecord& pass, const Evidence& evidence) {
   const auto& [last, slow] = std::tie(pass.forecast.peaks.last, pass.forecast.peaks.slow);
   if (work_of(pass) != Work::shard || !slow || slow.rank() != last.rank()) return std::nullopt;
-  Finding finding{"slow", key, {slow.rank()}, "", hold, linger};
+  // The estimator has weighed the evidence already, so a young pass need not wait long.
+  Finding finding{"slow", key, {slow.rank()}, "", std::min(hold, *pass.peaks.elapsed / 15), linger};
   finding.text =
       fmt::format("{} is {:.1f}x slower than the rest and sets the ETA of {}",
                   evidence.roster.name(finding.ranks, 1), slow.note(), evidence.name_of(key));

@@ -50,13 +50,12 @@ def test_pipe_passes_every_byte_and_counts_like_wc(folder, line, mode):
 
 
 def test_a_regular_file_gives_pipe_a_length_from_where_it_stands(folder):
-    (folder / "in").write_bytes(b"h" * 2_000_000 + b"\n" + b"123456789\n" * 100000)
-    seen = (
-        "until grep -qs '\"estimated\":true' status.json; do sleep 0.05; done; cp status.json seen"
-    )
+    (folder / "in").write_bytes(b"h" * 9_000_000 + b"\n" + b"123456789\n" * 1000000)
+    has_eta = "grep -qs '\"eta\":[0-9]' status.json"
+    seen = f"until {has_eta}; do head -c 100000; sleep 0.1; done; cp status.json seen"
     shell(folder, f"{{ head -n 1 >/dev/null; $R pipe; }} <in | {{ {seen}; cat; }}")
     shown = json.loads((folder / "seen").read_text())["bars"][0]
-    assert shown["count"] < 100000 and shown["total"] == pytest.approx(100000, rel=0.01)
+    assert shown["estimated"] and shown["total"] == pytest.approx(1000000, rel=0.01)
 
 
 def test_pipe_closes_its_output_before_it_waits_for_other_ranks(folder):

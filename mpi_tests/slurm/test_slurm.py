@@ -5,6 +5,7 @@ import json
 import os
 import re
 import subprocess
+import time
 
 import pytest
 from harness import BUILD, RANKBAR, ROOT, environment, eventually, lines_under
@@ -54,6 +55,7 @@ class Login:
 
     def requeue(self, job):
         assert self.run("scontrol", "requeue", job).returncode == 0
+        time.sleep(2)  # nodes refuse a job that starts in the second in which it last ended
         start = ("scontrol", "update", f"job={job}", "StartTime=now")
         eventually(lambda: self.run(*start).returncode == 0, self.logs)
 
