@@ -51,7 +51,7 @@ std::optional<double> add_total(BarStatus& sum, const Parts& parts, int expected
   if (with_total == 0) return std::nullopt;
   const double mean = real(known) / with_total;
   sum.estimated = sum.estimated || with_total < expected;
-  sum.total = saturating_add(known, detail::to_count(mean * (expected - with_total)));
+  sum.total = saturating_add(known, detail::to_count(mean * std::max(0, expected - with_total)));
   if (sum.estimated) sum.total = std::max(*sum.total, sum.count);
   return mean;
 }
@@ -85,7 +85,7 @@ void add_eta(BarStatus& sum, const Parts& parts, std::optional<double> mean_tota
   }
 }
 
-BarStatus sum_of(const Parts& parts, const TaskCounts& tasks) {
+BarStatus sum_of(const Parts& parts, const TaskCounts& tasks, int size) {
   BarStatus sum;
   sum.name = parts.front()->name;
   sum.unit = parts.front()->unit;
@@ -110,7 +110,7 @@ BarStatus sum_of(const Parts& parts, const TaskCounts& tasks) {
   sum.finished = states.done + states.failed;
   sum.state = state_of(states);
   if (sum.state != State::running && tasks.running > 0) sum.state = State::idle;
-  add_eta(sum, parts, add_total(sum, parts, sum.ranks + tasks.not_started), tasks.not_started);
+  add_eta(sum, parts, add_total(sum, parts, size), tasks.not_started);
   return sum;
 }
 
@@ -145,7 +145,8 @@ Status sum_of_tasks(const std::vector<Status>& tasks, int size) {
   array.elapsed = array.time - began;
   array.state = state_of(counts);
   array.tasks = counts;
-  for (const std::string& name : names) array.bars.push_back(sum_of(parts[name], counts));
+  for (const std::string& name : names)
+    array.bars.push_back(sum_of(parts[name], counts, array.ranks));
   return array;
 }
 

@@ -2,9 +2,10 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include <cstdint>
+#include <algorithm>
 #include <string_view>
 #include <system_error>
 #include <vector>
@@ -46,18 +47,36 @@ std::size_t read_piece(std::vector<char>& piece) {
   }
 }
 
+/// Bytes that need no looking at stay in the kernel. Plain copying meets whatever ends this, be it
+/// the end of the input, an error, or two ends of which neither is a pipe.
+void splice_through(const std::function<void(std::size_t, std::size_t)>& copied) {
+  // A spliced page is still the file's, which may be rewritten once we have exited. Copying the
+  // last pipeful pushes all such pages out first.
+  const auto size = size_of_input();
+  std::int64_t left = size ? *size - std::max(0, fcntl(STDOUT_FILENO, F_GETPIPE_SZ)) : INT64_MAX;
+  while (left > 0) {
+    const auto most = static_cast<std::size_t>(std::min<std::int64_t>(left, pipe_bytes));
+    const ssize_t moved = splice(STDIN_FILENO, nullptr, STDOUT_FILENO, nullptr, most, 0);
+    if (moved <= 0) return;
+    left -= moved;
+    copied(static_cast<std::size_t>(moved), 0);
+  }
+}
+
 }  // namespace
+
+std::optional<std::int64_t> size_of_input() {
+  struct stat info {};
+  if (fstat(STDIN_FILENO, &info) != 0 || !S_ISREG(info.st_mode) || info.st_size == 0)
+    return std::nullopt;
+  return std::max<std::int64_t>(0, info.st_size - lseek(STDIN_FILENO, 0, SEEK_CUR));
+}
 
 void copy_through(bool count_lines, const std::function<void(std::size_t, std::size_t)>& copied) {
   for (const int end : {STDIN_FILENO, STDOUT_FILENO}) {
     if (fcntl(end, F_GETPIPE_SZ) < pipe_bytes) fcntl(end, F_SETPIPE_SZ, pipe_bytes);
   }
-  // Bytes that need no looking at stay in the kernel. The loop below meets whatever ends this one,
-  // be it the end of the input, an error, or two ends of which neither is a pipe.
-  for (ssize_t moved = 0; !count_lines && (moved = splice(STDIN_FILENO, nullptr, STDOUT_FILENO,
-                                                          nullptr, pipe_bytes, 0)) > 0;) {
-    copied(static_cast<std::size_t>(moved), 0);
-  }
+  if (!count_lines) splice_through(copied);
   std::vector<char> piece(piece_bytes);
   while (const std::size_t size = read_piece(piece)) {
     const std::string_view bytes(piece.data(), size);

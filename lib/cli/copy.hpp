@@ -1,9 +1,14 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
+#include <optional>
 
 namespace rankbar::cli {
+
+/// What is left to read of a regular file. Those in /proc claim to be empty.
+std::optional<std::int64_t> size_of_input();
 
 /// Copies standard input to standard output, byte for byte, until the input ends. After each piece
 /// has been written, `copied` hears its bytes and, if they are asked for, its line ends. Throws

@@ -76,8 +76,12 @@ int run(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : 2;
   }
   if (piping->parsed()) return pipe(pipe_options);
-  if (target.empty()) return list_jobs(as_json);
-  return watching->parsed() ? watch(target, wait) : status(target, as_json);
+  if (target.empty() && wait) throw std::runtime_error("watch --wait needs a job");
+  if (watching->parsed() && !target.empty()) return watch(target, wait);
+  const int code = target.empty() ? list_jobs(as_json) : status(target, as_json);
+  if (std::fflush(stdout) != 0)
+    throw std::system_error(errno, std::generic_category(), "cannot write standard output");
+  return code;
 }
 
 }  // namespace

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "cli/array.hpp"
 
@@ -36,34 +35,40 @@ Status overview_of_array(std::vector<Run> runs) {
 
 }  // namespace
 
-// Each bar name shows its latest run, and any
-// others that are still running.
+// Each bar name shows its latest run, and any others that ran beside that.
 Status side_by_side(std::vector<Run> runs) {
+  constexpr double coarsest_timestamp = 1;
+  const auto began = [](const Run& run) { return run.written_at - run.status.elapsed; };
   std::ranges::sort(runs, std::greater{},
                     [](const Run& run) { return std::pair(is_running(run), run.written_at); });
   Status all = runs.front().status;
-  std::set<std::string> names;
-  for (const BarStatus& bar : all.bars) names.insert(bar.name);
+  std::map<std::string, double> latest_began;
+  for (const BarStatus& bar : all.bars) latest_began[bar.name] = began(runs.front());
   for (auto run = runs.begin() + 1; run != runs.end(); ++run) {
     Status& status = run->status;
     std::erase_if(status.bars, [&](const BarStatus& bar) {
-      return !names.insert(bar.name).second && !is_running(*run);
+      const auto [latest, is_new] = latest_began.try_emplace(bar.name, began(*run));
+      return !is_new && !is_running(*run) && run->written_at < latest->second + coarsest_timestamp;
     });
+    if (status.bars.empty()) continue;
     all.bars.insert(all.bars.begin(), status.bars.begin(), status.bars.end());
-    if (!status.bars.empty()) all.ranks = std::max(all.ranks, status.ranks);
+    all.ranks = std::max(all.ranks, status.ranks);
+    all.elapsed = std::max(all.elapsed, runs.front().written_at - began(*run));
     // A failure that no later run has made good stands.
-    if (!status.bars.empty() && all.state == State::done) all.state = status.state;
+    if (all.state == State::done) all.state = status.state;
     if (!is_running(*run)) continue;
     all.age = std::max(all.age, status.age);
-    all.elapsed = std::max(all.elapsed, status.elapsed);
     all.alerts.insert(all.alerts.end(), status.alerts.begin(), status.alerts.end());
   }
   return all;
 }
 
 Status overview_of(std::vector<Run> runs) {
-  const bool is_array =
-      std::ranges::max_element(runs, {}, &Run::written_at)->status.task.has_value();
+  // A run whose rank 0 has yet to write has no job id, and does not say whether it is a task.
+  const auto latest_to_say = [](const Run& run) {
+    return std::pair(!run.status.job.empty(), run.written_at);
+  };
+  const bool is_array = std::ranges::max_element(runs, {}, latest_to_say)->status.task.has_value();
   std::erase_if(runs, [&](const Run& run) { return run.status.task.has_value() != is_array; });
   return is_array ? overview_of_array(std::move(runs)) : side_by_side(std::move(runs));
 }

@@ -8,21 +8,13 @@
 #include <system_error>
 
 #include "cli/copy.hpp"
-#include "rankbar/job.hpp"
+#include "job/from_environment.hpp"
 #include "system/launch.hpp"
 
 namespace rankbar::cli {
 namespace {
 
 struct CutShort {};
-
-/// What is left to read of a regular file. Those in /proc claim to be empty.
-std::optional<std::int64_t> size_of_input() {
-  struct stat info {};
-  if (fstat(STDIN_FILENO, &info) != 0 || !S_ISREG(info.st_mode) || info.st_size == 0)
-    return std::nullopt;
-  return std::max<std::int64_t>(0, info.st_size - lseek(STDIN_FILENO, 0, SEEK_CUR));
-}
 
 /// As cat does, since it would go on until the disk is full.
 void refuse_to_copy_onto_input() {
@@ -46,7 +38,7 @@ void count_through(const PipeOptions& options) {
   struct Closing {
     Job job;
     ~Closing() { job.close(); }
-  } closing{Job::from_environment({.name = options.name})};
+  } closing{detail::join_environment({.name = options.name}, detail::Waits::while_they_advance)};
   const Bar bar = closing.job.bar(options.name, options.bar);
   std::int64_t count = options.bar.initial.value_or(0);
   copy_through(!options.bytes, [&](std::size_t bytes, std::size_t lines) {

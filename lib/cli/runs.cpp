@@ -53,6 +53,8 @@ std::optional<Run> read_letters(const fs::path& folder, double now,
           silence_of(silent, view.coverage.silent_for, {view.merged, labels, roster, status.ranks});
       status.alerts = Watch().update(0, {finding}, roster);
     }
+  } else if (!published && view.unheard > 0 && now - newest < RunFolder::open_for) {
+    status.state = State::idle;  // rank 0 may yet come
   } else {
     lose_track(status.bars);
     const bool failed =

@@ -36,6 +36,7 @@ struct Courier::Shared {
   int rank = 0;
   std::uint64_t posted = 0;               // the caller's alone
   std::atomic<std::uint64_t> written{0};  // by the worker, for the caller
+  std::atomic<bool> has_read{false};      // likewise
   std::mutex mutex;
   std::optional<Post> post;  // under the mutex
 };
@@ -66,6 +67,8 @@ double Courier::offset() const { return shared_->rank / letters_per_second; }
 
 bool Courier::all_sent() const { return shared_->written == shared_->posted; }
 
+bool Courier::cannot_read() const { return has_tried_ && !shared_->has_read; }
+
 double Courier::read_period() const {
   return std::max(letter_period(1, interval_, asked_at_) / 3, ranks_ / reads_per_second);
 }
@@ -91,13 +94,17 @@ std::vector<Courier::Arrival> Courier::collect(double now) {
     if (!post->problems.empty()) shared_->console->warn("letter", post->problems.front());
     listened_at_ = asked_at_;
     reading_ = false;
+    has_tried_ = true;
   }
   if (!reading_ && now >= asked_at_ + read_period()) {
     reading_ = true;
     asked_at_ = now;
     worker_.post([shared = shared_] {
       Post collected;
-      shared->attempt([&] { collected = shared->mailbox->collect(); });
+      shared->attempt([&] {
+        collected = shared->mailbox->collect();
+        shared->has_read = true;
+      });
       const std::lock_guard lock(shared->mutex);
       shared->post = std::move(collected);
     });

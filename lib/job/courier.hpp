@@ -37,6 +37,8 @@ class Courier {
   /// When the last read that has come back was asked for.
   double listened_at() const { return listened_at_; }
   double read_period() const;
+  /// Whether no read has ever worked, though one has been tried.
+  bool cannot_read() const;
 
  private:
   struct Shared;
@@ -48,6 +50,7 @@ class Courier {
   double interval_;
   double next_letter_;
   bool reading_ = false;
+  bool has_tried_ = false;
   double asked_at_ = -1e9;
   double listened_at_ = 0;
 };

@@ -53,7 +53,7 @@ Engine::Engine(const Setup& setup)
       dice_(static_cast<std::uint32_t>(setup.launch.rank) + 1) {}
 
 std::shared_ptr<Engine> Engine::start(const Setup& setup) {
-  const std::shared_ptr<Engine> engine(new Engine(setup));
+  std::shared_ptr<Engine> engine(new Engine(setup));
   std::shared_ptr<Doorbell> doorbell;
   if (setup.callers == Callers::joiner) {
     doorbell = std::make_shared<Doorbell>(engine->joiner_, [weak = engine->weak_from_this()] {

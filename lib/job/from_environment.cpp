@@ -1,3 +1,5 @@
+#include "job/from_environment.hpp"
+
 #include <fmt/format.h>
 
 #include "job/access.hpp"
@@ -6,10 +8,8 @@
 #include "job/publishing.hpp"
 #include "transport/directory.hpp"
 
-namespace rankbar {
+namespace rankbar::detail {
 namespace {
-
-using namespace detail;
 
 std::shared_ptr<RunFolder> run_folder(const Config& config, const Launch& launch) {
   const auto job = job_folder_of(config, launch);
@@ -27,7 +27,7 @@ std::shared_ptr<RunFolder> run_folder(const Config& config, const Launch& launch
 
 }  // namespace
 
-Job Job::from_environment(const Settings& settings) {
+Job join_environment(const Settings& settings, Waits waits) {
   Setup setup;
   setup.config = configure(settings, variable);
   if (setup.config.disable) return {};
@@ -54,6 +54,8 @@ Job Job::from_environment(const Settings& settings) {
                           "that all hosts share");
     }
   }
+  std::optional<double> patience;
+  if (waits == Waits::while_they_advance) patience = setup.config.stall_after.value_or(60);
   setup.make_exchange = [&](Desk& desk) {
     std::unique_ptr<Courier> courier;
     if (launch.ranks > 1 && setup.folder) {
@@ -62,9 +64,9 @@ Job Job::from_environment(const Settings& settings) {
                                           setup.config.interval);
     }
     return std::make_unique<MailExchange>(std::move(courier), desk, launch.rank, launch.ranks,
-                                          setup.config.interval);
+                                          setup.config.interval, patience);
   };
   return Access::job(Engine::start(setup));
 }
 
-}  // namespace rankbar
+}  // namespace rankbar::detail

@@ -4,10 +4,15 @@
 
 #include "job/access.hpp"
 #include "job/engine.hpp"
+#include "job/from_environment.hpp"
 
 namespace rankbar {
 
 using detail::Access;
+
+Job Job::from_environment(const Settings& settings) {
+  return detail::join_environment(settings, detail::Waits::while_they_live);
+}
 
 Job::Job() noexcept = default;
 Job::Job(Job&& other) noexcept = default;

@@ -15,12 +15,15 @@ namespace rankbar::detail {
 /// other ranks see only themselves, and wait for no one.
 class MailExchange : public Exchange {
  public:
-  /// With no courier the rank is on its own.
-  MailExchange(std::unique_ptr<Courier> courier, Desk& desk, int rank, int ranks, double interval)
+  /// With no courier the rank is on its own. With a `patience`, closing waits no longer than that
+  /// for ranks that make no progress.
+  MailExchange(std::unique_ptr<Courier> courier, Desk& desk, int rank, int ranks, double interval,
+               std::optional<double> patience)
       : courier_(std::move(courier)),
         rank_(rank),
         ranks_(ranks),
         interval_(interval),
+        patience_(patience),
         desk_(desk),
         postbag_(ranks, desk.labels, desk.roster) {}
 
@@ -39,6 +42,7 @@ class MailExchange : public Exchange {
   const int rank_;
   const int ranks_;
   const double interval_;
+  const std::optional<double> patience_;
   const std::string host_ = host_name();
   std::optional<double> closed_at_;
   bool in_a_hurry_ = false;

@@ -2,7 +2,7 @@
 
 #include <cstring>
 #include <list>
-#include <mutex>
+#include <tuple>
 
 #include "mpi/handles.hpp"
 
@@ -161,10 +161,7 @@ class MpiTransport : public Transport {
     if (rank_ != 0 && !dismissed_) tell(0);
     for (int rank = 1; rank_ == 0 && rank < size_; ++rank) tell(rank);
     // A nonblocking collective can be neither cancelled nor freed, so its buffers stay for good.
-    static auto* const abandoned = new std::list<std::unique_ptr<Channel>>;
-    static std::mutex mutex;
-    const std::lock_guard lock(mutex);
-    abandoned->push_back(std::move(channel_));
+    std::ignore = channel_.release();
   }
 
  private:

@@ -60,18 +60,23 @@ const Json& object_at(const Json& object, const char* key) {
   return collection_at(object, key, Json::value_t::object);
 }
 
-/// A name from a later release is taken as the first: `running`, or `shard`.
+/// `unknown` stands for a name from a later release.
 template <class Enum, class Names>
-Enum enum_of(const std::string& name, const Names& names) {
+Enum enum_of(const std::string& name, const Names& names, Enum unknown) {
   const auto found = std::ranges::find(names, name);
-  return static_cast<Enum>(found == names.end() ? 0 : found - names.begin());
+  return found == names.end() ? unknown : static_cast<Enum>(found - names.begin());
+}
+
+/// An unknown state claims neither progress nor an end.
+State state_of(const Json& json) {
+  return enum_of(at<std::string>(json, "state"), state_names, State::idle);
 }
 
 BarStatus bar_of(const Json& json) {
   BarStatus bar;
   bar.name = at<std::string>(json, "name");
   bar.pass = at<std::int64_t>(json, "pass");
-  bar.state = enum_of<State>(at<std::string>(json, "state"), state_names);
+  bar.state = state_of(json);
   bar.unit = at<std::string>(json, "unit");
   bar.ranks = at<int>(json, "ranks");
   bar.count = at<std::int64_t>(json, "count");
@@ -87,7 +92,7 @@ BarStatus bar_of(const Json& json) {
   for (const auto& [name, value] : object_at(json, "gauges").items()) {
     bar.gauges[name] = value.is_number() ? value.get<double>() : std::nan("");
   }
-  bar.work = enum_of<Work>(optional_at<std::string>(json, "work").value_or(""), work_names);
+  bar.work = enum_of(optional_at<std::string>(json, "work").value_or(""), work_names, Work::shard);
   bar.finished = optional_at<int>(json, "finished").value_or(0);
   bar.elapsed = optional_at<double>(json, "elapsed").value_or(0);
   if (const Json& pass = object_at(json, "previous"); !pass.is_null()) {
@@ -136,7 +141,7 @@ Status status_from_json(std::string_view text) {
   status.time = at<double>(json, "time");
   status.elapsed = at<double>(json, "elapsed");
   status.age = at<double>(json, "age");
-  status.state = enum_of<State>(at<std::string>(json, "state"), state_names);
+  status.state = state_of(json);
   status.ranks = at<int>(json, "ranks");
   status.time_left = optional_at<double>(json, "time_left");
   for (const Json& bar : list_at(json, "bars")) status.bars.push_back(bar_of(bar));

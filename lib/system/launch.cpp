@@ -48,9 +48,10 @@ std::string read_launcher(Launch& launch, const Variables& variables) {
   }
   // srun's PMI sets the same variables as MPICH's launcher, which puts no id among them.
   const auto hydra = variables("PMI_RANK") ? hydra_address() : std::nullopt;
-  // The batch shell and an interactive one have step ids from the top of the 32-bit range, or none.
+  // An interactive shell has a step id from the top of the 32-bit range. A batch shell has none,
+  // unless it inherited that of a task which submitted it.
   const auto step = number_in(variables, "SLURM_STEP_ID");
-  if (!hydra && step && *step < std::numeric_limits<int>::max() &&
+  if (!hydra && step && *step < std::numeric_limits<int>::max() && !in_batch_step() &&
       take_ranks(launch, variables, "SLURM_PROCID", "SLURM_STEP_NUM_TASKS")) {
     launch.step = fmt::format("step{}-{}", *step, text("SLURM_SRUN_COMM_PORT"));
     return launch.step;

@@ -48,6 +48,20 @@ bool holds(pid_t process, const fs::path& pipe) {
   return std::ranges::count(entries_of(fmt::format("/proc/{}/fd", process)), pipe, link_at) > 0;
 }
 
+/// The command line of the nearest ancestor that is MPICH's or SLURM's daemon, such as
+/// "slurmstepd: [812.batch]". Unlike its executable, any user may read that.
+std::string command_of_starter() try {
+  for (pid_t process = getppid(); process > 1;
+       process = stat_of(process).value_or(ProcessStat{}).parent) {
+    std::string words = File::open(fmt::format("/proc/{}/cmdline", process), O_RDONLY).read(4096);
+    const std::string_view program = words.c_str();
+    if (program.starts_with("slurmstepd") || program.ends_with(local_forwarder)) return words;
+  }
+  return "";
+} catch (const std::system_error&) {
+  return "";
+}
+
 }  // namespace
 
 std::optional<pid_t> owner_of_standard_error(const File& standard_error) {
@@ -73,24 +87,16 @@ bool in_foreground(pid_t process) {
   return stat && (stat->foreground_group <= 0 || stat->foreground_group == stat->group);
 }
 
-std::optional<std::string> hydra_address() try {
+bool in_batch_step() { return command_of_starter().find(".batch]") != std::string::npos; }
+
+std::optional<std::string> hydra_address() {
   using namespace std::string_view_literals;
   constexpr std::string_view option = "--control-port\0"sv;
-  for (pid_t process = getppid(); process > 1;
-       process = stat_of(process).value_or(ProcessStat{}).parent) {
-    const std::string name = link_at(fmt::format("/proc/{}/exe", process)).filename();
-    if (std::ranges::count(remote_daemons, name) > 0) break;
-    if (name != local_forwarder) continue;
-    const std::string words =
-        File::open(fmt::format("/proc/{}/cmdline", process), O_RDONLY).read(4096);
-    const std::size_t at = words.find(option);
-    if (at == std::string::npos) break;
-    const std::size_t from = at + option.size();
-    return words.substr(from, words.find('\0', from) - from);
-  }
-  return std::nullopt;
-} catch (const std::system_error&) {
-  return std::nullopt;
+  const std::string words = command_of_starter();
+  const std::size_t at = words.find(option);
+  if (at == std::string::npos) return std::nullopt;
+  const std::size_t from = at + option.size();
+  return words.substr(from, words.find('\0', from) - from);
 }
 
 }  // namespace rankbar::detail

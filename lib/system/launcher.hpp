@@ -17,6 +17,9 @@ std::optional<pid_t> owner_of_standard_error(const File& standard_error);
 /// Whether a process is in its terminal's foreground, or is not under job control at all.
 bool in_foreground(pid_t process);
 
+/// Whether SLURM started this process as a batch script, not as a task of srun.
+bool in_batch_step();
+
 /// The address of the mpiexec that started this process, if that was MPICH's.
 std::optional<std::string> hydra_address();
 

@@ -5,6 +5,18 @@
 #include <algorithm>
 
 namespace rankbar::detail {
+namespace {
+
+bool is_of_an_open_job(const std::filesystem::path& path) try {
+  FileVersion version;
+  const std::string bytes = read_if_changed(path, most_letter_bytes, version).value_or("");
+  return bytes.empty() ||
+         decode_letter(bytes).report.news.of<JobRecord>()[job_key].now.value.counts.closed == 0;
+} catch (const std::runtime_error&) {
+  return false;
+}
+
+}  // namespace
 
 void Directory::put(const Letter& letter) {
   const std::filesystem::path file = path() / fmt::format("{}{}", letter.report.rank, suffix_);
@@ -21,6 +33,11 @@ Post Directory::collect() {
   const bool first = !std::exchange(has_collected_, true);
   const double now = first ? time_in(folder.parent_path().parent_path()) : 0;
   Post post;
+  if (first && folder_ && is_of_an_open_job(folder_->earlier_letter())) {
+    post.problems.emplace_back(
+        "two Jobs or pipes of the same name are open at once, so the ranks may mix them up; give "
+        "each its own name");
+  }
   for (const std::filesystem::path& path : entries_of(folder)) {
     const std::string name = path.filename();
     const bool is_ours =

@@ -105,25 +105,34 @@ void clear_old_jobs(const fs::path& root) {
   }
 }
 
-fs::path RunFolder::meet() const {
-  constexpr double live_within = 120;
-  const auto numbered = [&](int number) {
+fs::path RunFolder::meet() {
+  const auto run = [&](int number) {
     return fs::path(fmt::format("{}.{}", stem_.native(), number));
+  };
+  const auto letter = [&](int number) {
+    return run(number) / fmt::format("{}{}", rank_, letter_suffix);
   };
   int number = 1;
   if (meeting_ == Meeting::latest_run) {
-    while (fs::exists(numbered(number + 1))) ++number;
-    const double modified = modified_at(numbered(number));
-    if (modified > 0 && time_in(root()) - modified > live_within) ++number;
+    while (fs::exists(run(number))) ++number;
+    const double now = time_in(root());
+    while (number > 1 && !fs::exists(letter(number - 1)) &&
+           now - modified_at(run(number - 1)) < open_for)
+      --number;
   }
   for (;; ++number) {
-    make_private_folders(numbered(number));
+    make_private_folders(run(number));
     // An empty letter takes this rank's place in the run.
-    const fs::path letter = numbered(number) / fmt::format("{}{}", rank_, letter_suffix);
-    if (File(open(letter.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)))
-      return numbered(number);
+    if (File(open(letter(number).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600))) break;
     if (errno != EEXIST) throw std::system_error(errno, std::generic_category());
   }
+  if (number > 1 && meeting_ == Meeting::in_order) earlier_letter_ = letter(number - 1);
+  return run(number);
+}
+
+fs::path RunFolder::earlier_letter() {
+  const std::lock_guard lock(mutex_);
+  return earlier_letter_;
 }
 
 fs::path RunFolder::path() try {

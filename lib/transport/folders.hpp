@@ -42,24 +42,30 @@ class RunFolder {
   enum class Meeting {
     agreed,     // the name is this run's alone
     in_order,   // it is this launch's alone: each rank's nth Job meets the others' nth
-    latest_run  // earlier launches had it too: join the latest if it is live and lacks this rank
+    latest_run  // earlier launches had it too: join the next recent run that lacks this rank
   };
+
+  /// Seconds after its last write for which a run may still gain a rank.
+  static constexpr double open_for = 120;
 
   RunFolder(std::filesystem::path stem, Meeting meeting = Meeting::agreed, int rank = 0)
       : stem_(std::move(stem)), meeting_(meeting), rank_(rank) {}
 
   /// Throws std::runtime_error, and tries again at the next call.
   std::filesystem::path path();
+  /// This rank's letter in the run before, if there was one.
+  std::filesystem::path earlier_letter();
   std::filesystem::path root() const { return stem_.parent_path().parent_path(); }
 
  private:
-  std::filesystem::path meet() const;
+  std::filesystem::path meet();
 
   const std::filesystem::path stem_;
   const Meeting meeting_;
   const int rank_;
   std::mutex mutex_;
   std::filesystem::path path_;
+  std::filesystem::path earlier_letter_;
 };
 
 }  // namespace rankbar::detail

@@ -53,6 +53,25 @@ TEST(Array, ASmallerOneUnderTheSameNameRetriesAndAWholeOneStartsAfresh) {
   EXPECT_EQ(overview_of(runs).tasks.value().not_started, 1);
 }
 
+TEST(Array, IsNotHiddenByATaskWhoseRank0IsLate) {
+  cli::Run started = task({1, 0, 8, 0}, State::done, 100);
+  started.status.job = "1";
+  EXPECT_EQ(overview_of({started, {.status = {}, .written_at = 5}}).tasks.value().done, 1);
+}
+
+TEST(Steps, ThatRanSideBySideBothShowAndALaterOneReplacesThem) {
+  const auto step = [](double began, double ended) {
+    cli::Run run = task({}, State::done, 100);
+    run.status.task.reset();
+    run.status.elapsed = ended - began;
+    run.written_at = ended;
+    return run;
+  };
+  EXPECT_EQ(overview_of({step(0, 10), step(2, 12)}).bars.size(), 2);
+  EXPECT_EQ(overview_of({step(0, 10), step(2, 12)}).elapsed, 12);
+  EXPECT_EQ(overview_of({step(0, 10), step(2, 12), step(12, 15)}).bars.size(), 1);
+}
+
 TEST(Status, ComesBackWholeFromItsJson) {
   Status status = overview_of({task({1, 1, 8, 0}, State::running, 90)});
   status.task = {1, 2, 3, 4};
@@ -63,6 +82,12 @@ TEST(Status, ComesBackWholeFromItsJson) {
   status.bars[0].gauges["loss"] = -1.5;
   status.bars[0].previous = {1, 2, 3};
   EXPECT_EQ(to_json(detail::status_from_json(to_json(status))), to_json(status));
+}
+
+TEST(Status, AStateFromALaterReleaseClaimsNeitherProgressNorAnEnd) {
+  const char* json =
+      R"({"schema": 1, "time": 1, "elapsed": 1, "age": 0, "state": "paused", "ranks": 1})";
+  EXPECT_EQ(detail::status_from_json(json).state, State::idle);
 }
 
 TEST(TimeLimit, SaysHowFarTheJobGetsAndWhatItNeeds) {

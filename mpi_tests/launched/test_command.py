@@ -65,6 +65,26 @@ def test_pipe_closes_its_output_before_it_waits_for_other_ranks(folder):
     assert (last_status(folder)["state"], last_status(folder)["bars"][0]["count"]) == ("done", 8)
 
 
+def test_pipe_does_not_wait_for_good_for_a_rank_that_waits_for_it(folder):
+    second = "{ until [ -e ready ]; do sleep 0.1; done; seq 3; } | RANK=1 $R pipe"
+    line = f"{second} & seq 5 | RANK=0 $R pipe; touch ready; wait"
+    variables = {"WORLD_SIZE": 2, "RANKBAR_DIR": folder, "RANKBAR_JOB": "j"}
+    assert shell(folder, line, RANKBAR_STALL_AFTER=1, **variables).returncode == 0
+    assert "done, 100% 8/8" in rankbar("status", "j", RANKBAR_DIR=folder).stdout
+
+
+def test_pipes_in_a_loop_meet_in_order_though_one_rank_is_far_ahead(folder):
+    loop = "for n in 1 10 100; do seq $n | RANK={} $R pipe; done"
+    done = shell(folder, f"{loop.format(1)}; {loop.format(0)}", WORLD_SIZE=2, RANKBAR_DIR=folder)
+    assert re.findall(rb"done, 100% (\d+)/", done.stderr) == [b"2", b"20", b"200"]
+
+
+def test_what_pipe_has_passed_on_does_not_change_with_its_input_file(folder):
+    rewrite = "{ $R pipe --bytes <f; echo BBBB 1<>f; touch rewritten; }"
+    line = f"echo AAAA >f; {rewrite} | {{ until [ -e rewritten ]; do sleep 0.1; done; cat; }}"
+    assert shell(folder, line).stdout == b"AAAA\n"
+
+
 @pytest.mark.parametrize("mode", ["", "--bytes"])
 @pytest.mark.parametrize("prelude, code", [("", 128 + signal.SIGPIPE), ("trap '' PIPE;", 1)])
 def test_pipe_ends_like_cat_on_a_closed_pipe(folder, mode, prelude, code):
@@ -83,6 +103,8 @@ def test_pipe_ends_like_cat_on_a_closed_pipe(folder, mode, prelude, code):
         ("$R pipe --total -1", 2, "--total: must be a whole number"),
         ("$R pipe --total 1e3", 2, "--total: must be a whole number"),
         ("$R pipe --work fast", 2, "--work"),
+        ("$R watch --wait", 1, "needs a job"),
+        (": | $R pipe; $R status status.json >/dev/full", 1, "No space left"),
         ("$R status 99", 1, '"99" is neither a status file nor a job'),
         ("$R watch 99", 1, '"99" is neither a status file nor a job'),
     ],

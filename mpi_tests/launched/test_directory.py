@@ -83,6 +83,13 @@ def test_ranks_of_mpirun_meet_without_mpi_and_runs_and_jobs_never_mix(folder, st
     )
 
 
+def test_two_open_jobs_of_one_name_get_a_warning(folder, start, state):
+    steps = [JOIN, ["sleep", 0.5], JOIN, CLOSE]
+    job = start([MPIEXEC, "-n", 2, *write_script(folder, 2, steps, NO_MPI)], RANKBAR_DIR=state)
+    job.finish()
+    assert len(job.lines("give each its own name")) == 1
+
+
 def test_a_rerun_with_the_same_variables_does_not_count_the_last_runs_ranks(by_hand):
     assert count(by_hand(3, adding(100))[0].finish()) == 300
     first, second = by_hand(3, adding(7), ranks=[0, 1])
@@ -94,7 +101,7 @@ def test_a_rerun_with_the_same_variables_does_not_count_the_last_runs_ranks(by_h
 
 def test_a_rank_may_be_through_before_rank_0_starts(by_hand, state):
     by_hand(2, adding(5), ranks=[1])[0].finish()
-    assert count(status_of("j", state)) == 5
+    assert (count(status_of("j", state)), status_of("j", state)["state"]) == (5, "idle")
     assert count(by_hand(2, adding(5), ranks=[0])[0].finish()) == 10
 
 

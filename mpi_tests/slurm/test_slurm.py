@@ -98,6 +98,12 @@ def test_a_second_step_and_a_requeue_do_not_count_twice(login):
     assert counts(login.wait(job)) == {"same": 32}
 
 
+def test_a_job_submitted_by_a_task_does_not_take_itself_for_one(login):
+    submit = '[ $SLURM_PROCID != 0 ] || sbatch --parsable --wrap "seq 5 | rankbar pipe"'
+    status = login.wait(login.run("srun", "-n", 2, "sh", "-c", submit).stdout.strip())
+    assert (status["state"], status["ranks"]) == ("done", 1)
+
+
 def test_an_array_shows_each_tasks_state_and_a_retry_counts_afresh(login):
     whole = gzip.compress(b"".join(b"%d\n" % (n * 7919 % 50000) for n in range(50000)))
     parts = [login.folder / f"part-{task}.gz" for task in range(8)]
