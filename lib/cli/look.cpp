@@ -98,7 +98,7 @@ int watch(const std::string& target, bool wait) {
                 Log(config.log_interval, Log::Start::at_once));
   Problems told;
   for (bool seen = false;;) {
-    const Stopwatch reading;
+    const Stopwatch reading{};
     const auto status = read_and_tell(target, told);
     if (!status && (seen || !wait)) throw_not_found(target);
     if (status) screen.show(*status);

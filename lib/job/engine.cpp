@@ -242,7 +242,7 @@ void Engine::pause() noexcept {
   paused_ = true;
   // The step under way may be the very one that called exit(), through MPI's error handler.
   Wakeup nap;
-  for (const Stopwatch waited; waited.seconds() < patience_at_exit; nap.sleep(0.001)) {
+  for (const Stopwatch waited{}; waited.seconds() < patience_at_exit; nap.sleep(0.001)) {
     if (std::unique_lock(stepping_, std::try_to_lock)) return;
   }
 }

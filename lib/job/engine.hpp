@@ -52,7 +52,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   void conclude() noexcept;
   void close_for_exit(bool failed) noexcept;
 
-  const Stopwatch clock_;
+  const Stopwatch clock_{};
   const Birthplace birthplace_;
   const std::uintptr_t joiner_ = this_thread();
   const int exceptions_at_join_ = std::uncaught_exceptions();

@@ -39,7 +39,7 @@ struct Worker::Queue {
     }
   }
 
-  const Stopwatch clock;
+  const Stopwatch clock{};
   const Birthplace birthplace;
   std::mutex mutex;
   std::deque<Task> tasks;
