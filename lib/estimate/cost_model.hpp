@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 
@@ -14,6 +15,7 @@ struct Scatter {
 
   /// The wander that chance does not explain, when this is the mean over `ranks` ranks.
   double clear_wander(double ranks = 1) const;
+  double total() const { return noise + std::max(0.0, wander); }
 };
 
 /// The logarithm of the cost to come over the mean so far, if it has risen by `rise` in that time.

@@ -28,6 +28,11 @@ Scatter scatter_in(const Reals& reals) {
   return {mean.noise, mean.clear_wander(ranks)};
 }
 
+/// From 0 to 1: a half where the mean cost so far is in doubt by a tenth.
+double unevenness(const Scatter& scatter) {
+  return standing_out(std::sqrt(scatter.total()), square(0.1));
+}
+
 /// Wander lies on every scale, so more of it comes to light the further one looks ahead.
 double wander_over(double wander, double horizon) { return wander * (1 + 2 * std::log1p(horizon)); }
 
@@ -101,7 +106,8 @@ double horizon_of(double left, double done) {
 /// will undo. So the more its cost is in `doubt`, the more its work is drawn down toward what it
 /// would take at the whole job's mean cost. Unlike the pool, that takes in ranks that have
 /// finished. Returns the logarithm of the factor.
-double restraint(double work, const Remainder& left, const PassRecord& pool, double doubt) {
+double restraint(double work, const Remainder& left, const PassRecord& pool, double doubt,
+                 double uneven) {
   const double done = progress_of(pool, left);
   if (pool.counts.opened < 2 || pool.running() < 1 || !(done > 0)) return 0;
   const double cost = *pool.peaks.elapsed * real(pool.counts.opened) / done;
@@ -109,7 +115,10 @@ double restraint(double work, const Remainder& left, const PassRecord& pool, dou
     if (!(ceiling > 0 && from > ceiling)) return 0.0;
     return standing_out(std::sqrt(doubt), variance) * std::max(std::log(ceiling / from), -50.0);
   };
-  if (!left.in_source) return toward(work, cost * left.amount, 0.1);
+  if (!left.in_source) {
+    // Where all ranks' costs are uneven, it takes less doubt to put a high one down to a run.
+    return toward(work, cost * left.amount, std::lerp(0.1, 0.01, uneven));
+  }
 
   // A cost per byte that varies along with the size of items is mostly a cost per item. A large
   // source then tells of large items rather than of much work, so the mean shard is a ceiling too.
@@ -141,7 +150,9 @@ std::optional<TimeLeft> time_left(const PassRecord& own, const PassRecord& pool,
   const double work = to_peak(left.amount * std::exp(cost->value + skew));
   const double own_chance =
       costs.own_scatter.noise + wander_over(costs.own_scatter.wander, horizon);
-  const double restrained = shard ? restraint(work, left, pool, std::max(chance, own_chance)) : 0;
+  const double uneven = unevenness(costs.pool_scatter);
+  const double restrained =
+      shard ? restraint(work, left, pool, std::max(chance, own_chance), uneven) : 0;
   const auto [drift, drift_variance] =
       common_drift(all, 1 + apart * std::max(0.0, crowd.ranks - 1), horizon);
 
@@ -149,14 +160,18 @@ std::optional<TimeLeft> time_left(const PassRecord& own, const PassRecord& pool,
                 .delay = own.forecast.own.delay};
   // What is left may be cheap or dear by luck, the more so the less there is of it.
   const double variance = cost->own_variance + noise / horizon + wander / 4;
-  time.own_variance = apart * variance;
+  // Shards that differ by more than noise hold runs, so the rest of one may differ as much from its
+  // start. And a run that `restraint` takes to end may go on. Either may make any rank the last.
+  const double between = std::min(crowd.variance, 10 * chance);
+  const double runs =
+      left.in_source ? 0 : uneven * std::max(0.0, between - 2 * costs.pool_scatter.noise);
+  const double overruled = std::min(square(restrained), 1.0);
+  time.own_variance = apart * (variance + runs + overruled);
   time.common_variance = (1 - apart) * variance + cost->common_variance + left.common_variance +
-                         drift_variance + std::min(square(restrained), 1.0) / 3 +
-                         common_variance(all);
+                         drift_variance + overruled / 3 + common_variance(all);
   (shard ? time.own_variance : time.common_variance) += left.own_variance;
   // Very uneven costs have a tail that is not yet seen, and one rank may meet what another has.
-  time.common_variance += standing_out(std::sqrt(chance), square(0.1)) *
-                          (noise + std::min(crowd.variance, 10 * chance) / 2);
+  time.common_variance += standing_out(std::sqrt(chance), square(0.1)) * (noise + between / 2);
   // A checkpoint stops most ranks. What stops a few is more likely a dear item.
   const ForecastRecord::Own& mine = own.forecast.own;
   const bool general = 2 * all.pausing > all.paced();
@@ -165,22 +180,64 @@ std::optional<TimeLeft> time_left(const PassRecord& own, const PassRecord& pool,
   return time;
 }
 
+/// The same pass with the cost of an item in place of that of the source.
+PassRecord in_items(PassRecord pass) {
+  Reals& reals = pass.forecast.reals;
+  const double scale = std::max(0.0, reals.speed_or_item_scatter) /
+                       std::max(Scatter{reals.noise, reals.wander}.total(), 1e-12);
+  reals.noise *= scale;
+  reals.wander *= scale;
+  reals.tilt = 0;
+  reals.source_cost = {};
+  return pass;
+}
+
+/// From 0 to 1: how far time goes with the number of items rather than with their size. It goes
+/// with the unit whose cost varies less. Where both are steady, the source tells more of the rest.
+double per_item(const Reals& reals) {
+  return standing_out(std::sqrt(std::max(0.0, Scatter{reals.noise, reals.wander}.total())),
+                      std::max(reals.speed_or_item_scatter, square(0.05)));
+}
+
+/// Moves a time that was reckoned in source toward what the items that are left would take.
+void weigh_in_items(TimeLeft& time, const PassRecord& own, const PassRecord& pool) {
+  const Reals& mine = own.forecast.reals;
+  if (mine.item_cost.ranks == 0 || mine.source_cost.ranks == 0) return;
+  const auto items = items_beside_source(own, pool);
+  if (!items) return;
+  const Reals& all = pool.forecast.reals.source_cost.ranks > 0 ? pool.forecast.reals : mine;
+  double weight = items->chance * (per_item(all) + per_item(mine)) / 2;
+  // Where the cost of the source is steady, it is better known than any guess at the items.
+  if (own.counts.with_total == 0) weight *= unevenness(scatter_in(all));
+  const PassRecord own_items = in_items(own);
+  const PassRecord pool_items = in_items(pool);
+  const auto other = time_left(own_items, pool_items, items->left,
+                               Costs(own_items.forecast, pool_items.forecast, false));
+  if (!other || !(other->work > 0 && time.work > 0)) return;
+  time.work *= std::pow(other->work / time.work, weight);
+  time.own_variance = std::lerp(time.own_variance, other->own_variance, weight);
+  time.common_variance = std::lerp(time.common_variance, other->common_variance, weight);
+}
+
 std::optional<Eta> conclude_queue(const PassRecord& merged) {
   const Reals& reals = merged.forecast.reals;
   // Where the size of items is known, the source that is left says more than their number.
   const bool by_source = reals.mostly_by_source() && merged.reals.covered < *merged.peaks.source;
   const auto length =
       merged.peaks.total && !by_source ? real(*merged.peaks.total) : queue_length(merged);
-  if (!length || reals.speed <= 0) return std::nullopt;
+  const double speed = reals.speed_or_item_scatter;
+  if (!length || speed <= 0) return std::nullopt;
   const double left = std::max(0.0, *length - real(count_of(merged)));
   const double horizon = horizon_of(left, real(merged.counts.count));
   // Ranks draw from the same run of items, so only their noise averages out, and not even that
-  // where it is so large that its tail is still unseen.
+  // where it is so large that its tail is still unseen. The variance seen then falls far short of
+  // the true one, and its root is the better guide.
   const Scatter scatter = scatter_in(reals);
+  const double deviation = std::sqrt(scatter.noise);
   const double noise = scatter.noise * (1 + 1 / horizon) / std::max(1.0, reals.paced()) +
-                       standing_out(std::sqrt(scatter.noise), square(0.1)) * scatter.noise;
+                       standing_out(deviation, square(0.05)) * (scatter.noise + deviation);
   return eta_of(draw_futures(
-      {.work = to_peak(left / reals.speed),
+      {.work = to_peak(left / speed),
        .common_variance = noise + wander_over(scatter.wander, horizon) + common_variance(reals)},
       0));
 }
@@ -207,8 +264,9 @@ void project(PassRecord& own, const PassRecord& pool, int rank) {
     return;
   }
   const Costs costs(forecast, pool.forecast, left->in_source);
-  const auto time = time_left(own, pool, *left, costs);
+  auto time = time_left(own, pool, *left, costs);
   if (!time) return;
+  if (left->in_source) weigh_in_items(*time, own, pool);
   forecast.counts.timed = 1;
   forecast.futures = draw_futures(*time, rank);
   forecast.peaks.last = {time->median(), rank};

@@ -120,6 +120,37 @@ std::optional<Remainder> remainder_of(const PassRecord& own, const PassRecord& p
   return Remainder{.amount = mine.left, .length = real(own.counts.count) + mine.left};
 }
 
+std::optional<ItemsLeft> items_beside_source(const PassRecord& own, const PassRecord& pool) {
+  if (own.counts.with_total > 0) {
+    return ItemsLeft{{.amount = real(own.counts.total - own.counts.count), .length = {}}};
+  }
+  const Crowd yield = Crowd::of(pool.forecast.reals.yield);
+  const double ranks = real(pool.counts.opened);
+  if (work_of(own) != Work::shard || ranks < 2 || yield.ranks < 1 || pool.counts.initial > 0 ||
+      !(pool.reals.covered > 0)) {
+    return std::nullopt;
+  }
+  const double most = real(*pool.peaks.count);
+  const auto up_to = [&](double length, double variance, double chance) {
+    const double amount = to_peak(std::max(length - real(own.counts.count), 0.5));
+    return ItemsLeft{
+        {.amount = amount, .common_variance = variance * length / amount, .length = {}}, chance};
+  };
+  if (pool.counts.finished > 0) {
+    // An even cut leaves some shards one item more than others.
+    const double length = real(*pool.peaks.least_finished) + 1;
+    return most <= length ? std::optional(up_to(length, 0, 1)) : std::nullopt;
+  }
+  // One huge item, still unseen, would pass for many small ones, so the largest source is left out.
+  const double usual = (pool.reals.source - *pool.peaks.source) / (ranks - 1);
+  const double length = usual * (real(pool.counts.count) / pool.reals.covered);
+  if (!std::isnormal(length) || length < 0) return std::nullopt;
+  // Shards with equal sources were cut by size.
+  const double uneven = standing_out(std::log(*pool.peaks.source / usual), square(0.2));
+  // No shard has ended, so even the furthest has some way to go.
+  return up_to(std::max<double>(to_peak(length), 1.1 * most), yield.variance / yield.ranks, uneven);
+}
+
 std::optional<double> queue_length(const PassRecord& merged) {
   const ForecastRecord& forecast = merged.forecast;
   const double count = real(count_of(merged));

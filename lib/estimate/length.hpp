@@ -26,6 +26,15 @@ struct Remainder {
 /// What a running rank of a shard or lockstep pass has still to do, where there is evidence.
 std::optional<Remainder> remainder_of(const PassRecord& own, const PassRecord& pool);
 
+/// The items that a rank has left, though it reckons in source, and the chance that this is so.
+struct ItemsLeft {
+  Remainder left;
+  double chance = 1;
+};
+
+/// By its total, or else on the view that the shards were cut to hold equally many items.
+std::optional<ItemsLeft> items_beside_source(const PassRecord& own, const PassRecord& pool);
+
 /// The items of a queue with no total.
 std::optional<double> queue_length(const PassRecord& merged);
 

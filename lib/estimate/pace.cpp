@@ -142,6 +142,17 @@ std::optional<Track::Outlook> Pace::outlook_of(const Track& track, double now, d
   return track.guess(now, 0);
 }
 
+void Pace::measure_items_too(ForecastRecord& forecast, double now, const BarSample& bar) const {
+  ForecastRecord::Reals& reals = forecast.reals;
+  reals.speed_or_item_scatter = Scatter{reals.noise, reals.wander}.total();
+  if (source_.increments() == 0) return;
+  const double by_yield = to_peak(forecast.own.left * (items_.amount() / source_.amount()));
+  const auto outlook = outlook_of(items_, now, items_left(bar).value_or(by_yield), bar.latest);
+  if (!outlook || !std::isnormal(outlook->cost)) return;
+  reals.item_cost = Moments::of(std::log(outlook->cost));
+  reals.speed_or_item_scatter = outlook->scatter.total();
+}
+
 ForecastRecord Pace::measure(double now, const BarSample& bar) const {
   const PassSample& pass = bar.latest;
   const bool queue = pass.work == Work::queue;
@@ -181,8 +192,10 @@ ForecastRecord Pace::measure(double now, const BarSample& bar) const {
   own.hunch = to_peak(outlook->pauses.hunch);
   own.risk = to_peak(outlook->pauses.risk);
   forecast.reals.pausing = own.hunch + own.risk > 0 ? 1 : 0;
+  if (own.basis == Basis::source) measure_items_too(forecast, now, bar);
   if (queue) {
-    forecast.reals.speed = to_peak(track.speed(*outlook) * (items_.amount() / track.amount()));
+    forecast.reals.speed_or_item_scatter =
+        to_peak(track.speed(*outlook) * (items_.amount() / track.amount()));
   }
   return forecast;
 }

@@ -52,6 +52,8 @@ class Pace {
 
   Basis basis_of(const BarSample& bar) const;
   void measure_yield(ForecastRecord& forecast) const;
+  /// Adds the cost of an item to a forecast that reckons in source.
+  void measure_items_too(ForecastRecord& forecast, double now, const BarSample& bar) const;
   std::optional<Track::Outlook> outlook_of(const Track& track, double now, double left,
                                            const PassSample& pass) const;
 

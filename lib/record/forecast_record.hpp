@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -36,18 +37,20 @@ struct ForecastRecord {
 
   /// Written by `Pace::measure`, but for the `length` of a shard or lockstep pass.
   struct Reals {
-    Moments item_cost;    // its logarithm. A rank offers this one or the next.
-    Moments source_cost;  // its logarithm
+    Moments item_cost;    // its logarithm
+    Moments source_cost;  // the same. A rank that offers both means this one in what follows.
     double noise = 0;     // variance of the cost that more data will average away
     double wander = 0;    // variance of the cost that it will not; negative by chance
     double tilt = 0;      // rise of the log cost so far that a rank could not tell from chance
     double pausing = 0;   // ranks that have a `hunch` or a `risk`
     Moments yield;        // logarithm of the items in a unit of source
     double yield_noise = 0;
-    double speed = 0;   // items a second, in a queue
+    /// In a queue, items a second. Elsewhere, `noise` and `wander` together of the item cost that
+    /// is offered beside a source cost. There is no room for both.
+    double speed_or_item_scatter = 0;
     double length = 0;  // estimated items, of the `sized` ranks
-    double paced() const { return item_cost.ranks + source_cost.ranks; }
-    bool mostly_by_source() const { return source_cost.ranks > item_cost.ranks; }
+    double paced() const { return std::max(item_cost.ranks, source_cost.ranks); }
+    bool mostly_by_source() const { return 2 * source_cost.ranks > item_cost.ranks; }
   } reals;
 
   /// Written by `Pace::measure`, for `project`. They merge by their bits, to little purpose but

@@ -22,6 +22,43 @@ TEST(EtaLength, ASourceGivesAStreamALengthAndAnEta) {
   }
 }
 
+/// The bytes in the first `files` of a rank's 1,000. Sizes come in runs, and rank 0's last file is
+/// larger than all the others together.
+double bytes_in(int rank, Count files) {
+  double bytes = rank == 0 && files == 1000 ? 1e6 : 0;
+  for (Count file = 0; file < files; ++file) bytes += (file / 40 + rank) % 4 == 0 ? 100 : 1;
+  return bytes;
+}
+
+TEST(EtaLength, BytesDoNotMisleadWhereTheCostIsPerFile) {
+  for (const auto total : {std::optional<Count>(1000), std::optional<Count>()}) {
+    VirtualJob job = job_of(8, [=](int rank, double time) {
+      const Count files = items_by(time, 10);
+      return PassSample{.total = total,
+                        .source = bytes_in(rank, 1000),
+                        .added = files,
+                        .covered = bytes_in(rank, files)};
+    });
+    job.run_until(30);
+    job.run_until(80, 0.2, [&] {
+      const double left = 100 - job.time();
+      EXPECT_NEAR(job.first_bar().eta.value_or(-1), left, (total ? 0.1 : 0.4) * left);
+    });
+  }
+}
+
+TEST(EtaLength, ATotalDoesNotMisleadWhereTheCostIsPerByte) {
+  // Files grow, so half of them are done after a quarter of the time.
+  VirtualJob job = job_of(4, [](int, double time) {
+    return PassSample{.total = 10000,
+                      .source = 100e6,
+                      .added = items_by(std::sqrt(time), 1000),
+                      .covered = time * 1e6};
+  });
+  job.run_until(25);
+  expect_within_5_percent(job.first_bar().eta, 75);
+}
+
 TEST(EtaLength, ATotalThatOnlySomeRanksKnowIsMarkedAsEstimated) {
   VirtualJob job(4, [](int rank, RankSample& sample) {
     sample.bars = {VirtualJob::bar({.total = rank < 2 ? std::optional<Count>(100) : std::nullopt,
