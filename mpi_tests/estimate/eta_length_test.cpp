@@ -40,10 +40,13 @@ TEST(EtaLength, BytesDoNotMisleadWhereTheCostIsPerFile) {
                         .covered = bytes_in(rank, files)};
     });
     job.run_until(30);
+    double error = 0;
+    double rounds = 0;
     job.run_until(80, 0.2, [&] {
-      const double left = 100 - job.time();
-      EXPECT_NEAR(job.first_bar().eta.value_or(-1), left, (total ? 0.1 : 0.4) * left);
+      error += std::abs(job.first_bar().eta.value_or(-1) / (100 - job.time()) - 1);
+      ++rounds;
     });
+    EXPECT_LT(error / rounds, total ? 0.05 : 0.25);
   }
 }
 
