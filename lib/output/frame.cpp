@@ -42,8 +42,8 @@ std::vector<const BarStatus*> bars_to_show(const Status& status, int rows) {
     if (bar.state == State::running && std::ssize(shown) < rows) shown.push_back(&bar);
   }
   const auto most = std::min<std::ptrdiff_t>(rows, std::ssize(shown) + most_ended_bars);
-  for (auto bar = status.bars.rbegin(); bar != status.bars.rend(); ++bar) {
-    if (bar->state != State::running && std::ssize(shown) < most) shown.push_back(&*bar);
+  for (std::size_t i = status.bars.size(); i-- > 0 && std::ssize(shown) < most;) {
+    if (status.bars[i].state != State::running) shown.push_back(&status.bars[i]);
   }
   std::ranges::sort(shown);
   return shown;

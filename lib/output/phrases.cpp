@@ -49,7 +49,7 @@ std::string percent_of(const BarStatus& bar) {
 }
 
 std::string count_text(const BarStatus& bar, Digits digits) {
-  const std::string count = number(bar.count, digits);
+  std::string count = number(bar.count, digits);
   if (!bar.total) return count;
   if (bar.estimated) return count + "/" + estimate_text(*bar.total, bar.count);
   return count + "/" + number(*bar.total, digits);
