@@ -199,8 +199,8 @@ class Puppet {
 int start(Step level, int& argc, char**& argv) {
   if (level == "no MPI") {
     for (const char* name : {"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"}) {
-      if (const char* rank = std::getenv(name))
-        return std::atoi(rank);  // NOLINT(concurrency-mt-unsafe): no thread yet
+      // NOLINTNEXTLINE(concurrency-mt-unsafe): there is no other thread yet
+      if (const char* rank = std::getenv(name)) return std::atoi(rank);
     }
     return 0;
   }
