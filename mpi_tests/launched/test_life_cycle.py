@@ -13,6 +13,7 @@ from harness import (
     MULTIPLE,
     PLAIN,
     bar,
+    eventually,
     item,
     wait_for,
 )
@@ -169,12 +170,12 @@ def test_disabled_on_one_rank_is_disabled_on_all(launch):
 
 
 def test_disabled_means_no_thread_and_no_output(launch):
-    job = launch(
-        2, [JOIN, *WORK, ["write_status", "seen"], wait_for("go"), *END], RANKBAR_DISABLE=1
-    )
+    def steps(rank):
+        return [JOIN, *WORK, ["write_status", f"seen.{rank}"], wait_for("go"), *END]
+
+    job = launch(2, steps, RANKBAR_DISABLE=1)
+    assert eventually(lambda: job.read("seen.0"), job.describe)["bars"] == []
     threads = f"/proc/{job.pid(0)}/task"
-    while not (job.folder / "seen").exists():
-        assert job.process.poll() is None
     for thread in os.listdir(threads):
         with open(f"{threads}/{thread}/comm") as name:
             assert not name.read().startswith("rankbar")
