@@ -139,7 +139,7 @@ def test_a_status_file_is_judged_by_its_file_systems_clock_not_its_writers(folde
     path.write_text(json.dumps(status | {"time": status["time"] - 86400, "later key": [1]}))
     assert json.loads(rankbar("status", path, "--json").stdout)["state"] == "running"
     path.write_text(json.dumps(status | {"time": status["time"] + 86400}))
-    os.utime(path, (time.time() - 60,) * 2)
+    os.utime(path, ns=(path.stat().st_mtime_ns - 60 * 10**9,) * 2)
     stale = json.loads(rankbar("status", path, "--json").stdout)
     assert (stale["state"], stale["bars"][0]["eta"]) == ("stale", None) and stale["age"] >= 60
 
