@@ -6,6 +6,7 @@ include(GNUInstallDirs)
 option(BUILD_SHARED_LIBS "Build shared libraries" ${PROJECT_IS_TOP_LEVEL})
 option(RANKBAR_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(RANKBAR_TESTS "Build the tests and benchmarks; needs GoogleTest and RapidCheck" OFF)
+option(RANKBAR_PYTHON_PACKAGE "Build the Python package in the build tree, for its tests" OFF)
 option(RANKBAR_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -20,6 +21,7 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 include(cmake/dependencies.cmake)
+include(cmake/folders.cmake)
 
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wpedantic;-Wconversion;-Wshadow>"
@@ -29,6 +31,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION MATCHES "^1
 endif()
 
 add_subdirectory(lib)
+if(SKBUILD)  # pip is making a wheel, which holds the Python package and the command
+  add_subdirectory(python)
+  return()
+endif()
 include(cmake/install.cmake)
 
 if(RANKBAR_EXAMPLES)
@@ -39,3 +45,7 @@ if(RANKBAR_TESTS)
   add_subdirectory(mpi_tests)
   add_subdirectory(benchmarks)
 endif()
+if(RANKBAR_PYTHON_PACKAGE)
+  add_subdirectory(python)
+endif()
+include(cmake/gpu.cmake OPTIONAL)

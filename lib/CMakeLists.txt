@@ -1,8 +1,6 @@
 # The core as objects, which the tests link to reach what the shared library hides.
-file(GLOB core_sources CONFIGURE_DEPENDS
-  record/*.cpp status/*.cpp system/*.cpp count/*.cpp estimate/*.cpp transport/*.cpp output/*.cpp
-  job/*.cpp)
-add_library(rankbar_core OBJECT ${core_sources} ${rankbar_fetched_sources})
+add_library(rankbar_core OBJECT ${rankbar_fetched_sources})
+rankbar_add_folders(rankbar_core record status system count estimate transport output job)
 target_include_directories(rankbar_core PUBLIC . ../include)
 target_link_libraries(rankbar_core PUBLIC rankbar_dependencies)
 set_source_files_properties(${rankbar_fetched_sources} PROPERTIES COMPILE_OPTIONS -w)
@@ -36,6 +34,7 @@ endif()
 # The command has the core compiled in, so that it can be copied anywhere. It links no MPI.
 add_library(rankbar_commands OBJECT
   cli/array.cpp cli/copy.cpp cli/look.cpp cli/overview.cpp cli/pipe.cpp cli/runs.cpp cli/target.cpp)
+set_target_properties(rankbar_commands PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(rankbar_commands PUBLIC rankbar_core)
 set_source_files_properties(cli/copy.cpp PROPERTIES COMPILE_OPTIONS -O3)
 add_executable(rankbar_command cli/main.cpp)

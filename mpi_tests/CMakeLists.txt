@@ -3,12 +3,10 @@ find_package(rapidcheck REQUIRED)
 
 # Tests of the core that need no MPI, in folders that mirror lib/. Those with threads are a program
 # of their own, since only they are worth ThreadSanitizer's time.
-file(GLOB unit_tests_sources CONFIGURE_DEPENDS
-  record/*.cpp status/*.cpp system/*.cpp estimate/*.cpp transport/*.cpp output/*.cpp job/*.cpp
-  cli/*.cpp)
-set(counting_tests_sources count/counting_test.cpp)
+add_executable(unit_tests)
+rankbar_add_folders(unit_tests record status system estimate transport output job cli)
+add_executable(counting_tests count/counting_test.cpp)
 foreach(program unit_tests counting_tests)
-  add_executable(${program} ${${program}_sources})
   target_include_directories(${program} PRIVATE .)
   target_link_libraries(${program} PRIVATE
     rankbar_commands rankbar_core GTest::gmock_main rapidcheck)

@@ -98,6 +98,9 @@ class RANKBAR_API Bar {
     set_total(static_cast<std::int64_t>(total));
   }
 
+  /// Text to show in place of the name, for the rest of this pass. Rank 0's is the one shown.
+  void set_label(std::string_view label) const noexcept;
+
   /// These two take a lock: keep the handle outside the loop.
   [[nodiscard]] Counter counter(std::string_view name) const noexcept;
   [[nodiscard]] Gauge gauge(std::string_view name) const noexcept;
@@ -117,6 +120,8 @@ class RANKBAR_API Bar {
 
   /// Ends this rank's pass without waiting for the others. Later calls are not counted.
   void finish() const noexcept;
+  /// As `finish`, for a pass that was cut short by an error.
+  void fail() const noexcept;
 
  private:
   friend struct detail::Access;

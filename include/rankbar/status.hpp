@@ -46,6 +46,7 @@ struct BarStatus {
   int finished = 0;  ///< Ranks that have finished or failed this pass.
   double elapsed = 0;
   std::optional<PassSummary> previous;
+  std::string label;  ///< Shown in place of the name, if not empty. See Bar::set_label.
 };
 
 struct Alert {

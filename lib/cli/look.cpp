@@ -73,7 +73,7 @@ std::string gist_of(const Status& status) {
   if (bar == nullptr && !status.bars.empty()) bar = &status.bars.back();
   if (bar == nullptr) return "";
   const std::string eta = EtaWriter().write(*bar).figure;
-  return joined({title_of(bar->name, bar->pass), percent_of(*bar), count_text(*bar, Digits::brief),
+  return joined({title_of(*bar), percent_of(*bar), count_text(*bar, Digits::brief),
                  printable(bar->unit), eta.empty() ? "" : "ETA " + eta},
                 " ");
 }

@@ -39,7 +39,6 @@ std::optional<Run> read_letters(const fs::path& folder, double now,
     postbag.put(std::move(delivery.letter), written_at);
   }
   const Postbag::View view = postbag.view(now, 0, now);
-  const JobRecord::Counts& job = job_in(view.merged).counts;
   status.bars = summarize(view.merged, labels, status.ranks);
   status.age = view.coverage.age;
   status.alerts.clear();
@@ -57,10 +56,7 @@ std::optional<Run> read_letters(const fs::path& folder, double now,
     status.state = State::idle;  // rank 0 may yet come
   } else {
     lose_track(status.bars);
-    const bool failed =
-        job.failed > 0 || std::ranges::count(status.bars, State::failed, &BarStatus::state) > 0;
-    status.state =
-        failed ? State::failed : (job.closed == status.ranks ? State::done : State::stale);
+    status.state = final_state(job_in(view.merged), status.bars, status.ranks);
     status.time_left.reset();
   }
   return run;

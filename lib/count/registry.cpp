@@ -83,7 +83,8 @@ PassSample Registry::settle(std::string_view name, const BarOptions& options, co
           .opened_at = surroundings_->now()};
 }
 
-std::shared_ptr<Pass> Registry::open(std::string_view name, const BarOptions& options) {
+std::shared_ptr<Pass> Registry::open(std::string_view name, const BarOptions& options,
+                                     Shown shown) {
   if (!fits("bar", name) || !fits("unit", options.unit)) return nullptr;
   const Key key = key_of(Named::bar, name);
   auto pass = std::make_shared<Pass>(shared_from_this(), key, doorbell_);
@@ -104,6 +105,8 @@ std::shared_ptr<Pass> Registry::open(std::string_view name, const BarOptions& op
     }
     entry.running = pass;
     ++running_;
+    captions_.erase(key);
+    if (shown == Shown::no) captions_[key].hidden = true;
   }
   surroundings_->pass_changed(false);
   return pass;
@@ -135,6 +138,19 @@ void Registry::set_total(Pass& pass, Count total) {
   }
   const std::lock_guard lock(mutex_);
   pass.settled.total = total;
+}
+
+void Registry::set_label(Pass& pass, std::string_view label) {
+  const std::lock_guard lock(mutex_);
+  if (pass.settled.ended_at) return;
+  Caption& caption = captions_[pass.key];
+  caption.pass = pass.settled.pass;
+  caption.label = label.substr(0, limits::name_bytes);
+}
+
+Captions Registry::captions() {
+  const std::lock_guard lock(mutex_);
+  return captions_;
 }
 
 void Registry::suggest_total(Pass& pass, Count length) {

@@ -30,6 +30,16 @@ class Surroundings {
   virtual bool in_forked_child() const = 0;
 };
 
+/// How this rank wants a bar shown. It does not travel.
+struct Caption {
+  Count pass = 0;  // that the label is for
+  std::string label;
+  bool hidden = false;
+};
+using Captions = std::map<Key, Caption>;
+
+enum class Shown { yes, no };
+
 /// This rank's bars, by name. Any thread may call it; its mutex is never held across I/O.
 class Registry : public std::enable_shared_from_this<Registry> {
  public:
@@ -40,9 +50,11 @@ class Registry : public std::enable_shared_from_this<Registry> {
   Surroundings& surroundings() const { return *surroundings_; }
 
   /// Null, after a warning, past a limit or once closed.
-  std::shared_ptr<Pass> open(std::string_view name, const BarOptions& options);
+  std::shared_ptr<Pass> open(std::string_view name, const BarOptions& options,
+                             Shown shown = Shown::yes);
   void end(Pass& pass, bool failed);
   void set_total(Pass& pass, Count total);
+  void set_label(Pass& pass, std::string_view label);
   /// Takes a range's length as the total, if nothing says that the pass is longer.
   void suggest_total(Pass& pass, Count length);
   /// Empty past a limit or once the pass has ended.
@@ -58,6 +70,7 @@ class Registry : public std::enable_shared_from_this<Registry> {
   void ring();
 
   RankSample sample();
+  Captions captions();
 
  private:
   struct Name {
@@ -79,6 +92,7 @@ class Registry : public std::enable_shared_from_this<Registry> {
   std::mutex mutex_;
   std::map<Key, Name> names_;
   std::set<Key> active_;  // running, or ended since the last sample
+  Captions captions_;
   std::size_t running_ = 0;
   std::size_t metric_names_ = 0;
   std::size_t unit_names_ = 0;

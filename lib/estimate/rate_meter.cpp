@@ -5,7 +5,7 @@
 namespace rankbar::detail {
 namespace {
 
-constexpr double window_seconds = 10;
+constexpr double rate_window = 10;
 constexpr double window_increments = 8;
 
 }  // namespace
@@ -16,7 +16,7 @@ void RateMeter::observe(double time, double amount) {
   last_ = {time, amount, before.increments + 1};
   if (last_.increments == 2) {
     older_ = newer_ = before;
-  } else if (time - newer_.time >= window_seconds &&
+  } else if (time - newer_.time >= rate_window &&
              last_.increments - newer_.increments >= window_increments) {
     older_ = newer_;
     newer_ = last_;

@@ -41,16 +41,14 @@ bool steps_together(const Evidence& evidence) {
 /// Whether the rest lose at least half of `excess` somewhere that they could be waiting for a rank
 /// in `phase`. A rank that is merely fast stands out too, but in the phase where it waits.
 bool rest_waits(Key key, const PhaseRecord& phase, double excess, const Evidence& evidence) {
-  constexpr Key none = key_of(Named::phase, no_phase_name);
-  const bool fetching = key == key_of(Named::phase, fetch_phase_name);
+  const bool fetching = key == fetch_key;
   return std::ranges::any_of(evidence.merged.of<PhaseRecord>(), [&](const auto& entry) {
     const PhaseRecord& other = entry.second.value;
     if (entry.first == key || other.counts.ranks < 2) return false;
     const double rest = (other.share - *other.live.least) / real(other.counts.ranks - 1);
     if (rest - *other.live.least < excess / 2) return false;
     if (fetching || evidence.is_waiting_phase(entry.first)) return true;
-    const bool unmarked =
-        entry.first == none || entry.first == key_of(Named::phase, body_phase_name);
+    const bool unmarked = entry.first == no_phase_key || entry.first == body_key;
     // Of two ranks, each stands out from the other.
     return unmarked ? phase.counts.ranks > 2 : *other.live.order > *phase.live.order;
   });
@@ -60,8 +58,8 @@ std::optional<Finding> slow_phase(Key key, const PhaseRecord& phase, const Evide
   const JobRecord& job = job_in(evidence.merged);
   // A phase that only some ranks have, such as saving a checkpoint, makes none of them slow.
   if (phase.counts.ranks < 2 || phase.counts.ranks < job.counts.sampled) return std::nullopt;
-  if (key == key_of(Named::phase, no_phase_name) || key == key_of(Named::phase, body_phase_name) ||
-      !evidence.labels.contains(key) || evidence.is_waiting_phase(key)) {
+  if (key == no_phase_key || key == body_key || !evidence.labels.contains(key) ||
+      evidence.is_waiting_phase(key)) {
     return std::nullopt;
   }
   const double ranks = real(phase.counts.ranks);

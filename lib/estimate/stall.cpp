@@ -10,10 +10,6 @@
 namespace rankbar::detail {
 namespace {
 
-constexpr Key no_phase_key = key_of(Named::phase, no_phase_name);
-constexpr Key fetch_key = key_of(Named::phase, fetch_phase_name);
-constexpr Key body_key = key_of(Named::phase, body_phase_name);
-
 struct Group {
   Key phase;
   const PhaseRecord* record;

@@ -136,6 +136,13 @@ std::vector<BarStatus> summarize(const Sheet& merged, const Labels& labels, int 
   return bars;
 }
 
+State final_state(const JobRecord& job, const std::vector<BarStatus>& bars, int ranks) {
+  if (job.counts.failed > 0 || std::ranges::count(bars, State::failed, &BarStatus::state) > 0) {
+    return State::failed;
+  }
+  return job.counts.closed < ranks ? State::stale : State::done;
+}
+
 void lose_track(std::vector<BarStatus>& bars) {
   for (BarStatus& bar : bars) {
     if (bar.state != State::running) continue;

@@ -14,6 +14,9 @@ BarStatus summarize(const BarRecord& bar, int ranks, Count closed = 0);
 /// Every bar of a merged sheet whose names have arrived, in the order they were first opened.
 std::vector<BarStatus> summarize(const Sheet& merged, const Labels& labels, int ranks);
 
+/// How a job ended, in which `ranks` were to be heard closing.
+State final_state(const JobRecord& job, const std::vector<BarStatus>& bars, int ranks);
+
 /// For when nothing more will be heard: a running bar keeps its count, and loses its rate and ETA.
 void lose_track(std::vector<BarStatus>& bars);
 

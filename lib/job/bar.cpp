@@ -42,6 +42,10 @@ void Bar::set_total(std::int64_t total) const noexcept {
   with_pass(pass_, [&](Pass& pass) { pass.registry->set_total(pass, total); });
 }
 
+void Bar::set_label(std::string_view label) const noexcept {
+  with_pass(pass_, [&](Pass& pass) { pass.registry->set_label(pass, label); });
+}
+
 Counter Bar::counter(std::string_view name) const noexcept {
   return with_pass(pass_, [&](Pass& pass) {
     return Access::counter(pass.registry->metric(pass, detail::Named::counter, name));
@@ -56,6 +60,10 @@ Gauge Bar::gauge(std::string_view name) const noexcept {
 
 void Bar::finish() const noexcept {
   with_pass(pass_, [](Pass& pass) { pass.registry->end(pass, false); });
+}
+
+void Bar::fail() const noexcept {
+  with_pass(pass_, [](Pass& pass) { pass.registry->end(pass, true); });
 }
 
 Phase Bar::begin_tracking(std::optional<std::int64_t> length) const noexcept {

@@ -21,7 +21,8 @@ class Desk {
   /// This rank's sheet as of now. `merged` is the latest view of the whole job.
   const Sheet& own(const Sheet& merged);
 
-  /// Needs no mutex.
+  // These two need no mutex.
+  Captions captions() const { return registry_->captions(); }
   bool closed() const { return registry_->closed(); }
 
   std::mutex mutex;

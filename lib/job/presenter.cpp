@@ -11,6 +11,23 @@
 #include "system/clock.hpp"
 
 namespace rankbar::detail {
+namespace {
+
+void apply_captions(const Captions& captions, std::vector<BarStatus>& bars) {
+  if (captions.empty()) return;
+  const auto caption_of = [&](const BarStatus& bar) {
+    const auto found = captions.find(key_of(Named::bar, bar.name));
+    return found == captions.end() ? Caption{} : found->second;
+  };
+  std::erase_if(bars, [&](const BarStatus& bar) { return caption_of(bar).hidden; });
+  for (BarStatus& bar : bars) {
+    if (Caption caption = caption_of(bar); caption.pass == bar.pass) {
+      bar.label = std::move(caption.label);
+    }
+  }
+}
+
+}  // namespace
 
 Presenter::Presenter(const Setup& setup, Desk& desk, Exchange& exchange)
     : config_(setup.config),
@@ -34,6 +51,7 @@ Status Presenter::compose(double now, const Sheet& merged, const Coverage& cover
   status.age = std::max(0.0, coverage.age);
   status.ranks = launch_.ranks;
   status.bars = summarize(merged, desk_.labels, launch_.ranks);
+  apply_captions(desk_.captions(), status.bars);
   status.alerts = alerts_;
   status.name = config_.name;
   status.job = config_.job.value_or(launch_.job);
@@ -86,19 +104,21 @@ void Presenter::advise(const Status& status, const Sheet& merged) {
 void Presenter::watch(Status& status, const Sheet& merged, const Coverage& coverage, bool last) {
   std::vector<Finding> findings =
       find_all({merged, desk_.labels, desk_.roster, launch_.ranks}, coverage);
+  const Captions captions = desk_.captions();
+  std::erase_if(findings, [&](const Finding& finding) {
+    return captions.contains(finding.subject) && captions.at(finding.subject).hidden;
+  });
   if (limit_ && !last) {
-    if (auto late = find_time_limit(status.bars, limit_->used, limit_->left))
-      findings.push_back(*late);
+    const auto late = find_time_limit(status.bars, limit_->used, limit_->left);
+    if (late) findings.push_back(*late);
   }
   status.alerts = alerts_ = watch_.update(status.elapsed, std::move(findings), desk_.roster, last);
 }
 
 State Presenter::ending(State last, const Status& status, const Sheet& merged) const {
   if (last != State::done) return last;
-  const JobRecord::Counts& job = job_in(merged).counts;
-  if (job.failed > 0 || std::ranges::count(status.bars, State::failed, &BarStatus::state) > 0)
-    return State::failed;
-  return launch_.rank == 0 && job.closed < launch_.ranks ? State::stale : State::done;
+  // The other ranks may hear of none but themselves.
+  return final_state(job_in(merged), status.bars, launch_.rank == 0 ? launch_.ranks : 0);
 }
 
 void Presenter::present(double now, std::optional<State> last) {
@@ -121,7 +141,9 @@ void Presenter::present(double now, std::optional<State> last) {
       last_ = status;
     }
   }
-  outlets_.show(std::move(status));
+  // A job that has only ever had hidden bars was not asked to say anything.
+  has_shown_a_bar_ = has_shown_a_bar_ || !status.bars.empty();
+  if (has_shown_a_bar_ || desk_.captions().empty()) outlets_.show(std::move(status));
 }
 
 }  // namespace rankbar::detail

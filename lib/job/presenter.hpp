@@ -42,6 +42,7 @@ class Presenter {
   Desk& desk_;
   Exchange& exchange_;
   Outlets outlets_;
+  bool has_shown_a_bar_ = false;
 
   // Under the desk's mutex.
   Allocation allocation_;

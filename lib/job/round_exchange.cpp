@@ -21,7 +21,6 @@ RoundExchange::RoundExchange(std::unique_ptr<Transport> transport, std::unique_p
       any_polled_(any_polled),
       courier_(std::move(courier)),
       reporter_(rank_, ranks_, interval),
-
       desk_(desk),
       rounds_(ranks_) {}
 

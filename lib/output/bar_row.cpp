@@ -93,7 +93,7 @@ std::string BarRow::draw(const BarStatus& bar, const Status& status, int columns
   if (spare() < 0) percent.clear();
 
   Line line(columns, look);
-  const std::string title = shortened(title_of(bar.name, bar.pass), title_columns, look);
+  const std::string title = shortened(title_of(bar), title_columns, look);
   line.add(title, Ink::strong)
       .add(repeated(" ", title_columns - width_of(title)))
       .add(percent, Ink::strong);

@@ -70,7 +70,7 @@ std::vector<std::string> Frame::draw(const Status& status, WindowSize room) {
   const std::vector<const BarStatus*> shown = bars_to_show(status, rows);
   int title_columns = 0;
   for (const BarStatus* bar : shown) {
-    title_columns = std::max(title_columns, width_of(title_of(bar->name, bar->pass)));
+    title_columns = std::max(title_columns, width_of(title_of(*bar)));
   }
   std::vector<std::string> lines;
   std::map<std::string, BarRow> kept;

@@ -33,6 +33,10 @@ std::string title_of(const std::string& name, std::int64_t pass) {
   return pass == 1 ? printable(name) : fmt::format("{} #{}", printable(name), pass);
 }
 
+std::string title_of(const BarStatus& bar) {
+  return bar.label.empty() ? title_of(bar.name, bar.pass) : printable(bar.label);
+}
+
 std::optional<double> fraction_of(const BarStatus& bar) {
   if (!bar.total) return std::nullopt;
   if (*bar.total == 0) return bar.count == 0 ? std::optional(1.0) : std::nullopt;
@@ -109,7 +113,7 @@ std::string age_text(const Status& status) {
 
 std::string progress_text(const BarStatus& bar, const EtaText& eta, const Status& status) {
   const std::string range = eta.range.empty() ? "" : " (" + eta.range + ")";
-  return title_of(bar.name, bar.pass) + ": " +
+  return title_of(bar) + ": " +
          joined({amount_of(bar), rate_text(bar.rate, bar.unit),
                  eta.figure.empty() ? "" : "ETA " + eta.figure + range,
                  joined(metric_texts(bar, Digits::brief), ", "), coverage_text(bar, status),
@@ -121,7 +125,7 @@ std::string end_text(const BarStatus& bar, const Status& status) {
   const std::string_view state = bar.state == State::stale ? "unfinished" : name_of(bar.state);
   // An array's bar knows only how long its longest task took.
   const std::string time = status.tasks ? "" : " in " + duration_text(bar.elapsed);
-  return title_of(bar.name, bar.pass) + ": " +
+  return title_of(bar) + ": " +
          joined({std::string(state), amount_of(bar) + time, rate_text(bar.rate, bar.unit),
                  joined(metric_texts(bar, Digits::all), ", "), coverage_text(bar, status)},
                 ", ");

@@ -16,6 +16,8 @@ enum class Digits { brief, all };
 
 /// "train", or "train #3" after the first pass.
 std::string title_of(const std::string& name, std::int64_t pass);
+/// The label, if the bar has one.
+std::string title_of(const BarStatus& bar);
 
 std::optional<double> fraction_of(const BarStatus& bar);
 /// Rounded down, and 100% only when all of a given total has been counted.

@@ -34,5 +34,8 @@ constexpr Key key_of(Named kind, std::string_view text, Key bar = 0) {
 inline constexpr std::string_view no_phase_name;
 inline constexpr std::string_view fetch_phase_name = "fetch";
 inline constexpr std::string_view body_phase_name = "loop body";
+inline constexpr Key no_phase_key = key_of(Named::phase, no_phase_name);
+inline constexpr Key fetch_key = key_of(Named::phase, fetch_phase_name);
+inline constexpr Key body_key = key_of(Named::phase, body_phase_name);
 
 }  // namespace rankbar::detail

@@ -39,7 +39,8 @@ Json json_of(const BarStatus& bar) {
           {"work", detail::name_of(bar.work)},
           {"finished", bar.finished},
           {"elapsed", bar.elapsed},
-          {"previous", std::move(previous)}};
+          {"previous", std::move(previous)},
+          {"label", bar.label}};
 }
 
 }  // namespace

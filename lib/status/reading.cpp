@@ -99,6 +99,7 @@ BarStatus bar_of(const Json& json) {
     bar.previous = {at<std::int64_t>(pass, "pass"), at<std::int64_t>(pass, "count"),
                     at<double>(pass, "elapsed")};
   }
+  bar.label = optional_at<std::string>(json, "label").value_or("");
   return bar;
 }
 

@@ -25,7 +25,7 @@ struct ProcessStat {
   pid_t foreground_group = 0;
 };
 
-std::optional<ProcessStat> stat_of(pid_t process) try {
+std::optional<ProcessStat> process_stat(pid_t process) try {
   const std::string text = File::open(fmt::format("/proc/{}/stat", process), O_RDONLY).read(1024);
   const std::size_t after_name = text.rfind(')');  // the name may hold anything
   ProcessStat stat;
@@ -52,7 +52,7 @@ bool holds(pid_t process, const fs::path& pipe) {
 /// "slurmstepd: [812.batch]". Unlike its executable, any user may read that.
 std::string command_of_starter() try {
   for (pid_t process = getppid(); process > 1;
-       process = stat_of(process).value_or(ProcessStat{}).parent) {
+       process = process_stat(process).value_or(ProcessStat{}).parent) {
     std::string words = File::open(fmt::format("/proc/{}/cmdline", process), O_RDONLY).read(4096);
     const std::string_view program = words.c_str();
     if (program.starts_with("slurmstepd") || program.ends_with(local_forwarder)) return words;
@@ -77,13 +77,13 @@ std::optional<pid_t> owner_of_standard_error(const File& standard_error) {
     if (std::ranges::count(launchers, name) > 0) {
       return forwarded || holds(process, pipe) ? std::optional(process) : std::nullopt;
     }
-    process = stat_of(process).value_or(ProcessStat{}).parent;
+    process = process_stat(process).value_or(ProcessStat{}).parent;
   }
   return std::nullopt;
 }
 
 bool in_foreground(pid_t process) {
-  const auto stat = stat_of(process);
+  const auto stat = process_stat(process);
   return stat && (stat->foreground_group <= 0 || stat->foreground_group == stat->group);
 }
 

@@ -40,8 +40,7 @@ Post Directory::collect() {
   }
   for (const std::filesystem::path& path : entries_of(folder)) {
     const std::string name = path.filename();
-    const bool is_ours =
-        name == status_name || name.ends_with(letter_suffix) || name.ends_with(supplement_suffix);
+    const bool is_ours = is_name_in_a_run(name);
     if (name.starts_with('.') || (is_ours && !name.ends_with(suffix_))) continue;
     try {
       if (!is_ours) throw std::runtime_error("is not a file of rankbar's");

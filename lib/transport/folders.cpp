@@ -40,10 +40,7 @@ void remove_run(const fs::path& run) {
   std::error_code ignored;
   for (const fs::path& file : entries_of(run)) {
     const std::string name = file.filename();
-    if (name == status_name || name.ends_with(letter_suffix) || name.ends_with(supplement_suffix) ||
-        name.starts_with(".rankbar-")) {
-      fs::remove(file, ignored);
-    }
+    if (is_name_in_a_run(name) || name.starts_with(".rankbar-")) fs::remove(file, ignored);
   }
   rmdir(run.c_str());
 }

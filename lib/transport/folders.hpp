@@ -19,6 +19,10 @@ inline constexpr std::string_view letter_suffix = ".letter";
 /// Letters that mean something only beside a polled MPI job's rounds.
 inline constexpr std::string_view supplement_suffix = ".supplement";
 
+inline bool is_name_in_a_run(std::string_view name) {
+  return name == status_name || name.ends_with(letter_suffix) || name.ends_with(supplement_suffix);
+}
+
 /// `configured`, or else $XDG_STATE_HOME/rankbar. Nothing if not even HOME is set.
 std::optional<std::filesystem::path> root_folder(const std::optional<std::string>& configured,
                                                  const Variables& variables);

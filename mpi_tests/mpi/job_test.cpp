@@ -49,6 +49,19 @@ TEST_F(Ranks, FewerItemsThanRanksAndNoneAtAllEndAsDone) {
   EXPECT_EQ(job.status().state, State::done);
 }
 
+TEST_F(Ranks, ALabelLastsForItsPassAndOneRankCanFailAPass) {
+  Job job = join();
+  job.bar("again").set_label("first");
+  const Bar again = job.bar("again");
+  const Bar bar = job.bar("load");
+  bar.set_label("on rank " + std::to_string(rank));
+  if (rank == size - 1) bar.fail();
+  const BarStatus load = final_bar(job, "load");
+  EXPECT_EQ(std::tuple(load.label, load.state, load.ranks),
+            std::tuple("on rank " + std::to_string(rank), State::failed, size));
+  EXPECT_EQ(final_bar(job, "again").label, "");
+}
+
 TEST_F(Ranks, CountsPastTheTotalAndShortOfItKeepBothNumbers) {
   Job job = join();
   job.bar("over", {.total = 100}).add(120);
