@@ -21,14 +21,16 @@ target_include_directories(rankbar PUBLIC
 target_link_libraries(rankbar PRIVATE ${rankbar_linked_libraries})
 set_target_properties(rankbar PROPERTIES LINKER_LANGUAGE CXX)
 rankbar_public_library(rankbar rankbar)
+rankbar_report(rankbar::rankbar TRUE "")
 
 if(MPI_CXX_FOUND)
   add_library(rankbar_mpi mpi/join.cpp mpi/mpi_transport.cpp)
   target_include_directories(rankbar_mpi PRIVATE .)
   target_link_libraries(rankbar_mpi PUBLIC rankbar MPI::MPI_CXX)
   rankbar_public_library(rankbar_mpi mpi)
+  rankbar_report(rankbar::mpi TRUE "${MPI_CXX_COMPILER}")
 else()
-  message(STATUS "rankbar: no MPI 3 was found, so rankbar::mpi and its examples are left out")
+  rankbar_report(rankbar::mpi FALSE "no MPI 3 was found")
 endif()
 
 # The command has the core compiled in, so that it can be copied anywhere. It links no MPI.
