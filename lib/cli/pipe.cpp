@@ -38,7 +38,7 @@ void count_through(const PipeOptions& options) {
   struct Closing {
     Job job;
     ~Closing() { job.close(); }
-  } closing{detail::join_environment({.name = options.name}, detail::Waits::while_they_advance)};
+  } closing{detail::join_environment({.name = options.name}, {.patience = 60})};
   const Bar bar = closing.job.bar(options.name, options.bar);
   std::int64_t count = options.bar.initial.value_or(0);
   copy_through(!options.bytes, [&](std::size_t bytes, std::size_t lines) {

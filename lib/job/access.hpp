@@ -7,13 +7,17 @@
 
 namespace rankbar::detail {
 
-/// Makes the public handles, whose constructors users cannot reach.
+/// Makes the public handles and looks into them, which users cannot.
 struct Access {
   static Job job(std::shared_ptr<Engine> engine) {
     Job job;
     job.engine_ = std::move(engine);
     return job;
   }
+
+  /// Null for a Job that does nothing.
+  static const std::shared_ptr<Engine>& engine(const Job& job) { return job.engine_; }
+  static const std::shared_ptr<Pass>& pass(const Bar& bar) { return bar.pass_; }
 
   static Bar bar(std::shared_ptr<Pass> pass) {
     Bar bar;

@@ -73,14 +73,15 @@ double Courier::read_period() const {
   return std::max(letter_period(1, interval_, asked_at_) / 3, ranks_ / reads_per_second);
 }
 
-std::vector<Courier::Arrival> Courier::collect(double now) {
+Courier::Arrivals Courier::collect(double now) {
   std::optional<Post> post;
   {
     const std::lock_guard lock(shared_->mutex);
     post.swap(shared_->post);
   }
-  std::vector<Arrival> arrivals;
+  Arrivals arrivals;
   if (post) {
+    arrivals.afresh = post->afresh;
     for (Delivery& delivery : post->deliveries) {
       if (delivery.letter.ranks != ranks_) {
         post->problems.push_back(
@@ -88,7 +89,7 @@ std::vector<Courier::Arrival> Courier::collect(double now) {
                         delivery.letter.report.rank, delivery.letter.ranks, ranks_));
         continue;
       }
-      arrivals.push_back(
+      arrivals.letters.push_back(
           {std::move(delivery.letter), delivery.age ? asked_at_ - *delivery.age : listened_at_});
     }
     if (!post->problems.empty()) shared_->console->warn("letter", post->problems.front());

@@ -32,8 +32,12 @@ class Courier {
   void send(Report report, double now);
   bool all_sent() const;
 
+  struct Arrivals {
+    std::vector<Arrival> letters;
+    bool afresh = false;  // as in Post
+  };
   /// Asks for a read if one is due, and returns what earlier ones have brought.
-  std::vector<Arrival> collect(double now);
+  Arrivals collect(double now);
   /// When the last read that has come back was asked for.
   double listened_at() const { return listened_at_; }
   double read_period() const;

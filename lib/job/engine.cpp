@@ -46,8 +46,10 @@ class Engine::Link : public Surroundings {
 };
 
 Engine::Engine(const Setup& setup)
-    : callers_(setup.callers),
+    : rank_(setup.launch.rank),
+      callers_(setup.callers),
       closes_at_exit_(setup.closes_at_exit),
+      waits_at_exit_(setup.waits_at_exit),
       console_(setup.console),
       end_reports_(16, report_period(setup.launch.ranks, setup.config.interval)),
       dice_(static_cast<std::uint32_t>(setup.launch.rank) + 1) {}
@@ -103,11 +105,16 @@ void Engine::close_for_exit(bool failed) noexcept {
   if (failed) registry_->fail();
   registry_->close();
   const std::lock_guard lock(stepping_);
-  exchange_->hurry();
-  while (!halted_) {
-    const double next = step();
-    if (!halted_) wakeup_.sleep(next - clock_.seconds());
+  if (failed || !waits_at_exit_) exchange_->hurry();
+  for (double next = step(); !halted_; next = step()) {
+    if (clock_.seconds() >= next_presentation_) present(std::nullopt);
+    wakeup_.sleep(next - clock_.seconds());
   }
+}
+
+void Engine::hurry() noexcept {
+  const std::lock_guard lock(stepping_);
+  exchange_->hurry();
 }
 
 /// Does what is due on rankbar's thread, and returns when more will be.
@@ -255,7 +262,10 @@ void Engine::leave(int exit_code) noexcept {
   order_ = exit_code == 0 ? Order::leave : Order::leave_as_failed;
   wakeup_.notify();
   const double patience = closes_at_exit_ && exit_code == 0 ? patience_at_close : patience_at_exit;
-  if (thread_.join_within(patience)) presenter_->outlets().drain(patience);
+  for (double step = next_step_; !thread_.join_within(patience); step = next_step_) {
+    if (!waits_at_exit_ || exit_code != 0 || step == next_step_) return;
+  }
+  presenter_->outlets().drain(patience);
 }
 
 }  // namespace rankbar::detail

@@ -21,6 +21,8 @@ class Engine : public std::enable_shared_from_this<Engine> {
   static std::shared_ptr<Engine> start(const Setup& setup);
 
   Registry& registry() const { return *registry_; }
+  const Console& console() const { return *console_; }
+  int rank() const { return rank_; }
   bool in_forked_child() const { return birthplace_.in_forked_child(); }
 
   Status status();
@@ -32,7 +34,10 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
   /// Closes several at once, since ranks may have theirs in different orders.
   static void close(const std::vector<std::shared_ptr<Engine>>& engines) noexcept;
-  // For a process that exits unclosed. These two wait for no peer, and only briefly for anything.
+  /// Has `close` wait for no peer, where the exchange can do without them.
+  void hurry() noexcept;
+  // For a process that exits unclosed. These two wait for no peer, but see Setup::waits_at_exit,
+  // and only briefly for anything else.
   /// Keeps the thread out of a transport whose library is being torn down. It can still be closed.
   void pause() noexcept;
   /// Writes the last Status.
@@ -56,8 +61,10 @@ class Engine : public std::enable_shared_from_this<Engine> {
   const Birthplace birthplace_;
   const std::uintptr_t joiner_ = this_thread();
   const int exceptions_at_join_ = std::uncaught_exceptions();
+  const int rank_;
   const Callers callers_;
   const bool closes_at_exit_;
+  const bool waits_at_exit_;
   const std::shared_ptr<Console> console_;
   std::shared_ptr<Registry> registry_;
   std::unique_ptr<Desk> desk_;

@@ -6,33 +6,55 @@
 #include "job/engine.hpp"
 #include "job/mail_exchange.hpp"
 #include "job/publishing.hpp"
+#include "transport/backed_store.hpp"
 #include "transport/directory.hpp"
 
 namespace rankbar::detail {
 namespace {
 
-std::shared_ptr<RunFolder> run_folder(const Config& config, const Launch& launch) {
-  const auto job = job_folder_of(config, launch);
-  if (!job) return nullptr;
-  if (launch.ranks == 1)
-    return wants_publishing(config, launch) ? std::make_shared<RunFolder>(*job / fresh_run_name())
-                                            : nullptr;
+/// The folder in which ranks that cannot talk come together.
+std::shared_ptr<RunFolder> meeting_folder(const std::filesystem::path& job, const Config& config,
+                                          const Launch& launch) {
   const std::string name =
       fmt::format("{}.{}.{}", file_name_for(launch.step), launch.ranks, file_name_for(config.name));
   return std::make_shared<RunFolder>(
-      *job / name,
+      job / name,
       launch.step_is_unique ? RunFolder::Meeting::in_order : RunFolder::Meeting::latest_run,
       launch.rank);
 }
 
+std::shared_ptr<RunFolder> run_folder(const Config& config, const Launch& launch, bool has_store) {
+  const auto job = job_folder_of(config, launch);
+  if (!job) return nullptr;
+  if (launch.ranks > 1 && !has_store) return meeting_folder(*job, config, launch);
+  if (!wants_publishing(config, launch)) return nullptr;
+  return std::make_shared<RunFolder>(*job / fresh_run_name());
+}
+
+std::unique_ptr<Mailbox> mailbox_of(const Setup& setup, const std::optional<StoreAddress>& store) {
+  if (setup.launch.ranks == 1 || (!store && !setup.folder)) return nullptr;
+  if (!store) return std::make_unique<Directory>(setup.folder, letter_suffix);
+  auto make_spare = [job = job_folder_of(setup.config, setup.launch), config = setup.config,
+                     launch = setup.launch](const std::string& run) -> std::unique_ptr<Mailbox> {
+    if (!job) return nullptr;
+    return std::make_unique<Directory>(run.empty()
+                                           ? meeting_folder(*job, config, launch)
+                                           : std::make_shared<RunFolder>(*job / file_name_for(run)),
+                                       supplement_suffix);
+  };
+  return std::make_unique<BackedStore>(
+      Store(*store, setup.config.name, setup.launch.rank, setup.launch.ranks),
+      std::move(make_spare));
+}
+
 }  // namespace
 
-Job join_environment(const Settings& settings, Waits waits) {
+Job join_environment(const Settings& settings, const Hints& hints) {
   Setup setup;
   setup.config = configure(settings, variable);
   if (setup.config.disable) return {};
   setup.console = std::make_shared<Console>(setup.config.name);
-  setup.launch = read_launch(variable);
+  setup.launch = read_launch(variable, hints.group);
   if (setup.launch.ranks > limits::ranks) {
     setup.launch.complaint =
         fmt::format("the job has over {} ranks, so each runs on its own", limits::ranks);
@@ -40,28 +62,28 @@ Job join_environment(const Settings& settings, Waits waits) {
     setup.launch.ranks = 1;
   }
   const Launch& launch = setup.launch;
-  setup.folder = run_folder(setup.config, launch);
+  setup.folder = run_folder(setup.config, launch, hints.store.has_value());
   setup.closes_at_exit = true;
+  setup.waits_at_exit = hints.waits_at_exit;
 
   if (launch.rank == 0) {
     for (const auto& [name, given] : setup.config.given) {
       if (!given.complaint.empty()) setup.console->warn(name, given.complaint);
     }
     if (!launch.complaint.empty()) setup.console->warn("launch", launch.complaint);
-    if (launch.ranks > 1 && !setup.folder) {
+    if (launch.ranks > 1 && !setup.folder && !hints.store) {
       setup.console->warn("directory",
                           "HOME is not set, so only rank 0 is shown; set RANKBAR_DIR to a folder "
                           "that all hosts share");
     }
   }
   std::optional<double> patience;
-  if (waits == Waits::while_they_advance) patience = setup.config.stall_after.value_or(60);
+  if (hints.patience) patience = setup.config.stall_after.value_or(*hints.patience);
   setup.make_exchange = [&](Desk& desk) {
     std::unique_ptr<Courier> courier;
-    if (launch.ranks > 1 && setup.folder) {
-      courier = std::make_unique<Courier>(std::make_unique<Directory>(setup.folder, letter_suffix),
-                                          setup.console, launch.rank, launch.ranks,
-                                          setup.config.interval);
+    if (auto mailbox = mailbox_of(setup, hints.store)) {
+      courier = std::make_unique<Courier>(std::move(mailbox), setup.console, launch.rank,
+                                          launch.ranks, setup.config.interval);
     }
     return std::make_unique<MailExchange>(std::move(courier), desk, launch.rank, launch.ranks,
                                           setup.config.interval, patience);

@@ -1,15 +1,25 @@
 #pragma once
 
+#include <optional>
+
 #include "rankbar/job.hpp"
+#include "system/launch.hpp"
+#include "transport/store.hpp"
 
 namespace rankbar::detail {
 
-/// How long rank 0 waits, at close, for the ranks that have not closed.
-enum class Waits {
-  while_they_live,
-  while_they_advance  // for callers who never agreed to a collective close, and may be awaited
+/// What a caller knows, or wants, beyond the settings and the launcher's variables.
+struct Hints {
+  /// At close, rank 0 waits for the other ranks while they live. With this, it waits no longer than
+  /// so many seconds without progress: for callers who never agreed to a collective close, and may
+  /// be awaited. RANKBAR_STALL_AFTER wins over it.
+  std::optional<double> patience = std::nullopt;
+  /// Whether rank 0 waits like that when its process exits with code 0 and the Job is still open.
+  bool waits_at_exit = false;
+  std::optional<Group> group = std::nullopt;
+  std::optional<StoreAddress> store = std::nullopt;
 };
 
-Job join_environment(const Settings& settings, Waits waits);
+Job join_environment(const Settings& settings, const Hints& hints);
 
 }  // namespace rankbar::detail

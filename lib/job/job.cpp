@@ -11,7 +11,7 @@ namespace rankbar {
 using detail::Access;
 
 Job Job::from_environment(const Settings& settings) {
-  return detail::join_environment(settings, detail::Waits::while_they_live);
+  return detail::join_environment(settings, {});
 }
 
 Job::Job() noexcept = default;

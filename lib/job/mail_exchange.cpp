@@ -12,6 +12,7 @@ namespace {
 constexpr double patience_with_last_letter = 5;
 constexpr double patience_with_reads = 30;
 constexpr double start_up_allowance = 10;  // for ranks that have yet to write at all
+constexpr double exit_allowance = 2;       // for those that write only as they exit
 constexpr double ranks_merged_per_second = 2000;
 
 }  // namespace
@@ -36,8 +37,8 @@ bool MailExchange::waits_for_peers(double now) {
   const double quiet = job_in(seen.merged).live.quiet.get().value_or(now);
   if (patience_ && std::min(quiet, now - *closed_at_) > *patience_) return false;
   if (now - listened_at_ > patience_with_reads + 2 * courier_->read_period()) return false;
-  const double expected_by =
-      std::max(start_up_allowance + 2 * letter_period(ranks_, interval_, 0), *closed_at_);
+  const double expected_by = std::max(start_up_allowance + 2 * letter_period(ranks_, interval_, 0),
+                                      *closed_at_ + (patience_ ? exit_allowance : 0));
   return seen.alive > 0 || (seen.unheard > 0 && listened_at_ < expected_by);
 }
 
@@ -57,7 +58,9 @@ double MailExchange::step(double now, bool /*pass_ended*/) {
     courier_->send(std::move(report), now);
   }
   if (rank_ == 0) {
-    for (Courier::Arrival& arrival : courier_->collect(now)) {
+    Courier::Arrivals arrivals = courier_->collect(now);
+    if (arrivals.afresh) postbag_.clear();
+    for (Courier::Arrival& arrival : arrivals.letters) {
       if (arrival.letter.report.rank != 0) postbag_.put(std::move(arrival.letter), arrival.time);
     }
     // After a suspension, or a file server's, the others need time to be heard again.

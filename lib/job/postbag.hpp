@@ -19,6 +19,7 @@ class Postbag {
       : ranks_(ranks), labels_(labels), roster_(roster) {}
 
   void put(Letter letter, double written_at);
+  void clear() { ledger_ = {}; }
 
   struct View {
     Sheet merged;

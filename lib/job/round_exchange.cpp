@@ -114,7 +114,7 @@ void RoundExchange::tend(double now) {
   const std::lock_guard lock(desk_.mutex);
   if (now <= overdue_since()) return;
   if (rank_ == 0) {
-    for (Courier::Arrival& arrival : courier_->collect(now)) {
+    for (Courier::Arrival& arrival : courier_->collect(now).letters) {
       ledger_.enter(std::move(arrival.letter.report), desk_.labels, arrival.time);
     }
     listened_at_ = std::max(listened_at_, courier_->listened_at());

@@ -23,6 +23,8 @@ struct Setup {
   bool any_polled = false;
   /// Whether closing can do without the other ranks, so that an exit can do it.
   bool closes_at_exit = false;
+  /// Whether an exit with code 0 waits for the other ranks as `close` would.
+  bool waits_at_exit = false;
   std::function<std::unique_ptr<Exchange>(Desk&)> make_exchange;
 };
 

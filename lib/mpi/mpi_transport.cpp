@@ -10,7 +10,6 @@ namespace rankbar::detail {
 namespace {
 
 constexpr int report_tag = 1;
-constexpr int farewell_tag = 2;
 
 // NOLINTNEXTLINE(readability-non-const-parameter): MPI sets the signature
 void merge_records(void* in, void* in_out, int* count, MPI_Datatype* /*type*/) {
@@ -154,7 +153,7 @@ class MpiTransport : public Transport {
   void abandon() noexcept override {
     const auto tell = [&](int rank) {
       MPI_Request request = MPI_REQUEST_NULL;
-      if (MPI_Isend(nullptr, 0, MPI_BYTE, rank, farewell_tag, comm_, &request) == MPI_SUCCESS) {
+      if (MPI_Isend(nullptr, 0, MPI_BYTE, rank, report_tag, comm_, &request) == MPI_SUCCESS) {
         MPI_Request_free(&request);
       }
     };
@@ -179,7 +178,7 @@ class MpiTransport : public Transport {
         Message{std::string(static_cast<std::size_t>(length), '\0')});
     check(MPI_Imrecv(message.bytes.data(), length, MPI_BYTE, &handle, &message.request),
           "MPI_Imrecv");
-    if (status.MPI_TAG == farewell_tag) {
+    if (length == 0) {  // from `abandon`
       dismissed_ = true;
       throw Dismissed();
     }

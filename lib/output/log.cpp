@@ -96,6 +96,16 @@ std::vector<std::string> Log::progress(const Status& status) {
   return lines;
 }
 
+double Log::time_to_next_line(const Status& status) const {
+  double time = longest_gap_;
+  for (const BarStatus& bar : status.bars) {
+    const auto told = bars_.find(bar.name);
+    if (bar.state == State::running && told != bars_.end())
+      time = std::min(time, told->second.next_line - clock_of(status));
+  }
+  return time;
+}
+
 std::vector<std::string> Log::alerts(const Status& status) {
   std::vector<std::string> lines;
   std::erase_if(alerts_, [&](const auto& told) {

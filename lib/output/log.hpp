@@ -27,6 +27,8 @@ class Log {
 
   /// Running bars when they are due, and passes that have ended.
   std::vector<std::string> progress(const Status& status);
+  /// Seconds until `progress` next tells of a running bar.
+  double time_to_next_line(const Status& status) const;
   /// Alerts that were raised or have cleared.
   std::vector<std::string> alerts(const Status& status);
   /// Bars whose end `progress` has not told, and how the job ended.

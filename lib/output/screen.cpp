@@ -70,13 +70,14 @@ void Screen::show(const Status& status) {
   if (!*surface_.standard_error) return;
   const bool live = draw_footer(status);
   print(log_.alerts(status), status);
-  if (is_last(status)) {
-    print(log_.summary(status), status);
-  } else if (!live && !footer_ && display_ == Display::live) {
-    draw_in_place(status);
-  } else if (!live) {
-    print(log_.progress(status), status);
-  }
+  if (is_last(status)) return print(log_.summary(status), status);
+  const bool in_place = !live && !footer_ && display_ == Display::live;
+  if (in_place) draw_in_place(status);
+  const bool logs = !live && !in_place;
+  const std::vector<std::string> lines = logs ? log_.progress(status) : std::vector<std::string>{};
+  print(lines, status);
+  surface_.cadence->next_at = status.time + (logs ? log_.time_to_next_line(status) : 0);
+  if (!logs || !lines.empty()) ++surface_.cadence->shown;
 }
 
 }  // namespace rankbar::detail

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "output/cadence.hpp"
 #include "output/footer.hpp"
 #include "output/frame.hpp"
 #include "output/log.hpp"
@@ -19,6 +20,7 @@ struct Surface {
   Look look;
   bool dumb = false;  // understands no escape sequence
   long utc_offset = 0;
+  std::shared_ptr<Cadence> cadence = std::make_shared<Cadence>();
 };
 
 /// The display for people: a live bar while there is a terminal to draw on, else log lines.

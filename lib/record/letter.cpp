@@ -24,6 +24,11 @@ Key checksum_of(std::string_view bytes) { return key_of({}, bytes.substr(checked
 
 }  // namespace
 
+bool is_last(const Letter& letter) {
+  const NewsTable<JobRecord>& news = letter.report.news.of<JobRecord>();
+  return news.contains(job_key) && news.at(job_key).now.value.counts.closed > 0;
+}
+
 std::string encode(const Letter& letter) {
   Envelope envelope{.period = letter.period, .ranks = letter.ranks, .pid = letter.pid};
   letter.host.copy(envelope.host.data(), envelope.host.size() - 1);

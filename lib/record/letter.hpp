@@ -20,6 +20,9 @@ struct Letter {
 /// Room for a rank at every limit.
 inline constexpr std::size_t most_letter_bytes = std::size_t{32} << 20;
 
+/// Whether its rank has closed.
+bool is_last(const Letter& letter);
+
 std::string encode(const Letter& letter);
 /// Throws std::runtime_error, which says what is wrong in words that follow "it".
 Letter decode_letter(std::string_view bytes);

@@ -74,9 +74,18 @@ std::optional<std::int64_t> number_in(const Variables& variables, const char* na
   return number;
 }
 
-Launch read_launch(const Variables& variables) {
+Launch read_launch(const Variables& variables, const std::optional<Group>& group) {
   Launch launch;
   launch.job = read_launcher(launch, variables);
+  if (group && (group->rank != launch.rank || group->ranks != launch.ranks)) {
+    // Where only the order differs, some ranks agree with the launcher, so all keep its names.
+    if (group->ranks != launch.ranks) {
+      launch.job = launch.step = group->name;
+      launch.step_is_unique = false;
+    }
+    launch.rank = group->rank;
+    launch.ranks = group->ranks;
+  }
   const auto job = number_in(variables, "SLURM_JOB_ID");
   if (!job) return launch;
 

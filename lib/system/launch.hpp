@@ -23,9 +23,17 @@ struct Launch {
   std::string complaint;  // about a variable that makes no sense
 };
 
-/// The innermost launcher wins: torchrun, then Open MPI, MPICH and srun. Under mpirun every rank
-/// inherits the batch shell's SLURM_PROCID, which does not prove that peers exist.
-Launch read_launch(const Variables& variables);
+/// A place among ranks that a framework has given this process.
+struct Group {
+  int rank = 0;
+  int ranks = 1;
+  std::string name;  // the same on all of them, and on a rerun
+};
+
+/// A framework's group wins where it differs from the launcher's. Else the innermost launcher wins:
+/// torchrun, then Open MPI, MPICH and srun. Under mpirun every rank inherits the batch shell's
+/// SLURM_PROCID, which does not prove that peers exist.
+Launch read_launch(const Variables& variables, const std::optional<Group>& group = {});
 
 /// A whole variable as a number that is not negative.
 std::optional<std::int64_t> number_in(const Variables& variables, const char* name);

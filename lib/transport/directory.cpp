@@ -10,8 +10,7 @@ namespace {
 bool is_of_an_open_job(const std::filesystem::path& path) try {
   FileVersion version;
   const std::string bytes = read_if_changed(path, most_letter_bytes, version).value_or("");
-  return bytes.empty() ||
-         decode_letter(bytes).report.news.of<JobRecord>()[job_key].now.value.counts.closed == 0;
+  return bytes.empty() || !is_last(decode_letter(bytes));
 } catch (const std::runtime_error&) {
   return false;
 }

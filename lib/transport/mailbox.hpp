@@ -17,6 +17,7 @@ struct Delivery {
 struct Post {
   std::vector<Delivery> deliveries;
   std::vector<std::string> problems;  // a sentence for each thing that was passed over
+  bool afresh = false;                // the letters of earlier calls were another run's
 };
 
 /// A place where each rank overwrites its own letter, and anyone can read them all. Calls may block

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "system/file.hpp"
+
+namespace rankbar::detail {
+
+/// A TCP connection on which no wait lasts over `patience` seconds. Its calls throw
+/// std::system_error: `timed_out` for a peer that is silent, `connection_reset` for one that left.
+class Socket {
+ public:
+  Socket(const std::string& host, int port, double patience);
+
+  void send(std::string_view bytes) const;
+  std::string receive(std::size_t size);
+
+ private:
+  void wait_until(short ready) const;
+
+  File file_;
+  int patience_ms_;
+  std::string received_;
+  std::size_t taken_ = 0;
+};
+
+}  // namespace rankbar::detail
