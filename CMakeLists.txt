@@ -1,9 +1,13 @@
 cmake_minimum_required(VERSION 3.24)
 project(rankbar VERSION 0.1.0 DESCRIPTION "One progress bar for a multi-node job" LANGUAGES C CXX)
 
-include(GNUInstallDirs)
-
-option(BUILD_SHARED_LIBS "Build shared libraries" ${PROJECT_IS_TOP_LEVEL})
+# Inside another project, rankbar changes no setting but its own.
+if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_SHARED_LIBS "Build shared libraries" ON)
+endif()
+option(RANKBAR_MPI "Build rankbar::mpi if there is an MPI" ON)
+option(RANKBAR_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
+option(RANKBAR_FETCH "Fetch the dependencies even where the system has them" OFF)
 option(RANKBAR_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(RANKBAR_TESTS "Build the tests and benchmarks; needs GoogleTest and RapidCheck" OFF)
 option(RANKBAR_PYTHON_PACKAGE "Build the Python package in the build tree, for its tests" OFF)
@@ -21,8 +25,13 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 include(cmake/report.cmake)
+rankbar_report("rankbar::rankbar and the command" TRUE "")
 include(cmake/dependencies.cmake)
+include(cmake/mpi.cmake)
 include(cmake/folders.cmake)
+if(RANKBAR_INSTALL)
+  include(GNUInstallDirs)
+endif()
 
 add_compile_options(
   "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wpedantic;-Wconversion;-Wshadow>"
@@ -36,7 +45,9 @@ if(SKBUILD)  # pip is making a wheel, which holds the Python package and the com
   add_subdirectory(python)
   return()
 endif()
-include(cmake/install.cmake)
+if(RANKBAR_INSTALL)
+  include(cmake/install.cmake)
+endif()
 
 if(RANKBAR_EXAMPLES)
   add_subdirectory(examples)

@@ -1,66 +1,101 @@
 # The system's libraries where it has them, else pinned releases: cluster users have no root.
 # None of them shows in a public header.
 
-include(FetchContent)
+include(CheckCXXSourceCompiles)
 find_package(Threads REQUIRED)
 
-set(MPI_CXX_SKIP_MPICXX ON)
-find_package(MPI 3.0 COMPONENTS CXX)
+add_library(rankbar_dependencies INTERFACE)
+target_link_libraries(rankbar_dependencies INTERFACE Threads::Threads)
+set(rankbar_linked_libraries ${CMAKE_THREAD_LIBS_INIT})
+set(rankbar_fetched_sources)
 
 # Fetches sources without running the library's own CMake project, whose targets and install rules
 # would land in ours, or clash with those of a project that includes rankbar.
 function(rankbar_fetch name)
-  message(STATUS "rankbar: ${name} is not on this system; fetching a pinned release")
+  message(STATUS "rankbar: this system has no usable ${name}; fetching a pinned release")
+  include(FetchContent)
   FetchContent_Declare(rankbar_${name} ${ARGN} SOURCE_SUBDIR no-cmake-project)
   FetchContent_MakeAvailable(rankbar_${name})
   set(${name}_sources "${rankbar_${name}_SOURCE_DIR}" PARENT_SCOPE)
 endfunction()
 
-add_library(rankbar_dependencies INTERFACE)
-set(rankbar_linked_libraries Threads::Threads)
-set(rankbar_fetched_sources)
-target_link_libraries(rankbar_dependencies INTERFACE Threads::Threads)
+# Gives a target a header-only library. find_package would meet the targets and the cached choices
+# of a project that includes rankbar and has another version.
+function(rankbar_use_headers target name)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "HEADER;NEW_ENOUGH" FETCH)
+  string(TOUPPER "RANKBAR_${name}_INCLUDE_DIR" folder)
+  if(NOT RANKBAR_FETCH)
+    find_path(${folder} "${arg_HEADER}" DOC "Where ${arg_HEADER} is")
+    if(${folder})
+      set(CMAKE_REQUIRED_INCLUDES "${${folder}}")
+      set(CMAKE_REQUIRED_QUIET ON)
+      set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+      check_cxx_source_compiles("#include <${arg_HEADER}>\nstatic_assert(${arg_NEW_ENOUGH});"
+        rankbar_new_enough)
+    endif()
+  endif()
+  if(rankbar_new_enough)
+    target_include_directories(${target} SYSTEM INTERFACE "${${folder}}")
+  else()
+    rankbar_fetch(${name} ${arg_FETCH})
+    target_include_directories(${target} SYSTEM INTERFACE "${${name}_sources}/include")
+  endif()
+  unset(rankbar_new_enough CACHE)
+endfunction()
 
-find_package(fmt 9 QUIET)
-if(TARGET fmt::fmt)
-  target_link_libraries(rankbar_dependencies INTERFACE fmt::fmt)
-  list(APPEND rankbar_linked_libraries fmt::fmt)
-else()
-  rankbar_fetch(fmt GIT_REPOSITORY https://github.com/fmtlib/fmt.git GIT_TAG 10.2.1 GIT_SHALLOW ON)
-  target_include_directories(rankbar_dependencies SYSTEM INTERFACE "${fmt_sources}/include")
-  list(APPEND rankbar_fetched_sources "${fmt_sources}/src/format.cc")
-endif()
+rankbar_use_headers(rankbar_dependencies fmt HEADER fmt/core.h NEW_ENOUGH "FMT_VERSION >= 90000"
+  FETCH GIT_REPOSITORY https://github.com/fmtlib/fmt.git GIT_TAG 10.2.1 GIT_SHALLOW ON)
+# Compiled in under a name of its own, so that it cannot meet the fmt of the program that links us.
+target_compile_definitions(rankbar_dependencies INTERFACE FMT_HEADER_ONLY
+  "FMT_BEGIN_NAMESPACE=namespace fmt { inline namespace in_rankbar {" "FMT_END_NAMESPACE=}}")
 
-find_package(nlohmann_json 3.11 QUIET)
-if(TARGET nlohmann_json::nlohmann_json)
-  target_link_libraries(rankbar_dependencies INTERFACE nlohmann_json::nlohmann_json)
-else()
-  rankbar_fetch(json URL https://github.com/nlohmann/json/releases/download/v3.11.3/json.tar.xz
+rankbar_use_headers(rankbar_dependencies json HEADER nlohmann/json_fwd.hpp
+  NEW_ENOUGH "NLOHMANN_JSON_VERSION_MAJOR * 100 + NLOHMANN_JSON_VERSION_MINOR >= 311"
+  FETCH URL https://github.com/nlohmann/json/releases/download/v3.11.3/json.tar.xz
     URL_HASH SHA256=d6c65aca6b1ed68e7a182f4757257b107ae403032760ed6ef121c9d55e81757d)
-  target_include_directories(rankbar_dependencies SYSTEM INTERFACE "${json_sources}/include")
-endif()
 
-# Debian's utf8proc has no CMake package.
-find_path(UTF8PROC_INCLUDE_DIR utf8proc.h)
-find_library(UTF8PROC_LIBRARY utf8proc)
-if(UTF8PROC_INCLUDE_DIR AND UTF8PROC_LIBRARY AND NOT CMAKE_DISABLE_FIND_PACKAGE_utf8proc)
-  target_include_directories(rankbar_dependencies SYSTEM INTERFACE "${UTF8PROC_INCLUDE_DIR}")
-  target_link_libraries(rankbar_dependencies INTERFACE "${UTF8PROC_LIBRARY}")
-  list(APPEND rankbar_linked_libraries "${UTF8PROC_LIBRARY}")
+add_library(rankbar_cli11 INTERFACE)
+rankbar_use_headers(rankbar_cli11 cli11 HEADER CLI/Version.hpp
+  NEW_ENOUGH "CLI11_VERSION_MAJOR * 100 + CLI11_VERSION_MINOR >= 201"
+  FETCH URL https://github.com/CLIUtils/CLI11/archive/refs/tags/v2.4.2.tar.gz
+    URL_HASH SHA256=f2d893a65c3b1324c50d4e682c0cdc021dd0477ae2c048544f39eed6654b699a)
+
+# Sets `result` if the system has a utf8proc that we can link. A wheel must need no libutf8proc.so,
+# so it takes the archive. Debian's is compiled for programs, and fits into a shared library only
+# with its symbols hidden.
+function(rankbar_find_utf8proc result)
+  find_path(RANKBAR_UTF8PROC_INCLUDE_DIR utf8proc.h)
+  if(SKBUILD)
+    find_library(RANKBAR_UTF8PROC_LIBRARY libutf8proc.a)
+  else()
+    find_library(RANKBAR_UTF8PROC_LIBRARY utf8proc)
+  endif()
+  if(NOT RANKBAR_UTF8PROC_INCLUDE_DIR OR NOT RANKBAR_UTF8PROC_LIBRARY)
+    return()
+  endif()
+  set(CMAKE_REQUIRED_INCLUDES "${RANKBAR_UTF8PROC_INCLUDE_DIR}")
+  set(CMAKE_REQUIRED_LIBRARIES "${RANKBAR_UTF8PROC_LIBRARY}")
+  set(CMAKE_REQUIRED_LINK_OPTIONS -shared -Wl,--exclude-libs,libutf8proc.a)
+  set(CMAKE_REQUIRED_FLAGS -fPIC)
+  set(CMAKE_REQUIRED_QUIET ON)
+  check_cxx_source_compiles("#include <utf8proc.h>\nint main() { return utf8proc_charwidth(0); }"
+    rankbar_links)
+  set(${result} ${rankbar_links} PARENT_SCOPE)
+  unset(rankbar_links CACHE)
+endfunction()
+
+if(NOT RANKBAR_FETCH)
+  rankbar_find_utf8proc(rankbar_has_utf8proc)
+endif()
+if(rankbar_has_utf8proc)
+  target_include_directories(rankbar_dependencies SYSTEM INTERFACE "${RANKBAR_UTF8PROC_INCLUDE_DIR}")
+  target_link_libraries(rankbar_dependencies INTERFACE "${RANKBAR_UTF8PROC_LIBRARY}")
+  target_link_options(rankbar_dependencies INTERFACE LINKER:--exclude-libs,libutf8proc.a)
+  list(APPEND rankbar_linked_libraries "${RANKBAR_UTF8PROC_LIBRARY}")
 else()
   rankbar_fetch(utf8proc GIT_REPOSITORY https://github.com/JuliaStrings/utf8proc.git
     GIT_TAG v2.9.0 GIT_SHALLOW ON)
   target_include_directories(rankbar_dependencies SYSTEM INTERFACE "${utf8proc_sources}")
   target_compile_definitions(rankbar_dependencies INTERFACE UTF8PROC_STATIC)
   list(APPEND rankbar_fetched_sources "${utf8proc_sources}/utf8proc.c")
-endif()
-
-add_library(rankbar_cli11 INTERFACE)
-find_package(CLI11 2.1 QUIET)
-if(TARGET CLI11::CLI11)
-  target_link_libraries(rankbar_cli11 INTERFACE CLI11::CLI11)
-else()
-  rankbar_fetch(cli11 URL https://github.com/CLIUtils/CLI11/archive/refs/tags/v2.4.2.tar.gz
-    URL_HASH SHA256=f2d893a65c3b1324c50d4e682c0cdc021dd0477ae2c048544f39eed6654b699a)
-  target_include_directories(rankbar_cli11 SYSTEM INTERFACE "${cli11_sources}/include")
 endif()

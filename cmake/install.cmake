@@ -13,11 +13,6 @@ if(TARGET rankbar_mpi)
 endif()
 
 write_basic_package_version_file(rankbar-config-version.cmake COMPATIBILITY AnyNewerVersion)
-# Only a static library passes what it links on to its users.
-set(rankbar_needs_fmt FALSE)
-if(NOT BUILD_SHARED_LIBS AND fmt::fmt IN_LIST rankbar_linked_libraries)
-  set(rankbar_needs_fmt TRUE)
-endif()
 configure_file(cmake/rankbar-config.cmake.in rankbar-config.cmake @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/rankbar-config.cmake"
   "${PROJECT_BINARY_DIR}/rankbar-config-version.cmake" DESTINATION "${package_dir}")

@@ -13,6 +13,9 @@ function(rankbar_public_library target short_name)
     INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
   # A thread that is blocked on an output, and the exit hook, outlive any dlclose.
   target_link_options(${target} PRIVATE LINKER:-z,nodelete)
+  set(exports "${PROJECT_SOURCE_DIR}/lib/exports.map")
+  target_link_options(${target} PRIVATE "LINKER:--version-script=${exports}")
+  set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS "${exports}")
 endfunction()
 
 add_library(rankbar $<TARGET_OBJECTS:rankbar_core>)
@@ -21,16 +24,13 @@ target_include_directories(rankbar PUBLIC
 target_link_libraries(rankbar PRIVATE ${rankbar_linked_libraries})
 set_target_properties(rankbar PROPERTIES LINKER_LANGUAGE CXX)
 rankbar_public_library(rankbar rankbar)
-rankbar_report(rankbar::rankbar TRUE "")
 
-if(MPI_CXX_FOUND)
+if(rankbar_has_mpi)
   add_library(rankbar_mpi mpi/join.cpp mpi/mpi_transport.cpp)
   target_include_directories(rankbar_mpi PRIVATE .)
+  target_compile_definitions(rankbar_mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
   target_link_libraries(rankbar_mpi PUBLIC rankbar MPI::MPI_CXX)
   rankbar_public_library(rankbar_mpi mpi)
-  rankbar_report(rankbar::mpi TRUE "${MPI_CXX_COMPILER}")
-else()
-  rankbar_report(rankbar::mpi FALSE "no MPI 3 was found")
 endif()
 
 # The command has the core compiled in, so that it can be copied anywhere. It links no MPI.

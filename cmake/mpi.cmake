@@ -1,0 +1,23 @@
+# Sets rankbar_has_mpi.
+
+set(rankbar_has_mpi FALSE)
+if(SKBUILD)
+  return()
+endif()
+if(NOT RANKBAR_MPI)
+  rankbar_report(rankbar::mpi FALSE "RANKBAR_MPI is off")
+  return()
+endif()
+
+# FindMPI caches this choice, and a project that includes rankbar may want MPI's C++ bindings.
+if(PROJECT_IS_TOP_LEVEL)
+  set(MPI_CXX_SKIP_MPICXX ON)
+endif()
+find_package(MPI 3.0 COMPONENTS CXX)
+if(MPI_FOUND)
+  set(rankbar_has_mpi TRUE)
+  rankbar_report(rankbar::mpi TRUE "with ${MPI_CXX_COMPILER}")
+else()
+  rankbar_report(rankbar::mpi FALSE
+    "no MPI 3 was found; put its mpicxx on the PATH, or set MPI_CXX_COMPILER")
+endif()
