@@ -44,15 +44,32 @@ need_python_tools() {
   echo "$wanted" >build/venv/installed
 }
 
-# Debian 12 has no Open MPI 5, so it comes from conda-forge, into build/open-mpi-5.
-need_open_mpi_5() {
-  [ ! -x build/open-mpi-5/bin/mpiexec ] || return 0
+# Usage: need_from_conda_forge FOLDER PACKAGE...
+# For what Debian 12 lacks.
+need_from_conda_forge() {
+  local folder=$1
+  shift
+  [ "$*" != "$(cat "$folder/installed" 2>/dev/null)" ] || return 0
   if ! command -v micromamba >/dev/null; then
-    echo "Open MPI 5 is installed with micromamba, which is not on the PATH." >&2
+    echo "$folder is installed with micromamba, which is not on the PATH." >&2
     exit 1
   fi
-  echo "About to install from conda-forge, into build/open-mpi-5: openmpi 5"
-  micromamba create -q -y -p "$PWD/build/open-mpi-5" --override-channels -c conda-forge 'openmpi=5'
+  echo "About to install from conda-forge, into $folder: $*"
+  rm -rf "$folder"
+  micromamba create -q -y -p "$PWD/$folder" --override-channels -c conda-forge "$@"
+  echo "$*" >"$folder/installed"
+}
+
+need_open_mpi_5() { need_from_conda_forge build/open-mpi-5 openmpi=5; }
+
+# A Python with the real trainers, for the CPU. PyPI's torch would be several gigabytes.
+need_trainers() {
+  need_from_conda_forge build/trainers python=3.12 pip pytorch-cpu=2.10 lightning=2.6 \
+    pytorch-ignite=0.5 'jaxlib=0.10.*=*cpu*' jax=0.10 matplotlib-base ipykernel nbclient
+  cmp -s python/tests/requirements.txt build/trainers/requirements.txt && return 0
+  echo "About to install with pip, into build/trainers: $(xargs <python/tests/requirements.txt)"
+  build/trainers/bin/pip install -q --root-user-action ignore -r python/tests/requirements.txt
+  cp python/tests/requirements.txt build/trainers/
 }
 
 # Unpacked into build/, since installing Debian's package would start a Prometheus server.

@@ -187,6 +187,16 @@ Metric Registry::metric(Pass& pass, Named kind, std::string_view name) {
   return pass.metrics.emplace_back(std::move(metric));
 }
 
+std::optional<std::uint32_t> Registry::phase(std::string_view name) {
+  if (const auto index = phases::index_of(name)) return index;
+  surroundings_->warn(
+      "phases",
+      fmt::format(
+          R"(the phase "{}" is not marked: a process has at most {} phase names, of at most {} bytes)",
+          name.substr(0, 40), limits::phases, limits::name_bytes));
+  return std::nullopt;
+}
+
 void Registry::fail() {
   const std::lock_guard lock(mutex_);
   failed_ = true;

@@ -60,6 +60,9 @@ class Registry : public std::enable_shared_from_this<Registry> {
   /// Empty past a limit or once the pass has ended.
   Metric metric(Pass& pass, Named kind, std::string_view name);
 
+  /// The index of a phase. Nothing, after a warning, past a limit.
+  std::optional<std::uint32_t> phase(std::string_view name);
+
   /// An exception is taking the Job's owner away.
   void fail();
   /// Ends every pass, and refuses new ones.

@@ -1,7 +1,5 @@
 #include "rankbar/job.hpp"
 
-#include <fmt/format.h>
-
 #include "job/access.hpp"
 #include "job/engine.hpp"
 #include "job/from_environment.hpp"
@@ -37,13 +35,8 @@ Phase Job::phase(std::string_view name) const noexcept {
   if (!engine_) return {};
   detail::Registry& registry = engine_->registry();
   return detail::harmless(registry, [&] {
-    if (const auto index = detail::phases::index_of(name)) return Access::phase(*index);
-    registry.surroundings().warn(
-        "phases",
-        fmt::format(
-            R"(the phase "{}" is not marked: a process has at most {} phase names, of at most {} bytes)",
-            name.substr(0, 40), detail::limits::phases, detail::limits::name_bytes));
-    return Phase();
+    const auto index = registry.phase(name);
+    return index ? Access::phase(*index) : Phase();
   });
 }
 

@@ -1,0 +1,37 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+# The MPI transport is compiled against a header that binds to mpi4py's library at run time, so one
+# build works with any MPI and with none.
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ../lib/mpi/join.cpp
+  ../lib/mpi/mpi_transport.cpp)
+set_source_files_properties(../lib/mpi/join.cpp ../lib/mpi/mpi_transport.cpp PROPERTIES
+  UNITY_GROUP mpi)
+target_compile_options(nanobind-static PRIVATE -w)
+rankbar_add_folders(_core src)
+target_include_directories(_core BEFORE PRIVATE src/mpi4py)
+target_link_libraries(_core PRIVATE rankbar_core ${CMAKE_DL_LIBS})
+# Another library in the process may bring a rankbar of its own.
+target_link_options(_core PRIVATE LINKER:-z,nodelete
+  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/src/exports.map")
+target_compile_definitions(_core PRIVATE RANKBAR_VERSION="${PROJECT_VERSION}")
+
+if(SKBUILD)
+  install(TARGETS _core LIBRARY DESTINATION rankbar)
+  install(TARGETS rankbar_command RUNTIME DESTINATION "${SKBUILD_SCRIPTS_DIR}")
+  return()
+endif()
+
+set(package "${CMAKE_CURRENT_BINARY_DIR}/rankbar")
+set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${package}")
+file(MAKE_DIRECTORY "${package}")
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/rankbar" rankbar/*.*)
+foreach(module IN LISTS modules)
+  file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/rankbar/${module}" "${package}/${module}" SYMBOLIC)
+endforeach()
+
+if(RANKBAR_TESTS)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,210 @@
+from __future__ import annotations
+
+import operator
+import os
+import sys
+import weakref
+from collections.abc import Iterable, Iterator, Sized
+from types import FrameType
+from typing import Any, Generic, Literal, TypeVar
+
+from rankbar import _core, _job, _notebook
+
+_T = TypeVar("_T")
+
+Work = Literal["shard", "queue", "lockstep"]
+
+
+def _whole(option: str, value: Any) -> int | None:
+    if value is None:
+        return None
+    try:
+        is_whole_float = isinstance(value, float) and value.is_integer()
+        number = int(value) if is_whole_float else operator.index(value)
+    except TypeError:
+        raise TypeError(f"{option} must be a whole number, not {value!r}") from None
+    if abs(number) >= 2**63:
+        raise OverflowError(f"{option} must be less than 2**63")
+    return number
+
+
+def options_of(
+    work: Work = "shard",
+    total: float | None = None,
+    source: float | None = None,
+    initial: float | None = None,
+    unit: str = "it",
+    pass_: int | None = None,
+) -> _core.BarOptions:
+    if work not in _core.Work.__members__:
+        raise ValueError(f"work={work!r} is not 'shard', 'queue' or 'lockstep'")
+    return _core.BarOptions(
+        _core.Work[work],
+        _whole("total", total),
+        None if source is None else float(source),
+        _whole("initial", initial),
+        str(unit),
+        _whole("pass_", pass_),
+    )
+
+
+def length_of(iterable: object) -> int | None:
+    try:
+        return len(iterable) if isinstance(iterable, Sized) else None
+    except (TypeError, NotImplementedError, OverflowError):  # as a DataLoader over a stream does
+        return None
+
+
+def call_site() -> str:
+    """A name for a bar that has none, which is the same on every rank."""
+    frame: FrameType = sys._getframe(1)
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        frame = frame.f_back
+    return f"{os.path.basename(frame.f_code.co_filename)[-50:]}:{frame.f_lineno}"
+
+
+@_core.with_add
+class Bar(_core.Bar):
+    """This rank's part in the next pass of the bar with this name. Opening one is not collective.
+
+    `total`, `source` and `initial` are this rank's; for a queue they are the whole job's. A copy,
+    as in a DataLoader's worker, counts nothing.
+    """
+
+    name = ""
+    _job: _job.Job | None = None  # while the pass is open
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        work: Work = "shard",
+        total: float | None = None,
+        source: float | None = None,
+        initial: float | None = None,
+        unit: str = "it",
+        pass_: int | None = None,
+    ) -> None:
+        super().__init__()
+        self._open(name, options_of(work, total, source, initial, unit, pass_), shown=True)
+
+    def _open(self, name: str, options: _core.BarOptions, shown: bool) -> None:
+        if not isinstance(name, str):
+            raise TypeError(f"a bar's name must be a str, not {type(name).__name__}")
+        self.name = name
+        job = _job.current()
+        if isinstance(earlier := job.running.get(name), Bar):
+            earlier.finish()
+        number = job.native.open(self, name, options, shown)
+        if number is None:
+            return
+        self._job = job
+        job.running[name], job.passes[name] = self, number
+        if job.in_notebook and shown:
+            weak = weakref.ref(self)
+            _notebook.show(job.native, name, lambda: getattr(weak(), "_job", None) is not None)
+
+    def _conclude(self, error: type[BaseException] | None) -> None:
+        failed = error is not None and not issubclass(error, (GeneratorExit, SystemExit))
+        job, self._job = self._job, None
+        try:
+            if job is not None:
+                job.running.pop(self.name, None)
+                if error is None:
+                    job.settle(self.name)
+        finally:
+            self._end(failed)
+
+    def track(self, iterable: Iterable[_T]) -> Iterator[_T]:
+        """Counts each item when its loop body ends, and marks the phases "fetch" and "loop body".
+
+        A length sets the total, unless the bar has one, has a source, has counted or is a queue.
+        """
+        return self._track(iterable, finishes=False)
+
+    def _track(self, iterable: Iterable[_T], finishes: bool) -> Iterator[_T]:
+        if (length := length_of(iterable)) is not None:
+            self._suggest_total(length)
+        return _core.Tracker(iterable, self, self._conclude if finishes else None)
+
+    def finish(self) -> None:
+        """Ends this rank's pass without waiting for the others. Later calls are not counted."""
+        self._conclude(None)
+
+    def fail(self) -> None:
+        """As `finish`, for a pass that was cut short by an error."""
+        self._conclude(Exception)
+
+    def __enter__(self) -> Bar:
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *details: object) -> None:
+        self._conclude(error)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return inert_bar, (self.name,)
+
+
+def inert_bar(name: str = "") -> Bar:
+    bar = Bar.__new__(Bar)
+    _core.Bar.__init__(bar)
+    bar.name = name
+    return bar
+
+
+def open_bar(name: str, options: _core.BarOptions, shown: bool = True) -> Bar:
+    """A bar that rank 0 does not show is still counted, since the other ranks may not know."""
+    bar = inert_bar()
+    bar._open(name, options, shown)
+    return bar
+
+
+def pass_for(name: str, epoch: int) -> int | None:
+    """The pass that stands for an epoch, unless an earlier run in this process has gone past it."""
+    return epoch if epoch > _job.current().passes.get(name, 0) else None
+
+
+class Tracked(Generic[_T]):
+    """What `track` returns. Each loop over it is a pass."""
+
+    def __init__(self, iterable: Iterable[_T], name: str, options: list[_core.BarOptions]) -> None:
+        self._iterable = iterable
+        self._name = name
+        self._options = options  # of the first pass, and of later ones
+        self._iterator: Iterator[_T] | None = None
+
+    def __iter__(self) -> Iterator[_T]:
+        if self._iterator is not None:  # next() has begun this pass
+            iterator, self._iterator = self._iterator, None
+            return iterator
+        bar = open_bar(self._name, self._options[0])
+        self._options = self._options[-1:]
+        return bar._track(self._iterable, finishes=True)
+
+    def __next__(self) -> _T:
+        if self._iterator is None:
+            self._iterator = iter(self)
+        return next(self._iterator)
+
+    def __len__(self) -> int:
+        return len(self._iterable)  # type: ignore[arg-type]
+
+    def __bool__(self) -> bool:
+        return length_of(self._iterable) != 0
+
+
+def track(
+    iterable: Iterable[_T],
+    name: str | None = None,
+    *,
+    work: Work = "shard",
+    total: float | None = None,
+    source: float | None = None,
+    initial: float | None = None,
+    unit: str = "it",
+    pass_: int | None = None,
+) -> Tracked[_T]:
+    """`Bar.track` on a bar that lasts as long as the loop, named by default for its line of code."""
+    first = options_of(work, total, source, initial, unit, pass_)
+    later = options_of(work, total, source, None, unit, None)
+    return Tracked(iterable, call_site() if name is None else name, [first, later])

@@ -1,0 +1,198 @@
+"""The Job that this process's bars belong to: made when first needed, and left at exit."""
+
+import atexit
+import json
+import os
+import sys
+import threading
+import weakref
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any, Literal
+
+from rankbar import _core, _notebook, _place
+
+# Seconds for which rank 0, at its end, waits for ranks that make no progress. A forked rank cannot
+# tell whether it is failing, and its peers may be stuck until it has gone.
+_PATIENCE = 60
+_PATIENCE_IF_FORKED = 5
+
+
+class Job:
+    def __init__(self, native: _core.Job, place: _place.Place | None, over_mpi: bool) -> None:
+        self.native = native
+        self.place = place
+        self.over_mpi = over_mpi
+        self.in_notebook = False
+        self.closed = False
+        self.groups = _place.groups()
+        self.running: weakref.WeakValueDictionary[str, _core.Bar] = weakref.WeakValueDictionary()
+        self.passes: dict[str, int] = {}
+        # By bar name: waits for counts that compiled code has yet to make.
+        self.settlers: dict[str, Callable[[], None]] = {}
+
+    def settle(self, name: str) -> None:
+        if settler := self.settlers.get(name):
+            settler()
+
+    def close(self) -> None:
+        for name in list(self.running):
+            self.settle(name)
+        self.closed = True
+        self.native.close()
+
+    def retire(self) -> None:
+        """For a job that another takes the place of. Its open bars go on."""
+        self.native.hurry()
+        if not self.running:
+            self.close()
+
+
+_lock = threading.RLock()
+_job: Job | None = None
+_given: dict[str, object] = {}  # to `join`
+
+
+def _native_settings(given: dict[str, object]) -> _core.Settings:
+    settings = _core.Settings()
+    for name, value in given.items():
+        if name == "display":
+            if value not in _core.Display.__members__:
+                raise ValueError(f"display={value!r} is not 'auto', 'live', 'log' or 'off'")
+            value = _core.Display[str(value)]
+        try:
+            setattr(settings, name, os.fspath(value) if isinstance(value, os.PathLike) else value)
+        except TypeError:
+            raise TypeError(f"the setting {name} cannot be {value!r}") from None
+    return settings
+
+
+def _start(place: _place.Place | None, comm: object = None) -> Job:
+    global _job
+    settings = _native_settings(_given)
+    display = os.environ.get("RANKBAR_DISPLAY") or _given.get("display", "auto")
+    in_notebook = display == "auto" and not _place.is_forked() and _notebook.kernel() is not None
+    if in_notebook:
+        settings.display = _core.Display.off
+    if comm is not None:
+        native = _core.join_mpi(sys.modules["mpi4py.MPI"], comm, settings)
+    elif place is not None:
+        native = _core.join_environment(
+            settings,
+            _PATIENCE_IF_FORKED if _place.is_forked() else _PATIENCE,
+            _core.Group(place.rank, place.ranks, place.group) if place.group else None,
+            place.store.address() if place.store else None,
+        )
+        if _place.is_forked() and _place.is_multiprocessing_child():
+            from multiprocessing.util import Finalize
+
+            Finalize(None, lambda: native.leave(int(sys.exc_info()[0] is not None)), exitpriority=0)
+    else:
+        native = _core.Job()
+    if _job is not None:
+        _job.retire()
+    _job = Job(native, place, comm is not None)
+    _job.in_notebook = in_notebook and native.rank == 0
+    return _job
+
+
+def current() -> Job:
+    """A process may learn its rank after its first bar, so this looks again when it may have."""
+    with _lock:
+        if _job is None or _job.closed:
+            return _start(_place.find())
+        if not _job.over_mpi and _job.groups != _place.groups():
+            _job.groups = _place.groups()
+            place = _place.find()
+            if place is not None and place.group and place != _job.place:
+                return _start(place)
+        return _job
+
+
+def has_peers() -> bool:
+    """Starts no first job."""
+    job = current() if _job is not None and not _job.closed else None
+    place = job.place if job else _place.find()
+    return (job is not None and job.over_mpi) or (place is not None and place.ranks > 1)
+
+
+def join(
+    comm: object = None,
+    *,
+    name: str | None = None,
+    display: Literal["auto", "live", "log", "off"] | None = None,
+    interval: float | None = None,
+    log_interval: float | None = None,
+    stall_after: float | None = None,
+    time_limit: float | None = None,
+    status: str | os.PathLike[str] | None = None,
+    history: str | os.PathLike[str] | None = None,
+    prometheus: str | os.PathLike[str] | None = None,
+    dir: str | os.PathLike[str] | None = None,
+    job: str | None = None,
+    disable: bool | None = None,
+) -> None:
+    """Starts the job that later bars belong to. Without this call, the first bar does.
+
+    With an mpi4py communicator it is collective, and the ranks report over MPI. Each setting but
+    `name` has a RANKBAR_ variable, which wins over it.
+    """
+    given = {key: value for key, value in locals().items() if value is not None and key != "comm"}
+    _native_settings(given)
+    if comm is not None:
+        mpi = sys.modules.get("mpi4py.MPI")
+        if mpi is None or not isinstance(comm, mpi.Comm):
+            raise TypeError(f"join() takes an mpi4py communicator, not {type(comm).__name__}")
+    global _given
+    with _lock:
+        _given = given
+        _start(None if comm is not None else _place.find(), comm)
+
+
+def phase(name: str) -> AbstractContextManager[None]:
+    """Marks what this rank is doing, so that an alert can say which rank is slow or stuck."""
+    return _core.Phase((_job or current()).native, name)
+
+
+def status() -> dict[str, Any]:
+    """This rank's latest view of the job. It differs between ranks: never branch on it alone."""
+    job = _job if _job is not None and _job.closed else current()
+    view: dict[str, Any] = json.loads(job.native.status())
+    return view
+
+
+def poll() -> None:
+    """Under MPI below THREAD_MULTIPLE, does the exchange that is due. Never waits."""
+    if _job is not None:
+        _job.native.poll()
+
+
+def close() -> None:
+    """Finishes open bars and prints the summary, as exit would. Over MPI it is collective."""
+    if _job is not None:
+        _job.close()
+
+
+def _at_exit() -> None:
+    """The core does the rest: it learns the exit code, and is called by MPI_Finalize."""
+    job = _job
+    if job is None:
+        # Rank 0 should not have to wonder about a rank that had no bar to open.
+        place = _place.find() if "TORCHELASTIC_RUN_ID" in os.environ or any(_place.groups()) else None
+        if place is None or place.store is None or place.rank == 0:
+            return
+        job = _start(place)
+    if hasattr(sys, "last_value") and not hasattr(sys, "ps1"):  # an exception is ending the program
+        job.native.fail()
+        if not job.over_mpi:
+            job.native.leave(1)  # after Ctrl-C no exit hook of the core's is run
+    job.native.pause()  # MPICH's MPI_Finalize must not find rankbar's thread inside MPI
+
+
+def _after_fork() -> None:
+    global _job, _lock
+    _job, _lock = None, threading.RLock()
+
+
+atexit.register(_at_exit)
+os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,50 @@
+"""What the bars of the trainers have in common."""
+
+from contextlib import AbstractContextManager
+
+from rankbar import _core, _job, _samples
+from rankbar._bar import Bar
+
+
+class Steps:
+    """One pass over a loader: its batches, and beside them the samples of all ranks."""
+
+    def __init__(self, bar: Bar, batch_size: _samples.BatchSize | None) -> None:
+        self.bar = bar
+        self._batch_size = batch_size
+        self._counter: _core.Counter | None = None
+
+    def add(self, batch: object) -> int | None:
+        """Returns the batch's samples."""
+        samples = _samples.count(batch, self._batch_size)
+        if samples is not None:
+            self._counter = self._counter or self.bar.counter("samples")
+            self._counter.add(samples)
+        self.bar.add()
+        return samples
+
+
+class Follower:
+    """A bar that follows a count which the trainer keeps."""
+
+    def __init__(self, bar: Bar, count: int) -> None:
+        self.bar = bar
+        self._count = count
+
+    def move_to(self, count: int) -> None:
+        self.bar.add(count - self._count)
+        self._count = count
+
+
+class Phases:
+    """Phases that begin in one hook and end in another."""
+
+    def __init__(self) -> None:
+        self._phase: AbstractContextManager[None] | None = None
+
+    def change_to(self, name: str | None) -> None:
+        if self._phase is not None:
+            self._phase.__exit__(None, None, None)
+        self._phase = None if name is None else _job.phase(name)
+        if self._phase is not None:
+            self._phase.__enter__()

@@ -1,0 +1,122 @@
+"""A progress bar for Ignite, with the samples a second of all ranks beside the steps."""
+
+import weakref
+from collections.abc import Callable
+
+from ignite.engine import Engine, Events
+
+from rankbar._bar import Bar, Work, options_of, pass_for
+from rankbar._samples import BatchSize
+from rankbar._steps import Follower, Phases, Steps
+
+__all__ = ["ProgressBar"]
+
+_unnamed: weakref.WeakKeyDictionary[Engine, str] = weakref.WeakKeyDictionary()
+
+
+class ProgressBar:
+    """`ProgressBar().attach(engine)`, on every rank.
+
+    `source` is the size of this rank's data, for an epoch of unknown length: in samples, or in
+    what `cover` gives for the engine's latest batch. `batch_size` is a function that gives a batch's
+    number of samples, where its shapes do not. An evaluator with uneven shards takes work="shard".
+    """
+
+    def __init__(
+        self,
+        name: str | None = None,
+        *,
+        work: Work = "lockstep",
+        source: float | None = None,
+        cover: Callable[[Engine], float] | None = None,
+        batch_size: BatchSize | None = None,
+    ) -> None:
+        options_of(work, source=source)
+        self._name = name
+        self._work = work
+        self._source = source
+        self._cover = cover
+        self._batch_size = batch_size
+
+    def attach(self, engine: Engine) -> None:
+        name = self._name
+        if name is None:
+            names = ["steps", *(f"steps ({n})" for n in range(2, len(_unnamed) + 2))]
+            name = _unnamed[engine] = next(free for free in names if free not in _unnamed.values())
+        run = _Run(self, name)
+        # None for EXCEPTION_RAISED: with a handler there, the engine swallows the exception.
+        engine.add_event_handler(Events.STARTED, run.end)
+        engine.add_event_handler(Events.GET_BATCH_STARTED, run.begin_fetch)
+        engine.add_event_handler(Events.ITERATION_STARTED, run.begin_step)
+        engine.add_event_handler(Events.ITERATION_COMPLETED, run.end_step)
+        for event in (Events.EPOCH_COMPLETED, Events.TERMINATE_SINGLE_EPOCH):
+            engine.add_event_handler(event, run.end_epoch)
+        for event in (Events.COMPLETED, Events.TERMINATE, Events.INTERRUPT):
+            engine.add_event_handler(event, run.end)
+
+
+class _Run:
+    def __init__(self, owner: ProgressBar, name: str) -> None:
+        self._owner = owner
+        self._name = name
+        self._epochs: Follower | None = None
+        self._steps: Steps | None = None
+        self._resuming = True
+        self._phases = Phases()
+
+    def _open(self, engine: Engine, iterations: int) -> Steps:
+        state, owner = engine.state, self._owner
+        length = state.epoch_length  # Ignite learns it from the first epoch
+        done = iterations % length if length and self._resuming else 0
+        self._resuming = False
+        if last := getattr(state, "max_iters", None):
+            length = min(length, done + last - iterations) if length else None
+        if self._epochs is None and (state.max_epochs or 1) > 1:
+            name = "epochs" if self._name == "steps" else f"{self._name} epochs"
+            ended = state.epoch - 1
+            bar = Bar(name, work="lockstep", total=state.max_epochs, initial=ended, unit="epochs")
+            self._epochs = Follower(bar, ended)
+        bar = Bar(
+            self._name,
+            work=owner._work,
+            total=length,
+            source=owner._source if length is None else None,
+            initial=done,
+            unit="steps",
+            pass_=pass_for(self._name, state.epoch),
+        )
+        return Steps(bar, owner._batch_size)
+
+    def begin_fetch(self, engine: Engine) -> None:
+        self._steps = self._steps or self._open(engine, engine.state.iteration)
+        self._phases.change_to("fetch")
+
+    def begin_step(self, engine: Engine) -> None:
+        # An engine that runs without data fetches nothing.
+        self._steps = self._steps or self._open(engine, engine.state.iteration - 1)
+        self._phases.change_to("loop body")
+
+    def end_step(self, engine: Engine) -> None:
+        if self._steps is None:
+            return
+        samples = self._steps.add(engine.state.batch)
+        if self._owner._source is not None:
+            cover = self._owner._cover
+            self._steps.bar.cover(cover(engine) if cover else samples or 0)
+
+    def _finish_steps(self) -> None:
+        self._phases.change_to(None)
+        if self._steps:
+            self._steps.bar.finish()
+        self._steps = None
+
+    def end_epoch(self, engine: Engine) -> None:
+        self._finish_steps()
+        if self._epochs:
+            self._epochs.move_to(engine.state.epoch)
+
+    def end(self, engine: Engine) -> None:
+        self._finish_steps()
+        if self._epochs:
+            self._epochs.bar.finish()
+        self._epochs, self._resuming = None, True

@@ -1,0 +1,124 @@
+"""Counts from inside compiled JAX code."""
+
+import functools
+import sys
+from collections.abc import Sequence
+from types import FrameType
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.extend.core import Primitive
+from jax.interpreters import batching, mlir, partial_eval
+from jax.typing import ArrayLike
+
+from rankbar import _core
+from rankbar._bar import Bar
+
+__all__ = ["add"]
+
+_TARGET = "rankbar_add"
+_REPORTS_A_LOOP = 200
+
+jax.ffi.register_ffi_target(_TARGET, _core.xla_handler(), platform="cpu")
+
+# Its operands are the amount, and the amount as thinned out for a callback.
+_add_p = Primitive(_TARGET)
+_add_p.multiple_results = True
+_effect = jax.debug.DebugEffect()  # unordered, and allowed under every transformation
+
+
+def add(
+    bar: Bar,
+    n: ArrayLike = 1,
+    *,
+    step: ArrayLike | None = None,
+    of: ArrayLike | None = None,
+    callback: bool = False,
+) -> None:
+    """Counts `n` on the bar's latest pass each time that the compiled code gets here.
+
+    Each device of a shard_map counts, and each element of a vmap. On the CPU no Python runs. On
+    other devices, or with `callback`, a callback does: give the loop's index from 0 as `step` and
+    its length as `of`, and that runs about 200 times a loop rather than at every step.
+    """
+    if not isinstance(bar, Bar):
+        raise TypeError(f"add() takes a rankbar.Bar, not {type(bar).__name__}")
+    if (step is None) != (of is None):
+        raise TypeError("add() takes step and of together")
+    amount = jnp.asarray(n)
+    if amount.shape != () or not jnp.issubdtype(amount.dtype, jnp.integer):
+        raise TypeError(f"n must be one whole number, not {amount.dtype}{list(amount.shape)}")
+    amount = thinned = amount.astype(int)
+    # The steps that were passed over can be made up for only if each counts the same.
+    if step is not None and of is not None and not isinstance(n, jax.core.Tracer):
+        index, length = jnp.asarray(step).astype(int), jnp.asarray(of).astype(int)
+        largest = np.iinfo(amount.dtype).max // 1024 // max(1, abs(np.asarray(n).item()))
+        every = jnp.clip(length // _REPORTS_A_LOOP, 1, max(1, largest))
+        due = ((index + 1) % every == 0) | (index + 1 == length)
+        thinned = jnp.where(due, (index % every + 1) * amount, 0)
+    if bar._job is not None:
+        bar._job.settlers[bar.name] = jax.effects_barrier
+    _add_p.bind(amount, thinned, key=_core.xla_key(bar, bar.name), callback=callback)
+
+
+def _eagerly(amount: Any, thinned: Any, *, key: int, callback: bool) -> list[Any]:
+    _core.xla_add(key, int(amount))
+    return []
+
+
+def _batched(axis: Any, operands: Sequence[Any], dims: Sequence[int | None], **params: Any) -> Any:
+    sums = [
+        operand * axis.size if dim is None else operand.sum()
+        for operand, dim in zip(operands, dims, strict=True)
+    ]
+    return _add_p.bind(*sums, **params), []
+
+
+def _partially(trace: Any, *tracers: Any, **params: Any) -> Any:
+    """Under grad, scan moves all that does not depend on the loop out of it, effects too."""
+    frame: FrameType | None = sys._getframe()
+    while frame is not None and frame.f_code.co_name != "_scan_known_hoisting":
+        frame = frame.f_back
+    if frame is not None:
+        tracers = tuple(map(trace.instantiate_const, tracers))
+    return trace.default_process_primitive(_add_p, tracers, params)
+
+
+def _report(key: int, amount: Any) -> None:
+    _core.xla_add(key, int(amount))
+
+
+def _lower_to_callback(context: Any, amount: Any, thinned: Any, *, key: int, callback: bool) -> Any:
+    def report_if_due(amount: Any, due: Any) -> list[Any]:
+        report = functools.partial(_report, key)
+        jax.lax.cond(due != 0, lambda: jax.debug.callback(report, due), lambda: None)
+        return []
+
+    return mlir.lower_fun(report_if_due)(context, amount, thinned)
+
+
+def _lower_to_call(context: Any, amount: Any, thinned: Any, *, key: int, callback: bool) -> Any:
+    axes = context.module_context.axis_context
+    if isinstance(axes, mlir.SPMDAxisContext):
+        partitioned = set(axes.mesh.axis_names) != set(axes.manual_axes)
+    else:
+        partitioned = getattr(axes, "num_devices", 1) > 1
+    # The partitioner would copy a call to every device, and knows to run a callback on one.
+    if callback or partitioned:
+        return _lower_to_callback(context, amount, thinned, key=key, callback=callback)
+
+    def call(amount: Any, thinned: Any) -> Any:
+        halves = np.array([key], np.uint64).view(np.uint32)
+        return jax.ffi.ffi_call(_TARGET, [], has_side_effect=True)(halves, amount)
+
+    return mlir.lower_fun(call)(context, amount, thinned)
+
+
+_add_p.def_impl(_eagerly)
+_add_p.def_effectful_abstract_eval(lambda *operands, **params: ([], {_effect}))
+batching.fancy_primitive_batchers[_add_p] = _batched
+partial_eval.custom_partial_eval_rules[_add_p] = _partially
+mlir.register_lowering(_add_p, _lower_to_callback, cacheable=False)
+mlir.register_lowering(_add_p, _lower_to_call, platform="cpu")

@@ -1,0 +1,215 @@
+"""A progress bar for Lightning that covers all ranks, and leaves tensors alone."""
+
+from __future__ import annotations
+
+import math
+import sys
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from rankbar import _job
+from rankbar._bar import Bar, Work, open_bar, options_of, pass_for
+from rankbar._samples import BatchSize
+from rankbar._steps import Follower, Phases, Steps
+
+# Lightning comes under two names, and refuses a callback of the other.
+if not TYPE_CHECKING and "pytorch_lightning" in sys.modules and "lightning" not in sys.modules:
+    import pytorch_lightning as pl
+else:
+    import lightning.pytorch as pl
+
+__all__ = ["ProgressBar"]
+
+
+def _finite(batches: float | Sequence[float]) -> int | None:
+    total = sum(batches) if isinstance(batches, Sequence) else batches
+    return int(total) if math.isfinite(total) else None
+
+
+class _Readings:
+    """Says when a metric is worth a wait for the device: once for each line, just before it."""
+
+    def __init__(self) -> None:
+        self._for_line = -1
+        self._read_at = -math.inf
+        self._asked_at = time.time()
+
+    def due(self) -> bool:
+        now = time.time()
+        step, self._asked_at = now - self._asked_at, now
+        job = _job.current()
+        shown, next_at = (math.floor(now), now) if job.in_notebook else job.native.cadence()
+        if shown in (0, self._for_line) or now < max(self._read_at + 1, next_at - 2 * step - 0.5):
+            return False
+        self._for_line, self._read_at = shown, now
+        return True
+
+
+class _Run:
+    """All that belongs to one process."""
+
+    def __init__(self) -> None:
+        self.epochs: Follower | None = None
+        self.steps: Follower | None = None
+        self.train: Steps | None = None
+        self.evaluation: Steps | None = None
+        self.phases = Phases()
+        self.readings = _Readings()
+
+    def bars(self) -> list[Bar]:
+        return [own.bar for own in (self.evaluation, self.train, self.steps, self.epochs) if own]
+
+
+class ProgressBar(pl.callbacks.ProgressBar):
+    """Takes the place of the default bar: `Trainer(callbacks=[ProgressBar()])`.
+
+    `metrics` names logged values to show, as rank 0 has them. `batch_size` is a function that gives
+    a batch's number of samples, where its shapes do not.
+    """
+
+    def __init__(self, *, metrics: Sequence[str] = (), batch_size: BatchSize | None = None) -> None:
+        super().__init__()
+        self._metrics = [metrics] if isinstance(metrics, str) else list(metrics)
+        self._batch_size = batch_size
+        self._enabled = True
+        self._run = _Run()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_run": _Run()}
+
+    @property
+    def is_enabled(self) -> bool:
+        return self._enabled
+
+    @property
+    def is_disabled(self) -> bool:
+        return not self._enabled
+
+    def enable(self) -> None:
+        self._enabled = True
+
+    def disable(self) -> None:
+        """Lightning calls this on all ranks but 0, so it hides the bars and they still count."""
+        self._enabled = False
+
+    def print(self, *arguments: Any, **keywords: Any) -> None:
+        if self._enabled:
+            print(*arguments, **keywords)
+
+    def _open(self, name: str, work: Work, unit: str, **options: Any) -> Bar:
+        return open_bar(name, options_of(work, unit=unit, **options), self._enabled)
+
+    def _follow(self, unit: str, total: int, count: int) -> Follower:
+        return Follower(self._open(unit, "lockstep", unit, total=total, initial=count), count)
+
+    def _begin_epoch(self, trainer: pl.Trainer, automatic: bool, done: int) -> Steps:
+        run = self._run
+        batches = _finite(trainer.num_training_batches)
+        epochs = trainer.max_epochs if trainer.max_epochs and trainer.max_epochs > 0 else None
+        steps = trainer.max_steps if trainer.max_steps > 0 else None
+        if steps and automatic:
+            group = trainer.accumulate_grad_batches
+            # Where max_steps would end an epoch that was long enough.
+            last_batch = (done // group + steps - trainer.global_step) * group
+            if epochs and batches:
+                left = (epochs - trainer.current_epoch) * math.ceil(batches / group) * group
+                epochs, steps = (None, steps) if last_batch < left else (epochs, None)
+            batches = min(batches, last_batch) if batches is not None else None
+        if run.epochs is None and run.steps is None:
+            if epochs and epochs > 1:
+                run.epochs = self._follow("epochs", epochs, trainer.current_epoch)
+            if steps:
+                run.steps = self._follow("steps", steps, trainer.global_step)
+        number = pass_for("train", trainer.current_epoch + 1)
+        bar = self._open("train", "lockstep", "batches", total=batches, initial=done, pass_=number)
+        return Steps(bar, self._batch_size)
+
+    # A resume may skip the start of its epoch, and knows where it stands only at its first batch.
+    def on_train_batch_start(
+        self, trainer: pl.Trainer, pl_module: pl.LightningModule, batch: Any, batch_idx: int
+    ) -> None:
+        if self._run.train is None:
+            self._run.train = self._begin_epoch(trainer, pl_module.automatic_optimization, batch_idx)
+        self._run.phases.change_to("loop body")
+
+    def on_train_batch_end(
+        self,
+        trainer: pl.Trainer,
+        pl_module: pl.LightningModule,
+        outputs: Any,
+        batch: Any,
+        batch_idx: int,
+    ) -> None:
+        run = self._run
+        if run.train is None:
+            return
+        run.train.add(batch)
+        if run.steps:
+            run.steps.move_to(trainer.global_step)
+        # Not "fetch": logging and checkpoints are here too, and may wait for other ranks.
+        run.phases.change_to("between batches")
+        if self._metrics and self._enabled and run.readings.due():
+            logged = trainer.callback_metrics
+            for name in self._metrics:
+                if name in logged:
+                    run.train.bar.gauge(name).set(float(logged[name]))
+
+    def on_train_epoch_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
+        run = self._run
+        run.phases.change_to(None)
+        if run.train:
+            run.train.bar.finish()
+            run.train = None
+        if run.epochs:
+            run.epochs.move_to(trainer.current_epoch + 1)
+
+    def on_train_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
+        for bar in self._run.bars():
+            bar.finish()
+        self._run = _Run()
+
+    def on_exception(
+        self, trainer: pl.Trainer, pl_module: pl.LightningModule, exception: BaseException
+    ) -> None:
+        for bar in self._run.bars():
+            bar.fail()
+        self._run = _Run()
+
+    # The ranks may have different numbers of these batches, and need not wait for each other.
+    def _begin_evaluation(self, name: str, batches: float | Sequence[float]) -> None:
+        self._run.phases.change_to(None)
+        bar = self._open(name, "shard", "batches", total=_finite(batches))
+        self._run.evaluation = Steps(bar, self._batch_size)
+
+    def on_validation_start(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
+        if trainer.sanity_checking:
+            self._begin_evaluation("sanity check", trainer.num_sanity_val_batches)
+        else:
+            self._begin_evaluation("validation", trainer.num_val_batches)
+
+    def on_test_start(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
+        self._begin_evaluation("test", trainer.num_test_batches)
+
+    def on_predict_start(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
+        self._begin_evaluation("predict", trainer.num_predict_batches)
+
+    def on_validation_batch_end(
+        self,
+        trainer: pl.Trainer,
+        pl_module: pl.LightningModule,
+        outputs: Any,
+        batch: Any,
+        batch_idx: int,
+        dataloader_idx: int = 0,
+    ) -> None:
+        if self._run.evaluation:
+            self._run.evaluation.add(batch)
+
+    def on_validation_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
+        if self._run.evaluation:
+            self._run.evaluation.bar.finish()
+            self._run.evaluation = None
+
+    on_test_batch_end = on_predict_batch_end = on_validation_batch_end
+    on_test_end = on_predict_end = on_validation_end

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <cstdint>
+#include <string>
+
+#include "rankbar/rankbar.hpp"
+
+namespace rankbar::python {
+
+namespace nb = nanobind;
+
+/// What Python's Bar derives from. The interpreter's lock guards it.
+struct NativeBar {
+  void add(std::int64_t n) {
+    bar.add(n);
+    added += static_cast<std::uint64_t>(n);
+  }
+
+  Bar bar;
+  std::uint64_t added = 0;  // from Python, and also by a bar that does nothing
+};
+
+/// Any str: one from a file name may hold what UTF-8 cannot.
+inline std::string text_of(const nb::str& text) {
+  PyObject* encoded = PyUnicode_AsEncodedString(text.ptr(), "utf-8", "backslashreplace");
+  if (encoded == nullptr) throw nb::python_error();
+  const auto bytes = nb::steal<nb::bytes>(encoded);
+  return {bytes.c_str(), bytes.size()};
+}
+
+/// Has compiled code that counts on a bar of this name count on this pass from now on.
+void follow_in_xla(const Bar& bar);
+
+void bind_counting(nb::module_& module);
+void bind_tracking(nb::module_& module);
+void bind_jobs(nb::module_& module);
+void bind_mpi4py(nb::module_& module);
+void bind_xla(nb::module_& module);
+
+}  // namespace rankbar::python

@@ -1,0 +1,87 @@
+#include "bindings.hpp"
+#include "job/access.hpp"
+
+namespace rankbar::python {
+namespace {
+
+using namespace nb::literals;
+
+/// `add(n=1)`, written against Python's own interface since that takes half the time.
+template <class Counting>
+PyObject* add_method(PyObject* self, PyObject* const* arguments, Py_ssize_t positional,
+                     PyObject* keywords) {
+  const Py_ssize_t named = keywords == nullptr ? 0 : PyTuple_GET_SIZE(keywords);
+  if (positional + named > 1 ||
+      (named == 1 && PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(keywords, 0), "n") != 0)) {
+    return PyErr_Format(PyExc_TypeError, "add() takes only n");
+  }
+  if (!nb::inst_ready(self)) return PyErr_Format(PyExc_TypeError, "__init__() was not called");
+  const std::int64_t n = positional + named == 0 ? 1 : PyLong_AsLongLong(arguments[0]);
+  if (n == -1 && PyErr_Occurred() != nullptr) return nullptr;
+  nb::inst_ptr<Counting>(self)->add(n);
+  Py_RETURN_NONE;
+}
+
+template <class Counting>
+void give_add(nb::handle type) {
+  // The cast goes by way of void*, as the field has one type for every calling convention.
+  static PyMethodDef method{
+      "add", reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(add_method<Counting>)),
+      METH_FASTCALL | METH_KEYWORDS, "add($self, n=1)\n--\n\nCounts n more of this rank's own."};
+  type.attr("add") =
+      nb::steal(PyDescr_NewMethod(reinterpret_cast<PyTypeObject*>(type.ptr()), &method));
+}
+
+/// A copy in another process counts nothing.
+nb::tuple as_inert(nb::handle self) { return nb::make_tuple(self.type(), nb::tuple()); }
+
+}  // namespace
+
+void bind_counting(nb::module_& module) {
+  give_add<Counter>(
+      nb::class_<Counter>(module, "Counter").def(nb::init<>()).def("__reduce__", as_inert));
+  nb::class_<Gauge>(module, "Gauge")
+      .def(nb::init<>())
+      .def("set", &Gauge::set, "value"_a)
+      .def("__reduce__", as_inert);
+
+  // Python's fast call needs the method to belong to the object's very class, not to a base.
+  module.def("with_add", [](const nb::type_object& subclass) {
+    give_add<NativeBar>(subclass);
+    return subclass;
+  });
+  nb::class_<NativeBar>(module, "Bar")
+      .def(nb::init<>())
+      .def(
+          "cover", [](NativeBar& self, double amount) { self.bar.cover(amount); }, "amount"_a)
+      .def(
+          "cover_to", [](NativeBar& self, double position) { self.bar.cover_to(position); },
+          "position"_a)
+      .def(
+          "set_total", [](NativeBar& self, std::int64_t total) { self.bar.set_total(total); },
+          "total"_a)
+      .def(
+          "set_label",
+          [](NativeBar& self, const nb::str& label) { self.bar.set_label(text_of(label)); },
+          "label"_a)
+      .def(
+          "counter",
+          [](NativeBar& self, const nb::str& name) { return self.bar.counter(text_of(name)); },
+          "name"_a)
+      .def(
+          "gauge",
+          [](NativeBar& self, const nb::str& name) { return self.bar.gauge(text_of(name)); },
+          "name"_a)
+      .def("_end",
+           [](NativeBar& self, bool failed) { failed ? self.bar.fail() : self.bar.finish(); })
+      .def("_suggest_total",
+           [](NativeBar& self, std::int64_t length) {
+             const auto& pass = detail::Access::pass(self.bar);
+             if (!pass) return;
+             detail::harmless(*pass->registry,
+                              [&] { pass->registry->suggest_total(*pass, length); });
+           })
+      .def_prop_ro("_added", [](NativeBar& self) { return static_cast<std::int64_t>(self.added); });
+}
+
+}  // namespace rankbar::python

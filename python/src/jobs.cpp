@@ -1,0 +1,161 @@
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+
+#include "bindings.hpp"
+#include "job/access.hpp"
+#include "job/engine.hpp"
+#include "job/from_environment.hpp"
+#include "output/frame.hpp"
+
+namespace rankbar::python {
+namespace {
+
+using namespace nb::literals;
+using detail::Access;
+using detail::Engine;
+
+/// Null for a Job that does nothing here.
+Engine* engine_of(const Job& job) {
+  Engine* engine = Access::engine(job).get();
+  return engine != nullptr && !engine->in_forked_child() ? engine : nullptr;
+}
+
+/// Returns the number of the pass, or None if it does not count.
+std::optional<std::int64_t> open_bar(const Job& job, NativeBar& into, const nb::str& name,
+                                     const BarOptions& options, bool shown) {
+  Engine* engine = engine_of(job);
+  if (engine == nullptr) return std::nullopt;
+  into.bar = Access::bar(engine->registry().open(text_of(name), options,
+                                                 shown ? detail::Shown::yes : detail::Shown::no));
+  const auto& pass = Access::pass(into.bar);
+  if (!pass) return std::nullopt;
+  follow_in_xla(into.bar);
+  return pass->settled.pass;
+}
+
+/// For a display that is not a terminal.
+class Painter {
+ public:
+  std::vector<std::string> draw(const Job& job, const std::vector<nb::str>& names) {
+    constexpr detail::WindowSize room{100, 24};
+    Status status = job.status();
+    std::erase_if(status.bars, [&](const BarStatus& bar) {
+      return std::ranges::count(names, bar.name, text_of) == 0;
+    });
+    return frame_.draw(status, room);
+  }
+
+ private:
+  detail::Frame frame_{{.unicode = true}};
+};
+
+void bind_options(nb::module_& module) {
+  nb::enum_<Work>(module, "Work")
+      .value("shard", Work::shard)
+      .value("queue", Work::queue)
+      .value("lockstep", Work::lockstep);
+  using Count = std::optional<std::int64_t>;
+  nb::class_<BarOptions>(module, "BarOptions")
+      .def(
+          "__init__",
+          [](BarOptions* self, Work work, Count total, std::optional<double> source, Count initial,
+             const nb::str& unit, Count pass) {
+            new (self) BarOptions{work, total, source, initial, text_of(unit), pass};
+          },
+          "work"_a, "total"_a.none(), "source"_a.none(), "initial"_a.none(), "unit"_a,
+          "pass_"_a.none());
+
+  nb::enum_<Display>(module, "Display")
+      .value("auto", Display::automatic)
+      .value("live", Display::live)
+      .value("log", Display::log)
+      .value("off", Display::off);
+  nb::class_<Settings>(module, "Settings")
+      .def(nb::init<>())
+      .def_rw("name", &Settings::name)
+      .def_rw("display", &Settings::display)
+      .def_rw("interval", &Settings::interval)
+      .def_rw("log_interval", &Settings::log_interval)
+      .def_rw("stall_after", &Settings::stall_after)
+      .def_rw("time_limit", &Settings::time_limit)
+      .def_rw("status", &Settings::status)
+      .def_rw("history", &Settings::history)
+      .def_rw("prometheus", &Settings::prometheus)
+      .def_rw("dir", &Settings::dir)
+      .def_rw("job", &Settings::job)
+      .def_rw("disable", &Settings::disable);
+
+  nb::class_<detail::Group>(module, "Group").def(nb::init<int, int, std::string>());
+  nb::class_<detail::StoreAddress>(module, "StoreAddress")
+      .def("__init__", [](detail::StoreAddress* self, const nb::str& host, int port,
+                          bool served_by_a_rank, const nb::str& program, const nb::str& worker,
+                          std::int64_t restarts) {
+        new (self) detail::StoreAddress{
+            text_of(host), port, served_by_a_rank, text_of(program), text_of(worker), restarts};
+      });
+}
+
+}  // namespace
+
+void bind_jobs(nb::module_& module) {
+  bind_options(module);
+  using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+  nb::class_<Job>(module, "Job")
+      .def(nb::init<>())
+      .def("open", open_bar)
+      .def("status", [](const Job& job) { return to_json(job.status()); })
+      .def("poll", &Job::poll)
+      .def("close", &Job::close, Unlocked())
+      .def("hurry",
+           [](const Job& job) {
+             if (Engine* engine = engine_of(job)) engine->hurry();
+           })
+      .def("pause",
+           [](const Job& job) {
+             if (Engine* engine = engine_of(job)) engine->pause();
+           })
+      .def("leave",
+           [](const Job& job, int exit_code) {
+             if (Engine* engine = engine_of(job)) engine->leave(exit_code);
+           })
+      .def("fail",
+           [](const Job& job) {
+             if (Engine* engine = engine_of(job)) engine->registry().fail();
+           })
+      .def("warn",
+           [](const Job& job, const std::string& topic, const nb::str& text) {
+             if (Engine* engine = engine_of(job))
+               engine->registry().surroundings().warn(topic, text_of(text));
+           })
+      .def("cadence",
+           [](const Job& job) -> std::pair<std::int64_t, double> {
+             const Engine* engine = engine_of(job);
+             if (engine == nullptr) return {};
+             const detail::Cadence& cadence = *engine->console().surface().cadence;
+             return {cadence.shown, cadence.next_at};
+           })
+      .def_prop_ro("rank", [](const Job& job) {
+        const Engine* engine = engine_of(job);
+        return engine == nullptr ? std::nullopt : std::optional(engine->rank());
+      });
+  nb::class_<Painter>(module, "Painter").def(nb::init<>()).def("draw", &Painter::draw);
+
+  module.def(
+      "join_environment",
+      [](const Settings& settings, double patience, std::optional<detail::Group> group,
+         std::optional<detail::StoreAddress> store) {
+        return detail::join_environment(settings,
+                                        {patience, true, std::move(group), std::move(store)});
+      },
+      "settings"_a, "patience"_a, "group"_a.none(), "store"_a.none());
+  module.def("launched_as", [] {
+    const detail::Launch launch = detail::read_launch(detail::variable);
+    return std::pair(launch.rank, launch.ranks);
+  });
+}
+
+}  // namespace rankbar::python

@@ -1,0 +1,129 @@
+#include <array>
+#include <optional>
+
+#include "bindings.hpp"
+#include "job/access.hpp"
+#include "job/engine.hpp"
+#include "mark.hpp"
+
+namespace rankbar::python {
+namespace {
+
+class PhaseScope {
+ public:
+  PhaseScope(const Job& job, const nb::str& name) {
+    if (const auto& engine = detail::Access::engine(job)) {
+      detail::Registry& registry = engine->registry();
+      index_ = detail::harmless(registry, [&] { return registry.phase(text_of(name)); });
+    }
+  }
+
+  void enter() {
+    if (index_) mark_.enter(*index_);
+  }
+  void leave() { mark_.leave(); }
+
+ private:
+  std::optional<std::uint32_t> index_;
+  Mark mark_;
+};
+
+/// An iterator that counts each item when its loop body ends. `on_end` is called once, with the
+/// type of the exception that ended the loop or with None.
+class Tracker {
+ public:
+  Tracker(nb::handle iterable, nb::handle bar, nb::handle on_end)
+      : bar_object_(nb::borrow(bar)), on_end_(nb::borrow(on_end)), bar_(nb::cast<NativeBar*>(bar)) {
+    if (detail::Access::pass(bar_->bar)) mark_.enter(detail::body_phase);
+    mark_.begin_fetch();
+    inner_ = nb::steal(PyObject_GetIter(iterable.ptr()));
+    mark_.end_fetch();
+    if (inner_.is_valid()) return;
+    end();
+    throw nb::python_error();
+  }
+  Tracker(const Tracker&) = delete;
+  Tracker& operator=(const Tracker&) = delete;
+  /// A for loop drops its iterator while the exception that ends it is still set.
+  ~Tracker() { end(); }
+
+  static PyObject* next(PyObject* object) {
+    if (!nb::inst_ready(object)) return nullptr;
+    Tracker& self = *nb::inst_ptr<Tracker>(object);
+    if (!self.inner_.is_valid()) return nullptr;
+    if (std::exchange(self.in_body_, false)) self.bar_->add(1);
+    ++self.fetching_;
+    self.mark_.begin_fetch();
+    PyObject* item = PyIter_Next(self.inner_.ptr());
+    self.mark_.end_fetch();
+    --self.fetching_;
+    if (item != nullptr) {
+      // Another thread has drawn an item meanwhile.
+      if (std::exchange(self.in_body_, true)) self.bar_->add(1);
+    } else if (self.fetching_ == 0) {
+      self.end();
+    }
+    return item;
+  }
+
+  static int traverse(PyObject* object, visitproc visit, void* arg) {
+    Py_VISIT(Py_TYPE(object));
+    if (!nb::inst_ready(object)) return 0;
+    const Tracker& self = *nb::inst_ptr<Tracker>(object);
+    for (const nb::object* held : {&self.inner_, &self.bar_object_, &self.on_end_}) {
+      Py_VISIT(held->ptr());
+    }
+    return 0;
+  }
+
+  /// The collector may have emptied `on_end` already, so it is not called.
+  static int clear(PyObject* object) {
+    if (!nb::inst_ready(object)) return 0;
+    Tracker& self = *nb::inst_ptr<Tracker>(object);
+    self.on_end_.reset();
+    self.inner_.reset();
+    return 0;
+  }
+
+ private:
+  void end() {
+    const nb::object error =
+        PyErr_Occurred() != nullptr ? nb::borrow(PyErr_Occurred()) : nb::none();
+    const nb::error_scope kept;
+    const nb::object inner = std::move(inner_);
+    const nb::object on_end = std::move(on_end_);
+    mark_.leave();
+    if (!on_end.is_valid() || on_end.is_none()) return;
+    if (!nb::steal(PyObject_CallOneArg(on_end.ptr(), error.ptr())).is_valid())
+      PyErr_WriteUnraisable(on_end.ptr());
+  }
+
+  nb::object inner_;
+  nb::object bar_object_;
+  nb::object on_end_;
+  NativeBar* bar_;
+  Mark mark_;
+  bool in_body_ = false;
+  int fetching_ = 0;
+};
+
+}  // namespace
+
+void bind_tracking(nb::module_& module) {
+  nb::class_<PhaseScope>(module, "Phase")
+      .def(nb::init<const Job&, const nb::str&>())
+      .def("__enter__", &PhaseScope::enter)
+      .def("__exit__", [](PhaseScope& self, const nb::args& /*exception*/) { self.leave(); });
+
+  static std::array<PyType_Slot, 5> slots{
+      {{Py_tp_iter, reinterpret_cast<void*>(PyObject_SelfIter)},
+       {Py_tp_iternext, reinterpret_cast<void*>(Tracker::next)},
+       {Py_tp_traverse, reinterpret_cast<void*>(Tracker::traverse)},
+       {Py_tp_clear, reinterpret_cast<void*>(Tracker::clear)},
+       {}}};
+  nb::class_<Tracker>(module, "Tracker", nb::type_slots(slots.data()))
+      .def(nb::init<nb::handle, nb::handle, nb::handle>(), nb::arg().none(), nb::arg(),
+           nb::arg().none());
+}
+
+}  // namespace rankbar::python
