@@ -1,5 +1,19 @@
 # Sets rankbar_has_mpi.
 
+# Finds the wrapper for another language that belongs to the same MPI as the one for C++, given its
+# usual names. FindMPI would take the first on the PATH.
+function(rankbar_wrapper_beside_mpicxx result)
+  set(${result} "" PARENT_SCOPE)
+  if(MPI_CXX_COMPILER MATCHES "^(.*/)mpi(cxx|c\\+\\+|CC)([^/]*)$")
+    foreach(name IN LISTS ARGN)
+      if(EXISTS "${CMAKE_MATCH_1}${name}${CMAKE_MATCH_3}")
+        set(${result} "${CMAKE_MATCH_1}${name}${CMAKE_MATCH_3}" PARENT_SCOPE)
+        return()
+      endif()
+    endforeach()
+  endif()
+endfunction()
+
 set(rankbar_has_mpi FALSE)
 if(SKBUILD)
   return()

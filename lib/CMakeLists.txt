@@ -5,32 +5,46 @@ target_include_directories(rankbar_core PUBLIC . ../include)
 target_link_libraries(rankbar_core PUBLIC rankbar_dependencies)
 set_source_files_properties(${rankbar_fetched_sources} PROPERTIES COMPILE_OPTIONS -w)
 
-function(rankbar_public_library target short_name)
+function(rankbar_name_library target short_name)
   add_library(rankbar::${short_name} ALIAS ${target})
-  target_compile_features(${target} INTERFACE cxx_std_17)
   set_target_properties(${target} PROPERTIES
     EXPORT_NAME ${short_name} VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
     INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
-  # A thread that is blocked on an output, and the exit hook, outlive any dlclose.
-  target_link_options(${target} PRIVATE LINKER:-z,nodelete)
+endfunction()
+
+function(rankbar_public_library target short_name)
+  rankbar_name_library(${target} ${short_name})
+  target_compile_features(${target} INTERFACE cxx_std_17)
   set(exports "${PROJECT_SOURCE_DIR}/lib/exports.map")
-  target_link_options(${target} PRIVATE "LINKER:--version-script=${exports}")
   set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS "${exports}")
+  # A thread that is blocked on an output, and the exit hook, outlive any dlclose.
+  target_link_options(${target} PRIVATE LINKER:-z,nodelete "LINKER:--version-script=${exports}")
 endfunction()
 
 add_library(rankbar $<TARGET_OBJECTS:rankbar_core>)
-target_include_directories(rankbar PUBLIC
+rankbar_add_folders(rankbar bindings)
+target_include_directories(rankbar PRIVATE . PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(rankbar PRIVATE ${rankbar_linked_libraries})
-set_target_properties(rankbar PROPERTIES LINKER_LANGUAGE CXX)
 rankbar_public_library(rankbar rankbar)
 
+# Once installed, these two get their MPI from rankbar-config.cmake, in a language that the user's
+# project has.
 if(rankbar_has_mpi)
-  add_library(rankbar_mpi mpi/join.cpp mpi/mpi_transport.cpp)
+  add_library(rankbar_mpi mpi/join.cpp mpi/mpi_transport.cpp bindings/mpi/join.cpp)
   target_include_directories(rankbar_mpi PRIVATE .)
   target_compile_definitions(rankbar_mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
-  target_link_libraries(rankbar_mpi PUBLIC rankbar MPI::MPI_CXX)
+  target_link_libraries(rankbar_mpi PUBLIC rankbar $<BUILD_INTERFACE:MPI::MPI_CXX>)
   rankbar_public_library(rankbar_mpi mpi)
+endif()
+if(rankbar_has_fortran)
+  add_library(rankbar_fortran bindings/rankbar.f90)
+  set(modules "${CMAKE_CURRENT_BINARY_DIR}/modules")
+  set_target_properties(rankbar_fortran PROPERTIES Fortran_MODULE_DIRECTORY "${modules}")
+  target_include_directories(rankbar_fortran INTERFACE "$<BUILD_INTERFACE:${modules}>")
+  target_link_libraries(rankbar_fortran
+    PRIVATE rankbar_mpi INTERFACE $<BUILD_INTERFACE:MPI::MPI_Fortran>)
+  rankbar_name_library(rankbar_fortran fortran)
 endif()
 
 # The command has the core compiled in, so that it can be copied anywhere. It links no MPI.
@@ -44,3 +58,6 @@ target_link_libraries(rankbar_command PRIVATE rankbar_commands rankbar_core rank
 target_compile_definitions(rankbar_command PRIVATE RANKBAR_VERSION="${PROJECT_VERSION}")
 set_target_properties(rankbar_command PROPERTIES OUTPUT_NAME rankbar
   RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin" INSTALL_RPATH_USE_LINK_PATH ON)
+if(NOT RANKBAR_INSTALL AND NOT SKBUILD)  # inside another project, built only when asked for
+  set_target_properties(rankbar_commands rankbar_command PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()

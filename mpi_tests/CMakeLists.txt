@@ -19,6 +19,11 @@ add_test(NAME unit.long COMMAND unit_tests --gtest_brief=1 "--gtest_filter=${lon
 add_test(NAME counting COMMAND counting_tests --gtest_brief=1)
 set_tests_properties(unit unit.long counting PROPERTIES TIMEOUT 600 ENVIRONMENT "RC_PARAMS=seed=1")
 
+add_executable(c_api_test bindings/c_api_test.c)
+target_link_libraries(c_api_test PRIVATE rankbar::rankbar)
+add_test(NAME c_api COMMAND c_api_test)
+set_tests_properties(c_api PROPERTIES TIMEOUT 120)
+
 if(NOT TARGET rankbar::mpi)
   message(FATAL_ERROR "The tests need MPI; scripts/test installs it")
 endif()
@@ -47,6 +52,8 @@ endforeach()
 add_executable(puppet launched/puppet.cpp)
 target_link_libraries(puppet PRIVATE rankbar::mpi rankbar_dependencies)
 set_target_properties(puppet PROPERTIES ENABLE_EXPORTS ON)
+add_executable(c_ranks bindings/c_ranks.c)
+target_link_libraries(c_ranks PRIVATE rankbar::mpi)
 
 set(RANKBAR_PYTHON "${PROJECT_SOURCE_DIR}/build/venv/bin/python" CACHE FILEPATH
   "A Python with the packages of scripts/requirements.txt")
@@ -76,7 +83,14 @@ set_tests_properties(soak PROPERTIES TIMEOUT 900)
 set_tests_properties(slurm launched.waiting launched.life_cycle PROPERTIES COST 100)
 
 # All that the tests need which is worth repeating on another MPI.
-add_custom_target(mpi_programs DEPENDS mpi_tests puppet hello word_count rankbar_command)
+add_custom_target(mpi_programs DEPENDS mpi_tests puppet hello word_count rankbar_command
+  c_ranks heat)
+
+if(TARGET rankbar::fortran)
+  add_executable(fortran_ranks bindings/fortran_ranks.f90)
+  target_link_libraries(fortran_ranks PRIVATE rankbar::fortran)
+  add_dependencies(mpi_programs fortran_ranks monte_carlo)
+endif()
 
 # Built here too, so that the linter has a command for it.
 add_executable(consumer consumer/consumer.cpp)

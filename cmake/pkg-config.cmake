@@ -1,0 +1,42 @@
+# rankbar.pc, rankbar-mpi.pc and rankbar-fortran.pc. They find the prefix from their own place, so
+# it can be moved. MPI's own flags are left to its wrappers.
+
+function(rankbar_install_pc target)
+  cmake_parse_arguments(PARSE_ARGV 1 pc "" "ABOUT;REQUIRES;INCLUDES" LIBS)
+  set(own_dir "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig")
+  cmake_path(ABSOLUTE_PATH pc_INCLUDES BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}")
+  cmake_path(RELATIVE_PATH pc_INCLUDES BASE_DIRECTORY "${own_dir}")
+  list(JOIN pc_LIBS " " pc_LIBS)
+  string(REPLACE "_" "-" name ${target})
+  file(CONFIGURE OUTPUT ${name}.pc @ONLY CONTENT [[
+libdir=${pcfiledir}/..
+includedir=${pcfiledir}/@pc_INCLUDES@
+
+Name: @name@
+Description: @PROJECT_DESCRIPTION@: @pc_ABOUT@
+Version: @PROJECT_VERSION@
+Requires: @pc_REQUIRES@
+Cflags: -I${includedir}
+Libs: -L${libdir} -l@target@ @pc_LIBS@
+]])
+  install(FILES "${PROJECT_BINARY_DIR}/${name}.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+endfunction()
+
+if(BUILD_SHARED_LIBS)
+  set(core_libs [[-Wl,-rpath,${libdir}]])  # without root, the prefix is not on the loader's path
+else()
+  set(core_libs ${rankbar_cxx_runtime})
+  list(TRANSFORM core_libs PREPEND -l REGEX "^[^-/]")
+  list(PREPEND core_libs ${rankbar_linked_libraries})
+endif()
+rankbar_install_pc(rankbar ABOUT "C and C++, without MPI"
+  INCLUDES "${CMAKE_INSTALL_INCLUDEDIR}" LIBS ${core_libs})
+if(rankbar_has_mpi)
+  rankbar_install_pc(rankbar_mpi ABOUT "for mpicc and mpicxx"
+    REQUIRES "rankbar = ${PROJECT_VERSION}" INCLUDES "${CMAKE_INSTALL_INCLUDEDIR}")
+endif()
+if(rankbar_has_fortran)
+  rankbar_install_pc(rankbar_fortran
+    ABOUT "for mpifort with ${CMAKE_Fortran_COMPILER_ID} ${CMAKE_Fortran_COMPILER_VERSION}"
+    REQUIRES "rankbar-mpi = ${PROJECT_VERSION}" INCLUDES "${modules_dir}")
+endif()

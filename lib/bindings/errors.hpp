@@ -1,0 +1,34 @@
+#pragma once
+
+// Exceptions become codes here.
+
+#include <exception>
+#include <string>
+
+#include "rankbar/error.hpp"
+#include "rankbar/rankbar.h"
+
+namespace rankbar::detail::c {
+
+/// Leaves "call: reason" for rankbar_last_error, and returns `code`.
+int refuse(int code, const char* call, const char* reason) noexcept;
+
+template <class Body>
+int guarded(const char* call, Body body) noexcept {
+  try {
+    body();
+    return RANKBAR_OK;
+  } catch (const Error& error) {
+    return refuse(RANKBAR_ERROR_USAGE, call, error.what());
+  } catch (const std::exception& error) {
+    return refuse(RANKBAR_ERROR_SYSTEM, call, error.what());
+  }
+}
+
+template <class T>
+T* required(T* pointer, const char* name) {
+  if (pointer == nullptr) throw Error(std::string(name) + " is NULL");
+  return pointer;
+}
+
+}  // namespace rankbar::detail::c

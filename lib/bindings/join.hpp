@@ -1,0 +1,24 @@
+#pragma once
+
+// What a transport's library needs to offer a join in C. It is exported for those libraries alone,
+// and may change in any release.
+
+#include "rankbar/job.hpp"
+#include "rankbar/rankbar.h"
+
+namespace rankbar::detail::c {
+
+/// A way to join, which may be collective and may throw.
+class Joiner {
+ public:
+  virtual Job join(const Settings& settings) const = 0;
+
+ protected:
+  ~Joiner() = default;
+};
+
+/// The whole of a C function named `call` that makes a job.
+RANKBAR_API int make_job(const char* call, const Joiner& joiner, const rankbar_settings* settings,
+                         rankbar_job** job) noexcept;
+
+}  // namespace rankbar::detail::c
