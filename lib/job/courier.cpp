@@ -56,6 +56,7 @@ Courier::Courier(std::unique_ptr<Mailbox> mailbox, std::shared_ptr<Console> cons
 void Courier::send(Report report, double now) {
   const double period = letter_period(ranks_, interval_, now);
   next_letter_ = now + period;
+  earliest_letter_ = now + std::max(interval_, ranks_ / letters_per_second);
   worker_.post_latest([shared = shared_, number = ++shared_->posted,
                        letter = Letter{ranks_, getpid(), host_, period, std::move(report)}] {
     shared->attempt([&] { shared->mailbox->put(letter); });

@@ -26,6 +26,8 @@ class Courier {
           double interval);
 
   bool letter_due(double now) const { return now >= next_letter_; }
+  /// Whether a letter before its time would keep the whole job within its rate.
+  bool may_send(double now) const { return now >= earliest_letter_; }
   double next_letter() const { return next_letter_; }
   /// How long after the first rank this one writes, so that they do not all write at once.
   double offset() const;
@@ -53,6 +55,7 @@ class Courier {
   int ranks_;
   double interval_;
   double next_letter_;
+  double earliest_letter_ = next_letter_;
   bool reading_ = false;
   bool has_tried_ = false;
   double asked_at_ = -1e9;

@@ -189,6 +189,7 @@ void Engine::poll(bool asked) noexcept {
 }
 
 void Engine::pass_changed(bool ended) noexcept {
+  exchange_->pass_changed();
   if (callers_ == Callers::any_thread) return;
   if (ended) pass_ended_ = true;
   // An exception may be on its way to MPI_Abort, or have come out of MPI itself.

@@ -24,6 +24,8 @@ class Exchange {
 
   /// From now on, closing waits for no peer. Same thread as `step`.
   virtual void hurry() {}
+  /// A pass has been opened or has ended. Any thread.
+  virtual void pass_changed() noexcept {}
   /// Work that needs no transport, and so goes on in polled mode. Only on rankbar's thread.
   virtual void tend(double /*now*/) {}
 

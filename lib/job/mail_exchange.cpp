@@ -17,6 +17,14 @@ constexpr double ranks_merged_per_second = 2000;
 
 }  // namespace
 
+/// Until this rank's next letter, rank 0 would show a new pass as one that covers only some ranks.
+bool MailExchange::letter_due(double now) {
+  const bool due = courier_->letter_due(now) ||
+                   (pass_changed_ && courier_->may_send(now) && early_letters_.spend(now));
+  if (due) pass_changed_ = false;
+  return due;
+}
+
 Report MailExchange::own_report() {
   const Sheet& own = desk_.own(view_.merged);
   return full_report(rank_, own, desk_.labels, nullptr);
@@ -51,7 +59,7 @@ double MailExchange::step(double now, bool /*pass_ended*/) {
     over_ = closed_at_.has_value();
     return now + 3600;
   }
-  if (closing || (!closed_at_ && courier_->letter_due(now))) {
+  if (closing || (!closed_at_ && letter_due(now))) {
     Report report = own_report();
     // A rank that has failed is on its way out, and the launcher is waiting to hear of that.
     in_a_hurry_ = in_a_hurry_ || report.news.of<JobRecord>()[job_key].now.value.counts.failed > 0;
@@ -69,7 +77,8 @@ double MailExchange::step(double now, bool /*pass_ended*/) {
     listened_at_ = courier_->listened_at();
   }
   if (!closed_at_)
-    return rank_ == 0 ? now + std::min(courier_->read_period() / 2, 0.5) : courier_->next_letter();
+    return rank_ == 0 ? now + std::min(courier_->read_period() / 2, 0.5)
+                      : std::min(courier_->next_letter(), now + interval_);
   const bool sent = courier_->all_sent() || now - *closed_at_ > patience_with_last_letter;
   over_ = sent && !waits_for_peers(now);
   if (over_) view_expires_ = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <optional>
 
@@ -7,6 +8,7 @@
 #include "job/desk.hpp"
 #include "job/exchange.hpp"
 #include "job/postbag.hpp"
+#include "system/allowance.hpp"
 #include "system/process.hpp"
 
 namespace rankbar::detail {
@@ -32,8 +34,10 @@ class MailExchange : public Exchange {
   void end(bool /*after_fault*/) noexcept override { courier_.reset(); }
   void look(double now, const Viewer& viewer) override;
   void hurry() override { in_a_hurry_ = true; }
+  void pass_changed() noexcept override { pass_changed_ = true; }
 
  private:
+  bool letter_due(double now);
   Report own_report();
   const Postbag::View& view(double now);
   bool waits_for_peers(double now);
@@ -47,6 +51,8 @@ class MailExchange : public Exchange {
   std::optional<double> closed_at_;
   bool in_a_hurry_ = false;
   bool over_ = false;
+  std::atomic<bool> pass_changed_{false};  // set by the application, cleared by whoever steps
+  Allowance early_letters_{3, 10};
 
   // Under the desk's mutex.
   Desk& desk_;

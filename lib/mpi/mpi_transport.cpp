@@ -3,6 +3,7 @@
 #include <cstring>
 #include <list>
 #include <tuple>
+#include <vector>
 
 #include "mpi/handles.hpp"
 
@@ -89,8 +90,9 @@ class MpiTransport : public Transport {
   void all_max(std::span<std::uint64_t> words) override {
     // Signed, since MPI libraries differ on the maximum of unsigned numbers with the top bit set.
     constexpr std::uint64_t sign = std::uint64_t{1} << 63;
-    for (std::uint64_t& word : words) word ^= sign;
-    check(MPI_Allreduce(MPI_IN_PLACE, words.data(), static_cast<int>(words.size()), MPI_INT64_T,
+    std::vector<std::uint64_t> own(words.begin(), words.end());
+    for (std::uint64_t& word : own) word ^= sign;
+    check(MPI_Allreduce(own.data(), words.data(), static_cast<int>(words.size()), MPI_INT64_T,
                         MPI_MAX, comm_),
           "MPI_Allreduce");
     for (std::uint64_t& word : words) word ^= sign;

@@ -10,16 +10,16 @@ from rankbar import _job
 
 BatchSize = Callable[[Any], int]
 
-_DEEPEST = 6
-_MOST_PARTS = 64
+_MOST_PARTS = 128
 _PLAIN = (str, bytes, int, float)
 
 
-def _sizes_in(value: Any, depth: int = 0) -> set[int]:
-    """The first dimensions of all that a batch holds."""
+def _sizes_in(value: Any, seen: dict[int, object]) -> set[int]:
+    """The first dimensions of all that a batch holds, or of its first parts."""
     parts: Iterable[object]
-    if isinstance(value, _PLAIN) or depth > _DEEPEST:
+    if isinstance(value, _PLAIN) or id(value) in seen or len(seen) == _MOST_PARTS:
         return set()
+    seen[id(value)] = value
     if isinstance(value, Mapping):
         parts = value.values()
     elif dataclasses.is_dataclass(value):
@@ -32,14 +32,14 @@ def _sizes_in(value: Any, depth: int = 0) -> set[int]:
     else:
         shape = getattr(value, "shape", None)
         return {operator.index(shape[0])} if isinstance(shape, tuple) and shape else set()
-    return set().union(*(_sizes_in(part, depth + 1) for part in itertools.islice(parts, _MOST_PARTS)))
+    return set().union(*(_sizes_in(part, seen) for part in itertools.islice(parts, _MOST_PARTS)))
 
 
 def count(batch: object, batch_size: BatchSize | None) -> int | None:
     """None, after one warning, where it cannot tell."""
     kind = type(batch).__name__
     try:
-        sizes = {operator.index(batch_size(batch))} if batch_size else _sizes_in(batch)
+        sizes = {operator.index(batch_size(batch))} if batch_size else _sizes_in(batch, {})
         if len(sizes) == 1:
             return sizes.pop()
         reason = f"its parts have the lengths {sorted(sizes)}" if sizes else "it has no shape"

@@ -20,7 +20,6 @@ void adopt_library(const nb::module_& mpi) {
   MPI_REQUEST_NULL = handle("REQUEST_NULL");
   MPI_MESSAGE_NULL = handle("MESSAGE_NULL");
   MPI_ERRORS_RETURN = handle("ERRORS_RETURN");
-  MPI_IN_PLACE = PyLong_AsVoidPtr(nb::int_(mpi.attr("IN_PLACE")).ptr());
   MPI_ANY_SOURCE = number("ANY_SOURCE");
   MPI_ANY_TAG = number("ANY_TAG");
   MPI_KEYVAL_INVALID = number("KEYVAL_INVALID");

@@ -32,7 +32,6 @@ inline constexpr int MPI_MAX_ERROR_STRING = 4096;  // more than any library's
 // Set once, under the interpreter's lock, before any call below.
 inline std::uintptr_t MPI_COMM_NULL, MPI_COMM_SELF, MPI_BYTE, MPI_INT64_T, MPI_MAX,
     MPI_REQUEST_NULL, MPI_MESSAGE_NULL, MPI_ERRORS_RETURN;
-inline void* MPI_IN_PLACE;
 inline int MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_KEYVAL_INVALID, MPI_THREAD_SINGLE,
     MPI_THREAD_SERIALIZED, MPI_THREAD_MULTIPLE;
 inline void* mpi_library;

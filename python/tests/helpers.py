@@ -1,0 +1,29 @@
+import socket
+
+from harness import ROOT
+
+EXAMPLES = ROOT / "examples/python"
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def torchrun(ranks, *options, port=None):
+    address = ["--master-addr", "127.0.0.1", "--master-port", port or free_port()]
+    return ["-m", "torch.distributed.run", "--nproc-per-node", ranks, *address, *options]
+
+
+def bars(status):
+    return {bar["name"]: bar for bar in status["bars"]}
+
+
+def brief(status):
+    """Each bar's pass, count, total and state."""
+    keys = ("pass", "count", "total", "state")
+    return {name: tuple(bar[key] for key in keys) for name, bar in bars(status).items()}
+
+
+def samples(status, name):
+    return bars(status)[name]["counters"]["samples"]["count"]

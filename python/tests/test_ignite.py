@@ -1,0 +1,99 @@
+import time
+
+import pytest
+import torch
+from helpers import EXAMPLES, bars, brief, samples, torchrun
+from ignite.engine import Engine, Events
+
+import rankbar
+from rankbar.ignite import ProgressBar
+
+
+def engine(step=lambda engine, batch: None, **options):
+    made = Engine(step)
+    ProgressBar(**options).attach(made)
+    return made
+
+
+def now():
+    return brief(rankbar.status())
+
+
+class Stream:
+    def __init__(self, batches):
+        self.batches = batches
+
+    def __iter__(self):
+        return (torch.zeros(32, 2) for _ in range(self.batches))
+
+
+def test_the_example_shows_the_steps_of_one_rank_and_the_samples_of_all(python):
+    job = python(EXAMPLES / "ignite_trainer.py", launcher=torchrun(2))
+    status = job.finish()
+    assert brief(status) == {"epochs": (1, 2, 2, "done"), "steps": (2, 300, 300, "done")}
+    assert samples(status, "steps") == 2 * 300 * 32 and job.lines("samples/s")
+
+
+@pytest.mark.parametrize("size", [1, 4])
+def test_more_ranks_raise_the_samples_a_second_and_leave_the_eta(script, several, size):
+    path = script("""
+        import rankbar.ignite, torch
+        from ignite.engine import Engine
+        engine = Engine(lambda engine, batch: time.sleep(-time.time() % 0.1))
+        rankbar.ignite.ProgressBar().attach(engine)
+        engine.run(iter(lambda: torch.zeros(32), None), epoch_length=1000)
+    """)
+    first, *_ = [several(path, RANK=rank, WORLD_SIZE=size) for rank in range(size)]
+    status = first.until(lambda seen: (bar := bars(seen)["steps"])["ranks"] == size and bar["count"] > 40)
+    steps = bars(status)["steps"]
+    # Against the rate that this machine reached, so that its load does not matter.
+    assert steps["counters"]["samples"]["rate"] == pytest.approx(32 * size * steps["rate"], rel=0.1)
+    assert steps["eta"] == pytest.approx((1000 - steps["count"]) / steps["rate"], rel=0.15)
+
+
+def test_the_length_is_learned_from_the_first_epoch(here):
+    seen = []
+    engine(lambda *_: seen.append(now()["steps"][2])).run(Stream(3), max_epochs=2)
+    assert seen == [None] * 3 + [3] * 3
+    assert now() == {"epochs": (1, 2, 2, "done"), "steps": (2, 3, 3, "done")}
+
+
+@pytest.mark.parametrize("options", [{"source": 3200}, {"source": 1e6, "cover": lambda _: 1e4}])
+def test_a_source_gives_the_first_epoch_an_estimated_length(here, options):
+    seen = []
+
+    def step(running, batch):
+        time.sleep(0.002)
+        seen.append(rankbar.status()["bars"][0])
+
+    engine(step, **options).run(Stream(100))
+    assert (seen[60]["total"], seen[60]["estimated"]) == (pytest.approx(100, rel=0.02), True)
+
+
+def test_a_resume_goes_on_within_its_epoch(here):
+    seen = []
+    resumed = engine(lambda *_: seen.append(now()))
+    resumed.load_state_dict({"iteration": 14, "epoch_length": 10, "max_epochs": 3})
+    resumed.run(Stream(99))
+    assert (seen[0]["steps"][:3], seen[0]["epochs"][1]) == ((2, 4, 10), 1)
+    assert now() == {"epochs": (1, 3, 3, "done"), "steps": (3, 10, 10, "done")}
+
+
+def test_an_evaluator_has_a_bar_of_its_own_and_terminate_ends_the_bars(here):
+    trainer, evaluator = engine(name="train"), engine(name="check", work="shard")
+    trainer.add_event_handler(Events.ITERATION_COMPLETED(every=2), lambda: evaluator.run([[1]] * 3))
+    trainer.add_event_handler(Events.ITERATION_COMPLETED(once=7), lambda: trainer.terminate())
+    trainer.run([[1]] * 5, max_epochs=4)
+    assert now() == {
+        "train epochs": (1, 1, 4, "done"),
+        "train": (2, 2, 5, "done"),
+        "check": (3, 3, 3, "done"),
+    }
+
+
+def test_engines_with_no_name_stay_apart_and_errors_are_not_swallowed(here):
+    first, second = engine(), engine(lambda *_: 1 / 0)
+    first.run([[1]] * 2)
+    with pytest.raises(ZeroDivisionError):
+        second.run([[1]] * 2)
+    assert [bar[:2] for bar in now().values()] == [(1, 2), (1, 0)]

@@ -1,0 +1,152 @@
+import subprocess
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import jaxlib
+import pytest
+from harness import ROOT
+from helpers import EXAMPLES, brief, free_port
+from jax import lax
+
+import rankbar
+import rankbar.jax
+
+jax.config.update("jax_num_cpu_devices", 4)
+MESH = jax.make_mesh((4,), ("x",))
+on_each_device = jax.shard_map(mesh=MESH, in_specs=jax.P("x"), out_specs=jax.P("x"))
+both_paths = pytest.mark.parametrize("callback", [False, True], ids=["call", "callback"])
+
+
+def counted():
+    return rankbar.status()["bars"][0]["count"]
+
+
+def spread(values):
+    return jax.device_put(values, jax.NamedSharding(MESH, jax.P("x")))
+
+
+def test_a_loop_on_4_devices_counts_exactly_with_no_python_and_compiles_once(here):
+    traces = []
+
+    @jax.jit
+    @on_each_device
+    def run(values):
+        traces.append(bar)
+        return lax.fori_loop(0, 100_000, lambda _, x: rankbar.jax.add(bar) or x + 1, values)
+
+    for number in (1, 2):
+        with rankbar.Bar("loop", total=400_000) as bar:
+            run(spread(jnp.zeros(4)))  # finishing waits for it
+        assert brief(rankbar.status()) == {"loop": (number, 400_000, 400_000, "done")}
+    assert len(traces) == run._cache_size() == 1
+    text = run.lower(spread(jnp.zeros(4))).as_text()
+    assert "rankbar_add" in text and "callback" not in text
+
+
+def test_the_count_is_live(python):
+    job = python("""
+        import jax, rankbar.jax
+        bar = rankbar.Bar("loop")
+        jax.lax.while_loop(lambda x: x < 2, lambda x: rankbar.jax.add(bar) or jax.numpy.sin(x), 1.0
+                           ).block_until_ready()
+    """)
+    job.until_count(job.until_count(1)["bars"][0]["count"] + 1)
+    assert job.process.poll() is None
+
+
+def scanned(add, x):
+    return lax.scan(lambda x, _: (add() or jnp.sin(x), None), x, length=10)[0]
+
+
+def nested(add, x):
+    inner = jax.jit(lambda x: scanned(add, x))
+    return lax.fori_loop(0, 3, lambda _, x: inner(x), x)
+
+
+def rematerialised(add, x):
+    return lax.scan(jax.checkpoint(lambda x, _: (add() or jnp.sin(x), None)), x, length=10)[0]
+
+
+def partitioned(function):
+    mesh = jax.make_mesh((4,), ("x",), axis_types=(jax.sharding.AxisType.Auto,))
+    values = jax.device_put(jnp.ones(8), jax.NamedSharding(mesh, jax.P("x")))
+    return lambda _: jax.jit(function)(values)
+
+
+TRANSFORMS = {
+    "plain": (lambda f: f, 1),
+    "grad": (jax.grad, 1),
+    "jit of grad": (lambda f: jax.jit(jax.value_and_grad(f)), 1),
+    "second derivative": (lambda f: jax.grad(jax.grad(f)), 1),
+    "vmap": (lambda f: lambda x: jax.vmap(f)(jnp.full(5, x)), 5),
+    "vmap of grad": (lambda f: lambda x: jax.vmap(jax.grad(f))(jnp.full(5, x)), 5),
+    "partitioned": (partitioned, 1),
+}
+
+
+@both_paths
+@pytest.mark.parametrize("loop, steps", [(scanned, 10), (nested, 30), (rematerialised, 10)])
+@pytest.mark.parametrize("transform, copies", TRANSFORMS.values(), ids=TRANSFORMS)
+def test_transformations_keep_the_count_and_the_result(here, callback, loop, steps, transform, copies):
+    with rankbar.Bar("loop") as bar:
+        result = transform(lambda x: loop(lambda: rankbar.jax.add(bar, callback=callback), x))(1.0)
+    assert counted() == steps * copies
+    without = transform(lambda x: loop(lambda: None, x))(1.0)
+    assert jnp.allclose(jnp.array(result), jnp.array(without))
+
+
+@both_paths
+def test_a_traced_amount_is_summed_under_vmap_and_is_taken_outside_jit(here, callback):
+    with rankbar.Bar("tokens") as bar:
+        jax.jit(jax.vmap(lambda n: rankbar.jax.add(bar, n, callback=callback)))(jnp.arange(5))
+        rankbar.jax.add(bar, 100, callback=callback)
+        with jax.enable_x64():
+            jax.jit(lambda n: rankbar.jax.add(bar, n, callback=callback))(2**40)
+            jax.effects_barrier()
+    assert counted() == 10 + 100 + 2**40
+
+
+@pytest.mark.parametrize("steps", [1, 199, 10_007])
+def test_the_callback_is_thinned_out_and_exact_at_the_end(here, monkeypatch, steps):
+    calls = []
+    report = rankbar.jax._report
+    monkeypatch.setattr(rankbar.jax, "_report", lambda *given: calls.append(report(*given)))
+
+    def step(index, values):
+        rankbar.jax.add(bar, 3, step=index, of=steps, callback=True)
+        return values + 1
+
+    with rankbar.Bar("loop") as bar:
+        jax.jit(on_each_device(lambda x: lax.fori_loop(0, steps, step, x)))(spread(jnp.zeros(4)))
+    assert counted() == 4 * 3 * steps
+    assert 4 * min(steps, 200) <= len(calls) <= 4 * 201
+
+
+def test_gpus_get_the_callback(here):
+    bar = rankbar.Bar("loop")
+    traced = jax.jit(lambda: rankbar.jax.add(bar)).trace()
+    text = traced.lower(lowering_platforms=("cuda",)).as_text()
+    assert "python_gpu_callback" in text and "custom_call @rankbar_add" not in text
+
+
+@pytest.mark.parametrize("arguments", [{"n": 0.5}, {"n": jnp.arange(2)}, {"step": 1}])
+def test_misuse_is_an_error(here, arguments):
+    with pytest.raises(TypeError, match="whole number|together"):
+        rankbar.jax.add(rankbar.Bar("loop"), **arguments)
+
+
+def test_distributed_processes_share_a_bar_with_their_index_as_the_rank(several):
+    address = f"127.0.0.1:{free_port()}"
+    first, second = (
+        several(EXAMPLES / "jax_loop.py", address, 2, index, JAX_NUM_CPU_DEVICES=2)
+        for index in range(2)
+    )
+    assert brief(first.finish()) == {"sample": (1, 400_000, 400_000, "done")}
+    assert (first.status["ranks"], second.wait(), second.lines()) == (2, 0, [])
+
+
+def test_our_declarations_match_jaxlibs():
+    include = Path(jaxlib.__file__).parent / "include"
+    check = ["g++", "-std=c++20", "-fsyntax-only", "-isystem", include, "-I", ROOT / "python/src"]
+    subprocess.run([*check, Path(__file__).with_name("xla_abi_check.hpp")], check=True)

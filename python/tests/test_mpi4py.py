@@ -1,0 +1,82 @@
+import subprocess
+import sys
+
+import pytest
+from harness import MPIEXEC, PUPPET
+from helpers import EXAMPLES, brief
+
+
+@pytest.fixture
+def mpirun(folder, script, start, is_mpich):
+    """With the MPI library that this build's own programs link."""
+    linked = subprocess.check_output(["ldd", PUPPET], text=True).split()
+    library = next(word for word in linked if "/libmpi.so" in word or "/libmpich.so" in word)
+    # mpi4py's wheel asks for MPICH under a name that Debian does not give it.
+    (folder / ("libmpi.so.12" if is_mpich else "libmpi.so.40")).symlink_to(library)
+    variables = {"MPI4PY_LIBMPI": library, "LD_LIBRARY_PATH": folder}
+
+    def start_one(ranks, program, *options):
+        path = script(program) if isinstance(program, str) else program
+        return start([MPIEXEC, "-n", ranks, sys.executable, *options, path], **variables)
+
+    return start_one
+
+
+def test_the_example_counts_over_mpi(mpirun):
+    job = mpirun(3, EXAMPLES / "mpi4py_sum.py")
+    assert brief(job.finish()) == {"sum": (1, 8_000_000, 8_000_000, "done")}
+    assert job.out == "pi is about 3.141593\n"
+
+
+@pytest.mark.parametrize("level", ["multiple", "funneled"])
+def test_all_ranks_see_the_rounds_and_a_job_that_is_not_closed_ends_exact(mpirun, level):
+    job = mpirun(
+        3,
+        f"""
+        import mpi4py
+        mpi4py.rc.thread_level = "{level}"
+        from mpi4py import MPI
+        rankbar.join(MPI.COMM_WORLD)
+        bar = rankbar.Bar("work")
+        bar.add(10)
+        while not os.path.exists("go"):
+            bar.add(0), time.sleep(0.01)
+            if [seen for seen in rankbar.status()["bars"] if seen["count"] == 30]:
+                save(f"saw.{{MPI.COMM_WORLD.rank}}", True)
+        bar.add(MPI.COMM_WORLD.rank)
+        """,
+    )
+    job.until(lambda _: all(job.read(f"saw.{rank}") for rank in range(3)))
+    job.release()
+    assert brief(job.finish()) == {"work": (1, 33, 33, "done")}
+    assert job.status["state"] == "done"
+
+
+def test_a_split_communicator_is_a_job_and_a_null_one_is_an_error(mpirun):
+    job = mpirun(
+        3,
+        """
+        from mpi4py import MPI
+        rank = MPI.COMM_WORLD.rank
+        try:
+            rankbar.join(MPI.COMM_WORLD.Split(MPI.UNDEFINED if rank == 0 else 0))
+            list(rankbar.track(range(rank), "work"))
+            rankbar.close()
+        except rankbar.Error as error:
+            save("error", str(error))
+        """,
+    )
+    assert brief(job.finish()) == {"work": (1, 3, 3, "done")} and job.status["ranks"] == 2
+    assert "MPI_COMM_NULL" in job.read("error")
+
+
+def test_an_exception_on_one_rank_still_aborts_the_job(mpirun):
+    program = """
+        from mpi4py import MPI
+        rankbar.join(MPI.COMM_WORLD)
+        for step in rankbar.track(range(100), "work"):
+            assert (MPI.COMM_WORLD.rank, step) != (1, 50)
+            MPI.COMM_WORLD.Barrier()
+    """
+    job = mpirun(2, program, "-m", "mpi4py")
+    assert job.wait() == 1 and job.status["state"] != "done"
