@@ -90,6 +90,13 @@ need_promtool() {
   rm -rf "$scratch"
 }
 
+# NVIDIA's own nvml.h, in build/nvml, for the tests to check rankbar's declarations against.
+need_nvml_header() {
+  [ ! -d build/nvml/nvidia ] || return 0
+  echo "About to install with pip, into build/nvml: nvidia-nvml-dev"
+  build/venv/bin/pip install -q --target build/nvml 'nvidia-nvml-dev==13.*'
+}
+
 # Open MPI refuses root, and more ranks than cores, unless it is told.
 allow_mpirun() {
   export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1

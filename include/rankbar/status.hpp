@@ -11,7 +11,7 @@
 
 namespace rankbar {
 
-// docs/status.md explains every field. Times are seconds; an empty optional means unknown.
+// docs/output.md explains every field. Times are seconds; an empty optional means unknown.
 
 enum class State { running, idle, done, failed, stale };
 
@@ -57,10 +57,14 @@ struct Alert {
   std::int64_t id = 0;  ///< Stays the same while the alert lasts, though its text may change.
 };
 
+/// One hardware reading, over the ranks that have it. See docs/hardware.md.
 struct Reading {
   double min = 0;
   double mean = 0;
   double max = 0;
+  int min_rank = 0;
+  int max_rank = 0;
+  int ranks = 0;  ///< The numbers cover these.
 };
 
 /// Which task of a SLURM job array a job is.

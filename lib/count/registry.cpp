@@ -153,6 +153,16 @@ Captions Registry::captions() {
   return captions_;
 }
 
+void Registry::name_gpu(std::string bus_id) {
+  const std::lock_guard lock(mutex_);
+  if (gpu_.empty()) gpu_ = std::move(bus_id);
+}
+
+std::string Registry::gpu() {
+  const std::lock_guard lock(mutex_);
+  return gpu_;
+}
+
 void Registry::suggest_total(Pass& pass, Count length) {
   const std::lock_guard lock(mutex_);
   PassSample& settled = pass.settled;

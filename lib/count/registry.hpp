@@ -75,6 +75,10 @@ class Registry : public std::enable_shared_from_this<Registry> {
   RankSample sample();
   Captions captions();
 
+  /// The PCI address of the GPU that this rank is known to use; empty until one is named.
+  void name_gpu(std::string bus_id);
+  std::string gpu();
+
  private:
   struct Name {
     double first_opened = 0;
@@ -96,6 +100,7 @@ class Registry : public std::enable_shared_from_this<Registry> {
   std::map<Key, Name> names_;
   std::set<Key> active_;  // running, or ended since the last sample
   Captions captions_;
+  std::string gpu_;
   std::size_t running_ = 0;
   std::size_t metric_names_ = 0;
   std::size_t unit_names_ = 0;

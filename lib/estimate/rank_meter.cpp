@@ -18,6 +18,10 @@ void RankMeter::observe(const RankSample& sample) {
   phases_.observe(sample, activity_);
 }
 
+void RankMeter::observe(const HardwareSample& sample) {
+  if (!closed_) hardware_.observe(sample);  // news after closing would hold the job open
+}
+
 template <class Part>
 void RankMeter::put(Key key, const Part& value) {
   Entry<Part>& entry = sheet_.of<Part>()[key];
@@ -68,6 +72,12 @@ const Sheet& RankMeter::write(const Sheet& merged) {
   }
   put(job_key, job);
   for (const auto& [key, phase] : phases_.shares(job, rank_)) put(key, phase);
+  for (std::size_t i = 0; i < sensor_names.size(); ++i) {
+    const auto sensor = static_cast<Sensor>(i);
+    const HardwareRecord share = hardware_.share(sensor, rank_, closed_);
+    if (is_running(share) || sheet_.of<HardwareRecord>().contains(key_of(sensor)))
+      put(key_of(sensor), share);
+  }
   return sheet_;
 }
 

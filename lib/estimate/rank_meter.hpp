@@ -5,6 +5,7 @@
 
 #include "estimate/activity.hpp"
 #include "estimate/bar_meter.hpp"
+#include "estimate/hardware_meter.hpp"
 #include "estimate/phase_meter.hpp"
 #include "record/sample.hpp"
 #include "record/sheet.hpp"
@@ -18,6 +19,7 @@ class RankMeter {
 
   /// Cheap enough for every sample.
   void observe(const RankSample& sample);
+  void observe(const HardwareSample& sample);
 
   /// Brings the sheet up to the last sample. `merged` is the latest view of the whole job.
   const Sheet& write(const Sheet& merged);
@@ -35,6 +37,7 @@ class RankMeter {
   std::map<Key, BarMeter> bars_;  // until their end is on the sheet
   Activity activity_;
   PhaseMeter phases_;
+  HardwareMeter hardware_;
   Sheet sheet_;
 };
 

@@ -5,6 +5,7 @@
 
 #include "estimate/findings.hpp"
 #include "estimate/forecast.hpp"
+#include "estimate/hardware.hpp"
 #include "estimate/numbers.hpp"
 #include "estimate/pass_totals.hpp"
 
@@ -89,9 +90,14 @@ std::vector<Finding> find_slow_ranks(const Evidence& evidence) {
     if (!evidence.labels.contains(key)) continue;
     if (auto found = slow_shard(key, entry.value.latest, evidence)) findings.push_back(*found);
   }
-  if (!steps_together(evidence)) return findings;
-  for (const auto& [key, entry] : evidence.merged.of<PhaseRecord>()) {
-    if (auto found = slow_phase(key, entry.value, evidence)) findings.push_back(*found);
+  if (steps_together(evidence)) {
+    for (const auto& [key, entry] : evidence.merged.of<PhaseRecord>()) {
+      if (auto found = slow_phase(key, entry.value, evidence)) findings.push_back(*found);
+    }
+  }
+  for (Finding& finding : findings) {
+    const std::string hardware = hardware_of_straggler(evidence.merged, finding.ranks.front());
+    if (!hardware.empty()) finding.text += " (" + hardware + ")";
   }
   return findings;
 }

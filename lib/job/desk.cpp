@@ -20,6 +20,13 @@ double Desk::sample() {
   return gap;
 }
 
+void Desk::sample_hardware(double now) {
+  if (!hardware_.due(now)) return;
+  const HardwareSample sample = hardware_.sample(now, registry_->gpu());
+  const std::lock_guard lock(mutex);
+  meter_.observe(sample);
+}
+
 const Sheet& Desk::own(const Sheet& merged) {
   sample();
   return meter_.write(merged);

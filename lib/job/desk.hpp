@@ -6,6 +6,7 @@
 #include "count/registry.hpp"
 #include "estimate/rank_meter.hpp"
 #include "estimate/roster.hpp"
+#include "job/hardware_sampler.hpp"
 
 namespace rankbar::detail {
 
@@ -21,7 +22,9 @@ class Desk {
   /// This rank's sheet as of now. `merged` is the latest view of the whole job.
   const Sheet& own(const Sheet& merged);
 
-  // These two need no mutex.
+  // These need no mutex.
+  /// Does nothing unless it is due. Only on rankbar's thread, and with the mutex not held.
+  void sample_hardware(double now);
   Captions captions() const { return registry_->captions(); }
   bool closed() const { return registry_->closed(); }
 
@@ -32,6 +35,7 @@ class Desk {
  private:
   std::shared_ptr<Registry> registry_;
   RankMeter meter_;
+  HardwareSampler hardware_;
 };
 
 }  // namespace rankbar::detail

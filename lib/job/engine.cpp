@@ -126,6 +126,7 @@ double Engine::tick(double now) {
     next_sample_ = now + desk_->sample() * std::uniform_real_distribution(0.6, 1.4)(random);
     dice_ = static_cast<std::uint32_t>(random());
   }
+  desk_->sample_hardware(now);
   exchange_->tend(now);
   double next_step = next_step_;
   if (now >= next_step && callers_ == Callers::any_thread) {

@@ -35,16 +35,21 @@ Postbag::View Postbag::view(double now, double listening_since, double listened_
   ledger_.add_to(pool);
   view.merged = pool;
   view.merged.of<BarRecord>().clear();
+  view.merged.of<HardwareRecord>().clear();
   Count closed = 0;
   for (const auto& [rank, account] : ledger_.accounts()) {
     closed += job_of(account).counts.closed;
+    const bool silent = std::ranges::binary_search(coverage.silent, rank);
+    for (const auto& [key, news] : account.news.of<HardwareRecord>()) {
+      if (!silent) merge(view.merged.of<HardwareRecord>()[key].value, news.now.value);
+    }
     for (const auto& [key, news] : account.news.of<BarRecord>()) {
       if (!pool.of<BarRecord>().contains(key)) continue;
       BarRecord share = news.now.value;
       const BarRecord& pooled = value_in<BarRecord>(pool, key);
       if (is_running(share) && share.pass == pooled.pass)
         project(share.latest, pooled.latest, rank);
-      if (std::ranges::binary_search(coverage.silent, rank)) share.latest.reals.rate = 0;
+      if (silent) share.latest.reals.rate = 0;
       merge(view.merged.of<BarRecord>()[key].value, share);
     }
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "estimate/deadline.hpp"
+#include "estimate/hardware.hpp"
 #include "estimate/summary.hpp"
 #include "job/publishing.hpp"
 #include "status/words.hpp"
@@ -53,6 +54,7 @@ Status Presenter::compose(double now, const Sheet& merged, const Coverage& cover
   status.bars = summarize(merged, desk_.labels, launch_.ranks);
   apply_captions(desk_.captions(), status.bars);
   status.alerts = alerts_;
+  status.hardware = summarize_hardware(merged);
   status.name = config_.name;
   status.job = config_.job.value_or(launch_.job);
   status.period = publishing_period(config_, launch_, now);

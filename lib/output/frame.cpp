@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "output/hardware_text.hpp"
 #include "output/phrases.hpp"
 #include "status/wording.hpp"
 
@@ -59,6 +60,7 @@ std::vector<std::string> Frame::draw(const Status& status, WindowSize room) {
   for (const Alert& alert : status.alerts) {
     add_sentence(notes, printable(alert.text), room.columns, Ink::warning, look_);
   }
+  add_sentence(notes, hardware_text(status), room.columns, Ink::faint, look_);
   const auto running = std::ranges::count(status.bars, State::running, &BarStatus::state);
   int rows = std::max(1, room.rows - static_cast<int>(notes.size()));
   if (running > rows && rows > 1) {

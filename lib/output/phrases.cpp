@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "output/hardware_text.hpp"
 #include "status/wording.hpp"
 #include "status/words.hpp"
 
@@ -117,7 +118,7 @@ std::string progress_text(const BarStatus& bar, const EtaText& eta, const Status
          joined({amount_of(bar), rate_text(bar.rate, bar.unit),
                  eta.figure.empty() ? "" : "ETA " + eta.figure + range,
                  joined(metric_texts(bar, Digits::brief), ", "), coverage_text(bar, status),
-                 finishers_text(bar, status)},
+                 finishers_text(bar, status), hardware_text(status)},
                 ", ");
 }
 

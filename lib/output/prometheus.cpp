@@ -84,6 +84,20 @@ void add_bar(Families& out, const BarStatus& bar) {
   }
 }
 
+void add_reading(Families& out, const std::string& name, const Reading& reading) {
+  const std::string of_reading = label("name", name);
+  for (const auto& [which, value] :
+       {std::pair{"min", reading.min}, {"mean", reading.mean}, {"max", reading.max}}) {
+    out.add("hardware", "A hardware reading, over the ranks.",
+            of_reading + label("of_ranks", which), value);
+  }
+  for (const auto& [which, rank] :
+       {std::pair{"min", reading.min_rank}, {"max", reading.max_rank}}) {
+    out.add("hardware_rank", "The rank at an extreme of a reading.",
+            of_reading + label("of_ranks", which), rank);
+  }
+}
+
 }  // namespace
 
 std::string to_prometheus(const Status& status) {
@@ -100,6 +114,7 @@ std::string to_prometheus(const Status& status) {
             std::ranges::count(status.alerts, kind, &Alert::kind));
   }
   for (const BarStatus& bar : status.bars) add_bar(out, bar);
+  for (const auto& [name, reading] : status.hardware) add_reading(out, name, reading);
   return out.text();
 }
 

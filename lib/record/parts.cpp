@@ -53,6 +53,13 @@ void combine_parts(PhaseRecord& phase, const PhaseRecord& other, Op op) {
   op.peaks(phase.live, other.live);
 }
 
+template <class Op>
+void combine_parts(HardwareRecord& hardware, const HardwareRecord& other, Op op) {
+  op.counts(hardware.ranks, other.ranks);
+  op.reals(hardware.sum, other.sum);
+  op.peaks(hardware.live, other.live);
+}
+
 }  // namespace
 
 EndedPassRecord ended(const PassRecord& pass) {
@@ -65,6 +72,9 @@ void merge(JobRecord& into, const JobRecord& other) { combine_parts(into, other,
 void merge(BarRecord& into, const BarRecord& other) { combine_parts(into, other, Merging{}); }
 void merge(MetricRecord& into, const MetricRecord& other) { combine_parts(into, other, Merging{}); }
 void merge(PhaseRecord& into, const PhaseRecord& other) { combine_parts(into, other, Merging{}); }
+void merge(HardwareRecord& into, const HardwareRecord& other) {
+  combine_parts(into, other, Merging{});
+}
 
 void withdraw(JobRecord& from, const JobRecord& share) {
   combine_parts(from, share, Withdrawing{});
@@ -87,6 +97,11 @@ void withdraw(MetricRecord& from, const MetricRecord& share) {
 }
 
 void withdraw(PhaseRecord& from, const PhaseRecord& share) {
+  combine_parts(from, share, Withdrawing{});
+  if (!is_running(from)) from = {};
+}
+
+void withdraw(HardwareRecord& from, const HardwareRecord& share) {
   combine_parts(from, share, Withdrawing{});
   if (!is_running(from)) from = {};
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-// What a rank says about itself, a bar, a counter or gauge, and a phase. The same types hold one
-// rank's share and the merge of many.
+// What a rank says about itself, a bar, a counter or gauge, a phase and its hardware. The same
+// types hold one rank's share and the merge of many.
 
 #include <cstdint>
 
@@ -140,11 +140,24 @@ struct PhaseRecord {
   } live;
 };
 
+/// One sensor's reading.
+struct HardwareRecord {
+  Count ranks = 0;
+  double sum = 0;
+
+  /// Each note is that rank's use of the CPU.
+  struct Live {
+    RankedLeast least;
+    RankedMost most;
+  } live;
+};
+
 /// Pure, associative and commutative, apart from the rounding of real sums.
 void merge(JobRecord& into, const JobRecord& other);
 void merge(BarRecord& into, const BarRecord& other);
 void merge(MetricRecord& into, const MetricRecord& other);
 void merge(PhaseRecord& into, const PhaseRecord& other);
+void merge(HardwareRecord& into, const HardwareRecord& other);
 
 /// Takes a share back out of a merge that holds it, so that a newer one can be merged in. Live
 /// peaks remain as bounds until no rank is left that they could belong to.
@@ -152,6 +165,7 @@ void withdraw(JobRecord& from, const JobRecord& share);
 void withdraw(BarRecord& from, const BarRecord& share);
 void withdraw(MetricRecord& from, const MetricRecord& share);
 void withdraw(PhaseRecord& from, const PhaseRecord& share);
+void withdraw(HardwareRecord& from, const HardwareRecord& share);
 
 /// What is kept of a pass when the next begins.
 EndedPassRecord ended(const PassRecord& pass);
@@ -163,5 +177,6 @@ inline bool is_running(const MetricRecord& metric) { return metric.counts.runnin
 inline bool is_running(const PhaseRecord& phase) {
   return phase.counts.ranks > 0 || phase.counts.inside > 0;
 }
+inline bool is_running(const HardwareRecord& hardware) { return hardware.ranks > 0; }
 
 }  // namespace rankbar::detail

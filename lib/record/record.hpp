@@ -11,7 +11,7 @@
 namespace rankbar::detail {
 
 /// Raise it with any change to the layout or the meaning of a Record or a report.
-inline constexpr std::uint64_t record_version = 1;
+inline constexpr std::uint64_t record_version = 2;
 
 /// Room for some of the parts of one kind. All ranks agree beforehand which key each slot carries.
 template <class Part, std::size_t Slots, std::size_t Nominees>
@@ -43,6 +43,7 @@ struct Record {
   Lane<BarRecord, 4, 8> bars;
   Lane<MetricRecord, 12, 8> metrics;
   Lane<PhaseRecord, 5, 4> phases;
+  Lane<HardwareRecord, 2, 2> hardware;
 };
 
 inline constexpr std::uint64_t wire_version = record_version << 32 | sizeof(Record);
@@ -56,6 +57,7 @@ auto& lane_of(AnyRecord& record) {
   if constexpr (std::is_same_v<Part, BarRecord>) return record.bars;
   if constexpr (std::is_same_v<Part, MetricRecord>) return record.metrics;
   if constexpr (std::is_same_v<Part, PhaseRecord>) return record.phases;
+  if constexpr (std::is_same_v<Part, HardwareRecord>) return record.hardware;
 }
 
 /// Pure, since MPI may run it on any thread, inside any of the application's calls.

@@ -37,7 +37,7 @@ struct Report {
   Labels labels;
 };
 
-inline constexpr std::size_t empty_report_bytes = 6 * sizeof(std::uint32_t);
+inline constexpr std::size_t empty_report_bytes = 7 * sizeof(std::uint32_t);
 
 template <class Part>
 std::size_t encoded_bytes(const News<Part>& news) {

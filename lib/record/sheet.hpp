@@ -10,7 +10,7 @@
 
 namespace rankbar::detail {
 
-/// Holds one `Of<Part>` for each kind of part, so that code is written once for all four.
+/// Holds one `Of<Part>` for each kind of part, so that code is written once for all.
 template <template <class> class Of>
 class PerPart {
  public:
@@ -24,7 +24,8 @@ class PerPart {
   }
 
  private:
-  std::tuple<Of<JobRecord>, Of<BarRecord>, Of<MetricRecord>, Of<PhaseRecord>> parts_;
+  std::tuple<Of<JobRecord>, Of<BarRecord>, Of<MetricRecord>, Of<PhaseRecord>, Of<HardwareRecord>>
+      parts_;
 };
 
 /// Calls `visit.template operator()<Part>()` for each kind of part.
@@ -34,6 +35,7 @@ void for_each_part(Visit&& visit) {
   visit.template operator()<BarRecord>();
   visit.template operator()<MetricRecord>();
   visit.template operator()<PhaseRecord>();
+  visit.template operator()<HardwareRecord>();
 }
 
 template <class Part>
@@ -78,7 +80,8 @@ Part share_in(const Sheet& own, Key key) {
 /// The keys of the names that it takes to show an entry; zero for none.
 template <class Part>
 std::array<Key, 2> names_in(Key key, [[maybe_unused]] const Part& value) {
-  if constexpr (std::is_same_v<Part, JobRecord>) return {0, 0};
+  if constexpr (std::is_same_v<Part, JobRecord> || std::is_same_v<Part, HardwareRecord>)
+    return {0, 0};
   if constexpr (std::is_same_v<Part, BarRecord>) return {key, value.latest.peaks.unit};
   return {key, 0};
 }

@@ -58,7 +58,9 @@ std::string to_json(const Status& status) {
   }
   Json hardware = Json::object();
   for (const auto& [name, reading] : status.hardware) {
-    hardware[name] = {{"min", reading.min}, {"mean", reading.mean}, {"max", reading.max}};
+    hardware[name] = {{"min", reading.min},           {"mean", reading.mean},
+                      {"max", reading.max},           {"min_rank", reading.min_rank},
+                      {"max_rank", reading.max_rank}, {"ranks", reading.ranks}};
   }
   Json task;
   if (const auto& of = status.task) {

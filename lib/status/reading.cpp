@@ -149,8 +149,12 @@ Status status_from_json(std::string_view text) {
   for (const Json& alert : list_at(json, "alerts"))
     status.alerts.push_back(alert_of(alert, std::ssize(status.alerts)));
   for (const auto& [name, reading] : object_at(json, "hardware").items()) {
-    status.hardware[name] = {at<double>(reading, "min"), at<double>(reading, "mean"),
-                             at<double>(reading, "max")};
+    status.hardware[name] = {at<double>(reading, "min"),
+                             at<double>(reading, "mean"),
+                             at<double>(reading, "max"),
+                             optional_at<int>(reading, "min_rank").value_or(0),
+                             optional_at<int>(reading, "max_rank").value_or(0),
+                             optional_at<int>(reading, "ranks").value_or(0)};
   }
   status.name = optional_at<std::string>(json, "name").value_or("");
   status.job = optional_at<std::string>(json, "job").value_or("");

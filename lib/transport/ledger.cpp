@@ -70,6 +70,7 @@ JobRecord job_of(const Ledger::Account& account) {
 
 void forget_rates(Sheet& rest) {
   for (auto& [key, bar] : rest.of<BarRecord>()) bar.value.latest.reals.rate = 0;
+  rest.of<HardwareRecord>().clear();
 }
 
 }  // namespace rankbar::detail

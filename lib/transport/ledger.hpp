@@ -35,7 +35,8 @@ class Ledger {
 /// What a rank last said of itself.
 JobRecord job_of(const Ledger::Account& account);
 
-/// For ranks that have fallen silent: their counts stand, but nothing backs their speed.
+/// For ranks that have fallen silent: their counts stand, but nothing backs their speed or their
+/// hardware readings.
 void forget_rates(Sheet& rest);
 
 }  // namespace rankbar::detail

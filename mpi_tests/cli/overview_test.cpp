@@ -77,11 +77,12 @@ TEST(Status, ComesBackWholeFromItsJson) {
   status.task = {1, 2, 3, 4};
   status.time_left = 3;
   status.alerts = {{"a later kind", {1}, {"n1"}, "text", 4}};
-  status.hardware["cpu"] = {0.1, 0.2, 0.3};
+  status.hardware["cpu"] = {0.1, 0.2, 0.3, 4, 5, 6};
   status.bars[0].counters["tokens"] = {36028797018963972, 2.5};
   status.bars[0].gauges["loss"] = -1.5;
   status.bars[0].previous = {1, 2, 3};
   EXPECT_EQ(to_json(detail::status_from_json(to_json(status))), to_json(status));
+  EXPECT_EQ(detail::status_from_json(to_json(status)).hardware.at("cpu").max_rank, 5);
 }
 
 TEST(Status, AStateFromALaterReleaseClaimsNeitherProgressNorAnEnd) {

@@ -203,6 +203,24 @@ TEST(Slow, NamesTheShardThatSetsTheEta) {
               ElementsAre(AllOf(HasSubstr("slow { 3 }"), HasSubstr("sets the ETA"))));
 }
 
+TEST(Slow, SaysWhatSetsTheSlowRanksHardwareApartAndOnlyThat) {
+  const auto alerts_with_idle_gpu_on = [](int idle) {
+    VirtualJob job(4, [](int rank, RankSample& sample) {
+      const double rate = rank == 2 ? 2 : 10;
+      sample.bars = {VirtualJob::bar({.total = 100, .added = items_by(sample.time, rate)})};
+    });
+    job.sense([&](int rank, HardwareSample& sample) {
+      sample[Sensor::gpu] = rank == idle ? 0.12 : 0.95;
+      sample[Sensor::cpu] = 1;
+      sample[Sensor::memory] = 8e9 + 1e8 * (rank == 2);
+    });
+    return alerts_of(job, 5, 0.04);
+  };
+  EXPECT_THAT(alerts_with_idle_gpu_on(2),
+              ElementsAre(testing::EndsWith("(GPU 12%, CPU 100%; the others have GPU 95%)")));
+  EXPECT_THAT(alerts_with_idle_gpu_on(1), ElementsAre(testing::EndsWith(R"(the ETA of "work")")));
+}
+
 /// Lockstep steps of "load" and then "step", which ends for all when the last has done its work.
 std::vector<std::string> alerts_of_lockstep(int ranks, const std::function<double(int)>& load_time,
                                             double noise, unsigned seed = 1) {

@@ -62,6 +62,10 @@ Record random_record(std::uint64_t seed) {
     counts(phase.counts);
     reals(phase.share);
   }
+  for (HardwareRecord& hardware : record.hardware.slots) {
+    counts(hardware.ranks);
+    reals(hardware.sum);
+  }
   return record;
 }
 

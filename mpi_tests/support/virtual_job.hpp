@@ -41,6 +41,15 @@ class VirtualJob {
     }
   }
 
+  /// Gives each rank a hardware sample.
+  void sense(const std::function<void(int rank, HardwareSample& sample)>& script) {
+    for (int rank = 0; rank < ranks(); ++rank) {
+      HardwareSample sample{.seconds = 1};
+      script(rank, sample);
+      meters_[static_cast<std::size_t>(rank)].observe(sample);
+    }
+  }
+
   double time() const { return time_; }
   int ranks() const { return static_cast<int>(meters_.size()); }
   const Sheet& merged() const { return merged_; }

@@ -1,0 +1,3 @@
+if(RANKBAR_TESTS)
+  add_subdirectory(mpi_tests/gpu)
+endif()

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "record/hardware.hpp"
+#include "record/parts.hpp"
+
+namespace rankbar::detail {
+
+/// Averages one rank's hardware samples over time.
+class HardwareMeter {
+ public:
+  void observe(const HardwareSample& sample);
+
+  /// Of the last few seconds or, once the rank has closed, of its whole run. Empty without a
+  /// sample.
+  HardwareRecord share(Sensor sensor, int rank, bool closed) const;
+
+ private:
+  struct Mean {
+    double sum = 0;
+    double seconds = 0;
+  };
+
+  std::optional<double> value(Sensor sensor, bool closed) const;
+
+  std::array<Mean, sensor_names.size()> recent_{};  // fading
+  std::array<Mean, sensor_names.size()> overall_{};
+};
+
+}  // namespace rankbar::detail

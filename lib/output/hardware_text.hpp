@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "rankbar/status.hpp"
+
+namespace rankbar::detail {
+
+/// "GPU 45% (12% on rank 3), CPU 100%" while bars run and the GPUs, or one of them, are short of
+/// work. Otherwise empty: the readings would explain nothing.
+std::string hardware_text(const Status& status);
+
+}  // namespace rankbar::detail

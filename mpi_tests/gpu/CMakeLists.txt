@@ -1,0 +1,15 @@
+find_package(GTest REQUIRED)
+include_directories(..)
+
+find_path(NVML_INCLUDE_DIR nvml.h HINTS "${PROJECT_SOURCE_DIR}/build/nvml/nvidia/cu13/include")
+if(NVML_INCLUDE_DIR)
+  add_library(nvml_double SHARED doubles/nvml_double.cpp)
+  target_include_directories(nvml_double SYSTEM PRIVATE "${NVML_INCLUDE_DIR}")
+  target_include_directories(nvml_double PRIVATE ../../lib ../../include)
+  set_target_properties(nvml_double PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1)
+
+  add_executable(hardware_tests hardware_test.cpp)
+  target_link_libraries(hardware_tests PRIVATE rankbar_core nvml_double GTest::gmock_main)
+  add_test(NAME gpu.hardware COMMAND hardware_tests --gtest_brief=1)
+  set_tests_properties(gpu.hardware PROPERTIES TIMEOUT 180)
+endif()
