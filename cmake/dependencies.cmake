@@ -5,8 +5,8 @@ include(CheckCXXSourceCompiles)
 find_package(Threads REQUIRED)
 
 add_library(rankbar_dependencies INTERFACE)
-target_link_libraries(rankbar_dependencies INTERFACE Threads::Threads)
-set(rankbar_linked_libraries ${CMAKE_THREAD_LIBS_INIT})
+target_link_libraries(rankbar_dependencies INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
+set(rankbar_linked_libraries ${CMAKE_THREAD_LIBS_INIT} ${CMAKE_DL_LIBS})
 set(rankbar_fetched_sources)
 
 # Fetches sources without running the library's own CMake project, whose targets and install rules

@@ -4,9 +4,20 @@ import json
 import re
 
 import pytest
-from harness import BUILD, END, JOIN, MPIEXEC, ROOT, bar, eventually, item, lines_under
+from harness import BUILD, END, JOIN, MPIEXEC, ROOT, bar, eventually, item, lines_under, wait_for
 
 LINE = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d[+-]\d\d:\d\d rankbar(\[\w+\])?: \S.*")
+
+
+def test_hardware_readings_cover_every_rank(launch):
+    job = launch(3, [JOIN, bar(), wait_for("go"), *END])
+    names = {"cpu", "memory", "read", "write"}
+    seen = job.until(lambda s: {n for n, r in s["hardware"].items() if r["ranks"] == 3} >= names)
+    memory = seen["hardware"]["memory"]
+    assert 1e6 < memory["min"] <= memory["mean"] <= memory["max"]
+    assert {memory["min_rank"], memory["max_rank"]} <= {0, 1, 2}
+    job.release()
+    assert job.finish()["hardware"]["cpu"]["ranks"] == 3
 
 
 def test_a_log_gets_whole_timestamped_lines_and_stdout_gets_nothing(launch):
