@@ -1,9 +1,14 @@
 cmake_minimum_required(VERSION 3.24)
+set(rankbar_hosts_version "${CMAKE_PROJECT_VERSION}")
 project(rankbar VERSION 0.1.0 DESCRIPTION "One progress bar for a multi-node job" LANGUAGES C CXX)
 
 # Inside another project, rankbar changes no setting but its own.
 if(PROJECT_IS_TOP_LEVEL)
   option(BUILD_SHARED_LIBS "Build shared libraries" ON)
+elseif(rankbar_hosts_version STREQUAL "")  # project() lends ours to a host that has none
+  foreach(part "" _MAJOR _MINOR _PATCH _TWEAK)
+    unset(CMAKE_PROJECT_VERSION${part} CACHE)
+  endforeach()
 endif()
 option(RANKBAR_MPI "Build rankbar::mpi if there is an MPI" ON)
 option(RANKBAR_FORTRAN "Build rankbar::fortran if there is a Fortran compiler for that MPI" ON)
@@ -38,9 +43,11 @@ if(RANKBAR_INSTALL)
   include(GNUInstallDirs)
 endif()
 
-add_compile_options(
-  "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wpedantic;-Wconversion;-Wshadow>"
-  "$<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-std=f2008;-Wall;-Wextra>")
+if(PROJECT_IS_TOP_LEVEL)
+  add_compile_options(
+    "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wpedantic;-Wconversion;-Wshadow>"
+    "$<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-std=f2008;-Wall;-Wextra>")
+endif()
 if(RANKBAR_WERROR)
   add_compile_options($<$<OR:$<COMPILE_LANGUAGE:C,CXX>,$<COMPILE_LANG_AND_ID:Fortran,GNU>>:-Werror>)
 endif()

@@ -49,7 +49,7 @@ if(NOT rankbar_fortran_compiles)
 endif()
 
 rankbar_wrapper_beside_mpicxx(rankbar_mpifort mpifort mpif90)
-if(rankbar_mpifort)
+if(rankbar_mpifort AND NOT DEFINED MPI_Fortran_COMPILER)
   set(MPI_Fortran_COMPILER "${rankbar_mpifort}" CACHE FILEPATH "MPI compiler for Fortran")
 endif()
 find_package(MPI QUIET COMPONENTS Fortran)

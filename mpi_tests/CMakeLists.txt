@@ -80,7 +80,7 @@ add_test(NAME soak COMMAND "${RANKBAR_PYTHON}" "${PROJECT_SOURCE_DIR}/scripts/so
 set_tests_properties(soak PROPERTIES TIMEOUT 900)
 
 # The longest start first.
-set_tests_properties(slurm launched.waiting launched.life_cycle PROPERTIES COST 100)
+set_tests_properties(launched.builds slurm launched.waiting launched.life_cycle PROPERTIES COST 100)
 
 # All that the tests need which is worth repeating on another MPI.
 add_custom_target(mpi_programs DEPENDS mpi_tests puppet hello word_count rankbar_command
@@ -92,6 +92,6 @@ if(TARGET rankbar::fortran)
   add_dependencies(mpi_programs fortran_ranks monte_carlo)
 endif()
 
-# Built here too, so that the linter has a command for it.
-add_executable(consumer consumer/consumer.cpp)
-target_link_libraries(consumer PRIVATE rankbar::mpi)
+# Users' programs, which the tests build elsewhere. These give the linter a command for each.
+add_library(consumers OBJECT EXCLUDE_FROM_ALL consumer/app.c consumer/app.cpp host/app.cpp)
+target_link_libraries(consumers PRIVATE rankbar::mpi rankbar_dependencies)

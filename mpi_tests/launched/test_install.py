@@ -1,26 +1,110 @@
-"""An installed rankbar works from outside the checkout."""
+"""This build, installed and then moved, works from outside the checkout."""
 
+import re
 import shutil
-import subprocess
+import textwrap
 
-from harness import BUILD, MPIEXEC, ROOT
+import pytest
+from consumers import (
+    build_with_cmake,
+    build_with_wrapper,
+    counted_by,
+    documented,
+    install,
+    needed_by,
+    run,
+)
+from harness import BUILD, ROOT
 
 
-def run(*words):
-    done = subprocess.run(list(map(str, words)), capture_output=True, text=True, timeout=600)
-    assert done.returncode == 0, done.stdout + done.stderr
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    return install(BUILD, tmp_path_factory.mktemp("installed") / "prefix")
 
 
-def test_find_package_works_from_a_prefix_that_was_moved(folder, start):
-    run("cmake", "--install", BUILD, "--prefix", folder / "first")
-    (folder / "first").rename(folder / "prefix")
-    shutil.copytree(ROOT / "mpi_tests/consumer", folder / "user")
-    cache = (BUILD / "CMakeCache.txt").read_text().splitlines()
-    mpi = [f"-D{line}" for line in cache if line.startswith("MPI_CXX_COMPILER:")]
-    run("cmake", folder / "user", "-B", folder / "b", f"-DCMAKE_PREFIX_PATH={folder}/prefix", *mpi)
-    run("cmake", "--build", folder / "b")
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_find_package_serves_cpp17(folder, start, prefix, compiler):
+    program = build_with_cmake(folder, prefix, "CXX", f"-DCMAKE_CXX_COMPILER={compiler}")
+    assert counted_by(start, program)["counters"]["sizes"]["count"] == 882
 
-    shown = start([MPIEXEC, "-n", 2, folder / "b/consumer"]).finish()["bars"][0]
-    assert (shown["count"], shown["total"], shown["counters"]["sizes"]["count"]) == (42, 42, 882)
-    installed = b"".join(path.read_bytes() for path in (folder / "prefix").rglob("*.cmake"))
-    assert str(ROOT).encode() not in installed
+
+@pytest.mark.parametrize("language", ["C", "Fortran"])
+def test_find_package_serves_a_project_with_no_cpp(folder, start, prefix, language):
+    program = build_with_cmake(folder, prefix, language)
+    counted_by(start, program)
+    library = {"C": "librankbar_mpi.so.0", "Fortran": "librankbar_fortran.so.0"}[language]
+    assert library in needed_by(program)
+
+
+def test_find_package_compiles_the_module_where_none_is_built(folder, start, prefix):
+    without = shutil.copytree(prefix, folder / "without", symlinks=True)
+    for path in [*without.rglob("*rankbar[-_]fortran*"), *without.rglob("*.mod")]:
+        path.unlink()
+    counted_by(start, build_with_cmake(folder, without, "Fortran"))
+
+
+@pytest.mark.parametrize("part", ["mpicc app.c", "mpifort app.f90", "rankbar.f90 app.f90"])
+def test_pkg_config_serves_the_plain_wrappers(folder, start, prefix, part):
+    counted_by(start, build_with_wrapper(folder, prefix, documented(part)))
+
+
+def test_a_program_with_another_mpi_is_told_so_and_goes_on(folder, start, prefix, is_mpich):
+    other = "openmpi" if is_mpich else "mpich"
+    line = documented("mpicc app.c")
+    program = build_with_wrapper(folder, prefix, line, lambda name: f"{name}.{other}")
+    job = start([f"mpiexec.{other}", "-n", 2, program])
+    assert job.wait() == 0, job.describe()
+    assert len(job.lines("build rankbar with the program's MPI")) == 2
+
+
+def test_nothing_installed_points_back(prefix):
+    """But to the MPI, which may live in the checkout's build folder."""
+    texts = [path.read_text() for kind in ("*.cmake", "*.pc") for path in prefix.rglob(kind)]
+    texts += [run("readelf", "-d", path) for path in prefix.rglob("*.so")]
+    paths = set(re.findall(re.escape(str(ROOT)) + r"[\w/.-]*", "".join(texts)))
+    assert {path for path in paths if not re.search("/open-mpi-5/(bin/mpi.*|lib)$", path)} == set()
+
+
+def exported_by(library):
+    listed = run("nm", "--dynamic", "--defined-only", "--demangle", "-j", library).splitlines()
+    return {re.sub(r"^(typeinfo|vtable)( name)? for |[\[(].*", "", name) for name in listed}
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "in_cpp"),
+    [
+        # In detail:: are what inline code calls, and what the libraries of transports do.
+        ("rankbar", "rankbar.h", r"(Bar|Job|Phase)::[^:]+|Error|to_json|detail::[\w:]+"),
+        ("rankbar_mpi", "mpi.h", r"mpi::join|Error|detail::Dismissed"),
+    ],
+)
+def test_a_shared_library_has_a_soname_and_exports_only_its_api(prefix, name, header, in_cpp):
+    (library,) = prefix.rglob(f"lib{name}.so")
+    assert f"soname: [lib{name}.so.0]" in run("readelf", "-d", library)
+    assert not [needed for needed in needed_by(library) if "fmt" in needed]
+
+    text = (prefix / "include/rankbar" / header).read_text()
+    declared = set(re.findall(r"^RANKBAR_API .*?(\w+)\(", text, re.M))
+    exported = exported_by(library)
+    assert {each for each in exported if not re.fullmatch(f"rankbar::({in_cpp})", each)} == declared
+
+    marked = "".join(
+        line
+        for top in ("include", "lib")
+        for path in (ROOT / top).rglob("*.hpp")
+        for line in path.read_text().splitlines()
+        if "RANKBAR_API" in line
+    )
+    internal = {each.split("::")[-1] for each in exported if "detail::" in each}
+    assert {each for each in internal if not re.search(rf"\b{each}\b", marked)} == set()
+
+
+def test_the_manual_shows_the_code_that_is_tested():
+    projects = [*(ROOT / "mpi_tests/consumer").iterdir(), *(ROOT / "mpi_tests/host").iterdir()]
+    tested = [path.read_text() for path in projects]
+    for page in ("building.md", "c-and-fortran.md"):
+        text = (ROOT / "docs" / page).read_text()
+        blocks = re.findall(r"```(?:c|fortran|cmake)\n(.*?)```", text, re.S)
+        assert blocks
+        for block in blocks:
+            assert any(block in each or textwrap.indent(block, "  ") in each for each in tested)

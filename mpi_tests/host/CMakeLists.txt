@@ -1,0 +1,21 @@
+# A user's project with an fmt of its own. It takes rankbar from RANKBAR_URL, or else as installed.
+cmake_minimum_required(VERSION 3.24)
+project(host C CXX Fortran)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+include(FetchContent)
+find_package(fmt 12 REQUIRED)
+
+add_executable(app app.cpp)
+add_executable(fortran_app ../consumer/app.f90)
+if(WITHOUT_RANKBAR)  # to compare with
+  return()
+elseif(RANKBAR_URL)
+  FetchContent_Declare(rankbar GIT_REPOSITORY ${RANKBAR_URL} GIT_TAG main)
+  FetchContent_MakeAvailable(rankbar)
+else()
+  find_package(rankbar REQUIRED COMPONENTS mpi fortran)
+endif()
+target_link_libraries(app PRIVATE rankbar::mpi fmt::fmt)
+target_link_libraries(fortran_app PRIVATE rankbar::fortran)
+install(TARGETS app)

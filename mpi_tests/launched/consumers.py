@@ -1,0 +1,93 @@
+"""Builds users' programs against an installed rankbar, outside the checkout."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from harness import BUILD, MPIEXEC, ROOT
+
+
+def attempt(*words, cwd=None, **variables):
+    """Returns the exit code and all output."""
+    done = subprocess.run(
+        list(map(str, words)),
+        cwd=cwd,
+        env=os.environ | {name: str(value) for name, value in variables.items()},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=800,
+    )
+    return done.returncode, done.stdout
+
+
+def run(*words, **options):
+    code, output = attempt(*words, **options)
+    assert code == 0, output
+    return output
+
+
+def cache_of(build):
+    """The entries that a user sees."""
+    entries = re.findall(r"^(\w[^:\n]*):(\w+)=(.*)", (build / "CMakeCache.txt").read_text(), re.M)
+    return {name: value for name, kind, value in entries if kind != "INTERNAL"}
+
+
+def wrapper(name):
+    """The mpicc or mpifort of the MPI under test."""
+    mpicxx = Path(cache_of(BUILD)["MPI_CXX_COMPILER"])
+    return mpicxx.with_name(mpicxx.name.replace("mpicxx", name))
+
+
+def install(build, prefix):
+    """Installs elsewhere and moves the result."""
+    first = prefix.with_name("first")
+    run("cmake", "--install", build, "--prefix", first)
+    return first.rename(prefix)
+
+
+def copy_projects(folder):
+    for project in ("consumer", "host"):
+        shutil.copytree(ROOT / "mpi_tests" / project, folder / project)
+    return folder / "consumer"
+
+
+def build_with_cmake(folder, prefix, language, *options):
+    source = copy_projects(folder)
+    found = f"-DCMAKE_PREFIX_PATH={prefix}"
+    run("cmake", source, "-B", folder / "b", f"-DLANGUAGE={language}", found, *options)
+    run("cmake", "--build", folder / "b")
+    return folder / "b/app"
+
+
+def documented(part):
+    """The one command line in the manual that holds `part`."""
+    pages = [(ROOT / "docs" / page).read_text() for page in ("building.md", "c-and-fortran.md")]
+    blocks = re.findall(r"```sh\n(.*?)```", "".join(pages), re.S)
+    (line,) = {line for line in "".join(blocks).splitlines() if part in line}
+    return line
+
+
+def build_with_wrapper(folder, prefix, line, mpi=wrapper):
+    """Runs a command line that starts with mpicc or mpifort, and makes `app`."""
+    source = copy_projects(folder)
+    name, rest = line.split(" ", 1)
+    (pc_folder,) = prefix.rglob("pkgconfig")
+    compilers = {"OMPI_CC": "gcc", "OMPI_FC": "gfortran"}  # conda-forge's wrappers name its own
+    run("sh", "-c", f"{mpi(name)} {rest}", cwd=source, PKG_CONFIG_PATH=pc_folder, **compilers)
+    return source / "app"
+
+
+def counted_by(start, program):
+    """Each of the programs counts 21 items on each rank."""
+    job = start([MPIEXEC, "-n", 2, program])
+    shown = job.finish()["bars"][0]
+    assert (shown["state"], shown["count"], shown["total"]) == ("done", 42, 42)
+    assert job.lines("done, 100% 42/42")
+    return shown
+
+
+def needed_by(binary):
+    return re.findall(r"\(NEEDED\).*\[(.*)\]", run("readelf", "-d", binary))
