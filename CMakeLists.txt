@@ -56,6 +56,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION MATCHES "^1
 endif()
 
 add_subdirectory(lib)
+include(cmake/cuda.cmake)
 if(SKBUILD)  # pip is making a wheel, which holds the Python package and the command
   add_subdirectory(python)
   return()
@@ -75,4 +76,4 @@ endif()
 if(RANKBAR_PYTHON_PACKAGE)
   add_subdirectory(python)
 endif()
-include(cmake/gpu.cmake OPTIONAL)
+include(cmake/gpu.cmake)

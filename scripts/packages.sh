@@ -90,6 +90,30 @@ need_promtool() {
   rm -rf "$scratch"
 }
 
+# The machine's CUDA toolkit and NCCL, or else NVIDIA's own packages from PyPI, in build/cuda.
+need_cuda() {
+  local toolkit=$PWD/build/cuda/nvidia/cu13 wanted=()
+  if ! command -v "${CUDACXX:-nvcc}" >/dev/null; then
+    export CUDACXX=$toolkit/bin/nvcc
+    wanted+=(nvidia-{cuda-{nvcc,crt,runtime,cccl},nvvm}'==13.0.*')
+  fi
+  if [ ${#wanted[@]} -gt 0 ] || ! grep -qF libnccl.so <(/sbin/ldconfig -p); then
+    [ -n "${NCCL_ROOT:-${NCCL_HOME:-}}" ] || wanted+=('nvidia-nccl-cu13==2.28.*')
+    export NCCL_ROOT=${NCCL_ROOT:-${NCCL_HOME:-$PWD/build/cuda/nvidia/nccl}}
+  fi
+  [ "${wanted[*]}" != "$(cat build/cuda/installed 2>/dev/null)" ] || return 0
+  [ ${#wanted[@]} -gt 0 ] || return 0
+  need_python_tools
+  echo "About to install with pip, into build/cuda: ${wanted[*]}"
+  rm -rf build/cuda
+  build/venv/bin/pip install -q --target build/cuda "${wanted[@]}"
+  if [ -d "$toolkit/bin" ]; then # nvcc and CMake expect the layout of an installed toolkit
+    ln -s lib "$toolkit/lib64"
+    ln -s libcudart.so.13 "$toolkit/lib/libcudart.so"
+  fi
+  echo "${wanted[*]}" >build/cuda/installed
+}
+
 # NVIDIA's own nvml.h, in build/nvml, for the tests to check rankbar's declarations against.
 need_nvml_header() {
   [ ! -d build/nvml/nvidia ] || return 0

@@ -94,6 +94,7 @@ std::shared_ptr<Pass> Registry::open(std::string_view name, const BarOptions& op
     const auto found = names_.find(key);
     Name* known = found == names_.end() ? nullptr : &found->second;
     if (known != nullptr && known->running) end_locked(*known->running, false);
+    if (known != nullptr) end_draining(*known);
     pass->settled = settle(name, options, known);
     label(Named::bar, name);
     Name& entry = names_[key];
@@ -104,6 +105,7 @@ std::shared_ptr<Pass> Registry::open(std::string_view name, const BarOptions& op
       entry.first_opened = pass->settled.opened_at;
     }
     entry.running = pass;
+    entry.device.begin_pass();
     ++running_;
     captions_.erase(key);
     if (shown == Shown::no) captions_[key].hidden = true;
@@ -117,8 +119,32 @@ void Registry::end_locked(Pass& pass, bool failed) {
   name.ended = pass.sample();
   name.ended.ended_at = pass.settled.ended_at = surroundings_->now();
   name.ended.failed = failed;
+  if (failed) {
+    name.ended.added = saturating_add(name.ended.added, name.device.reached());
+  } else if (!name.device.words.empty()) {
+    name.device.observe(*name.ended.ended_at, true);
+    name.draining = true;
+  }
   --running_;
   name.running.reset();  // may destroy `pass`
+}
+
+void Registry::end_draining(Name& name) {
+  if (!std::exchange(name.draining, false)) return;
+  name.device.observe(surroundings_->now());
+  name.ended.added = saturating_add(name.ended.added, name.device.promised());
+  name.ended.ended_at = name.device.moved_at;
+}
+
+/// A pass runs on for as long as its GPU does.
+PassSample Registry::latest_of(Name& name, double now) {
+  name.device.observe(now);
+  if (name.draining && !name.device.in_flight(now)) end_draining(name);
+  if (!name.running && !name.draining) return name.ended;
+  PassSample sample = name.running ? name.running->sample() : name.ended;
+  sample.added = saturating_add(sample.added, name.device.reached());
+  sample.ended_at.reset();
+  return sample;
 }
 
 void Registry::end(Pass& pass, bool failed) {
@@ -217,6 +243,7 @@ void Registry::close() {
   for (const Key key : active_) {
     const std::shared_ptr<Pass> pass = names_.at(key).running;
     if (pass) end_locked(*pass, failed_ || std::uncaught_exceptions() > pass->exceptions_at_open);
+    end_draining(names_.at(key));
   }
   closed_ = true;
 }
@@ -240,9 +267,8 @@ RankSample Registry::sample() {
   const std::lock_guard lock(mutex_);
   RankSample sample{.time = surroundings_->now(), .closed = closed_, .failed = failed_};
   for (const Key key : active_) {
-    const Name& name = names_.at(key);
-    sample.bars.push_back({key, name.first_opened,
-                           name.running ? name.running->sample() : name.ended, name.previous});
+    Name& name = names_.at(key);
+    sample.bars.push_back({key, name.first_opened, latest_of(name, sample.time), name.previous});
   }
   for (const std::string& text : phases::names_from(phase_keys_.size())) {
     phase_keys_.push_back(label(Named::phase, text));
@@ -250,7 +276,10 @@ RankSample Registry::sample() {
   sample.phases = phase_keys_;
   sample.phase = phase < phase_keys_.size() ? phase : no_phase;
   sample.labels = std::exchange(new_labels_, {});
-  std::erase_if(active_, [&](Key key) { return !names_.at(key).running; });
+  std::erase_if(active_, [&](Key key) {
+    const Name& name = names_.at(key);
+    return !name.running && !name.draining;
+  });
   return sample;
 }
 

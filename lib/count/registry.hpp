@@ -10,6 +10,7 @@
 #include <string_view>
 #include <unordered_set>
 
+#include "count/device_tally.hpp"
 #include "count/pass.hpp"
 #include "rankbar/options.hpp"
 #include "record/sample.hpp"
@@ -63,6 +64,13 @@ class Registry : public std::enable_shared_from_this<Registry> {
   /// The index of a phase. Nothing, after a warning, past a limit.
   std::optional<std::uint32_t> phase(std::string_view name);
 
+  /// Calls `use(tally, running)` under the mutex, where `running` is about this very pass.
+  template <class Use>
+  void with_device_tally(const Pass& pass, Use use) {
+    const std::lock_guard lock(mutex_);
+    use(names_.at(pass.key).device, !pass.settled.ended_at);
+  }
+
   /// An exception is taking the Job's owner away.
   void fail();
   /// Ends every pass, and refuses new ones.
@@ -85,12 +93,17 @@ class Registry : public std::enable_shared_from_this<Registry> {
     std::shared_ptr<Pass> running;
     PassSample ended;  // the latest pass, unless one is running
     std::optional<PassSample> previous;
+    DeviceTally device;
+    /// The host has ended the pass, but `ended` still lacks what the GPU is counting.
+    bool draining = false;
   };
 
   bool admits(std::string_view name, const BarOptions& options, Key key);
   bool fits(std::string_view what, std::string_view name);
   PassSample settle(std::string_view name, const BarOptions& options, const Name* known);
   void end_locked(Pass& pass, bool failed);
+  void end_draining(Name& name);
+  PassSample latest_of(Name& name, double now);
   Key label(Named kind, std::string_view text, Key bar = 0);
 
   const std::shared_ptr<Surroundings> surroundings_;

@@ -125,4 +125,12 @@ Finding silence_of(const std::vector<int>& ranks, double seconds, const Evidence
   return finding;
 }
 
+Finding unheard_stall(double seconds) {
+  return {.kind = "stalled",
+          .ranks = {},
+          .text = fmt::format("no progress for {}; over NCCL the ranks are heard only while they "
+                              "step, so the one that is stuck cannot be named",
+                              duration_text(seconds))};
+}
+
 }  // namespace rankbar::detail

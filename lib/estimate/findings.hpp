@@ -41,6 +41,7 @@ std::optional<Finding> find_stall(const Evidence& evidence);
 std::vector<Finding> find_slow_ranks(const Evidence& evidence);
 
 Finding silence_of(const std::vector<int>& ranks, double seconds, const Evidence& evidence);
+Finding unheard_stall(double seconds);
 
 /// Whether a job has gone without any progress for longer than its own pace explains.
 inline bool at_standstill(const JobRecord& job) {

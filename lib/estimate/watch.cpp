@@ -9,6 +9,7 @@ std::vector<Finding> find_all(const Evidence& evidence, const Coverage& coverage
   if (!coverage.silent.empty()) {
     findings.push_back(silence_of(coverage.silent, coverage.silent_for, evidence));
   }
+  if (coverage.still_for) findings.push_back(unheard_stall(*coverage.still_for));
   if (!coverage.complete) return findings;
   if (auto stall = find_stall(evidence)) {
     const bool explained = std::ranges::any_of(findings, [&](const Finding& finding) {

@@ -18,6 +18,8 @@ struct Coverage {
   bool complete = true;
   std::vector<int> silent = {};
   double silent_for = 0;
+  /// How long rank 0 has been stalled, where that also keeps it from hearing the other ranks.
+  std::optional<double> still_for = std::nullopt;
 };
 
 /// Everything that a view gives reason to say, less what a graver finding explains.

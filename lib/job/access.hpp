@@ -26,6 +26,9 @@ struct Access {
     return bar;
   }
 
+  static Engine* engine_of(const Job& job) { return job.engine_.get(); }
+  static const Pass* pass_of(const Bar& bar) { return bar.pass_.get(); }
+
   static Counter counter(Metric metric) {
     Counter counter;
     counter.cells_ = std::move(metric.tally);

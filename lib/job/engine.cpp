@@ -218,6 +218,7 @@ void Engine::close(const std::vector<std::shared_ptr<Engine>>& engines) noexcept
     engine->order_ = Order::stop;
     engine->wakeup_.notify();
     engine->thread_.join();
+    engine->exchange_->hand_over();
     closing.emplace_back(engine.get(), std::move(lock));
   }
   for (Wakeup nap; !closing.empty();) {

@@ -23,6 +23,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   Registry& registry() const { return *registry_; }
   const Console& console() const { return *console_; }
   int rank() const { return rank_; }
+  Exchange& exchange() const { return *exchange_; }
   bool in_forked_child() const { return birthplace_.in_forked_child(); }
 
   Status status();

@@ -26,6 +26,10 @@ class Exchange {
   virtual void hurry() {}
   /// A pass has been opened or has ended. Any thread.
   virtual void pass_changed() noexcept {}
+  /// From now on, `step` is called by the application's thread that is closing the Job.
+  virtual void hand_over() {}
+  /// The application has come to nccl::step. Any of its threads.
+  virtual void application_step(void* /*stream*/) noexcept {}
   /// Work that needs no transport, and so goes on in polled mode. Only on rankbar's thread.
   virtual void tend(double /*now*/) {}
 

@@ -17,7 +17,7 @@ using Word = std::uint64_t;
 Word lowest(bool condition, int rank) { return condition ? ~static_cast<Word>(rank) : 0; }
 
 /// This exchange is the same in every release, so that any two can tell each other apart.
-bool same_version(Transport& transport) {
+bool same_version(Collectives& transport) {
   std::array<Word, 2> extremes{wire_version, ~wire_version};
   transport.all_max(extremes);
   return extremes[0] == ~extremes[1];
@@ -25,7 +25,7 @@ bool same_version(Transport& transport) {
 
 /// A launcher may pass variables on to some ranks only, so a setting that a rank lacks is no
 /// difference.
-void compare_settings(Transport& transport, const Config& config, Console& console) {
+void compare_settings(Collectives& transport, const Config& config, Console& console) {
   const auto hash = [](const Config::Given& given) { return key_of(Named::unit, given.text); };
   std::vector<Word> on_rank_0;
   for (const auto& [name, given] : config.given) on_rank_0.push_back(hash(given));
@@ -52,7 +52,7 @@ void compare_settings(Transport& transport, const Config& config, Console& conso
   }
 }
 
-Roster gather_roster(Transport& transport) {
+Roster gather_roster(Collectives& transport) {
   struct Place {
     std::array<char, 68> host{};  // Linux allows 64 bytes
     int pid = getpid();
@@ -69,7 +69,7 @@ Roster gather_roster(Transport& transport) {
 
 }  // namespace
 
-std::optional<Agreement> shake_hands(Transport& transport, Config& config, Console& console) {
+std::optional<Agreement> shake_hands(Collectives& transport, Config& config, Console& console) {
   const int rank = transport.rank();
   const auto refuse = [&](const std::string& reason) {
     if (rank == 0) console.warn("join", reason + ", so rankbar is off on all ranks");
@@ -97,7 +97,7 @@ std::optional<Agreement> shake_hands(Transport& transport, Config& config, Conso
   return Agreement{polled != 0, gather_roster(transport)};
 }
 
-std::string text_of_rank_0(Transport& transport, std::string text) {
+std::string text_of_rank_0(Collectives& transport, std::string text) {
   std::array<Word, 1> size{text.size()};
   transport.broadcast(std::as_writable_bytes(std::span(size)));
   text.resize(size[0]);

@@ -17,9 +17,9 @@ struct Agreement {
 /// Collective. Checks versions, replaces the settings that all ranks use with rank 0's, and gathers
 /// hosts and pids. Each problem is told by one rank only. Nothing, on every rank alike, if the job
 /// is to run without rankbar.
-std::optional<Agreement> shake_hands(Transport& transport, Config& config, Console& console);
+std::optional<Agreement> shake_hands(Collectives& transport, Config& config, Console& console);
 
 /// Collective.
-std::string text_of_rank_0(Transport& transport, std::string text);
+std::string text_of_rank_0(Collectives& transport, std::string text);
 
 }  // namespace rankbar::detail

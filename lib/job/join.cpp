@@ -7,54 +7,110 @@
 #include "job/handshake.hpp"
 #include "job/open_jobs.hpp"
 #include "job/publishing.hpp"
+#include "job/relay_exchange.hpp"
 #include "job/round_exchange.hpp"
+#include "record/packing.hpp"
 #include "transport/directory.hpp"
 
 namespace rankbar::detail {
 namespace {
 
 /// Collective.
-std::shared_ptr<RunFolder> agree_on_folder(Transport& transport, const Setup& setup) {
+std::shared_ptr<RunFolder> agree_on_folder(Collectives& transport, const Setup& setup) {
   const auto job = job_folder_of(setup.config, setup.launch);
   const bool wanted = job && wants_publishing(setup.config, setup.launch);
   const std::string path = text_of_rank_0(transport, wanted ? *job / fresh_run_name() : "");
   return path.empty() ? nullptr : std::make_shared<RunFolder>(path);
 }
 
-}  // namespace
+/// Collective. Completes the setup but for its exchange; nothing if the job is to go without.
+std::optional<Roster> agree(Collectives& transport, Setup& setup) {
+  auto agreement = shake_hands(transport, setup.config, *setup.console);
+  if (!agreement) return std::nullopt;
+  setup.launch = read_launch(variable);
+  setup.launch.rank = transport.rank();
+  setup.launch.ranks = transport.size();
+  setup.callers = transport.callers();
+  setup.any_polled = agreement->any_polled;
+  setup.folder = agree_on_folder(transport, setup);
+  return std::move(agreement->roster);
+}
 
-Job join(std::unique_ptr<Transport> transport, const Settings& settings) {
+/// `start` gives the engine, or null. A fault in it is a warning, after which `abandon` is called.
+template <class Start, class Abandon>
+Job join_with(const Settings& settings, Start start, Abandon abandon) {
   Setup setup;
   setup.config = configure(settings, variable);
   setup.console = std::make_shared<Console>(setup.config.name);
   try {
-    if (auto agreement = shake_hands(*transport, setup.config, *setup.console)) {
-      setup.launch = read_launch(variable);
-      setup.launch.rank = transport->rank();
-      setup.launch.ranks = transport->size();
-      setup.callers = transport->callers();
-      setup.any_polled = agreement->any_polled;
-      setup.folder = agree_on_folder(*transport, setup);
-      setup.make_exchange = [&](Desk& desk) {
-        desk.roster = std::move(agreement->roster);
-        std::unique_ptr<Courier> courier;
-        if (setup.any_polled && setup.folder) {
-          courier = std::make_unique<Courier>(
-              std::make_unique<Directory>(setup.folder, supplement_suffix), setup.console,
-              setup.launch.rank, setup.launch.ranks, setup.config.interval);
-        }
-        return std::make_unique<RoundExchange>(std::move(transport), std::move(courier), desk,
-                                               setup.config.interval, setup.any_polled);
-      };
-      return Access::job(Engine::start(setup));
-    }
+    if (auto engine = start(setup)) return Access::job(std::move(engine));
+  } catch (const Dismissed&) {
+    abandon();
   } catch (const std::exception& error) {
     setup.console->warn("join",
                         fmt::format("{}; reporting is off, and the job goes on", error.what()));
-    if (transport) transport->abandon();
+    abandon();
   }
   setup.console->worker().drain(1);
   return {};
+}
+
+}  // namespace
+
+Job join(std::unique_ptr<Transport> transport, const Settings& settings) {
+  const auto start = [&](Setup& setup) -> std::shared_ptr<Engine> {
+    auto roster = agree(*transport, setup);
+    if (!roster) return nullptr;
+    setup.make_exchange = [&](Desk& desk) {
+      desk.roster = std::move(*roster);
+      std::unique_ptr<Courier> courier;
+      if (setup.any_polled && setup.folder) {
+        courier = std::make_unique<Courier>(
+            std::make_unique<Directory>(setup.folder, supplement_suffix), setup.console,
+            setup.launch.rank, setup.launch.ranks, setup.config.interval);
+      }
+      return std::make_unique<RoundExchange>(std::move(transport), std::move(courier), desk,
+                                             setup.config.interval, setup.any_polled);
+    };
+    return Engine::start(setup);
+  };
+  return join_with(settings, start, [&] {
+    if (transport) transport->abandon();
+  });
+}
+
+Job join_relay(const std::function<std::shared_ptr<Relay>()>& make, const Settings& settings) {
+  std::shared_ptr<Relay> relay;
+  const auto start = [&](Setup& setup) -> std::shared_ptr<Engine> {
+    relay = make();
+    if (!relay) return nullptr;
+    if (relay->size() > most_packed_ranks) {
+      throw std::runtime_error(fmt::format("the job has over {} ranks", most_packed_ranks));
+    }
+    auto roster = agree(*relay, setup);
+    if (!roster) {
+      relay->release();
+      return nullptr;
+    }
+    // The first exchange loads kernels and connects peers, both of which wait.
+    relay->enqueue(relay->own_stream(), {});
+    wait_until_idle(*relay);
+    setup.make_exchange = [&](Desk& desk) {
+      desk.roster = std::move(*roster);
+      return std::make_unique<RelayExchange>(relay, desk, setup.config, setup.console);
+    };
+    auto engine = Engine::start(setup);
+    engine->registry().name_gpu(relay->bus_id());
+    return engine;
+  };
+  return join_with(settings, start, [&] {
+    if (relay) relay->abandon();
+  });
+}
+
+void application_step(const Job& job, Stream stream) noexcept {
+  Engine* const engine = Access::engine_of(job);
+  if (engine != nullptr && !engine->in_forked_child()) engine->exchange().application_step(stream);
 }
 
 void close_open_jobs() noexcept {

@@ -3,15 +3,23 @@
 // What a transport's library needs from the core. It is exported for those libraries alone, and
 // may change in any release.
 
+#include <functional>
 #include <memory>
 
 #include "rankbar/job.hpp"
+#include "transport/relay.hpp"
 #include "transport/transport.hpp"
 
 namespace rankbar::detail {
 
 /// Collective. Makes the handshake and starts the Job; after a fault, one that does nothing.
 RANKBAR_API Job join(std::unique_ptr<Transport> transport, const Settings& settings);
+
+/// The same over a Relay. `make` is collective, and gives null if another rank has said why not.
+RANKBAR_API Job join_relay(const std::function<std::shared_ptr<Relay>()>& make,
+                           const Settings& settings);
+/// Does nothing unless the Job is from `join_relay`.
+RANKBAR_API void application_step(const Job& job, Stream stream) noexcept;
 
 /// Closes every Job from `join` that is still open, for a library that is about to shut down under
 /// them.

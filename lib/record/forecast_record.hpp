@@ -77,7 +77,7 @@ struct ForecastRecord {
   Futures futures{};
 
   template <class Op>
-  void combine_with(const ForecastRecord& other, Op op) {
+  void combine_with(const ForecastRecord& other, Op& op) {
     op.counts(counts, other.counts);
     op.reals(reals, other.reals);
     op.float_peaks(own, other.own);

@@ -1,66 +1,34 @@
 #include "record/parts.hpp"
 
+#include "record/combining.hpp"
+
 namespace rankbar::detail {
 namespace {
 
-/// The same share, seen from a later pass.
-BarRecord advanced(BarRecord bar, Count pass) {
-  if (bar.pass >= pass) return bar;
-  bar.before = bar.pass + 1 == pass ? ended(bar.latest) : EndedPassRecord{};
-  bar.latest = {};
-  bar.pass = pass;
-  return bar;
-}
-
-MetricRecord advanced(const MetricRecord& metric, Count pass) {
-  return metric.pass >= pass ? metric : MetricRecord{.pass = pass, .counts = {}};
-}
-
-template <class Op>
-void combine_parts(JobRecord& job, const JobRecord& other, Op op) {
-  op.counts(job.counts, other.counts);
-  op.peaks(job.live, other.live);
-}
-
-template <class Op>
-void combine_parts(BarRecord& bar, const BarRecord& given, Op op) {
-  bar = advanced(bar, given.pass);
-  const BarRecord other = advanced(given, bar.pass);
-  op.counts(bar.closed, other.closed);
-  op.peaks(bar.first_opened, other.first_opened);
-  op.counts(bar.latest.counts, other.latest.counts);
-  op.reals(bar.latest.reals, other.latest.reals);
-  op.peaks(bar.latest.peaks, other.latest.peaks);
-  op.peaks(bar.latest.live, other.latest.live);
-  op.peaks(bar.latest.overrun, other.latest.overrun);
-  bar.latest.forecast.combine_with(other.latest.forecast, op);
-  op.counts(bar.before.counts, other.before.counts);
-  op.peaks(bar.before.peaks, other.before.peaks);
-}
-
-template <class Op>
-void combine_parts(MetricRecord& metric, const MetricRecord& given, Op op) {
-  metric = advanced(metric, given.pass);
-  const MetricRecord other = advanced(given, metric.pass);
-  op.counts(metric.counts, other.counts);
-  op.reals(metric.value, other.value);
-}
-
-template <class Op>
-void combine_parts(PhaseRecord& phase, const PhaseRecord& other, Op op) {
-  op.counts(phase.counts, other.counts);
-  op.reals(phase.share, other.share);
-  op.peaks(phase.live, other.live);
-}
-
-template <class Op>
-void combine_parts(HardwareRecord& hardware, const HardwareRecord& other, Op op) {
-  op.counts(hardware.ranks, other.ranks);
-  op.reals(hardware.sum, other.sum);
-  op.peaks(hardware.live, other.live);
+template <class Op, class Part>
+void combine_parts(Part& part, const Part& given, Op op) {
+  if constexpr (HasPass<Part>) {
+    Part other = given;
+    advance(part, other.pass);
+    advance(other, part.pass);
+    combine_blocks(part, other, op);
+  } else {
+    combine_blocks(part, given, op);
+  }
 }
 
 }  // namespace
+
+void advance(BarRecord& bar, Count pass) {
+  if (bar.pass >= pass) return;
+  bar.before = bar.pass + 1 == pass ? ended(bar.latest) : EndedPassRecord{};
+  bar.latest = {};
+  bar.pass = pass;
+}
+
+void advance(MetricRecord& metric, Count pass) {
+  if (metric.pass < pass) metric = {.pass = pass, .counts = {}};
+}
 
 EndedPassRecord ended(const PassRecord& pass) {
   return {.counts = {pass.counts.opened, pass.counts.finished, pass.counts.count},

@@ -167,6 +167,15 @@ void withdraw(MetricRecord& from, const MetricRecord& share);
 void withdraw(PhaseRecord& from, const PhaseRecord& share);
 void withdraw(HardwareRecord& from, const HardwareRecord& share);
 
+template <class Part>
+concept HasPass = requires(Part part) {
+  part.pass;
+};
+
+/// Makes it the same share as seen from a later pass. An earlier pass changes nothing.
+void advance(BarRecord& bar, Count pass);
+void advance(MetricRecord& metric, Count pass);
+
 /// What is kept of a pass when the next begins.
 EndedPassRecord ended(const PassRecord& pass);
 

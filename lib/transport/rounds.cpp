@@ -15,7 +15,7 @@ TextSlot text_of(Key key, const Label& label) {
 
 /// Returns whether this rank has news that no completed round has carried.
 template <class Part>
-bool Rounds::fill_lane(Record& record, const Sheet& own) {
+bool Rounds::fill_lane(Record& record, const Sheet& own, bool remember) {
   auto& lane = lane_of<Part>(record);
   LaneState<Part>& state = lanes_.of<Part>();
   const auto nominate = [&](Key key) {
@@ -36,7 +36,7 @@ bool Rounds::fill_lane(Record& record, const Sheet& own) {
   for (std::size_t i = 0; i < plan.size(); ++i) {
     lane.slots[i] = share_in<Part>(own, plan[i]);
     const auto entry = own.of<Part>().find(plan[i]);
-    if (entry == own.of<Part>().end() && !closed_) continue;
+    if (!remember || (entry == own.of<Part>().end() && !closed_)) continue;
     // Rank 0 is at most one round behind this rank.
     std::vector<Share<Part>>& shares = state.shares[plan[i]];
     while (shares.size() > 1 && shares[1].round < completed_) shares.erase(shares.begin());
@@ -62,10 +62,31 @@ Record Rounds::fill(const Sheet& own, const Labels& labels, bool needs_more) {
     }
   }
   if (all_closed()) excused_.clear();  // that settles every bar
+  return compose(own, labels, needs_more, true);
+}
 
+// Only the first Record of a round counts as told, so what is newer is told again.
+Record Rounds::refill(const Sheet& own, const Labels& labels) {
+  return compose(own, labels, false, false);
+}
+
+Record Rounds::known_passes() const {
+  Record record;
+  for_each_part([&]<class Part>() {
+    if constexpr (HasPass<Part>) {
+      const std::vector<Key>& plan = lanes_.of<Part>().rota.plan();
+      for (std::size_t i = 0; i < plan.size(); ++i) {
+        lane_of<Part>(record).slots[i].pass = value_in<Part>(merged_, plan[i]).pass;
+      }
+    }
+  });
+  return record;
+}
+
+Record Rounds::compose(const Sheet& own, const Labels& labels, bool needs_more, bool remember) {
   Record record;
   bool pending = needs_more || !may_be_last();
-  for_each_part([&]<class Part>() { pending = fill_lane<Part>(record, own) || pending; });
+  for_each_part([&]<class Part>() { pending = fill_lane<Part>(record, own, remember) || pending; });
   if (const auto label = labels.find(wanted_); label != labels.end()) {
     record.text = text_of(wanted_, label->second);
   }

@@ -21,6 +21,11 @@ class Rounds {
 
   /// `needs_more` holds the job open for another round, while reports are on their way.
   Record fill(const Sheet& own, const Labels& labels, bool needs_more);
+  /// A newer Record for the round that was filled last, from a rank that has not closed. Either may
+  /// be the one that travels.
+  Record refill(const Sheet& own, const Labels& labels);
+  /// Empty, but each slot of the next round has the pass that the job is known to have reached.
+  Record known_passes() const;
   /// `time` is when the ranks sampled what the Record holds.
   void absorb(const Record& merged, Labels& labels, double time);
 
@@ -68,7 +73,8 @@ class Rounds {
   };
 
   template <class Part>
-  bool fill_lane(Record& record, const Sheet& own);
+  bool fill_lane(Record& record, const Sheet& own, bool remember);
+  Record compose(const Sheet& own, const Labels& labels, bool needs_more, bool remember);
   template <class Part>
   void absorb_lane(const Record& record, const Labels& labels, double time);
 

@@ -21,11 +21,10 @@ enum class Callers {
 /// Thrown on the other ranks when one has abandoned the transport, and has said why itself.
 class RANKBAR_API Dismissed : public std::exception {};
 
-/// A side channel that can reduce Records. One thread calls it at a time. Any call may throw,
-/// after which only `abandon` is called.
-class Transport {
+/// What joining needs of a side channel. Any call may throw, after which only `abandon` is called.
+class Collectives {
  public:
-  virtual ~Transport() = default;
+  virtual ~Collectives() = default;
 
   virtual int rank() const = 0;
   virtual int size() const = 0;
@@ -37,6 +36,13 @@ class Transport {
   /// On rank 0, every rank's bytes in order; elsewhere nothing.
   virtual std::string gather(std::span<const std::byte> own) = 0;
 
+  /// Gives up after a fault, and tries to make the other ranks' calls throw rather than wait.
+  virtual void abandon() noexcept = 0;
+};
+
+/// A side channel that can reduce Records. One thread calls it at a time.
+class Transport : public Collectives {
+ public:
   // Rounds, one at a time. Neither call waits.
   virtual void start_round(const Record& own) = 0;
   /// The merge of all ranks' Records once it has arrived, else null. Valid until the next round.
@@ -48,9 +54,6 @@ class Transport {
   virtual std::optional<std::string> receive() = 0;
   /// Reports that rank 0 has not yet taken; on rank 0, those it has not got all of.
   virtual std::size_t in_flight() = 0;
-
-  /// Gives up after a fault, and tries to make the other ranks' calls throw rather than wait.
-  virtual void abandon() noexcept = 0;
 };
 
 }  // namespace rankbar::detail

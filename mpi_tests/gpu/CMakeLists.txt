@@ -13,3 +13,73 @@ if(NVML_INCLUDE_DIR)
   add_test(NAME gpu.hardware COMMAND hardware_tests --gtest_brief=1)
   set_tests_properties(gpu.hardware PROPERTIES TIMEOUT 180)
 endif()
+
+if(NOT TARGET rankbar::nccl)
+  if(RANKBAR_GPU AND (RANKBAR_GPU_TESTS OR DEFINED ENV{CI}))
+    message(FATAL_ERROR "The GPU tests need nvcc and NCCL; scripts/test installs them")
+  endif()
+  return()
+endif()
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+# The same objects are linked twice: against CUDA and NCCL, and against doubles for them.
+add_library(gpu_world OBJECT world.cpp)
+target_link_libraries(gpu_world PUBLIC rankbar_gpu_headers)
+add_library(gpu_cases OBJECT main.cpp cuda_test.cpp nccl_test.cpp)
+target_link_libraries(gpu_cases PUBLIC rankbar_gpu_headers GTest::gmock)
+
+# The kernels, compiled for the CPU.
+function(rankbar_add_host_kernels target)
+  foreach(source IN LISTS ARGN)
+    get_filename_component(name "${source}" NAME_WE)
+    file(CONFIGURE OUTPUT on_host_${name}.cpp CONTENT
+      "#include \"gpu/doubles/host_kernels.hpp\"\n#include \"${PROJECT_SOURCE_DIR}/${source}\"\n")
+    target_sources(${target} PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/on_host_${name}.cpp")
+    set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/on_host_${name}.cpp"
+      PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  endforeach()
+endfunction()
+
+# All that a program needs to call rankbar::cuda and rankbar::nccl with no GPU, but the core.
+add_library(gpu_doubles OBJECT doubles/cuda_double.cpp doubles/nccl_double.cpp)
+rankbar_add_host_kernels(gpu_doubles lib/cuda/count_kernel.cu lib/nccl/tray_kernels.cu)
+target_include_directories(gpu_doubles INTERFACE ..)
+target_link_libraries(gpu_doubles PUBLIC rankbar_gpu_headers Threads::Threads)
+set_target_properties(gpu_cases gpu_doubles PROPERTIES UNITY_BUILD ON)
+set(on_doubles gpu_doubles rankbar_cuda_host rankbar_nccl_host rankbar)
+
+add_executable(gpu_tests_on_doubles)
+target_link_libraries(gpu_tests_on_doubles PRIVATE gpu_cases gpu_world ${on_doubles})
+add_executable(trainer_on_doubles)
+rankbar_add_host_kernels(trainer_on_doubles examples/nccl_trainer/trainer.cu)
+target_link_libraries(trainer_on_doubles PRIVATE ${on_doubles})
+add_executable(step_time_on_doubles)
+rankbar_add_host_kernels(step_time_on_doubles mpi_tests/gpu/step_time.cu)
+target_link_libraries(step_time_on_doubles PRIVATE gpu_world ${on_doubles})
+
+add_executable(gpu_tests)
+target_link_libraries(gpu_tests PRIVATE gpu_cases gpu_world rankbar::cuda rankbar::nccl)
+add_executable(step_time step_time.cu)
+target_link_libraries(step_time PRIVATE gpu_world rankbar::cuda rankbar::nccl)
+
+function(rankbar_gpu_test name)
+  add_test(NAME gpu.${name} COMMAND ${ARGN})
+  set_tests_properties(gpu.${name} PROPERTIES TIMEOUT 600)
+  if(name MATCHES "^real")
+    set_tests_properties(gpu.${name} PROPERTIES SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu)
+  endif()
+endfunction()
+
+set(test_trainer Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/test_trainer.py")
+rankbar_gpu_test(doubles.1 gpu_tests_on_doubles 1 --gtest_brief=1 "--gtest_filter=-RealGpu.*:Several*")
+rankbar_gpu_test(doubles.2 gpu_tests_on_doubles 2 --gtest_brief=1 "--gtest_filter=Nccl*:Several*")
+rankbar_gpu_test(doubles.5 gpu_tests_on_doubles 5 --gtest_brief=1 "--gtest_filter=Nccl*:Several*")
+rankbar_gpu_test(doubles.trainer ${test_trainer} $<TARGET_FILE:trainer_on_doubles>)
+rankbar_gpu_test(doubles.step_time step_time_on_doubles 1 0.05 1)
+
+rankbar_gpu_test(real.2 gpu_tests 2 "--gtest_filter=-*Doubles.*")
+rankbar_gpu_test(real.step_time.1 step_time 1 10 5)
+rankbar_gpu_test(real.step_time.2 step_time 2 10 5)
+if(TARGET nccl_trainer)
+  rankbar_gpu_test(real.trainer ${test_trainer} $<TARGET_FILE:nccl_trainer>)
+endif()

@@ -64,7 +64,7 @@ class Tracked {
   auto begin() {
     std::optional<std::int64_t> length;
     if constexpr (has_size<Range>) length = static_cast<std::int64_t>(std::size(range_));
-    phase_.emplace(bar_.begin_tracking(length));
+    static_cast<void>(phase_.emplace(bar_.begin_tracking(length)));  // or nvcc warns
     using std::begin;
     return Iterator<decltype(begin(range_))>(begin(range_), bar_, *phase_);
   }

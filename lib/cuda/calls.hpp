@@ -1,0 +1,64 @@
+#pragma once
+
+// How rankbar::cuda and rankbar::nccl call the CUDA runtime.
+
+#include <cuda_runtime_api.h>
+
+#include <array>
+#include <stdexcept>
+#include <string>
+
+namespace rankbar::detail {
+
+/// Throws std::runtime_error with CUDA's own words.
+inline void check(cudaError_t code, const char* call) {
+  if (code == cudaSuccess) return;
+  throw std::runtime_error(std::string(call) + " failed: " + cudaGetErrorString(code));
+}
+
+/// Keeps the calls in its scope from the application's notice: they spoil no graph capture, on this
+/// thread or another, and leave nothing for cudaGetLastError.
+class Discretion {
+ public:
+  Discretion() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+  Discretion(const Discretion&) = delete;
+  Discretion& operator=(const Discretion&) = delete;
+  ~Discretion() {
+    cudaThreadExchangeStreamCaptureMode(&mode_);
+    if (error_before_ == cudaSuccess) cudaGetLastError();
+  }
+
+ private:
+  const cudaError_t error_before_ = cudaPeekAtLastError();
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+};
+
+inline bool is_capturing(cudaStream_t stream) {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  check(cudaStreamIsCapturing(stream, &status), "cudaStreamIsCapturing");
+  return status != cudaStreamCaptureStatusNone;
+}
+
+inline int current_device() {
+  int device = 0;
+  check(cudaGetDevice(&device), "cudaGetDevice");
+  return device;
+}
+
+/// Empty if CUDA cannot say.
+inline std::string bus_id_of(int device) {
+  std::array<char, 32> text{};
+  const bool known = cudaDeviceGetPCIBusId(text.data(), text.size() - 1, device) == cudaSuccess;
+  return known ? text.data() : "";
+}
+
+/// One block of so many threads.
+inline cudaLaunchConfig_t one_block(unsigned threads, cudaStream_t stream) {
+  cudaLaunchConfig_t config{};
+  config.gridDim = dim3(1);
+  config.blockDim = dim3(threads);
+  config.stream = stream;
+  return config;
+}
+
+}  // namespace rankbar::detail

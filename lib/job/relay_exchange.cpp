@@ -1,0 +1,151 @@
+#include "job/relay_exchange.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "record/packing.hpp"
+#include "status/wording.hpp"
+#include "transport/hatch.hpp"
+
+namespace rankbar::detail {
+
+RelayExchange::RelayExchange(std::shared_ptr<Relay> relay, Desk& desk, const Config& config,
+                             std::shared_ptr<Console> console)
+    : relay_(std::move(relay)),
+      console_(std::move(console)),
+      interval_(config.interval),
+      patience_(5 * config.stall_after.value_or(120)),
+      conductor_(*relay_, console_, interval_),
+      desk_(desk),
+      rounds_(relay_->size()) {}
+
+/// An exchange that a peer never joins would hold up the application's stream for good.
+void RelayExchange::check_health(double now) {
+  conductor_.rethrow();
+  relay_->check_health();
+  Tray& tray = relay_->tray();
+  const Tray::Word ended = read_word(tray.ended);
+  const Tray::Word begun = read_word(tray.begun);
+  // Time in which the job was suspended does not count.
+  const double passed = std::min(now - std::exchange(checked_at_, now), 1.0);
+  const bool same = std::exchange(waiting_exchange_, begun) == begun;
+  waited_ = same && begun > ended ? waited_ + passed : 0;
+  if (waited_ < patience_) return;
+  if (relay_->rank() != 0) throw Dismissed();
+  throw std::runtime_error(fmt::format(
+      "an exchange has waited {} for a rank that has failed or does not call nccl::step",
+      duration_text(patience_)));
+}
+
+bool RelayExchange::collect(double now) {
+  const std::optional<Load> load = take_in(relay_->tray(), turn_);
+  if (!load) return false;
+  const Unpacked merged = unpack(*load);
+  if (merged.ranks != relay_->size()) {
+    throw std::runtime_error(fmt::format(
+        "an exchange reached {} of {} ranks, as it does if nccl::step is called inside a group",
+        merged.ranks, relay_->size()));
+  }
+  repeating_ = !merged.same_passes;
+  if (repeating_) {
+    catch_up(own_, merged.record);
+    return true;
+  }
+  const std::lock_guard lock(desk_.mutex);
+  round_gap_ = std::max(now - round_time_, 0.9 * round_gap_);
+  round_time_ = sampled_at_;
+  rounds_.absorb(merged.record, desk_.labels, round_time_);
+  return true;
+}
+
+void RelayExchange::advise(double now, const Sheet& own) {
+  if (relay_->rank() != 0 || closing_ || conductor_.has_stepped()) return;
+  const bool counting = std::ranges::any_of(own.of<BarRecord>(), [](const auto& bar) {
+    return is_running(bar.second.value) &&
+           bar.second.value.latest.counts.count > bar.second.value.latest.counts.initial;
+  });
+  if (!counting_since_ && counting) counting_since_ = now;
+  if (counting_since_ && now - *counting_since_ > 50 * interval_) {
+    console_->warn("steps",
+                   "no progress can be shown yet, since over NCCL it travels only in "
+                   "nccl::step; call that on every rank at every step");
+  }
+}
+
+/// A turn that is still out is brought up to date, as the next exchange may be a long way off.
+void RelayExchange::offer(double now, bool new_turn) {
+  offered_at_ = now;
+  {
+    const std::lock_guard lock(desk_.mutex);
+    const Sheet& own = desk_.own(rounds_.merged());
+    own_job_ = job_in(own);
+    advise(now, own);
+    if (!new_turn && (repeating_ || own_job_.counts.closed > 0)) return;
+    if (!repeating_) {
+      own_ = new_turn ? rounds_.fill(own, desk_.labels, false) : rounds_.refill(own, desk_.labels);
+      catch_up(own_, rounds_.known_passes());
+      sampled_at_ = now;
+    }
+  }
+  if (new_turn) ++turn_;
+  put_out(relay_->tray(), turn_, pack(own_));
+}
+
+/// One exchange at a time, and only once the application's are through: the round on which all
+/// leave is then the last that any rank has enqueued.
+double RelayExchange::close_step(double now) {
+  if (!closing_since_) closing_since_ = now;
+  if (relay_->idle()) {
+    const bool new_turn = collect(now) || turn_ == 0;
+    if (rounds_.over()) return now;
+    if (new_turn) offer(now, true);
+    relay_->enqueue(relay_->own_stream(), {});
+    closing_since_ = now;
+  }
+  return now + std::clamp((now - *closing_since_) / 4, 0.0001, 0.02);
+}
+
+double RelayExchange::step(double now, bool /*pass_ended*/) {
+  check_health(now);
+  if (closing_) return close_step(now);
+  if (!desk_.closed()) {
+    const bool new_turn = collect(now) || turn_ == 0;
+    if (new_turn || now >= offered_at_ + interval_) offer(now, new_turn);
+  }
+  return now + std::min(interval_ / 2, 0.1);
+}
+
+void RelayExchange::hand_over() {
+  conductor_.stop();
+  closing_ = true;
+}
+
+void RelayExchange::end(bool after_fault) noexcept {
+  conductor_.give_up();
+  if (!after_fault) return relay_->release();
+  try {
+    undertaker_.post([relay = relay_] { relay->abandon(); });
+    undertaker_.drain(5);
+  } catch (const std::bad_alloc&) {
+    relay_->abandon();
+  }
+}
+
+void RelayExchange::look(double now, const Viewer& viewer) {
+  if (rounds_.over()) return viewer(rounds_.merged(), {});
+  Coverage coverage{.age = now - round_time_};
+  coverage.complete = coverage.age < 2 + 2 * std::max(interval_, round_gap_);
+  for (const auto& [key, bar] : rounds_.merged().of<BarRecord>()) {
+    if (is_running(bar.value)) coverage.age = std::max(coverage.age, now - bar.time);
+  }
+  // When the steps stop, so do the rounds, and this rank has only itself to go by.
+  if (at_standstill(own_job_) && now - round_time_ > *own_job_.live.patience / 2) {
+    coverage.complete = false;
+    coverage.still_for = *own_job_.live.quiet;
+  }
+  viewer(rounds_.merged(), coverage);
+}
+
+}  // namespace rankbar::detail

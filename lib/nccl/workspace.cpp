@@ -1,0 +1,26 @@
+#include "nccl/workspace.hpp"
+
+namespace rankbar::detail {
+
+static_assert(sizeof(Tray) <= shared_block_bytes);
+
+Workspace::Workspace(std::size_t scratch_bytes) {
+  const auto allocate = [](std::size_t bytes) {
+    void* memory = nullptr;
+    check(cudaMalloc(&memory, bytes), "cudaMalloc");
+    return memory;
+  };
+  cargo_.reset(allocate(sizeof(Cargo)));
+  scratch_.reset(allocate(scratch_bytes));
+  // A blocking stream would wait for the default one, and hold it up.
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "cudaStreamCreateWithFlags");
+  stream_.reset(stream);
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "cudaEventCreateWithFlags");
+  done_.reset(event);
+  check(cudaMemsetAsync(cargo_.get(), 0, sizeof(Cargo), stream), "cudaMemsetAsync");
+  check(cudaEventRecord(event, stream), "cudaEventRecord");
+}
+
+}  // namespace rankbar::detail

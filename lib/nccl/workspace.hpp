@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <memory>
+
+#include "cuda/shared_block.hpp"
+#include "nccl/tray_kernels.hpp"
+
+namespace rankbar::detail {
+
+/// Makes a device the current one for a scope, in which CUDA is called discreetly.
+class OnDevice {
+ public:
+  explicit OnDevice(int device) : device_(device) {
+    if (before_ != device_) check(cudaSetDevice(device_), "cudaSetDevice");
+  }
+  OnDevice(const OnDevice&) = delete;
+  OnDevice& operator=(const OnDevice&) = delete;
+  ~OnDevice() {
+    if (before_ != device_) cudaSetDevice(before_);
+  }
+
+ private:
+  const Discretion discretion_;
+  const int before_ = current_device();
+  const int device_;
+};
+
+/// Owns all that a rank's exchanges use of the current device. Freeing it waits for that device.
+class Workspace {
+ public:
+  explicit Workspace(std::size_t scratch_bytes);
+
+  Tray& tray() const { return *tray_; }
+  Tray* device_tray() const { return device_tray_; }
+  Cargo* cargo() const { return static_cast<Cargo*>(cargo_.get()); }
+  /// For the handshake.
+  std::byte* scratch() const { return static_cast<std::byte*>(scratch_.get()); }
+  cudaStream_t stream() const { return stream_.get(); }
+  /// Stands after the latest exchange.
+  cudaEvent_t done() const { return done_.get(); }
+
+ private:
+  template <auto Free>
+  struct Freeing {
+    template <class T>
+    void operator()(T* handle) const {
+      Free(handle);
+    }
+  };
+
+  std::unique_ptr<SharedBlock> block_ = std::make_unique<SharedBlock>();
+  Tray* tray_ = new (block_->bytes.data()) Tray{};
+  Tray* device_tray_ = device_address_of(tray_);
+  std::unique_ptr<void, Freeing<cudaHostUnregister>> pinning_{block_.get()};
+  std::unique_ptr<void, Freeing<cudaFree>> cargo_;
+  std::unique_ptr<void, Freeing<cudaFree>> scratch_;
+  std::unique_ptr<CUstream_st, Freeing<cudaStreamDestroy>> stream_;
+  std::unique_ptr<CUevent_st, Freeing<cudaEventDestroy>> done_;
+};
+
+}  // namespace rankbar::detail

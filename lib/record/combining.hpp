@@ -1,0 +1,68 @@
+#pragma once
+
+// The one list of a Record's blocks and their kinds. Merging, withdrawing and packing all walk it,
+// with an `Op` like `Merging`.
+
+#include "record/record.hpp"
+#include "record/sheet.hpp"
+
+namespace rankbar::detail {
+
+// Two parts that have a pass must be in the same one.
+
+template <class Op>
+void combine_blocks(JobRecord& job, const JobRecord& other, Op& op) {
+  op.counts(job.counts, other.counts);
+  op.peaks(job.live, other.live);
+}
+
+template <class Op>
+void combine_blocks(BarRecord& bar, const BarRecord& other, Op& op) {
+  op.counts(bar.closed, other.closed);
+  op.peaks(bar.first_opened, other.first_opened);
+  op.counts(bar.latest.counts, other.latest.counts);
+  op.reals(bar.latest.reals, other.latest.reals);
+  op.peaks(bar.latest.peaks, other.latest.peaks);
+  op.peaks(bar.latest.live, other.latest.live);
+  op.peaks(bar.latest.overrun, other.latest.overrun);
+  bar.latest.forecast.combine_with(other.latest.forecast, op);
+  op.counts(bar.before.counts, other.before.counts);
+  op.peaks(bar.before.peaks, other.before.peaks);
+}
+
+template <class Op>
+void combine_blocks(MetricRecord& metric, const MetricRecord& other, Op& op) {
+  op.counts(metric.counts, other.counts);
+  op.reals(metric.value, other.value);
+}
+
+template <class Op>
+void combine_blocks(PhaseRecord& phase, const PhaseRecord& other, Op& op) {
+  op.counts(phase.counts, other.counts);
+  op.reals(phase.share, other.share);
+  op.peaks(phase.live, other.live);
+}
+
+template <class Op>
+void combine_blocks(HardwareRecord& hardware, const HardwareRecord& other, Op& op) {
+  op.counts(hardware.ranks, other.ranks);
+  op.reals(hardware.sum, other.sum);
+  op.peaks(hardware.live, other.live);
+}
+
+/// Leaves each pair of parts to `combine_parts`.
+template <class Op, class CombineParts>
+void combine_record(Record& record, const Record& other, Op& op, CombineParts combine_parts) {
+  op.counts(record.counts, other.counts);
+  op.peaks(record.wanted, other.wanted);
+  op.peaks(record.text, other.text);
+  for_each_part([&]<class Part>() {
+    auto& lane = lane_of<Part>(record);
+    const auto& others = lane_of<Part>(other);
+    for (std::size_t i = 0; i < lane.slots.size(); ++i)
+      combine_parts(lane.slots[i], others.slots[i]);
+    op.peaks(lane.nominees, others.nominees);
+  });
+}
+
+}  // namespace rankbar::detail

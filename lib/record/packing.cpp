@@ -1,0 +1,124 @@
+#include "record/packing.hpp"
+
+#include <stdexcept>
+
+#include "record/combining.hpp"
+
+namespace rankbar::detail {
+namespace {
+
+constexpr double half_range = 0x1p32;
+
+/// Deals a Load's words out to the fields of a Record, and has `Way` copy one into the other.
+template <class Way>
+class Dealer {
+ public:
+  explicit Dealer(Load& load) : load_(load) {}
+
+  template <class Block>
+  void counts(Block& block, const Block& /*same*/) {
+    combine<Count>(block, block, [&](Count count, Count /*same*/) {
+      double& high = next_sum();
+      return Way::count(count, high, next_sum());
+    });
+  }
+  template <class Block>
+  void reals(Block& block, const Block& /*same*/) {
+    combine<double>(block, block,
+                    [&](double real, double /*same*/) { return Way::word(real, next_sum()); });
+  }
+  template <class Block>
+  void peaks(Block& block, const Block& /*same*/) {
+    deal_peaks<std::uint64_t>(block);
+  }
+  template <class Block>
+  void float_peaks(Block& block, const Block& /*same*/) {
+    deal_peaks<std::uint32_t>(block);
+  }
+
+  /// Returns whether every slot's highest pass is also its lowest.
+  bool deal(Record& record, Count& ranks) {
+    bool same_passes = true;
+    counts(ranks, ranks);
+    combine_record(record, record, *this, [&]<class Part>(Part& part, const Part& same) {
+      if constexpr (HasPass<Part>) {
+        Least<Count> least = part.pass;
+        peaks(part.pass, part.pass);
+        peaks(least, least);
+        same_passes = same_passes && *least == part.pass;
+      }
+      combine_blocks(part, same, *this);
+    });
+    return same_passes;
+  }
+
+ private:
+  template <class Word, class Block>
+  void deal_peaks(Block& block) {
+    combine<Word>(block, block, [&](Word peak, Word /*same*/) {
+      if (peaks_ == Load::peak_words) throw std::logic_error("a Load has too few peaks");
+      return Way::word(peak, load_.peaks[peaks_++]);
+    });
+  }
+  double& next_sum() {
+    if (sums_ == Load::sum_words) throw std::logic_error("a Load has too few sums");
+    return load_.sums[sums_++];
+  }
+
+  Load& load_;
+  int peaks_ = 0;
+  int sums_ = 0;
+};
+
+struct IntoLoad {
+  static Count count(Count count, double& high, double& low) {
+    high = static_cast<double>(count >> 32);
+    low = static_cast<double>(count & 0xFFFF'FFFF);
+    return count;
+  }
+  template <class Field, class Word>
+  static Field word(Field field, Word& word) {
+    word = field;
+    return field;
+  }
+};
+
+struct OutOfLoad {
+  static Count count(Count /*before*/, double high, double low) {
+    return saturating_add(to_count(high * half_range), to_count(low));
+  }
+  template <class Field, class Word>
+  static Field word(Field /*before*/, Word word) {
+    return static_cast<Field>(word);
+  }
+};
+
+}  // namespace
+
+Load pack(const Record& record) {
+  Load load{};
+  Record copy = record;
+  Count ranks = 1;
+  Dealer<IntoLoad>(load).deal(copy, ranks);
+  return load;
+}
+
+Unpacked unpack(const Load& reduced) {
+  Load copy = reduced;
+  Unpacked unpacked;
+  unpacked.same_passes = Dealer<OutOfLoad>(copy).deal(unpacked.record, unpacked.ranks);
+  return unpacked;
+}
+
+void catch_up(Record& record, const Record& leader) {
+  for_each_part([&]<class Part>() {
+    if constexpr (HasPass<Part>) {
+      auto& slots = lane_of<Part>(record).slots;
+      for (std::size_t i = 0; i < slots.size(); ++i) {
+        advance(slots[i], lane_of<Part>(leader).slots[i].pass);
+      }
+    }
+  });
+}
+
+}  // namespace rankbar::detail

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "record/load.hpp"
+#include "record/record.hpp"
+
+namespace rankbar::detail {
+
+/// Counts travel as 32-bit halves, whose sums in a double are exact up to so many ranks.
+inline constexpr int most_packed_ranks = 1 << 21;
+
+Load pack(const Record& record);
+
+struct Unpacked {
+  /// Each slot has the highest of the ranks' passes.
+  Record record;
+  /// Whether all ranks were in those passes. Only then is `record` the merge of their Records; to
+  /// get that, they `catch_up` with it and send the same Records again.
+  bool same_passes = true;
+  Count ranks = 0;  // that went into it
+};
+
+Unpacked unpack(const Load& reduced);
+
+/// Moves each slot up to the pass that it has in `leader`, as merging with that would.
+void catch_up(Record& record, const Record& leader);
+
+}  // namespace rankbar::detail

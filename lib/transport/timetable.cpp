@@ -1,0 +1,30 @@
+#include "transport/timetable.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace rankbar::detail {
+
+std::optional<Tray::Word> Timetable::awaited_vote() const {
+  return steps_ == window_end_ && votes_ > 0 ? std::optional(votes_) : std::nullopt;
+}
+
+void Timetable::adopt(std::uint64_t period) {
+  period_ = std::clamp<std::uint64_t>(period, 1, longest_period);
+}
+
+std::optional<Ballot> Timetable::step(double now) {
+  const std::uint64_t step = steps_++;
+  if (step == 0) window_started_at_ = now;
+  if (step != window_end_) {
+    return (step - window_start_) % period_ == 0 ? std::optional(Ballot{}) : std::nullopt;
+  }
+  const double pace = (now - window_started_at_) / static_cast<double>(step - window_start_);
+  const double wish = std::min(interval_ / std::max(pace, 1e-9), double{longest_period});
+  window_start_ = step;
+  window_started_at_ = now;
+  window_end_ = step + std::max(shortest_window, 4 * period_);
+  return Ballot{++votes_, static_cast<Tray::Word>(std::round(wish))};
+}
+
+}  // namespace rankbar::detail

@@ -1,0 +1,11 @@
+// Usage: gpu_tests RANKS [GoogleTest's options]. Suites that end in "Doubles" need those.
+
+#include "gpu/fixture.hpp"
+
+int main(int argc, char** argv) {
+  testing::InitGoogleTest(&argc, argv);
+  return run_ranks(argc > 1 ? std::stoi(argv[1]) : 2, [](World& own) {
+    world = own;
+    return RUN_ALL_TESTS();
+  });
+}
