@@ -1,6 +1,6 @@
 """A progress bar for Ignite, with the samples a second of all ranks beside the steps."""
 
-import weakref
+import itertools
 from collections.abc import Callable
 
 from ignite.engine import Engine, Events
@@ -11,7 +11,7 @@ from rankbar._steps import Follower, Phases, Steps
 
 __all__ = ["ProgressBar"]
 
-_unnamed: weakref.WeakKeyDictionary[Engine, str] = weakref.WeakKeyDictionary()
+_unnamed = itertools.count(1)
 
 
 class ProgressBar:
@@ -41,8 +41,8 @@ class ProgressBar:
     def attach(self, engine: Engine) -> None:
         name = self._name
         if name is None:
-            names = ["steps", *(f"steps ({n})" for n in range(2, len(_unnamed) + 2))]
-            name = _unnamed[engine] = next(free for free in names if free not in _unnamed.values())
+            number = next(_unnamed)
+            name = "steps" if number == 1 else f"steps ({number})"
         run = _Run(self, name)
         # None for EXCEPTION_RAISED: with a handler there, the engine swallows the exception.
         engine.add_event_handler(Events.STARTED, run.end)

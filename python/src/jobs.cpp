@@ -29,8 +29,8 @@ std::optional<std::int64_t> open_bar(const Job& job, NativeBar& into, const nb::
                                      const BarOptions& options, bool shown) {
   Engine* engine = engine_of(job);
   if (engine == nullptr) return std::nullopt;
-  into.bar = Access::bar(engine->registry().open(text_of(name), options,
-                                                 shown ? detail::Shown::yes : detail::Shown::no));
+  const auto seen = shown || engine->rank() != 0 ? detail::Shown::yes : detail::Shown::no;
+  into.bar = Access::bar(engine->registry().open(text_of(name), options, seen));
   const auto& pass = Access::pass(into.bar);
   if (!pass) return std::nullopt;
   follow_in_xla(into.bar);

@@ -9,9 +9,9 @@ import rankbar
 from rankbar.ignite import ProgressBar
 
 
-def engine(step=lambda engine, batch: None, **options):
+def engine(step=lambda engine, batch: None, name="steps", **options):
     made = Engine(step)
-    ProgressBar(**options).attach(made)
+    ProgressBar(name, **options).attach(made)
     return made
 
 
@@ -92,7 +92,7 @@ def test_an_evaluator_has_a_bar_of_its_own_and_terminate_ends_the_bars(here):
 
 
 def test_engines_with_no_name_stay_apart_and_errors_are_not_swallowed(here):
-    first, second = engine(), engine(lambda *_: 1 / 0)
+    first, second = engine(name=None), engine(lambda *_: 1 / 0, name=None)
     first.run([[1]] * 2)
     with pytest.raises(ZeroDivisionError):
         second.run([[1]] * 2)

@@ -123,11 +123,13 @@ def test_the_callback_is_thinned_out_and_exact_at_the_end(here, monkeypatch, ste
     assert 4 * min(steps, 200) <= len(calls) <= 4 * 201
 
 
-def test_gpus_get_the_callback(here):
+@pytest.mark.parametrize("platform", ["cuda", "tpu"])
+def test_other_devices_get_the_callback(here, monkeypatch, platform):
+    callbacks = []  # JAX cannot lower a real one for a device that is not here
+    monkeypatch.setattr(jax.debug, "callback", lambda *given: callbacks.append(given))
     bar = rankbar.Bar("loop")
-    traced = jax.jit(lambda: rankbar.jax.add(bar)).trace()
-    text = traced.lower(lowering_platforms=("cuda",)).as_text()
-    assert "python_gpu_callback" in text and "custom_call @rankbar_add" not in text
+    lowered = jax.jit(lambda: rankbar.jax.add(bar)).trace().lower(lowering_platforms=(platform,))
+    assert len(callbacks) == 1 and "custom_call" not in lowered.as_text()
 
 
 @pytest.mark.parametrize("arguments", [{"n": 0.5}, {"n": jnp.arange(2)}, {"step": 1}])

@@ -8,7 +8,7 @@ import pytest
 from rankbar import _history, plot
 
 
-def status(elapsed, count, state="running", alerts=(), **bar):
+def status(elapsed, count, /, state="running", alerts=(), **bar):
     known = {"name": "$a_b$\x1b", "unit": "it", "pass": 1, "total": 10, "rate": 1, "count": count}
     etas = {"eta": 5, "eta_low": None, "eta_high": None, "elapsed": elapsed - 1, "state": state}
     whole = {"schema": 1, "elapsed": elapsed, "state": state, "ranks": 2, "alerts": alerts}
@@ -45,7 +45,7 @@ def test_a_real_jobs_history_is_drawn_with_its_alert(folder, python):
     assert run(folder, history).stdout == "h.png\n"
     assert (folder / "h.png").read_bytes().startswith(b"\x89PNG")
     assert run(folder, history, "-o", "h.svg").stderr == ""
-    for words in ("$a_b$ \\x1b", "it a second", "real finish", "1. stalled: no progress"):
+    for words in ("$a_b$ \\x1b", "it a second", "real finish", "1. stalled: rank 0"):
         assert words in (folder / "h.svg").read_text()
 
 
