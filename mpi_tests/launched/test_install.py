@@ -48,15 +48,6 @@ def test_pkg_config_serves_the_plain_wrappers(folder, start, prefix, part):
     counted_by(start, build_with_wrapper(folder, prefix, documented(part)))
 
 
-def test_a_program_with_another_mpi_is_told_so_and_goes_on(folder, start, prefix, is_mpich):
-    other = "openmpi" if is_mpich else "mpich"
-    line = documented("mpicc app.c")
-    program = build_with_wrapper(folder, prefix, line, lambda name: f"{name}.{other}")
-    job = start([f"mpiexec.{other}", "-n", 2, program])
-    assert job.wait() == 0, job.describe()
-    assert len(job.lines("build rankbar with the program's MPI")) == 2
-
-
 def test_nothing_installed_points_back(prefix):
     """But to the MPI, which may live in the checkout's build folder."""
     texts = [path.read_text() for kind in ("*.cmake", "*.pc") for path in prefix.rglob(kind)]

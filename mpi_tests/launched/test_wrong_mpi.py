@@ -1,0 +1,14 @@
+"""For Debian's two MPIs. With conda-forge's, such a mixture already fails to link."""
+
+from consumers import build_with_wrapper, documented, install
+from harness import BUILD
+
+
+def test_a_program_with_another_mpi_is_told_so_and_goes_on(folder, start, is_mpich):
+    prefix = install(BUILD, folder / "prefix")
+    other = "openmpi" if is_mpich else "mpich"
+    line = documented("mpicc app.c")
+    program = build_with_wrapper(folder, prefix, line, lambda name: f"{name}.{other}")
+    job = start([f"mpiexec.{other}", "-n", 2, program])
+    assert job.wait() == 0, job.describe()
+    assert len(job.lines("build rankbar with the program's MPI")) == 2
