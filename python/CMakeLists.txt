@@ -13,19 +13,31 @@ target_compile_options(nanobind-static PRIVATE -w)
 rankbar_add_folders(_core src)
 target_include_directories(_core BEFORE PRIVATE src/mpi4py)
 target_link_libraries(_core PRIVATE rankbar_core ${CMAKE_DL_LIBS})
-# Another library in the process may bring a rankbar of its own.
-target_link_options(_core PRIVATE LINKER:-z,nodelete
-  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/src/exports.map")
 target_compile_definitions(_core PRIVATE RANKBAR_VERSION="${PROJECT_VERSION}")
 
+set(binaries _core)
+if(TARGET rankbar_cuda_host)
+  # With a CUDA runtime of its own, hidden, so that it suits whichever one torch brings.
+  add_library(_cuda MODULE src/cuda/entry.cpp)
+  target_link_libraries(_cuda PRIVATE rankbar_cuda_host rankbar_cuda_kernels CUDA::cudart_static)
+  set_target_properties(_cuda PROPERTIES PREFIX "" LINKER_LANGUAGE CXX)
+  add_dependencies(_core _cuda)
+  list(APPEND binaries _cuda)
+endif()
+foreach(binary IN LISTS binaries)
+  # Another library in the process may bring a rankbar of its own.
+  target_link_options(${binary} PRIVATE LINKER:-z,nodelete
+    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/src/exports.map")
+endforeach()
+
 if(SKBUILD)
-  install(TARGETS _core LIBRARY DESTINATION rankbar)
+  install(TARGETS ${binaries} LIBRARY DESTINATION rankbar)
   install(TARGETS rankbar_command RUNTIME DESTINATION "${SKBUILD_SCRIPTS_DIR}")
   return()
 endif()
 
 set(package "${CMAKE_CURRENT_BINARY_DIR}/rankbar")
-set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${package}")
+set_target_properties(${binaries} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${package}")
 file(MAKE_DIRECTORY "${package}")
 file(GLOB modules CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/rankbar" rankbar/*.*)
 foreach(module IN LISTS modules)

@@ -27,7 +27,6 @@ struct Access {
   }
 
   static Engine* engine_of(const Job& job) { return job.engine_.get(); }
-  static const Pass* pass_of(const Bar& bar) { return bar.pass_.get(); }
 
   static Counter counter(Metric metric) {
     Counter counter;

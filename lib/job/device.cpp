@@ -54,7 +54,7 @@ void enqueue_count(const Bar& bar, const Pass& pass, std::uint64_t n, DeviceQueu
 }  // namespace
 
 void add_on_device(const Bar& bar, std::int64_t n, DeviceQueue& queue) noexcept {
-  const Pass* const pass = Access::pass_of(bar);
+  const Pass* const pass = Access::pass(bar).get();
   if (pass == nullptr || n == 0) return;
   harmless(*pass->registry, [&] {
     if (n > 0) return enqueue_count(bar, *pass, static_cast<std::uint64_t>(n), queue);

@@ -41,6 +41,18 @@ def wrapper(name):
     return mpicxx.with_name(mpicxx.name.replace("mpicxx", name))
 
 
+def git_copy(copy):
+    """A repository of the working tree's files."""
+    for name in run("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).splitlines():
+        if (ROOT / name).is_file():
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(ROOT / name, copy / name)
+    run("git", "init", "-b", "main", cwd=copy)
+    run("git", "add", ".", cwd=copy)
+    run("git", "-c", "user.name=a", "-c", "user.email=a@invalid", "commit", "-m", "All", cwd=copy)
+    return copy
+
+
 def install(build, prefix):
     """Installs elsewhere and moves the result."""
     first = prefix.with_name("first")

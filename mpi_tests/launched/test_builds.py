@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import sysconfig
 from pathlib import Path
 from types import SimpleNamespace
@@ -17,6 +16,7 @@ from consumers import (
     copy_projects,
     counted_by,
     documented,
+    git_copy,
     install,
     needed_by,
     run,
@@ -29,16 +29,7 @@ CORES = len(os.sched_getaffinity(0))
 
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
-    """A repository of the working tree's files."""
-    copy = tmp_path_factory.mktemp("source")
-    for name in run("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).splitlines():
-        if (ROOT / name).is_file():
-            (copy / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy2(ROOT / name, copy / name)
-    run("git", "init", "-b", "main", cwd=copy)
-    run("git", "add", ".", cwd=copy)
-    run("git", "-c", "user.name=a", "-c", "user.email=a@invalid", "commit", "-m", "All", cwd=copy)
-    return copy
+    return git_copy(tmp_path_factory.mktemp("source"))
 
 
 @pytest.fixture(scope="module")

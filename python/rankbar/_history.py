@@ -74,7 +74,9 @@ def _add_bar(run: Run, bar: dict[str, Any]) -> None:
         trace.ended.add(number)
         if bar["state"] in ("done", "idle") and number in trace.starts:
             trace.finishes[number] = trace.starts[number] + elapsed
-    figures = (_number(bar[key]) for key in ("count", "total", "rate", "eta", "eta_low", "eta_high"))
+    figures = (
+        _number(bar[key]) for key in ("count", "total", "rate", "eta", "eta_low", "eta_high")
+    )
     trace.points.append(Point(run.elapsed, number, *figures))
 
 

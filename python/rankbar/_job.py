@@ -178,7 +178,9 @@ def _at_exit() -> None:
     job = _job
     if job is None:
         # Rank 0 should not have to wonder about a rank that had no bar to open.
-        place = _place.find() if "TORCHELASTIC_RUN_ID" in os.environ or any(_place.groups()) else None
+        place = (
+            _place.find() if "TORCHELASTIC_RUN_ID" in os.environ or any(_place.groups()) else None
+        )
         if place is None or place.store is None or place.rank == 0:
             return
         job = _start(place)

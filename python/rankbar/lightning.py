@@ -130,7 +130,9 @@ class ProgressBar(pl.callbacks.ProgressBar):
         self, trainer: pl.Trainer, pl_module: pl.LightningModule, batch: Any, batch_idx: int
     ) -> None:
         if self._run.train is None:
-            self._run.train = self._begin_epoch(trainer, pl_module.automatic_optimization, batch_idx)
+            self._run.train = self._begin_epoch(
+                trainer, pl_module.automatic_optimization, batch_idx
+            )
         self._run.phases.change_to("loop body")
 
     def on_train_batch_end(

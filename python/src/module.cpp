@@ -10,5 +10,6 @@ NB_MODULE(_core, module) {
   bind_tracking(module);
   bind_jobs(module);
   bind_mpi4py(module);
+  bind_cuda(module);
   bind_xla(module);
 }

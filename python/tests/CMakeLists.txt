@@ -6,3 +6,10 @@ foreach(file IN LISTS files)
   add_test(NAME python.${topic} COMMAND "${Python_EXECUTABLE}" -m pytest -q -rs "${file}")
   set_tests_properties(python.${topic} PROPERTIES TIMEOUT 900 ENVIRONMENT "${variables}")
 endforeach()
+
+if(TARGET gpu_doubles)
+  set_target_properties(gpu_doubles PROPERTIES CXX_VISIBILITY_PRESET default)  # ctypes calls them
+  add_library(cuda_on_doubles MODULE ../src/cuda/entry.cpp)
+  target_link_libraries(cuda_on_doubles PRIVATE rankbar_cuda_host gpu_doubles)
+  set_target_properties(cuda_on_doubles PROPERTIES PREFIX "")
+endif()

@@ -44,7 +44,9 @@ def test_more_ranks_raise_the_samples_a_second_and_leave_the_eta(script, several
         engine.run(iter(lambda: torch.zeros(32), None), epoch_length=1000)
     """)
     first, *_ = [several(path, RANK=rank, WORLD_SIZE=size) for rank in range(size)]
-    status = first.until(lambda seen: (bar := bars(seen)["steps"])["ranks"] == size and bar["count"] > 40)
+    status = first.until(
+        lambda seen: (bar := bars(seen)["steps"])["ranks"] == size and bar["count"] > 40
+    )
     steps = bars(status)["steps"]
     # Against the rate that this machine reached, so that its load does not matter.
     assert steps["counters"]["samples"]["rate"] == pytest.approx(32 * size * steps["rate"], rel=0.1)

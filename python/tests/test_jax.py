@@ -88,7 +88,9 @@ TRANSFORMS = {
 @both_paths
 @pytest.mark.parametrize("loop, steps", [(scanned, 10), (nested, 30), (rematerialised, 10)])
 @pytest.mark.parametrize("transform, copies", TRANSFORMS.values(), ids=TRANSFORMS)
-def test_transformations_keep_the_count_and_the_result(here, callback, loop, steps, transform, copies):
+def test_transformations_keep_the_count_and_the_result(
+    here, callback, loop, steps, transform, copies
+):
     with rankbar.Bar("loop") as bar:
         result = transform(lambda x: loop(lambda: rankbar.jax.add(bar, callback=callback), x))(1.0)
     assert counted() == steps * copies

@@ -20,9 +20,26 @@ def parameters(function):
 
 @pytest.mark.parametrize(
     "method",
-    "__init__ update close clear refresh unpause reset display write external_write_mode wrapattr "
-    "set_description set_description_str set_postfix set_postfix_str set_lock get_lock "
-    "format_interval".split(),
+    [
+        "__init__",
+        "update",
+        "close",
+        "clear",
+        "refresh",
+        "unpause",
+        "reset",
+        "display",
+        "write",
+        "external_write_mode",
+        "wrapattr",
+        "set_description",
+        "set_description_str",
+        "set_postfix",
+        "set_postfix_str",
+        "set_lock",
+        "get_lock",
+        "format_interval",
+    ],
 )
 def test_the_signature_is_tqdms(method):
     assert parameters(getattr(tqdm, method)) == parameters(getattr(original.tqdm, method))
