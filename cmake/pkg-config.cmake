@@ -25,9 +25,8 @@ endfunction()
 if(BUILD_SHARED_LIBS)
   set(core_libs [[-Wl,-rpath,${libdir}]])  # without root, the prefix is not on the loader's path
 else()
-  set(core_libs ${rankbar_cxx_runtime})
+  set(core_libs ${rankbar_linked_libraries} ${rankbar_cxx_runtime})
   list(TRANSFORM core_libs PREPEND -l REGEX "^[^-/]")
-  list(PREPEND core_libs ${rankbar_linked_libraries})
 endif()
 rankbar_install_pc(rankbar ABOUT "C and C++, without MPI"
   INCLUDES "${CMAKE_INSTALL_INCLUDEDIR}" LIBS ${core_libs})

@@ -38,9 +38,9 @@ def built(source, tmp_path_factory):
     out = tmp_path_factory.mktemp("built")
 
     def shell(line):
-        # Not optimised, which would take twice as long.
+        # Not optimised, and for one kind of GPU: the rest would only take longer.
         quick = {"CMAKE_BUILD_TYPE": "None", "MAKEFLAGS": f"-j{CORES}", "CCACHE_BASEDIR": source}
-        return run("sh", "-c", line, cwd=source, **quick)
+        return run("sh", "-c", line, cwd=source, CUDAARCHS=80, **quick)
 
     def relink(name, options):
         said = shell(f"cmake -B build -DRANKBAR_EXAMPLES=OFF {options} && cmake --build build")
@@ -72,7 +72,7 @@ def test_no_options_build_all_that_the_machine_can(built):
     ],
 )
 def test_fortran_is_left_out_with_the_reason(folder, options, variables, reason):
-    said = run("cmake", ROOT, "-B", folder, *options, **variables)
+    said = run("cmake", ROOT, "-B", folder, "-DRANKBAR_GPU=OFF", *options, **variables)
     assert re.search(f"left out  rankbar::fortran: {reason}", said), said
     assert "built     rankbar::mpi" in said
     assert cache_of(folder)["CMAKE_BUILD_TYPE"] == "Release"
@@ -150,7 +150,7 @@ def test_fetch_content_with_clang_changes_nothing_in_the_host(source, folder, st
     new_cache, new_flags = configure("-DWITHOUT_RANKBAR=")
     changed = {name for name, _ in new_cache.items() - cache.items()}
     # What CMake's own modules found is the machine's, and the host should get the same.
-    found = "rankbar|^MPI|CUDA|NCCL|^GIT_EXECUTABLE|^PKG_CONFIG_"
+    found = "rankbar|^MPI|^GIT_EXECUTABLE|^PKG_CONFIG_"
     assert {name for name in changed if not re.search(found, name, re.I)} == set()
     assert "SKIP_MPICXX" not in new_cache["MPI_CXX_COMPILE_DEFINITIONS"]
     added = {flag for flag in new_flags - flags if not re.match("-I|-isystem|-pthread", flag)}

@@ -49,11 +49,12 @@ def test_pkg_config_serves_the_plain_wrappers(folder, start, prefix, part):
 
 
 def test_nothing_installed_points_back(prefix):
-    """But to the MPI, which may live in the checkout's build folder."""
+    """But to an MPI or a CUDA that scripts/test has put in the checkout's build folder."""
     texts = [path.read_text() for kind in ("*.cmake", "*.pc") for path in prefix.rglob(kind)]
     texts += [run("readelf", "-d", path) for path in prefix.rglob("*.so")]
     paths = set(re.findall(re.escape(str(ROOT)) + r"[\w/.-]*", "".join(texts)))
-    assert {path for path in paths if not re.search("/open-mpi-5/(bin/mpi.*|lib)$", path)} == set()
+    theirs = "/build/(open-mpi-5/(bin/mpi.*|lib)$|cuda/)"
+    assert {path for path in paths if not re.search(theirs, path)} == set()
 
 
 def exported_by(library):
