@@ -204,7 +204,7 @@ def track(
     unit: str = "it",
     pass_: int | None = None,
 ) -> Tracked[_T]:
-    """`Bar.track` on a bar that lasts as long as the loop, named by default for its line of code."""
+    """`Bar.track` on a bar that lasts as long as the loop. The default name is file:line."""
     first = options_of(work, total, source, initial, unit, pass_)
     later = options_of(work, total, source, None, unit, None)
     return Tracked(iterable, call_site() if name is None else name, [first, later])

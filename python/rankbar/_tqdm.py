@@ -40,6 +40,10 @@ def _count_of(total: float | None) -> int | None:
     return None if total is None or not 0 <= total < 2**63 else math.ceil(total)
 
 
+def _is_vast(number: object) -> bool:
+    return isinstance(number, int) and abs(number) > sys.float_info.max
+
+
 class _CountingStream:
     def __init__(self, stream: Any, method: str, update: Callable[[int], None]) -> None:
         self.__stream, self.__method, self.__update = stream, method, update
@@ -207,7 +211,7 @@ class tqdm(Generic[_T]):
         """Numbers become gauges, which are averaged over ranks. The rest is rank 0's, as text."""
         texts = []
         for key, value in {**dict(ordered_dict or {}), **values}.items():
-            if isinstance(value, numbers.Real) and abs(value) < sys.float_info.max:
+            if isinstance(value, numbers.Real) and not _is_vast(value):
                 if key not in self._gauges:
                     self._gauges[key] = self.bar.gauge(str(key))
                 self._gauges[key].set(float(value))
@@ -298,7 +302,7 @@ class tqdm(Generic[_T]):
         return _core.Tracker(backwards, self.bar, self.__exit__)
 
     def __contains__(self, item: object) -> bool:
-        return item in (self if self.iterable is None else self.iterable)
+        return item in self.iterable  # type: ignore[operator]
 
     def __len__(self) -> int:
         length = length_of(self.iterable)

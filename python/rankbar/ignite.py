@@ -18,8 +18,8 @@ class ProgressBar:
     """`ProgressBar().attach(engine)`, on every rank.
 
     `source` is the size of this rank's data, for an epoch of unknown length: in samples, or in
-    what `cover` gives for the engine's latest batch. `batch_size` is a function that gives a batch's
-    number of samples, where its shapes do not. An evaluator with uneven shards takes work="shard".
+    what `cover` gives for the engine's latest batch. `batch_size` is a function that gives a
+    batch's number of samples, where its shapes do not. For uneven shards, give work="shard".
     """
 
     def __init__(

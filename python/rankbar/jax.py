@@ -24,7 +24,7 @@ _REPORTS_A_LOOP = 200
 jax.ffi.register_ffi_target(_TARGET, _core.xla_handler(), platform="cpu")
 
 # Its operands are the amount, and the amount as thinned out for a callback.
-_add_p = Primitive(_TARGET)
+_add_p: Any = Primitive(_TARGET)
 _add_p.multiple_results = True
 _effect = jax.debug.DebugEffect()  # unordered, and allowed under every transformation
 

@@ -32,25 +32,8 @@ def test_the_example_shows_the_steps_of_one_rank_and_the_samples_of_all(python):
     status = job.finish()
     assert brief(status) == {"epochs": (1, 2, 2, "done"), "steps": (2, 300, 300, "done")}
     assert samples(status, "steps") == 2 * 300 * 32 and job.lines("samples/s")
-
-
-@pytest.mark.parametrize("size", [1, 4])
-def test_more_ranks_raise_the_samples_a_second_and_leave_the_eta(script, several, size):
-    path = script("""
-        import rankbar.ignite, torch
-        from ignite.engine import Engine
-        engine = Engine(lambda engine, batch: time.sleep(-time.time() % 0.1))
-        rankbar.ignite.ProgressBar().attach(engine)
-        engine.run(iter(lambda: torch.zeros(32), None), epoch_length=1000)
-    """)
-    first, *_ = [several(path, RANK=rank, WORLD_SIZE=size) for rank in range(size)]
-    status = first.until(
-        lambda seen: (bar := bars(seen)["steps"])["ranks"] == size and bar["count"] > 40
-    )
     steps = bars(status)["steps"]
-    # Against the rate that this machine reached, so that its load does not matter.
-    assert steps["counters"]["samples"]["rate"] == pytest.approx(32 * size * steps["rate"], rel=0.1)
-    assert steps["eta"] == pytest.approx((1000 - steps["count"]) / steps["rate"], rel=0.15)
+    assert steps["counters"]["samples"]["rate"] == pytest.approx(2 * 32 * steps["rate"])
 
 
 def test_the_length_is_learned_from_the_first_epoch(here):

@@ -72,11 +72,13 @@ def test_two_ranks_convert_no_tensor_unless_asked_and_compile_as_without_the_bar
             torch._dynamo.reset()
             torch._dynamo.utils.counters.clear()
             fit(torch.compile(Regression(), backend="eager"), loader(640), *callbacks)
-            return {{kind: dict(torch._dynamo.utils.counters[kind]) for kind in ("frames", "graph_break")}}
+            counters = torch._dynamo.utils.counters
+            return {{kind: dict(counters[kind]) for kind in ("frames", "graph_break")}}
         Bar = rankbar.lightning.ProgressBar
         seen = {{"asked": fit(Model(), loader(64 * 250), Bar(metrics=["loss"]))}}
         seen["gauges"] = rankbar.status()["bars"][0]["gauges"]
-        print("asking ends", file=sys.stderr, flush=True) if os.environ.get("LOCAL_RANK", "0") == "0" else 0
+        if torch.distributed.get_rank() == 0:
+            print("asking ends", file=sys.stderr, flush=True)
         seen["unasked"] = fit(Model(), loader(640), Bar())
         seen["compiled"] = [compiled(), compiled(Bar(metrics=["loss"]))]
         fit(Embedding(), None, Bar())

@@ -5,7 +5,7 @@ WATCHING = """
     import rankbar, time
     from IPython.display import DisplayHandle
     drawn, update = [], DisplayHandle.update
-    DisplayHandle.update = lambda self, text, **rest: drawn.append(text) or update(self, text, **rest)
+    DisplayHandle.update = lambda *given, **rest: drawn.append(given) or update(*given, **rest)
     for step in rankbar.tqdm(range(4), "<b>first</b>"):
         while f" {step}/4 " not in str(drawn): time.sleep(0.02)
 """

@@ -101,7 +101,8 @@ def test_ranks_that_a_program_starts_itself_outlive_the_store_that_rank_0_serves
     job = python(f"""
         import torch.distributed as dist, torch.multiprocessing as mp
         def work(rank):
-            dist.init_process_group("gloo", "tcp://127.0.0.1:{free_port()}", rank=rank, world_size=2)
+            address = "tcp://127.0.0.1:{free_port()}"
+            dist.init_process_group("gloo", address, rank=rank, world_size=2)
             with rankbar.Bar("work") as bar:
                 bar.add(10)
                 wait_for("go")
