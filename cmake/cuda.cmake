@@ -44,8 +44,9 @@ target_include_directories(rankbar_gpu_headers SYSTEM INTERFACE ${CUDAToolkit_IN
 
 # rankbar_NAME_host has the C++ of lib/NAME, and rankbar_NAME_kernels the rest.
 function(rankbar_gpu_objects name)
-  add_library(rankbar_${name}_host OBJECT)
-  rankbar_add_folders(rankbar_${name}_host lib/${name})
+  file(GLOB sources CONFIGURE_DEPENDS lib/${name}/*.cpp)
+  add_library(rankbar_${name}_host OBJECT ${sources})
+  set_target_properties(rankbar_${name}_host PROPERTIES UNITY_BUILD ON)
   file(GLOB kernels CONFIGURE_DEPENDS lib/${name}/*.cu)
   add_library(rankbar_${name}_kernels OBJECT ${kernels})
   target_link_libraries(rankbar_${name}_host PUBLIC rankbar_gpu_headers)

@@ -2,16 +2,19 @@ find_package(GTest REQUIRED)
 include_directories(..)
 
 find_path(NVML_INCLUDE_DIR nvml.h HINTS "${PROJECT_SOURCE_DIR}/build/nvml/nvidia/cu13/include")
-if(NVML_INCLUDE_DIR)
+if(NVML_INCLUDE_DIR AND TARGET unit_tests)
   add_library(nvml_double SHARED doubles/nvml_double.cpp)
   target_include_directories(nvml_double SYSTEM PRIVATE "${NVML_INCLUDE_DIR}")
   target_include_directories(nvml_double PRIVATE ../../lib ../../include)
   set_target_properties(nvml_double PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1)
 
-  add_executable(hardware_tests hardware_test.cpp)
-  target_link_libraries(hardware_tests PRIVATE rankbar_core nvml_double GTest::gmock_main)
-  add_test(NAME gpu.hardware COMMAND hardware_tests --gtest_brief=1)
-  set_tests_properties(gpu.hardware PROPERTIES TIMEOUT 180)
+  # The hardware readings need no toolkit, and are among the unit tests.
+  target_sources(unit_tests PRIVATE hardware_test.cpp)
+  set_source_files_properties(hardware_test.cpp TARGET_DIRECTORY unit_tests
+    PROPERTIES UNITY_GROUP system)
+  target_link_libraries(unit_tests PRIVATE nvml_double)
+elseif(TARGET unit_tests AND DEFINED ENV{CI})
+  message(FATAL_ERROR "The tests need nvml.h; scripts/test installs it")
 endif()
 
 if(NOT TARGET rankbar::nccl)
@@ -83,3 +86,7 @@ rankbar_gpu_test(real.step_time.2 step_time 2 10 5)
 if(TARGET nccl_trainer)
   rankbar_gpu_test(real.trainer ${test_trainer} $<TARGET_FILE:nccl_trainer>)
 endif()
+
+# So that the linter has a command for it.
+add_library(gpu_consumer OBJECT EXCLUDE_FROM_ALL consumer/app.cpp)
+target_link_libraries(gpu_consumer PRIVATE rankbar_gpu_headers)

@@ -135,6 +135,25 @@ def test_the_debian_package_names_what_it_needs(folder, start, built):
     assert start([MPIEXEC, "-n", 1, "sh", "-c", pipe]).finish()["bars"][0]["count"] == 7
 
 
+@pytest.mark.parametrize("kind", ["shared", "static"])
+def test_the_gpu_libraries_link_against_the_real_ones_from_outside(folder, start, built, kind):
+    if "built     rankbar::nccl" not in built.said:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs nvcc and NCCL")
+    run("tar", "-xf", built.archive, "-C", folder)
+    prefix = built.static if kind == "static" else next(folder.glob("rankbar-*"))
+    run("cmake", ROOT / "mpi_tests/gpu/consumer", "-B", folder / "b", f"-Drankbar_ROOT={prefix}")
+    run("cmake", "--build", folder / "b")
+    job = start([folder / "b/app"], CUDA_VISIBLE_DEVICES="")
+    assert job.finish()["bars"][0]["count"] == 42 and "null communicator" in job.out
+    assert len(job.lines("counting on the host instead")) == 1
+
+
+def test_a_machine_with_no_cuda_builds_without_it(folder):
+    quick = ["-DRANKBAR_MPI=OFF", "-DRANKBAR_EXAMPLES=OFF"]
+    said = run("cmake", ROOT, "-B", folder, *quick, CUDACXX="false")
+    assert "left out  rankbar::cuda and rankbar::nccl: no nvcc" in said
+
+
 def test_fetch_content_with_clang_changes_nothing_in_the_host(source, folder, start):
     copy_projects(folder)
     build = folder / "b"

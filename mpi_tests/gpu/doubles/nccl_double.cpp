@@ -219,8 +219,7 @@ ncclResult_t ncclAllReduce(const void* from, void* to, size_t count, ncclDataTyp
   const bool known = type == ncclUint64 || type == ncclFloat64 || type == ncclFloat32;
   if (!known || (op != ncclSum && op != ncclMax)) return ncclInvalidArgument;
   return collective(__func__, stream, [=, member = comm->member] {
-    const auto kind =
-        static_cast<std::size_t>(100 + 10 * static_cast<int>(type) + static_cast<int>(op));
+    const auto kind = 100 + 10 * static_cast<std::size_t>(type) + static_cast<std::size_t>(op);
     const auto all = member->meet(kind, from, count * (type == ncclFloat32 ? 4 : 8));
     if (type == ncclUint64) reduce<std::uint64_t>(all, to, count, op);
     if (type == ncclFloat64) reduce<double>(all, to, count, op);
