@@ -6,7 +6,7 @@ find_package(Threads REQUIRED)
 
 add_library(rankbar_dependencies INTERFACE)
 target_link_libraries(rankbar_dependencies INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
-set(rankbar_linked_libraries ${CMAKE_THREAD_LIBS_INIT} ${CMAKE_DL_LIBS})
+set(rankbar_linked_libraries ${CMAKE_THREAD_LIBS_INIT} -ldl)
 set(rankbar_fetched_sources)
 
 # Fetches sources without running the library's own CMake project, whose targets and install rules

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <ctime>
 #include <future>
+#include <utility>
 
 #include "gpu/doubles/nvml_double.hpp"
 #include "job/hardware_sampler.hpp"
@@ -54,17 +55,19 @@ TEST(Cpu, ThatIsBusyHalfTheTimeAndIdleAtEveryAddReadsAsHalf) {
   const Stopwatch clock{};
   Job job = quiet_job();
   const Bar bar = job.bar("work");
-  while (clock.seconds() < 3) {
+  // It ends just after a sample, so that the samples cover all of it.
+  for (double seen = 0, before = 0; clock.seconds() < 2 || seen == before;) {
     for (const Stopwatch busy{}; busy.seconds() < 0.02;) {
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
     bar.add();
+    before = std::exchange(seen, job.status().hardware["cpu"].mean);
   }
   // Half, unless the machine had other work.
   const double truth = (cpu_seconds() - cpu_before) / clock.seconds();
   job.close();
-  EXPECT_THAT(job.status().hardware.at("cpu").mean,
-              testing::AllOf(testing::Gt(0.6 * truth), testing::Lt(std::min(0.6, 1.6 * truth))));
+  EXPECT_NEAR(job.status().hardware.at("cpu").mean, truth, 0.2 * truth);
+  EXPECT_LT(truth, 0.6);
 }
 
 TEST(Gpu, ThatIsBusyHalfTheTimeAndIdleAtEveryAddReadsAsHalf) {
