@@ -12,7 +12,7 @@ set(rankbar_fetched_sources)
 # Fetches sources without running the library's own CMake project, whose targets and install rules
 # would land in ours, or clash with those of a project that includes rankbar.
 function(rankbar_fetch name)
-  message(STATUS "rankbar: this system has no usable ${name}; fetching a pinned release")
+  message(STATUS "rankbar: fetching a pinned release of ${name}")
   include(FetchContent)
   FetchContent_Declare(rankbar_${name} ${ARGN} SOURCE_SUBDIR no-cmake-project)
   FetchContent_MakeAvailable(rankbar_${name})

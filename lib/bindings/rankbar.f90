@@ -566,7 +566,7 @@ contains
     type(rankbar_settings) :: own
 
     if (present(given)) own = given
-    c = c_settings(0, c_null_ptr, int(own%display, c_int), merge(1, 0, own%disable), &
+    c = c_settings(0, c_null_ptr, int(own%display, c_int), merge(1_c_int, 0_c_int, own%disable), &
       own%interval, own%log_interval, own%stall_after, own%time_limit, &
       c_null_ptr, c_null_ptr, c_null_ptr, c_null_ptr, c_null_ptr)
     c%size = c_sizeof(c)
