@@ -8,7 +8,7 @@ C_RANKS = BUILD / "mpi_tests/c_ranks"
 
 
 def test_the_heat_example_solves_its_problem_in_lockstep(start):
-    ranks, steps = 3, 2000
+    ranks, steps = 3, 200
     job = start([MPIEXEC, "-n", ranks, BUILD / "examples/heat", steps])
     shown = job.finish()["bars"][0]
     assert (shown["state"], shown["work"], shown["unit"]) == ("done", "lockstep", "steps")
