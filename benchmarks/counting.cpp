@@ -1,9 +1,16 @@
-// The cost of counting, over the shared library, beside a shared atomic counter.
+// The cost of counting, over the shared library, beside its peers.
 
 #include <benchmark/benchmark.h>
+#include <dlfcn.h>
 
 #include <atomic>
+#include <fstream>
+#include <limits>
 #include <rankbar/rankbar.hpp>
+
+#if __has_include(<indicators/progress_bar.hpp>)
+#include <indicators/progress_bar.hpp>
+#endif
 
 namespace {
 
@@ -18,6 +25,24 @@ void bar_add(benchmark::State& state) {
   for ([[maybe_unused]] const auto turn : state) bar.add();
 }
 BENCHMARK(bar_add)->Threads(1)->Threads(2);
+
+void bar_add_in_module(benchmark::State& state) {
+  void* const module = dlopen(LOADED_MODULE, RTLD_NOW);
+  if (module == nullptr) return state.SkipWithError("cannot open " LOADED_MODULE);
+  using Add = void (*)(benchmark::State&, const rankbar::Bar&);
+  reinterpret_cast<Add>(dlsym(module, "add_in_module"))(state, job().bar("module"));
+}
+BENCHMARK(bar_add_in_module);
+
+#if __has_include(<indicators/progress_bar.hpp>)
+void indicators_tick(benchmark::State& state) {
+  std::ofstream nowhere("/dev/null");
+  indicators::ProgressBar bar(indicators::option::Stream{nowhere},
+                              indicators::option::MaxProgress{std::numeric_limits<int>::max()});
+  for ([[maybe_unused]] const auto turn : state) bar.tick();
+}
+BENCHMARK(indicators_tick);
+#endif
 
 void atomic_fetch_add(benchmark::State& state) {
   static std::atomic<std::int64_t> count{0};

@@ -1,0 +1,155 @@
+// Usage: mpi_jobs solver|footprint|clock THREAD_LEVEL SECONDS
+// Small MPI jobs whose figures benchmarks/table.py works up. Each line that they print is JSON.
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cmath>
+#include <cstdio>
+#include <numeric>
+#include <rankbar/mpi.hpp>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "usage.hpp"
+
+namespace {
+
+using namespace std::chrono_literals;
+
+int rank = 0;
+
+/// The same on all processes of a host.
+double now() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+std::vector<int> numbers(int first, int count) {
+  std::vector<int> all(static_cast<std::size_t>(count));
+  std::iota(all.begin(), all.end(), first);
+  return all;
+}
+
+/// Relaxation on a ring: sweeps over this rank's cells, then the edges are exchanged.
+class Solver {
+ public:
+  /// Finds how many sweeps take 0.1 ms.
+  Solver() {
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks_);
+    double fastest = INFINITY;
+    for (int trial = 0; trial < 20; ++trial) {
+      const double start = now();
+      for (int sweep = 0; sweep < 1000; ++sweep) relax();
+      fastest = std::min(fastest, (now() - start) / 1000);
+    }
+    sweeps_ = static_cast<int>(std::lround(1e-4 / fastest));
+    MPI_Bcast(&sweeps_, 1, MPI_INT, 0, MPI_COMM_WORLD);
+  }
+
+  void step() {
+    for (int sweep = 0; sweep < sweeps_; ++sweep) relax();
+    MPI_Sendrecv(&cells_[cells_.size() - 2], 1, MPI_DOUBLE, (rank + 1) % ranks_, 0, cells_.data(),
+                 1, MPI_DOUBLE, (rank + ranks_ - 1) % ranks_, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  }
+
+ private:
+  void relax() {
+    for (std::size_t i = 1; i + 1 < cells_.size(); ++i)
+      cells_[i] = (cells_[i - 1] + cells_[i + 1]) / 2;
+  }
+
+  std::vector<double> cells_ = std::vector<double>(500, 1.0);
+  int ranks_ = 1;
+  int sweeps_ = 1;
+};
+
+/// Times the three ways in turns, each time in another order. Joining and closing are not timed.
+void solver(double seconds) {
+  constexpr std::int64_t steps = 10'000;
+  Solver solver;
+  const auto timed = [&](auto after_step) {
+    MPI_Barrier(MPI_COMM_WORLD);
+    const double start = now();
+    for (std::int64_t step = 0; step < steps; ++step) {
+      solver.step();
+      after_step(step);
+    }
+    return (now() - start) / steps;
+  };
+  const auto run = [&](std::size_t way) {
+    if (way == 0) return timed([](std::int64_t /*step*/) {});
+    if (way == 1) {
+      return timed([](std::int64_t step) {
+        MPI_Allreduce(MPI_IN_PLACE, &step, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+      });
+    }
+    rankbar::Job job = rankbar::mpi::join(MPI_COMM_WORLD);
+    const rankbar::Bar bar = job.bar("solve", {.work = rankbar::Work::lockstep, .total = steps});
+    const double time = timed([&](std::int64_t /*step*/) { bar.add(); });
+    job.close();
+    return time;
+  };
+  std::array<std::size_t, 3> order{0, 1, 2};
+  for (int turn = 0; turn < seconds / 3; ++turn) {
+    std::array<double, 3> times{};
+    for (const std::size_t way : order) times[way] = run(way);
+    std::ranges::next_permutation(order);
+    if (rank == 0) {
+      std::printf("{\"bare\": %g, \"allreduce\": %g, \"rankbar\": %g}\n", times[0], times[1],
+                  times[2]);
+    }
+  }
+}
+
+/// A trainer's usual bars, with phases, and an epoch every 10 s.
+void footprint(double seconds) {
+  for (int i = 0; i < 100; ++i) MPI_Barrier(MPI_COMM_WORLD);
+  const double resident = mebibytes_of("VmRSS:");
+  const double own = mebibytes_of("RssAnon:");
+  const double start = now();
+  rankbar::Job job = rankbar::mpi::join(MPI_COMM_WORLD);
+  const int epochs = static_cast<int>(seconds / 10);
+  for (const int epoch :
+       job.bar("epochs", {.work = rankbar::Work::lockstep}).track(numbers(0, epochs))) {
+    const rankbar::Bar bar = job.bar("train", {.work = rankbar::Work::lockstep});
+    const rankbar::Counter samples = bar.counter("samples");
+    const auto first_step = std::chrono::steady_clock::now();
+    for (const int step : bar.track(numbers(1, 200))) {
+      std::this_thread::sleep_until(first_step + step * 50ms);
+      samples.add(32);
+    }
+    std::printf("{\"rank\": %d, \"epoch\": %d, \"cpu\": %g, \"resident\": %g, \"own\": %g}\n", rank,
+                epoch, cpu_of_rankbar() / (now() - start), mebibytes_of("VmRSS:") - resident,
+                mebibytes_of("RssAnon:") - own);
+  }
+  job.close();
+}
+
+/// Every rank counts the ticks of the host's clock, so a count that is shown says when it was true.
+void count_ticks(double seconds) {
+  constexpr double tick = 0.02;
+  rankbar::Job job = rankbar::mpi::join(MPI_COMM_WORLD);
+  double start = now();
+  MPI_Bcast(&start, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD);
+  if (rank == 0) std::printf("{\"start\": %.6f, \"tick\": %g}\n", start, tick);
+  const auto ticks = static_cast<int>(seconds / tick);
+  const rankbar::Bar bar = job.bar("clock", {.work = rankbar::Work::lockstep, .total = ticks});
+  for (int count = 1; count <= ticks; ++count) {
+    std::this_thread::sleep_for(std::chrono::duration<double>(start + count * tick - now()));
+    bar.add();
+  }
+  job.close();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  if (argc != 4) return 2;
+  const std::string which = argv[1];
+  int provided = 0;
+  MPI_Init_thread(nullptr, nullptr, std::stoi(argv[2]), &provided);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  (which == "solver" ? solver : which == "footprint" ? footprint : count_ticks)(std::stod(argv[3]));
+  MPI_Finalize();
+}

@@ -1,0 +1,213 @@
+"""Runs the benchmarks that scripts/bench has built, and prints each figure beside its peer."""
+
+import argparse
+import contextlib
+import json
+import math
+import os
+import pty
+import re
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).resolve().parent
+BUILD = HERE.parent / "build/bench"
+PROGRAMS = BUILD / "benchmarks"
+POLLED, THREADED = 0, 3
+TIMEOUT = 1800
+
+
+@dataclass
+class Row:
+    figure: str
+    measured: str
+    beside: str
+    target: str = ""
+    met: bool | None = None
+
+
+def run(*words: object, stderr: int = subprocess.DEVNULL, **variables: str) -> str:
+    command = list(map(str, words))
+    environment = os.environ | variables
+    return subprocess.check_output(
+        command, env=environment, stderr=stderr, text=True, timeout=TIMEOUT
+    )
+
+
+def lines_of(output: str) -> list[Any]:
+    return [json.loads(line) for line in output.splitlines()]
+
+
+def mpi_job(ranks: int, *arguments: object) -> list[str]:
+    return list(map(str, ["mpiexec.openmpi", "-n", ranks, PROGRAMS / "mpi_jobs", *arguments]))
+
+
+def counting() -> Iterator[Row]:
+    options = ["repetitions=9", "enable_random_interleaving=true", "min_time=0.3", "format=json"]
+    results = json.loads(run(PROGRAMS / "counting", *(f"--benchmark_{each}" for each in options)))
+    # Google Benchmark adds up the threads' CPU time and their calls, which gives one call's time.
+    ns = {
+        result["run_name"]: result["cpu_time"]
+        for result in results["benchmarks"]
+        if result.get("aggregate_name") == "median"
+    }
+    tick = f"; indicators' `tick()` {ns['indicators_tick']:,.0f} ns"
+    for figure, ours, threads, most in [
+        ("`add()` from an executable", "bar_add/threads:1", 1, 0.5),
+        ("`add()` from a loaded module", "bar_add_in_module", 1, 0.5),
+        ("`add()`, two threads on one bar", "bar_add/threads:2", 2, 0.1),
+    ]:
+        peer = ns[f"atomic_fetch_add/threads:{threads}"]
+        measured = f"{ns[ours]:.2f} ns, {ns[ours] / peer:.2f} of `fetch_add`"
+        beside = f"`fetch_add` {peer:.1f} ns" + (tick if threads == 1 else "")
+        yield Row(figure, measured, beside, f"{most}", ns[ours] / peer <= most)
+    yield Row("Entering and leaving a phase", f"{ns['enter_and_leave_a_phase']:.0f} ns", "")
+
+
+def python() -> Iterator[Row]:
+    script = HERE / "python_calls.py"
+    [ns] = lines_of(run(sys.executable, script, PYTHONPATH=str(BUILD / "python")))
+    for ours, tqdm, rich in [("track", "tqdm", "rich track"), ("add", "tqdm update", "rich advance")]:
+        ratio = ns[ours] / ns[tqdm]
+        beside = f"tqdm {ns[tqdm]:.0f} ns; rich {ns[rich]:,.0f} ns; bare {ns['bare loop']:.0f} ns"
+        measured = f"{ns[ours]:.0f} ns, {ratio:.2f} of tqdm's"
+        yield Row(f"Python `{ours}`, with its loop", measured, beside, "0.33", ratio <= 1 / 3)
+    times = ns["jax callback"] / ns["jax add"]
+    measured = f"{ns['jax add']:.0f} ns, {times:,.0f} times cheaper"
+    beside = f"`jax.debug.callback` {ns['jax callback']:,.0f} ns"
+    yield Row("`rankbar.jax.add` on 4 devices, with its loop", measured, beside, "50", times >= 50)
+
+
+def solver() -> Iterator[Row]:
+    for mode, level in [("threaded", THREADED), ("polled", POLLED)]:
+        turns = lines_of(run(*mpi_job(2, "solver", level, 180)))
+
+        def slower(way: str, turns: list[Any] = turns) -> tuple[float, str]:
+            percents = [100 * (turn[way] / turn["bare"] - 1) for turn in turns]
+            mean = statistics.mean(percents)
+            noise = 2 * statistics.stdev(percents) / math.sqrt(len(percents))
+            return mean, f"{mean:+.2f}% ± {noise:.2f}"
+
+        bare = statistics.mean(turn["bare"] for turn in turns)
+        beside = f"bare {1000 * bare:.3f} ms; an allreduce at each step {slower('allreduce')[1]}"
+        mean, measured = slower("rankbar")
+        yield Row(f"Solver's step on 2 ranks, {mode}", measured, beside, "1%", mean < 1)
+
+
+@contextlib.contextmanager
+def terminal() -> Iterator[int]:
+    """A terminal that someone reads, on which the live bar is drawn."""
+    ours, theirs = pty.openpty()
+
+    def read() -> None:
+        with contextlib.suppress(OSError):
+            while os.read(ours, 65536):
+                pass
+
+    threading.Thread(target=read, daemon=True).start()
+    yield theirs
+    os.close(theirs)
+
+
+def footprint() -> Iterator[Row]:
+    with terminal() as screen:
+        epochs = lines_of(run(*mpi_job(2, "footprint", THREADED, 200), stderr=screen))
+    for rank, who in enumerate(["rank 0 with a live bar", "other ranks"]):
+        own = [epoch for epoch in epochs if epoch["rank"] == rank]
+        early, last = own[1], own[-1]
+        cpu = 100 * last["cpu"]
+        beside = f"{100 * early['cpu']:.2f}% in the first 20 s"
+        yield Row(f"Our threads' CPU over 200 s, {who}", f"{cpu:.2f}%", beside, "0.2%", cpu < 0.2)
+        flat = last["resident"] - early["resident"] < 0.1
+        measured = f"{last['resident']:.2f} MiB, of which {last['own']:.2f} private"
+        beside = f"{early['resident']:.2f} MiB after 20 s"
+        met = flat and last["resident"] < 2
+        yield Row(f"Added memory after 200 s, {who}", measured, beside, "2 MiB, flat", met)
+
+
+def age() -> Iterator[Row]:
+    for ranks in (2, 16, 128):
+        frames = []
+        with subprocess.Popen(
+            mpi_job(ranks, "clock", THREADED, 19),
+            env=os.environ | {"RANKBAR_DISPLAY": "live"},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        ) as job:
+            assert job.stderr and job.stdout
+            while text := os.read(job.stderr.fileno(), 65536):
+                if counts := re.findall(rb" (\d+)/950 ", text):
+                    frames.append((time.monotonic(), int(counts[-1])))
+            clock = json.loads(job.stdout.read())
+        # From when a count came true until its frame was drawn, and until the next one was.
+        spans = [
+            (drawn - true, replaced - true)
+            for (drawn, count), (replaced, _) in zip(frames, frames[1:], strict=False)
+            if (true := clock["start"] + count * clock["tick"]) > clock["start"] + 1 and count < 950
+        ]
+        mean = sum((b * b - a * a) / 2 for a, b in spans) / sum(b - a for a, b in spans)
+        worst = max(end for _, end in spans)
+        measured = f"{mean:.2f} s on average, {worst:.2f} s at most"
+        yield Row(f"Age of the count on screen, {ranks} ranks", measured, "", "0.5 s", worst < 0.5)
+
+
+def scale() -> Iterator[Row]:
+    few, many = (json.loads(run(PROGRAMS / "many_ranks", ranks)) for ranks in (1000, 100_000))
+    texts = [
+        f"Record of {each['record']} bytes, {each['wrong_counts']} wrong counts, "
+        f"{each['findings']} alerts, ETA error {each['error']:.1f}%"
+        for each in (many, few)
+    ]
+    met = many["wrong_counts"] + many["findings"] == 0 and many["error"] <= few["error"] + 2
+    yield Row("100,000 ranks in one process", texts[0], f"1,000: {texts[1]}", "2 points worse", met)
+
+
+@contextlib.contextmanager
+def store() -> Iterator[int]:
+    import torch.distributed
+
+    server = torch.distributed.TCPStore("127.0.0.1", 0, is_master=True, wait_for_workers=False)
+    yield server.port
+
+
+def mailbox() -> Iterator[Row]:
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))  # a connection for each rank
+    places: dict[str, Any] = {"store": store, "directory": tempfile.TemporaryDirectory}
+    for kind, make_place in places.items():
+        for ranks in (1000, 10_000):
+            with make_place() as place:
+                seen = json.loads(run(PROGRAMS / "mailbox", ranks, 50, place))
+            assert seen["ranks"] == ranks and seen["gained"] > ranks, seen
+            cpu = 100 * seen["cpu"]
+            yield Row(f"Rank 0's CPU, {ranks:,} ranks in a {kind}", f"{cpu:.2f}%", "", "2%", cpu < 2)
+
+
+GROUPS: dict[str, Callable[[], Iterator[Row]]] = {
+    group.__name__: group for group in (counting, python, solver, footprint, age, scale, mailbox)
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument("groups", nargs="*", choices=list(GROUPS), metavar=" | ".join(GROUPS))
+    names = parser.parse_args().groups or GROUPS
+    print("| Figure | Measured | Beside | Target | Met |\n| --- | --- | --- | --- | --- |")
+    for name in names:
+        for row in GROUPS[name]():
+            met = {True: "yes", False: "no", None: ""}[row.met]
+            cells = [row.figure, row.measured, row.beside, row.target, met]
+            print(f"| {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
