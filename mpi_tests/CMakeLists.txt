@@ -53,7 +53,7 @@ add_executable(puppet launched/puppet.cpp)
 target_link_libraries(puppet PRIVATE rankbar::mpi rankbar_dependencies)
 set_target_properties(puppet PROPERTIES ENABLE_EXPORTS ON)
 add_executable(c_ranks bindings/c_ranks.c)
-target_link_libraries(c_ranks PRIVATE rankbar::mpi)
+target_link_libraries(c_ranks PRIVATE rankbar::mpi m)
 
 set(RANKBAR_PYTHON "${PROJECT_SOURCE_DIR}/build/venv/bin/python" CACHE FILEPATH
   "A Python with the packages of scripts/requirements.txt")

@@ -8,6 +8,7 @@
 
 #include "count/phases.hpp"
 #include "job/open_jobs.hpp"
+#include "system/untrapped.hpp"
 #include "transport/reporter.hpp"
 
 namespace rankbar::detail {
@@ -143,6 +144,7 @@ double Engine::tick(double now) {
 /// The caller holds `stepping_`.
 double Engine::step(bool pass_ended) noexcept {
   if (halted_) return never;
+  const Untrapped untrapped;
   try {
     next_step_ = exchange_->step(clock_.seconds(), pass_ended);
     if (!exchange_->over()) return next_step_;
@@ -159,6 +161,7 @@ double Engine::step(bool pass_ended) noexcept {
 }
 
 void Engine::present(std::optional<State> last) noexcept {
+  const Untrapped untrapped;
   const double start = clock_.seconds();
   try {
     presenter_->present(start, last);
@@ -170,7 +173,10 @@ void Engine::present(std::optional<State> last) noexcept {
       start + std::max(presenter_->period(), std::min(5.0, 50 * (clock_.seconds() - start)));
 }
 
-Status Engine::status() { return presenter_->status(clock_.seconds()); }
+Status Engine::status() {
+  const Untrapped untrapped;
+  return presenter_->status(clock_.seconds());
+}
 
 bool Engine::may_step_here(bool asked) const {
   return callers_ == Callers::joiner ? this_thread() == joiner_ : asked;

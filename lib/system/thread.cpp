@@ -12,6 +12,7 @@
 #include <system_error>
 
 #include "system/clock.hpp"
+#include "system/untrapped.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -40,6 +41,7 @@ void Thread::start(const char* name, std::function<void()> body) {
   sigfillset(&blocked);
   for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&blocked, fault);
   pthread_sigmask(SIG_SETMASK, &blocked, &before);  // the new thread inherits it from the start
+  const Untrapped untrapped;                        // and this too
   pthread_t handle{};
   const int error = pthread_create(&handle, nullptr, run_body, owned.get());
   pthread_sigmask(SIG_SETMASK, &before, nullptr);

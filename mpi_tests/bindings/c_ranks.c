@@ -1,5 +1,8 @@
 // Joins from C under plain MPI_Init, in the way that its argument names. For test_c.py.
 
+#define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier): for feenableexcept
+#include <fenv.h>
+#include <math.h>
 #include <rankbar/mpi.h>
 #include <stdio.h>
 #include <string.h>
@@ -63,6 +66,26 @@ static void stall_in_a_phase(int rank) {
   rankbar_job_free(job);  // closed inside MPI_Finalize
 }
 
+// As gfortran's -ffpe-trap would have it.
+static void count_with_traps_on(void) {
+  const int traps = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW;
+  feenableexcept(traps);
+  rankbar_job* job = NULL;
+  rankbar_mpi_join(MPI_COMM_WORLD, NULL, &job);
+  rankbar_bar* bar = NULL;
+  rankbar_bar_open(job, "work", NULL, &bar);
+  rankbar_gauge_set(rankbar_bar_gauge(bar, "residual"), NAN);
+  rankbar_progress progress = RANKBAR_PROGRESS_INIT;
+  while (!exists("go")) {
+    rankbar_bar_add(bar, 1);
+    rankbar_job_progress(job, "work", &progress);
+  }
+  rankbar_bar_free(bar);
+  rankbar_job_close(job);
+  rankbar_job_free(job);
+  if (fegetexcept() == traps) puts("still on");
+}
+
 int main(int argc, char** argv) {
   const char* way = argc > 1 ? argv[1] : "";
   const int misuses = strcmp(way, "misuse") == 0;
@@ -79,6 +102,7 @@ int main(int argc, char** argv) {
 
   if (misuses) try_to_join(MPI_COMM_NULL, NULL);
   if (stalls) stall_in_a_phase(rank);
+  if (strcmp(way, "traps") == 0) count_with_traps_on();
   if (strcmp(way, "count") == 0) count_until_told(rank);
   if (strcmp(way, "bad settings on rank 1") == 0) {
     const rankbar_settings never_initialised = {0};

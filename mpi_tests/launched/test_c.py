@@ -72,3 +72,11 @@ def test_bad_settings_on_one_rank_leave_no_other_waiting(start):
     job.finish()
     assert job.out.endswith("size is 0; start it from RANKBAR_SETTINGS_INIT\n")
     assert job.lines("rankbar is off on all ranks")
+
+
+def test_floating_point_traps_do_not_end_the_job(start):
+    job = start([MPIEXEC, "-n", 2, C_RANKS, "traps"])
+    job.until(lambda status: status["bars"][0]["ranks"] == 2 and status["bars"][0]["rate"])
+    job.release()
+    assert job.finish()["state"] == "done"
+    assert job.out.count("still on") == 2
