@@ -57,6 +57,7 @@ Status side_by_side(std::vector<Run> runs) {
     // A failure that no later run has made good stands.
     if (all.state == State::done) all.state = status.state;
     if (!is_running(*run)) continue;
+    all.hardware.clear();  // it covers only one of the runs
     all.age = std::max(all.age, status.age);
     all.alerts.insert(all.alerts.end(), status.alerts.begin(), status.alerts.end());
   }
