@@ -33,6 +33,9 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
+# Smaller code is faster here: rankbar's thread always wakes up with cold caches.
+string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
 include(cmake/report.cmake)
 rankbar_report("rankbar::rankbar and the command" TRUE "")
 include(cmake/dependencies.cmake)

@@ -10,6 +10,8 @@ nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ../lib/mpi/join.cpp
 set_source_files_properties(../lib/mpi/join.cpp ../lib/mpi/mpi_transport.cpp PROPERTIES
   UNITY_GROUP mpi)
 target_compile_options(nanobind-static PRIVATE -w)
+target_compile_options(_core PRIVATE  # misfires inside nanobind's std::optional
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 rankbar_add_folders(_core src)
 target_include_directories(_core BEFORE PRIVATE src/mpi4py)
 target_link_libraries(_core PRIVATE rankbar_core ${CMAKE_DL_LIBS})

@@ -6,27 +6,29 @@
 namespace rankbar::detail {
 namespace {
 
-constexpr double window_seconds = 15;
+constexpr double window_samples = 375;
 constexpr double window_steps = 40;
 constexpr double least_steps = 15;
 constexpr double least_samples = 50;
-/// Samples closer than this are near copies, and one further from the last stands for no more.
-constexpr double sample_spacing = 0.04;
 
 }  // namespace
 
+double PhaseMeter::spacing(double time) { return std::clamp(time / 200, 0.04, 0.2); }
+
 void PhaseMeter::observe(const RankSample& sample, const Activity& activity) {
+  // Samples closer than this are near copies, and one further from the last stands for no more.
+  const double sample_spacing = spacing(sample.time);
   const double passed = sample.time - time_;
   keys_ = sample.phases;
   present_ = sample.phase;
   seconds_.resize(keys_.size());
-  if (passed < sample_spacing / 2) return;
+  if (!sample.at_random || passed < sample_spacing / 2) return;
   time_ = sample.time;
   if (keys_.empty() || !activity.in_stride()) return;
 
   const double weight = std::min(passed, 2 * sample_spacing);
-  const double keep =
-      std::exp(-weight / std::max(window_seconds, window_steps * activity.usual_gap()));
+  const double keep = std::exp(
+      -weight / std::max(window_samples * sample_spacing, window_steps * activity.usual_gap()));
   for (double& seconds : seconds_) seconds *= keep;
   seconds_[present_] += weight;
   all_seconds_ = all_seconds_ * keep + weight;

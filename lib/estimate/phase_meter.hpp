@@ -13,6 +13,10 @@ namespace rankbar::detail {
 /// The share of its recent time that a rank spends in each phase, by sampling.
 class PhaseMeter {
  public:
+  /// The time that there should be between samples. A job that has run for longer can wait longer
+  /// for a verdict, and each sample costs it a wake-up.
+  static double spacing(double time);
+
   /// Samples count only while the rank is in its stride, so that one hiccup weighs little.
   void observe(const RankSample& sample, const Activity& activity);
 

@@ -4,20 +4,24 @@
 
 namespace rankbar::detail {
 
-double Desk::sample() {
+void Desk::observe(bool at_random) {
   RankSample sample = registry_->sample();
+  sample.at_random = at_random;
   for (auto& [key, label] : sample.labels) labels[key] = std::move(label);
   meter_.observe(sample);
 
-  // Phases need many samples. So does a young pass, whose rate rests on the times of a few steps.
+  if (!at_random && !sample.phases.empty()) return;
+
+  // Phases need many samples. So does a young bar, whose rate rests on the times of a few steps.
   constexpr double often = 0.04;
-  constexpr double seldom = 0.2;
+  constexpr double seldom = 0.35;  // so that the rounds' own samples are as a rule enough
   double gap = seldom;
   for (const BarSample& bar : sample.bars) {
-    const double age = sample.time - bar.latest.opened_at;
-    gap = std::min(gap, sample.phases.empty() ? std::max(often, age / 200) : often);
+    gap = std::min(gap, std::max(often, (sample.time - bar.first_opened) / 100));
+    if (!sample.phases.empty()) gap = std::min(gap, PhaseMeter::spacing(sample.time));
   }
-  return gap;
+  // At uneven times, lest the samples fall in step with the application's loop.
+  next_sample_ = sample.time + gap * std::uniform_real_distribution(0.6, 1.4)(dice_);
 }
 
 void Desk::sample_hardware(double now) {
@@ -28,7 +32,7 @@ void Desk::sample_hardware(double now) {
 }
 
 const Sheet& Desk::own(const Sheet& merged) {
-  sample();
+  observe(false);
   return meter_.write(merged);
 }
 

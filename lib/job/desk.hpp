@@ -1,7 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
+#include <random>
 
 #include "count/registry.hpp"
 #include "estimate/rank_meter.hpp"
@@ -14,10 +16,12 @@ namespace rankbar::detail {
 class Desk {
  public:
   Desk(std::shared_ptr<Registry> registry, int rank, std::optional<double> stall_after)
-      : registry_(std::move(registry)), meter_(rank, stall_after) {}
+      : registry_(std::move(registry)),
+        meter_(rank, stall_after),
+        dice_(static_cast<std::uint32_t>(rank) + 1) {}
 
-  /// Reads the counters, and returns how soon it is worth reading them again.
-  double sample();
+  /// Reads the counters, when `next_sample` has come.
+  void sample() { observe(true); }
 
   /// This rank's sheet as of now. `merged` is the latest view of the whole job.
   const Sheet& own(const Sheet& merged);
@@ -25,6 +29,8 @@ class Desk {
   // These need no mutex.
   /// Does nothing unless it is due. Only on rankbar's thread, and with the mutex not held.
   void sample_hardware(double now);
+  /// When the counters are worth reading again.
+  double next_sample() const { return next_sample_; }
   Captions captions() const { return registry_->captions(); }
   bool closed() const { return registry_->closed(); }
 
@@ -33,8 +39,12 @@ class Desk {
   Roster roster;
 
  private:
+  void observe(bool at_random);
+
   std::shared_ptr<Registry> registry_;
   RankMeter meter_;
+  std::minstd_rand dice_;
+  std::atomic<double> next_sample_{0};  // written under the mutex, read by the thread
   HardwareSampler hardware_;
 };
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <random>
 
 #include "count/phases.hpp"
 #include "job/open_jobs.hpp"
@@ -52,8 +51,7 @@ Engine::Engine(const Setup& setup)
       closes_at_exit_(setup.closes_at_exit),
       waits_at_exit_(setup.waits_at_exit),
       console_(setup.console),
-      end_reports_(16, report_period(setup.launch.ranks, setup.config.interval)),
-      dice_(static_cast<std::uint32_t>(setup.launch.rank) + 1) {}
+      end_reports_(16, report_period(setup.launch.ranks, setup.config.interval)) {}
 
 std::shared_ptr<Engine> Engine::start(const Setup& setup) {
   std::shared_ptr<Engine> engine(new Engine(setup));
@@ -120,13 +118,6 @@ void Engine::hurry() noexcept {
 
 /// Does what is due on rankbar's thread, and returns when more will be.
 double Engine::tick(double now) {
-  if (now >= next_sample_) {
-    const std::lock_guard lock(desk_->mutex);
-    // At uneven times, lest the samples fall in step with the application's loop.
-    std::minstd_rand random(dice_);
-    next_sample_ = now + desk_->sample() * std::uniform_real_distribution(0.6, 1.4)(random);
-    dice_ = static_cast<std::uint32_t>(random());
-  }
   desk_->sample_hardware(now);
   exchange_->tend(now);
   double next_step = next_step_;
@@ -137,8 +128,13 @@ double Engine::tick(double now) {
     registry_->ring();
     next_step = now + std::clamp((now - next_step) / 4, 0.002, 0.05);
   }
-  if (now >= next_presentation_) present(std::nullopt);
-  return std::min({next_sample_, next_step, next_presentation_});
+  if (now >= desk_->next_sample()) {
+    const std::lock_guard lock(desk_->mutex);
+    desk_->sample();
+  }
+  if (now >= next_presentation_ || (now >= earliest_presentation_ && exchange_->take_news()))
+    present(std::nullopt);
+  return std::min({desk_->next_sample(), next_step, next_presentation_});
 }
 
 /// The caller holds `stepping_`.
@@ -169,8 +165,10 @@ void Engine::present(std::optional<State> last) noexcept {
     console_->warn("fault", fmt::format("{}; progress may be out of date", error.what()));
   }
   // A job with thousands of bars is shown less often rather than at a higher cost.
-  next_presentation_ =
-      start + std::max(presenter_->period(), std::min(5.0, 50 * (clock_.seconds() - start)));
+  const double affordable = std::min(5.0, 50 * (clock_.seconds() - start));
+  // A round is shown as soon as it ends, so the timer leaves it a little room to be late.
+  earliest_presentation_ = start + std::max(presenter_->period() / 2, affordable);
+  next_presentation_ = start + std::max(1.2 * presenter_->period(), affordable);
 }
 
 Status Engine::status() {

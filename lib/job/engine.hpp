@@ -89,9 +89,8 @@ class Engine : public std::enable_shared_from_this<Engine> {
   std::atomic<Order> order_{Order::run};  // from whoever holds `closing_`, to the thread
 
   // The thread's own, and once that has ended the closer's.
-  double next_sample_ = 0;
+  double earliest_presentation_ = 0;
   double next_presentation_ = 0;
-  std::uint32_t dice_ = 1;
 };
 
 }  // namespace rankbar::detail

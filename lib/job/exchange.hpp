@@ -33,6 +33,8 @@ class Exchange {
   /// Work that needs no transport, and so goes on in polled mode. Only on rankbar's thread.
   virtual void tend(double /*now*/) {}
 
+  /// Whether a round has ended since the last call. Only on rankbar's thread.
+  virtual bool take_news() { return false; }
   /// Shows the best view of the job that there is. Any thread, with the desk's mutex held.
   virtual void look(double now, const Viewer& viewer) = 0;
 };

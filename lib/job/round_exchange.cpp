@@ -59,6 +59,7 @@ void RoundExchange::finish_round(double now) {
   round_time_ = std::min(now, next_round_);
   rounds_.absorb(*merged, desk_.labels, round_time_);
   ledger_.settle(rounds_.merged());
+  has_news_ = true;
 
   // All ranks end a round at about the same time, so they start the next one together too.
   double gap = interval_ / static_cast<double>(std::min<std::size_t>(rounds_.turns(), 4));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 
 #include "job/courier.hpp"
@@ -24,6 +25,7 @@ class RoundExchange : public Exchange {
   bool over() const override { return rounds_.over(); }
   void end(bool after_fault) noexcept override;
   void tend(double now) override;
+  bool take_news() override { return has_news_.exchange(false); }
   void look(double now, const Viewer& viewer) override;
 
  private:
@@ -42,6 +44,8 @@ class RoundExchange : public Exchange {
   const bool any_polled_;
 
   std::unique_ptr<Courier> courier_;  // only `tend` uses it
+
+  std::atomic<bool> has_news_{false};  // set by whoever steps, cleared by the thread
 
   // Only `step` uses these.
   Reporter reporter_;

@@ -21,9 +21,9 @@ std::string log_line(double unix_time, long utc_offset, const std::string& job_n
                      const std::string& text) {
   namespace chrono = std::chrono;
   const chrono::sys_seconds local{chrono::seconds(static_cast<long>(unix_time) + utc_offset)};
-  const auto day = chrono::floor<chrono::days>(local);
-  const chrono::year_month_day date(day);
-  const chrono::hh_mm_ss clock(local - day);
+  const auto midnight = chrono::floor<chrono::days>(local);
+  const chrono::year_month_day date(midnight);
+  const chrono::hh_mm_ss clock(local - midnight);
   return fmt::format("{}-{:02}-{:02}T{:02}:{:02}:{:02}{}{:02}:{:02} rankbar{}: {}\n",
                      static_cast<int>(date.year()), static_cast<unsigned>(date.month()),
                      static_cast<unsigned>(date.day()), clock.hours().count(),

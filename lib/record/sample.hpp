@@ -57,6 +57,8 @@ struct RankSample {
   bool failed = false;
   /// Names that no earlier sample had.
   std::vector<std::pair<Key, Label>> labels = {};
+  /// A round's sample is not: its time may follow the application's own calls.
+  bool at_random = true;
 };
 
 }  // namespace rankbar::detail
