@@ -76,7 +76,10 @@ def counting() -> Iterator[Row]:
 def python() -> Iterator[Row]:
     script = HERE / "python_calls.py"
     [ns] = lines_of(run(sys.executable, script, PYTHONPATH=str(BUILD / "python")))
-    for ours, tqdm, rich in [("track", "tqdm", "rich track"), ("add", "tqdm update", "rich advance")]:
+    for ours, tqdm, rich in [
+        ("track", "tqdm", "rich track"),
+        ("add", "tqdm update", "rich advance"),
+    ]:
         ratio = ns[ours] / ns[tqdm]
         beside = f"tqdm {ns[tqdm]:.0f} ns; rich {ns[rich]:,.0f} ns; bare {ns['bare loop']:.0f} ns"
         measured = f"{ns[ours]:.0f} ns, {ratio:.2f} of tqdm's"
@@ -189,7 +192,9 @@ def mailbox() -> Iterator[Row]:
                 seen = json.loads(run(PROGRAMS / "mailbox", ranks, 50, place))
             assert seen["ranks"] == ranks and seen["gained"] > ranks, seen
             cpu = 100 * seen["cpu"]
-            yield Row(f"Rank 0's CPU, {ranks:,} ranks in a {kind}", f"{cpu:.2f}%", "", "2%", cpu < 2)
+            yield Row(
+                f"Rank 0's CPU, {ranks:,} ranks in a {kind}", f"{cpu:.2f}%", "", "2%", cpu < 2
+            )
 
 
 GROUPS: dict[str, Callable[[], Iterator[Row]]] = {

@@ -74,14 +74,6 @@ def build_with_cmake(folder, prefix, language, *options):
     return folder / "b/app"
 
 
-def documented(part):
-    """The one command line in the manual that holds `part`."""
-    pages = [(ROOT / "docs" / page).read_text() for page in ("building.md", "c-and-fortran.md")]
-    blocks = re.findall(r"```sh\n(.*?)```", "".join(pages), re.S)
-    (line,) = {line for line in "".join(blocks).splitlines() if part in line}
-    return line
-
-
 def build_with_wrapper(folder, prefix, line, mpi=wrapper):
     """Runs a command line that starts with mpicc or mpifort, and makes `app`."""
     source = copy_projects(folder)

@@ -15,13 +15,13 @@ from consumers import (
     cache_of,
     copy_projects,
     counted_by,
-    documented,
     git_copy,
     install,
     needed_by,
     run,
 )
 from harness import MPIEXEC, ROOT
+from manual import documented
 
 OTHER_FMT = Path(sysconfig.get_path("purelib")) / "cmeel.prefix"  # see scripts/requirements.txt
 CORES = len(os.sched_getaffinity(0))

@@ -2,19 +2,19 @@
 
 import re
 import shutil
-import textwrap
 
 import pytest
 from consumers import (
     build_with_cmake,
     build_with_wrapper,
     counted_by,
-    documented,
     install,
     needed_by,
     run,
+    wrapper,
 )
-from harness import BUILD, ROOT
+from harness import BUILD, MPIEXEC, ROOT
+from manual import documented
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +46,15 @@ def test_find_package_compiles_the_module_where_none_is_built(folder, start, pre
 @pytest.mark.parametrize("part", ["mpicc app.c", "mpifort app.f90", "rankbar.f90 app.f90"])
 def test_pkg_config_serves_the_plain_wrappers(folder, start, prefix, part):
     counted_by(start, build_with_wrapper(folder, prefix, documented(part)))
+
+
+def test_the_readmes_example_is_built_and_run_as_it_says(folder, start, prefix):
+    (folder / "examples").symlink_to(ROOT / "examples")
+    (pc_folder,) = prefix.rglob("pkgconfig")
+    line = documented("hello.cpp").replace("mpicxx", str(wrapper("mpicxx")))
+    command = ["sh", "-c", line.replace("mpirun", MPIEXEC)]
+    shown = start(command, PKG_CONFIG_PATH=pc_folder, OMPI_CXX="g++").finish()["bars"][0]
+    assert (shown["state"], shown["count"], shown["total"]) == ("done", 600, 600)
 
 
 def test_nothing_installed_points_back(prefix):
@@ -89,14 +98,3 @@ def test_a_shared_library_has_a_soname_and_exports_only_its_api(prefix, name, he
     )
     internal = {each.split("::")[-1] for each in exported if "detail::" in each}
     assert {each for each in internal if not re.search(rf"\b{each}\b", marked)} == set()
-
-
-def test_the_manual_shows_the_code_that_is_tested():
-    projects = [*(ROOT / "mpi_tests/consumer").iterdir(), *(ROOT / "mpi_tests/host").iterdir()]
-    tested = [path.read_text() for path in projects]
-    for page in ("building.md", "c-and-fortran.md"):
-        text = (ROOT / "docs" / page).read_text()
-        blocks = re.findall(r"```(?:c|fortran|cmake)\n(.*?)```", text, re.S)
-        assert blocks
-        for block in blocks:
-            assert any(block in each or textwrap.indent(block, "  ") in each for each in tested)

@@ -101,9 +101,3 @@ def test_word_count_agrees_with_wc(start, folder, ranks):
     lines = lines_under(*folders)
     assert counted["count"] == counted["total"] == lines and not counted["estimated"]
     assert job.out.startswith(f"{lines} lines") and job.lines(f"{lines}/{lines} lines")
-
-
-def test_the_readmes_example_is_the_one_that_runs(start):
-    assert (ROOT / "examples/hello.cpp").read_text() in (ROOT / "README.md").read_text()
-    job = start([MPIEXEC, "-n", 2, BUILD / "examples/hello"])
-    assert job.finish()["bars"][0]["count"] == 600

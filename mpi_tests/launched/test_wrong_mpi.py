@@ -1,7 +1,8 @@
 """For Debian's two MPIs. With conda-forge's, such a mixture already fails to link."""
 
-from consumers import build_with_wrapper, documented, install
+from consumers import build_with_wrapper, install
 from harness import BUILD
+from manual import documented
 
 
 def test_a_program_with_another_mpi_is_told_so_and_goes_on(folder, start, is_mpich):

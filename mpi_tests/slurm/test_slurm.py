@@ -9,6 +9,7 @@ import time
 
 import pytest
 from harness import BUILD, RANKBAR, ROOT, environment, eventually, lines_under
+from manual import documented
 
 assert "RIG" in os.environ, "run this under scripts/rigs/slurm, never on a real cluster"
 
@@ -87,6 +88,17 @@ def test_pipes_under_srun_make_one_bar(login):
     assert (status["state"], counts(status)) == ("done", {"compress": 10000, "gather": 4000})
     assert login.logs().count("compress: done, 100% 10000/10000 lines") == 1
     assert gzip.decompress((login.folder / "part-3.gz").read_bytes()) == b"line\n" * 4000
+
+
+def test_the_manuals_pipe_is_watched_from_the_login_node(login):
+    for name, command in {"produce": "seq 500", "consume": "wc -l"}.items():
+        (login.folder / name).write_text(f"#!/bin/sh\nexec {command}\n")
+        (login.folder / name).chmod(0o755)
+    line = documented("rankbar pipe")
+    job = login.run("sbatch", "--parsable", "-n", 2, "--wrap", line).stdout.strip()
+    login.until(job, lambda status: True)
+    watched = login.run(*documented("rankbar watch").replace("JOBID", job).split())
+    assert watched.returncode == 0 and "1000/1000 lines" in watched.stderr
 
 
 def test_a_second_step_and_a_requeue_do_not_count_twice(login):
