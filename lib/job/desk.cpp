@@ -25,7 +25,7 @@ void Desk::observe(bool at_random) {
 }
 
 void Desk::sample_hardware(double now) {
-  if (!hardware_.due(now)) return;
+  if (now < hardware_.next()) return;
   const HardwareSample sample = hardware_.sample(now, registry_->gpu());
   const std::lock_guard lock(mutex);
   meter_.observe(sample);

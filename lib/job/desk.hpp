@@ -29,6 +29,7 @@ class Desk {
   // These need no mutex.
   /// Does nothing unless it is due. Only on rankbar's thread, and with the mutex not held.
   void sample_hardware(double now);
+  double next_hardware() const { return hardware_.next(); }
   /// When the counters are worth reading again.
   double next_sample() const { return next_sample_; }
   Captions captions() const { return registry_->captions(); }

@@ -75,7 +75,7 @@ std::shared_ptr<Engine> Engine::start(const Setup& setup) {
   phases::follow_this_thread();
   try {
     const std::lock_guard lock(engine->closing_);
-    engine->thread_.start("rankbar", [engine] { engine->run(); });
+    engine->thread_.start(thread_name, [engine] { engine->run(); });
   } catch (const std::system_error& error) {
     engine->console_->warn("thread", fmt::format("{}; rank {} reports only when it closes",
                                                  error.what(), setup.launch.rank));
@@ -132,9 +132,9 @@ double Engine::tick(double now) {
     const std::lock_guard lock(desk_->mutex);
     desk_->sample();
   }
-  if (now >= next_presentation_ || (now >= earliest_presentation_ && exchange_->take_news()))
-    present(std::nullopt);
-  return std::min({desk_->next_sample(), next_step, next_presentation_});
+  if (exchange_->take_news()) next_presentation_ = earliest_presentation_;
+  if (now >= next_presentation_) present(std::nullopt);
+  return std::min({desk_->next_sample(), desk_->next_hardware(), next_step, next_presentation_});
 }
 
 /// The caller holds `stepping_`.
@@ -205,7 +205,8 @@ void Engine::disown() noexcept {
   if (!in_forked_child() && std::uncaught_exceptions() > exceptions_at_join_) registry_->fail();
 }
 
-void Engine::close(const std::vector<std::shared_ptr<Engine>>& engines) noexcept {
+void Engine::close(const std::vector<std::shared_ptr<Engine>>& engines,
+                   bool (*interrupted)()) noexcept {
   std::vector<std::pair<Engine*, std::unique_lock<std::mutex>>> closing;
   for (const auto& engine : engines) {
     if (engine->in_forked_child()) continue;
@@ -239,7 +240,12 @@ void Engine::close(const std::vector<std::shared_ptr<Engine>>& engines) noexcept
       wait = std::min(wait, std::min(next, engine.next_presentation_) - engine.clock_.seconds());
       return false;
     });
-    if (!closing.empty()) nap.sleep(wait);
+    if (closing.empty()) return;
+    nap.sleep(wait);
+    if (interrupted != nullptr && interrupted()) {
+      interrupted = nullptr;
+      for (const auto& entry : closing) entry.first->hurry();
+    }
   }
 }
 

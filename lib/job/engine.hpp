@@ -17,6 +17,8 @@ namespace rankbar::detail {
 /// One rank's running Job: the thread, and who does what when. All else is in the parts it owns.
 class Engine : public std::enable_shared_from_this<Engine> {
  public:
+  static constexpr const char* thread_name = "rankbar";
+
   /// Starts the thread. The engine then lives at least until it is closed.
   static std::shared_ptr<Engine> start(const Setup& setup);
 
@@ -34,7 +36,9 @@ class Engine : public std::enable_shared_from_this<Engine> {
   void disown() noexcept;
 
   /// Closes several at once, since ranks may have theirs in different orders.
-  static void close(const std::vector<std::shared_ptr<Engine>>& engines) noexcept;
+  /// `interrupted` is asked while they wait, and once it holds they are hurried.
+  static void close(const std::vector<std::shared_ptr<Engine>>& engines,
+                    bool (*interrupted)() = nullptr) noexcept;
   /// Has `close` wait for no peer, where the exchange can do without them.
   void hurry() noexcept;
   // For a process that exits unclosed. These two wait for no peer, but see Setup::waits_at_exit,

@@ -14,7 +14,7 @@ namespace rankbar::detail {
 /// application counts would see its GPU at its idlest. Times are seconds since it was made.
 class HardwareSampler {
  public:
-  bool due(double now) const { return now >= next_; }
+  double next() const { return next_; }
   /// `gpu` is the PCI address of the rank's GPU, if it is known.
   HardwareSample sample(double now, const std::string& gpu);
 

@@ -84,7 +84,7 @@ TEST(Gpu, ThatIsBusyHalfTheTimeAndIdleAtEveryAddReadsAsHalf) {
   int samples = 0;
   for (int tick = 1; samples < 400; ++tick) {
     now = tick * 0.125;
-    if (!sampler.due(now)) continue;
+    if (now < sampler.next()) continue;
     sum += sampler.sample(now, "0000:1B:00.0")[Sensor::gpu].value_or(0);
     ++samples;
     ASSERT_TRUE(eventually([&] { return reads == samples; }));
