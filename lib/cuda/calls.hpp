@@ -45,6 +45,24 @@ inline int current_device() {
   return device;
 }
 
+/// Makes a device the current one for a scope, in which CUDA is called discreetly.
+class OnDevice {
+ public:
+  explicit OnDevice(int device) : device_(device) {
+    if (before_ != device_) check(cudaSetDevice(device_), "cudaSetDevice");
+  }
+  OnDevice(const OnDevice&) = delete;
+  OnDevice& operator=(const OnDevice&) = delete;
+  ~OnDevice() {
+    if (before_ != device_) cudaSetDevice(before_);
+  }
+
+ private:
+  const Discretion discretion_;
+  const int before_ = current_device();
+  const int device_;
+};
+
 /// Empty if CUDA cannot say.
 inline std::string bus_id_of(int device) {
   std::array<char, 32> text{};

@@ -26,8 +26,6 @@ struct Access {
     return bar;
   }
 
-  static Engine* engine_of(const Job& job) { return job.engine_.get(); }
-
   static Counter counter(Metric metric) {
     Counter counter;
     counter.cells_ = std::move(metric.tally);

@@ -33,7 +33,7 @@ void enqueue_count(const Bar& bar, const Pass& pass, std::uint64_t n, DeviceQueu
     capturing = queue.capturing();
     DeviceWords& words = words_for(pass, queue);
     registry.with_device_tally(pass, [&](DeviceTally& tally, bool running) {
-      booked = running;
+      booked = running && (n > 0 || !capturing);
       if (booked && capturing) tally.captured = true;
       if (booked && !capturing) tally.queued += n;
     });
@@ -55,9 +55,9 @@ void enqueue_count(const Bar& bar, const Pass& pass, std::uint64_t n, DeviceQueu
 
 void add_on_device(const Bar& bar, std::int64_t n, DeviceQueue& queue) noexcept {
   const Pass* const pass = Access::pass(bar).get();
-  if (pass == nullptr || n == 0) return;
+  if (pass == nullptr) return;
   harmless(*pass->registry, [&] {
-    if (n > 0) return enqueue_count(bar, *pass, static_cast<std::uint64_t>(n), queue);
+    if (n >= 0) return enqueue_count(bar, *pass, static_cast<std::uint64_t>(n), queue);
     pass->registry->surroundings().warn(
         "cuda count", fmt::format("cuda::add of {} is ignored; it counts 0 or more", n));
   });

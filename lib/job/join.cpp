@@ -79,10 +79,11 @@ Job join(std::unique_ptr<Transport> transport, const Settings& settings) {
   });
 }
 
-Job join_relay(const std::function<std::shared_ptr<Relay>()>& make, const Settings& settings) {
+Job join_relay(const MakeRelay& make, const Settings& settings) {
   std::shared_ptr<Relay> relay;
   const auto start = [&](Setup& setup) -> std::shared_ptr<Engine> {
-    relay = make();
+    const double patience = std::max(patience_with_peers(setup.config), 5.0);
+    relay = make(patience);
     if (!relay) return nullptr;
     if (relay->size() > most_packed_ranks) {
       throw std::runtime_error(fmt::format("the job has over {} ranks", most_packed_ranks));
@@ -94,7 +95,7 @@ Job join_relay(const std::function<std::shared_ptr<Relay>()>& make, const Settin
     }
     // The first exchange loads kernels and connects peers, both of which wait.
     relay->enqueue(relay->own_stream(), {});
-    wait_until_idle(*relay);
+    wait_until_idle(*relay, patience);
     setup.make_exchange = [&](Desk& desk) {
       desk.roster = std::move(*roster);
       return std::make_unique<RelayExchange>(relay, desk, setup.config, setup.console);
@@ -104,13 +105,13 @@ Job join_relay(const std::function<std::shared_ptr<Relay>()>& make, const Settin
     return engine;
   };
   return join_with(settings, start, [&] {
-    if (relay) relay->abandon();
+    if (relay) give_up_on(relay);
   });
 }
 
 void application_step(const Job& job, Stream stream) noexcept {
-  Engine* const engine = Access::engine_of(job);
-  if (engine != nullptr && !engine->in_forked_child()) engine->exchange().application_step(stream);
+  const auto& engine = Access::engine(job);
+  if (engine && !engine->in_forked_child()) engine->exchange().application_step(stream);
 }
 
 void close_open_jobs() noexcept {

@@ -15,9 +15,12 @@ namespace rankbar::detail {
 /// Collective. Makes the handshake and starts the Job; after a fault, one that does nothing.
 RANKBAR_API Job join(std::unique_ptr<Transport> transport, const Settings& settings);
 
-/// The same over a Relay. `make` is collective, and gives null if another rank has said why not.
-RANKBAR_API Job join_relay(const std::function<std::shared_ptr<Relay>()>& make,
-                           const Settings& settings);
+/// Collective. Is given the seconds for which the handshake may wait, and gives null if another
+/// rank has said why not.
+using MakeRelay = std::function<std::shared_ptr<Relay>(double patience)>;
+
+/// As `join`, over a Relay.
+RANKBAR_API Job join_relay(const MakeRelay& make, const Settings& settings);
 /// Does nothing unless the Job is from `join_relay`.
 RANKBAR_API void application_step(const Job& job, Stream stream) noexcept;
 

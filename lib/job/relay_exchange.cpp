@@ -7,16 +7,27 @@
 
 #include "record/packing.hpp"
 #include "status/wording.hpp"
+#include "system/worker.hpp"
 #include "transport/hatch.hpp"
 
 namespace rankbar::detail {
+
+void give_up_on(const std::shared_ptr<Relay>& relay) noexcept {
+  try {
+    Worker undertaker;
+    if (undertaker.post([relay] { relay->abandon(); })) return undertaker.drain(5);
+  } catch (const std::bad_alloc&) {
+    // It must be done, or the application's stream stays held up.
+  }
+  relay->abandon();
+}
 
 RelayExchange::RelayExchange(std::shared_ptr<Relay> relay, Desk& desk, const Config& config,
                              std::shared_ptr<Console> console)
     : relay_(std::move(relay)),
       console_(std::move(console)),
       interval_(config.interval),
-      patience_(5 * config.stall_after.value_or(120)),
+      patience_(patience_with_peers(config)),
       conductor_(*relay_, console_, interval_),
       desk_(desk),
       rounds_(relay_->size()) {}
@@ -125,21 +136,13 @@ void RelayExchange::hand_over() {
 void RelayExchange::end(bool after_fault) noexcept {
   conductor_.give_up();
   if (!after_fault) return relay_->release();
-  try {
-    undertaker_.post([relay = relay_] { relay->abandon(); });
-    undertaker_.drain(5);
-  } catch (const std::bad_alloc&) {
-    relay_->abandon();
-  }
+  give_up_on(relay_);
 }
 
 void RelayExchange::look(double now, const Viewer& viewer) {
   if (rounds_.over()) return viewer(rounds_.merged(), {});
-  Coverage coverage{.age = now - round_time_};
-  coverage.complete = coverage.age < 2 + 2 * std::max(interval_, round_gap_);
-  for (const auto& [key, bar] : rounds_.merged().of<BarRecord>()) {
-    if (is_running(bar.value)) coverage.age = std::max(coverage.age, now - bar.time);
-  }
+  Coverage coverage{.age = now - oldest_news(rounds_.merged(), round_time_)};
+  coverage.complete = now - round_time_ < 2 + 2 * std::max(interval_, round_gap_);
   // When the steps stop, so do the rounds, and this rank has only itself to go by.
   if (at_standstill(own_job_) && now - round_time_ > *own_job_.live.patience / 2) {
     coverage.complete = false;

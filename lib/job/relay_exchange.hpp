@@ -7,11 +7,18 @@
 #include "job/config.hpp"
 #include "job/desk.hpp"
 #include "job/exchange.hpp"
-#include "system/worker.hpp"
 #include "transport/relay.hpp"
 #include "transport/rounds.hpp"
 
 namespace rankbar::detail {
+
+/// Seconds for which a Relay may wait for a peer.
+inline double patience_with_peers(const Config& config) {
+  return 5 * config.stall_after.value_or(120);
+}
+
+/// Abandons it on a thread of its own, since that may block, and waits a few seconds at most.
+void give_up_on(const std::shared_ptr<Relay>& relay) noexcept;
 
 /// Rounds over a Relay. While the job runs, the application's steps carry them, and rankbar's
 /// thread only serves the tray. Closing enqueues its own.
@@ -40,7 +47,6 @@ class RelayExchange : public Exchange {
   const double interval_;
   const double patience_;  // with an exchange that has begun
   Conductor conductor_;
-  Worker undertaker_;
 
   // Only `step` uses these.
   Record own_;

@@ -156,9 +156,7 @@ void RoundExchange::look(double now, const Viewer& viewer) {
   ledger_.settle(rounds_.merged());  // a report may be older than the last round when it comes
   Coverage coverage{.age = now - round_time_, .complete = !overdue};
   if (ledger_.accounts().empty()) {
-    for (const auto& [key, bar] : rounds_.merged().of<BarRecord>()) {
-      if (is_running(bar.value)) coverage.age = std::max(coverage.age, now - bar.time);
-    }
+    coverage.age = now - oldest_news(rounds_.merged(), round_time_);
     return viewer(rounds_.merged(), coverage);
   }
 

@@ -16,7 +16,7 @@ constexpr std::size_t scratch_for_each = 128;
 
 class NcclRelay : public Relay {
  public:
-  explicit NcclRelay(ncclComm_t parent) {
+  NcclRelay(ncclComm_t parent, double patience) : patience_(patience) {
     check(ncclCommUserRank(parent, &rank_), "ncclCommUserRank");
     check(ncclCommCount(parent, &size_), "ncclCommCount");
     check(ncclCommCuDevice(parent, &device_), "ncclCommCuDevice");
@@ -32,9 +32,14 @@ class NcclRelay : public Relay {
     } catch (const std::exception&) {
       fault = std::current_exception();
     }
-    const int willing = comm_.split(parent, rank_, !fault);
-    if (fault) std::rethrow_exception(fault);
-    return willing == size_;
+    try {
+      const int willing = comm_.split(parent, rank_, !fault);
+      if (fault) std::rethrow_exception(fault);
+      return willing == size_;
+    } catch (const std::exception&) {
+      comm_.abort();
+      throw;
+    }
   }
 
   int rank() const override { return rank_; }
@@ -115,6 +120,7 @@ class NcclRelay : public Relay {
   }
 
   void abandon() noexcept override {
+    cudaSetDevice(device_);  // a new thread would start a context on the first GPU
     const Discretion discretion;
     comm_.abort();
   }
@@ -142,10 +148,11 @@ class NcclRelay : public Relay {
     copy(space_->scratch(), bytes.data(), cudaMemcpyHostToDevice);
     comm_.run(name, [&](ncclComm_t comm) { return collective(space_->scratch(), comm); });
     check(cudaEventRecord(space_->done(), space_->stream()), "cudaEventRecord");
-    wait_until_idle(*this);
+    wait_until_idle(*this, patience_);
     copy(bytes.data(), space_->scratch(), cudaMemcpyDeviceToHost);
   }
 
+  const double patience_;  // with a call of the handshake
   int rank_ = 0;
   int size_ = 0;
   int device_ = 0;
@@ -156,14 +163,9 @@ class NcclRelay : public Relay {
 
 }  // namespace
 
-std::shared_ptr<Relay> make_nccl_relay(ncclComm_t comm) {
-  auto relay = std::make_shared<NcclRelay>(comm);
-  try {
-    if (relay->open(comm)) return relay;
-  } catch (const std::exception&) {
-    relay->abandon();
-    throw;
-  }
+std::shared_ptr<Relay> make_nccl_relay(ncclComm_t comm, double patience) {
+  auto relay = std::make_shared<NcclRelay>(comm, patience);
+  if (relay->open(comm)) return relay;
   relay->release();
   return nullptr;
 }

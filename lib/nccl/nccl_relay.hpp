@@ -9,6 +9,6 @@
 namespace rankbar::detail {
 
 /// Collective. Works on a split of `comm`. Null if another rank cannot take part, and says why.
-std::shared_ptr<Relay> make_nccl_relay(ncclComm_t comm);
+std::shared_ptr<Relay> make_nccl_relay(ncclComm_t comm, double patience);
 
 }  // namespace rankbar::detail

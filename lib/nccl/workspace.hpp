@@ -10,24 +10,6 @@
 
 namespace rankbar::detail {
 
-/// Makes a device the current one for a scope, in which CUDA is called discreetly.
-class OnDevice {
- public:
-  explicit OnDevice(int device) : device_(device) {
-    if (before_ != device_) check(cudaSetDevice(device_), "cudaSetDevice");
-  }
-  OnDevice(const OnDevice&) = delete;
-  OnDevice& operator=(const OnDevice&) = delete;
-  ~OnDevice() {
-    if (before_ != device_) cudaSetDevice(before_);
-  }
-
- private:
-  const Discretion discretion_;
-  const int before_ = current_device();
-  const int device_;
-};
-
 /// Owns all that a rank's exchanges use of the current device. Freeing it waits for that device.
 class Workspace {
  public:

@@ -65,6 +65,14 @@ const Part& value_in(const Sheet& sheet, Key key) {
 
 inline const JobRecord& job_in(const Sheet& sheet) { return value_in<JobRecord>(sheet, job_key); }
 
+/// The earliest time at which a running bar was last heard of, or `latest` if that is earlier.
+inline double oldest_news(const Sheet& merged, double latest) {
+  for (const auto& [key, bar] : merged.of<BarRecord>()) {
+    if (is_running(bar.value) && bar.time < latest) latest = bar.time;
+  }
+  return latest;
+}
+
 /// What a rank with this sheet contributes for a key. Closing bears on every bar, also on those
 /// that the rank never opened.
 template <class Part>

@@ -63,16 +63,16 @@ Worker::~Worker() {
   queue_->posted.notify();
 }
 
-void Worker::post(std::function<void()> task) noexcept { push(std::move(task), false); }
+bool Worker::post(std::function<void()> task) noexcept { return push(std::move(task), false); }
 void Worker::post_latest(std::function<void()> task) noexcept { push(std::move(task), true); }
 
-void Worker::push(std::function<void()> task, bool replaceable) noexcept try {
+bool Worker::push(std::function<void()> task, bool replaceable) noexcept try {
   constexpr std::size_t longest_queue = 256;
   Queue& queue = *queue_;
   {
     const std::lock_guard lock(queue.mutex);
     if (replaceable) std::erase_if(queue.tasks, [](auto& old) { return old.replaceable; });
-    if (!replaceable && queue.tasks.size() >= longest_queue) return;
+    if (!replaceable && queue.tasks.size() >= longest_queue) return false;
     if (!queue.thread.started()) {
       queue.thread.start("rankbar-io", [shared = queue_] { shared->serve(); });
     }
@@ -81,8 +81,9 @@ void Worker::push(std::function<void()> task, bool replaceable) noexcept try {
     queue.idle = false;
   }
   queue.posted.notify();
+  return true;
 } catch (const std::exception&) {
-  // With no memory or no thread there is no safe way left to say anything.
+  return false;  // with no memory or no thread there is no safe way left to say anything
 }
 
 void Worker::drain(double patience) noexcept {

@@ -15,8 +15,9 @@ class Worker {
   /// Does not wait: the thread ends after the tasks it has, which must own what they use.
   ~Worker();
 
-  /// Never waits for a task. Tasks must not throw. Behind a long queue the task is dropped.
-  void post(std::function<void()> task) noexcept;
+  /// Never waits for a task. Tasks must not throw. Returns false if it is dropped: behind a long
+  /// queue, or for want of a thread.
+  bool post(std::function<void()> task) noexcept;
   /// As `post`, but takes the place of an earlier such task that has not begun.
   void post_latest(std::function<void()> task) noexcept;
 
@@ -25,7 +26,7 @@ class Worker {
 
  private:
   struct Queue;
-  void push(std::function<void()> task, bool replaceable) noexcept;
+  bool push(std::function<void()> task, bool replaceable) noexcept;
 
   std::shared_ptr<Queue> queue_;
 };

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <chrono>
+#include <stdexcept>
 #include <string>
 #include <thread>
 
+#include "system/clock.hpp"
 #include "transport/transport.hpp"
 #include "transport/tray.hpp"
 
@@ -34,10 +36,15 @@ class Relay : public Collectives {
   virtual void release() noexcept = 0;
 };
 
-/// Unlike a call that synchronises, it ends when the channel fails.
-inline void wait_until_idle(Relay& relay) {
-  while (!relay.idle()) {
+/// Unlike a call that synchronises, it ends when the channel fails. A peer's fault may never show,
+/// so it also throws after `patience` seconds.
+inline void wait_until_idle(Relay& relay, double patience) {
+  for (const Stopwatch waited{}; !relay.idle();) {
     relay.check_health();
+    if (waited.seconds() > patience) {
+      if (relay.rank() != 0) throw Dismissed();
+      throw std::runtime_error("joining has waited too long for a rank that has failed");
+    }
     std::this_thread::sleep_for(std::chrono::microseconds(100));
   }
 }

@@ -20,7 +20,9 @@ std::optional<Ballot> Timetable::step(double now) {
     return (step - window_start_) % period_ == 0 ? std::optional(Ballot{}) : std::nullopt;
   }
   const double pace = (now - window_started_at_) / static_cast<double>(step - window_start_);
-  const double wish = std::min(interval_ / std::max(pace, 1e-9), double{longest_period});
+  // A wish takes two windows to undo, so a burst of fast steps must not decide it.
+  pace_ = std::max(pace, pace_ / 2);
+  const double wish = std::min(interval_ / std::max(pace_, 1e-9), double{longest_period});
   window_start_ = step;
   window_started_at_ = now;
   window_end_ = step + std::max(shortest_window, 4 * period_);

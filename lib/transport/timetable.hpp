@@ -35,6 +35,7 @@ class Timetable {
   std::uint64_t window_start_ = 0;
   std::uint64_t window_end_ = shortest_window;
   double window_started_at_ = 0;
+  double pace_ = 0;  // seconds a step
   Tray::Word votes_ = 0;
 };
 

@@ -10,7 +10,7 @@ using testing::HasSubstr;
 Job lone_job() {
   Job job = Job::from_environment({.display = Display::off});
   // Loading a kernel may wait for the GPU, which these tests hold up.
-  cuda::add(job.bar("first"), 1, world.stream);
+  cuda::add(job.bar("first"), 0, world.stream);
   synchronize();
   return job;
 }
@@ -127,6 +127,14 @@ TEST(CudaAdd, IsExactOverSeveralStreamsAndThreadsAndManyBars) {
   EXPECT_EQ(std::pair(bar_of(job, "1099").count, bar_of(job, "1099").state),
             std::pair(1100L, State::done));
   job.close();
+}
+
+TEST(CudaAddOnDoubles, ZeroLoadsTheKernelAndCountsNothing) {
+  const long launches = doubles::calls_of("cudaLaunchKernel");
+  Job job = lone_job();
+  EXPECT_EQ(doubles::calls_of("cudaLaunchKernel"), launches + 1);
+  job.close();
+  EXPECT_EQ(bar_of(job, "first").count, 0);
 }
 
 TEST(CudaAdd, WarnsOfANegativeCount) {

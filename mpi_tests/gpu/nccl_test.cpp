@@ -245,6 +245,20 @@ TEST(NcclOnDoubles, ARankWithNoMemoryLeftTurnsReportingOffForAllWithOneWarning) 
       testing::Conditional(is_last_rank(), ElementsAre(HasSubstr("cudaMalloc failed")), IsEmpty()));
 }
 
+TEST(NcclOnDoubles, ARankThatFailsInTheHandshakeLeavesNoneWaitingForGood) {
+  const auto warnings = warnings_of([] {
+    if (is_last_rank()) doubles::fail_next("ncclBroadcast");
+    Job job = nccl_job(0.1);
+    train(job, job.bar("work"), 3);
+    EXPECT_EQ(world.sum(1), world.size);
+    job.close();
+    EXPECT_THAT(job.status().bars, IsEmpty());
+  });
+  const char* const cause = is_last_rank() ? "ncclBroadcast failed" : "has waited too long";
+  EXPECT_THAT(warnings, testing::Conditional(is_last_rank() || world.rank == 0,
+                                             ElementsAre(HasSubstr(cause)), IsEmpty()));
+}
+
 /// The training must get through, though the peers of a rank that has failed are waiting for it.
 template <class Fault>
 std::vector<std::string> warnings_after(Fault fault) {

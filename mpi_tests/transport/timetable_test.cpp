@@ -59,5 +59,11 @@ TEST(Timetable, FollowsAJobThatSlowsDown) {
   EXPECT_GE(in_last(20, times), 95);
 }
 
+TEST(Timetable, ABurstOfFastStepsDoesNotSilenceTheSlowOnesAfterIt) {
+  const auto times =
+      exchange_times(6000, [](int step) { return step >= 2048 && step < 5000 ? 0.002 : 2; });
+  EXPECT_GE(in_last(200, times), 100);
+}
+
 }  // namespace
 }  // namespace rankbar::detail
