@@ -25,8 +25,8 @@ constexpr Key unit_key = key_of(Named::unit, "it");
 
 std::unique_ptr<Mailbox> mailbox_at(const std::string& place, int rank, int ranks) {
   if (place.starts_with('/')) return std::make_unique<Directory>(place, letter_suffix);
-  const StoreAddress address{"127.0.0.1", std::stoi(place), false, "benchmark", "worker"};
-  return std::make_unique<Store>(address, "", rank, ranks);
+  const StoreAddress address{"127.0.0.1", std::stoi(place), false, "worker"};
+  return std::make_unique<Store>(address, "benchmark", "", rank, ranks);
 }
 
 struct Writer {
@@ -65,8 +65,7 @@ rankbar::Job start_rank_0(const std::string& place, int ranks) {
   setup.make_exchange = [&](Desk& desk) {
     auto courier =
         std::make_unique<Courier>(mailbox_at(place, 0, ranks), setup.console, 0, ranks, interval);
-    return std::make_unique<MailExchange>(std::move(courier), desk, 0, ranks, interval,
-                                          std::nullopt);
+    return std::make_unique<MailExchange>(std::move(courier), desk, 0, ranks, interval, Waiting{});
   };
   return Access::job(Engine::start(setup));
 }

@@ -15,6 +15,8 @@ namespace {
 constexpr double letters_per_second = 50;
 constexpr double reads_per_second = 400;
 
+double offset_of(int rank) { return rank / letters_per_second; }
+
 }  // namespace
 
 double letter_period(int ranks, double interval, double elapsed) {
@@ -47,7 +49,7 @@ Courier::Courier(std::unique_ptr<Mailbox> mailbox, std::shared_ptr<Console> cons
       host_(host_name()),
       ranks_(ranks),
       interval_(interval),
-      next_letter_(rank / letters_per_second) {
+      next_letter_(offset_of(rank)) {
   shared_->mailbox = std::move(mailbox);
   shared_->console = std::move(console);
   shared_->rank = rank;
@@ -64,7 +66,7 @@ void Courier::send(Report report, double now) {
   });
 }
 
-double Courier::offset() const { return shared_->rank / letters_per_second; }
+double Courier::offset() const { return offset_of(shared_->rank); }
 
 bool Courier::all_sent() const { return shared_->written == shared_->posted; }
 

@@ -6,6 +6,7 @@
 #include "job/engine.hpp"
 #include "job/mail_exchange.hpp"
 #include "job/publishing.hpp"
+#include "system/launcher.hpp"
 #include "transport/backed_store.hpp"
 #include "transport/directory.hpp"
 
@@ -31,7 +32,8 @@ std::shared_ptr<RunFolder> run_folder(const Config& config, const Launch& launch
   return std::make_shared<RunFolder>(*job / fresh_run_name());
 }
 
-std::unique_ptr<Mailbox> mailbox_of(const Setup& setup, const std::optional<StoreAddress>& store) {
+std::unique_ptr<Mailbox> mailbox_of(const Setup& setup, const Hints& hints) {
+  const std::optional<StoreAddress>& store = hints.store;
   if (setup.launch.ranks == 1 || (!store && !setup.folder)) return nullptr;
   if (!store) return std::make_unique<Directory>(setup.folder, letter_suffix);
   auto make_spare = [job = job_folder_of(setup.config, setup.launch), config = setup.config,
@@ -43,7 +45,7 @@ std::unique_ptr<Mailbox> mailbox_of(const Setup& setup, const std::optional<Stor
                                        supplement_suffix);
   };
   return std::make_unique<BackedStore>(
-      Store(*store, setup.config.name, setup.launch.rank, setup.launch.ranks),
+      Store(*store, hints.program, setup.config.name, setup.launch.rank, setup.launch.ranks),
       std::move(make_spare));
 }
 
@@ -61,6 +63,7 @@ Job join_environment(const Settings& settings, const Hints& hints) {
     setup.launch.rank = 0;
     setup.launch.ranks = 1;
   }
+  if (!hints.program.empty()) setup.launch.step += "-" + hints.program;
   const Launch& launch = setup.launch;
   setup.folder = run_folder(setup.config, launch, hints.store.has_value());
   setup.closes_at_exit = true;
@@ -77,16 +80,20 @@ Job join_environment(const Settings& settings, const Hints& hints) {
                           "that all hosts share");
     }
   }
-  std::optional<double> patience;
-  if (hints.patience) patience = setup.config.stall_after.value_or(*hints.patience);
+  Waiting waiting;
+  if (hints.patience) {
+    waiting.patience = setup.config.stall_after.value_or(*hints.patience);
+    // A rank's helper has its variables, but may have no peers, and the rank is waiting for it.
+    waiting.for_unheard = hints.group || !has_ancestor_with_thread(Engine::thread_name);
+  }
   setup.make_exchange = [&](Desk& desk) {
     std::unique_ptr<Courier> courier;
-    if (auto mailbox = mailbox_of(setup, hints.store)) {
+    if (auto mailbox = mailbox_of(setup, hints)) {
       courier = std::make_unique<Courier>(std::move(mailbox), setup.console, launch.rank,
                                           launch.ranks, setup.config.interval);
     }
     return std::make_unique<MailExchange>(std::move(courier), desk, launch.rank, launch.ranks,
-                                          setup.config.interval, patience);
+                                          setup.config.interval, waiting);
   };
   return Access::job(Engine::start(setup));
 }

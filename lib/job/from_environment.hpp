@@ -16,6 +16,8 @@ struct Hints {
   std::optional<double> patience = std::nullopt;
   /// Whether rank 0 waits like that when its process exits with code 0 and the Job is still open.
   bool waits_at_exit = false;
+  /// The same on all ranks. A program that a rank starts inherits its variables, but not this.
+  std::string program = {};
   std::optional<Group> group = std::nullopt;
   std::optional<StoreAddress> store = std::nullopt;
 };

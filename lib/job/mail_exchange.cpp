@@ -43,11 +43,12 @@ bool MailExchange::waits_for_peers(double now) {
   if (rank_ != 0 || in_a_hurry_ || courier_->cannot_read()) return false;
   const Postbag::View& seen = view(now);
   const double quiet = job_in(seen.merged).live.quiet.get().value_or(now);
-  if (patience_ && std::min(quiet, now - *closed_at_) > *patience_) return false;
+  const std::optional<double>& patience = waiting_.patience;
+  if (patience && std::min(quiet, now - *closed_at_) > *patience) return false;
   if (now - listened_at_ > patience_with_reads + 2 * courier_->read_period()) return false;
   const double expected_by = std::max(start_up_allowance + 2 * letter_period(ranks_, interval_, 0),
-                                      *closed_at_ + (patience_ ? exit_allowance : 0));
-  return seen.alive > 0 || (seen.unheard > 0 && listened_at_ < expected_by);
+                                      *closed_at_ + (patience ? exit_allowance : 0));
+  return seen.alive > 0 || (waiting_.for_unheard && seen.unheard > 0 && listened_at_ < expected_by);
 }
 
 double MailExchange::step(double now, bool /*pass_ended*/) {

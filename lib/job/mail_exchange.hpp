@@ -13,19 +13,26 @@
 
 namespace rankbar::detail {
 
+/// How rank 0 waits for the others when it closes.
+struct Waiting {
+  /// The longest that it waits for ranks that make no progress.
+  std::optional<double> patience = std::nullopt;
+  /// Whether it gives ranks that have never written some time to start.
+  bool for_unheard = true;
+};
+
 /// For jobs with no rounds: each rank leaves its sheet in a mailbox, and rank 0 reads them all. The
 /// other ranks see only themselves, and wait for no one.
 class MailExchange : public Exchange {
  public:
-  /// With no courier the rank is on its own. With a `patience`, closing waits no longer than that
-  /// for ranks that make no progress.
+  /// With no courier the rank is on its own.
   MailExchange(std::unique_ptr<Courier> courier, Desk& desk, int rank, int ranks, double interval,
-               std::optional<double> patience)
+               Waiting waiting)
       : courier_(std::move(courier)),
         rank_(rank),
         ranks_(ranks),
         interval_(interval),
-        patience_(patience),
+        waiting_(waiting),
         desk_(desk),
         postbag_(ranks, desk.labels, desk.roster) {}
 
@@ -46,7 +53,7 @@ class MailExchange : public Exchange {
   const int rank_;
   const int ranks_;
   const double interval_;
-  const std::optional<double> patience_;
+  const Waiting waiting_;
   const std::string host_ = host_name();
   std::optional<double> closed_at_;
   bool in_a_hurry_ = false;

@@ -39,6 +39,8 @@ std::optional<ProcessStat> process_stat(pid_t process) try {
   return std::nullopt;
 }
 
+pid_t parent_of(pid_t process) { return process_stat(process).value_or(ProcessStat{}).parent; }
+
 fs::path link_at(const fs::path& path) {
   std::error_code ignored;
   return fs::read_symlink(path, ignored);
@@ -51,8 +53,7 @@ bool holds(pid_t process, const fs::path& pipe) {
 /// The command line of the nearest ancestor that is MPICH's or SLURM's daemon, such as
 /// "slurmstepd: [812.batch]". Unlike its executable, any user may read that.
 std::string command_of_starter() try {
-  for (pid_t process = getppid(); process > 1;
-       process = process_stat(process).value_or(ProcessStat{}).parent) {
+  for (pid_t process = getppid(); process > 1; process = parent_of(process)) {
     std::string words = File::open(fmt::format("/proc/{}/cmdline", process), O_RDONLY).read(4096);
     const std::string_view program = words.c_str();
     if (program.starts_with("slurmstepd") || program.ends_with(local_forwarder)) return words;
@@ -77,7 +78,7 @@ std::optional<pid_t> owner_of_standard_error(const File& standard_error) {
     if (std::ranges::count(launchers, name) > 0) {
       return forwarded || holds(process, pipe) ? std::optional(process) : std::nullopt;
     }
-    process = process_stat(process).value_or(ProcessStat{}).parent;
+    process = parent_of(process);
   }
   return std::nullopt;
 }
@@ -88,6 +89,21 @@ bool in_foreground(pid_t process) {
 }
 
 bool in_batch_step() { return command_of_starter().find(".batch]") != std::string::npos; }
+
+bool has_ancestor_with_thread(std::string_view name) {
+  const auto is_named = [line = fmt::format("{}\n", name)](const fs::path& thread) {
+    try {
+      return File::open(thread / "comm", O_RDONLY).read(32) == line;
+    } catch (const std::system_error&) {
+      return false;
+    }
+  };
+  for (pid_t process = getppid(); process > 1; process = parent_of(process)) {
+    if (std::ranges::any_of(entries_of(fmt::format("/proc/{}/task", process)), is_named))
+      return true;
+  }
+  return false;
+}
 
 std::optional<std::string> hydra_address() {
   using namespace std::string_view_literals;

@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "system/file.hpp"
 
@@ -19,6 +20,8 @@ bool in_foreground(pid_t process);
 
 /// Whether SLURM started this process as a batch script, not as a task of srun.
 bool in_batch_step();
+
+bool has_ancestor_with_thread(std::string_view name);
 
 /// The address of the mpiexec that started this process, if that was MPICH's.
 std::optional<std::string> hydra_address();

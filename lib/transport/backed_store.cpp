@@ -18,7 +18,8 @@ bool BackedStore::try_store(Call call) {
   } catch (const std::system_error& error) {
     // Whatever takes the port after a store that has gone is another job's.
     shut_down_ = error.code() == std::errc::connection_reset ||
-                 error.code() == std::errc::connection_refused;
+                 error.code() == std::errc::connection_refused ||
+                 error.code() == std::errc::host_unreachable;  // a lookup holds up fork()
     retry_at_ = clock_.seconds() + rest;
     trouble_ = fmt::format("torch's store at {}:{} does not answer ({})", store_.address().host,
                            store_.address().port, error.code().message());
@@ -45,11 +46,23 @@ void BackedStore::put(const Letter& letter) {
   }
 }
 
+/// A rank may have lost the store though this one has not.
+bool BackedStore::misses_a_rank(const Post& from_store) {
+  const double now = clock_.seconds();
+  if (from_store.afresh) awaited_by_.clear();
+  for (const Delivery& delivery : from_store.deliveries) {
+    const Letter& letter = delivery.letter;
+    awaited_by_[letter.report.rank] = now + 1 + 1.5 * letter.period;
+    if (is_last(letter)) awaited_by_.erase(letter.report.rank);
+  }
+  return std::ranges::any_of(awaited_by_, [&](const auto& rank) { return now > rank.second; });
+}
+
 Post BackedStore::collect() {
   Post post;
   const bool answered = try_store([&] { post = store_.collect(); });
-  if (trouble_.empty()) return post;
-  if (!shut_down_ || !store_.address().served_by_a_rank) {
+  if (!misses_a_rank(post) && trouble_.empty()) return post;
+  if (!trouble_.empty() && (!shut_down_ || !store_.address().served_by_a_rank)) {
     post.problems.push_back(trouble_ + ", so the ranks report through the directory meanwhile");
   }
   try {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 
@@ -26,6 +27,7 @@ class BackedStore : public Mailbox {
   template <class Call>
   bool try_store(Call call);
   Mailbox& spare();
+  bool misses_a_rank(const Post& from_store);
 
   Store store_;
   MakeSpare make_spare_;
@@ -35,6 +37,7 @@ class BackedStore : public Mailbox {
   double retry_at_ = 0;
   std::string trouble_;  // with the store, once there has been any
   bool shut_down_ = false;
+  std::map<int, double> awaited_by_;  // when each open rank's next letter should be in the store
 };
 
 }  // namespace rankbar::detail

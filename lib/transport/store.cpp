@@ -18,14 +18,16 @@ constexpr int keys_a_request = 64;
 
 }  // namespace
 
-Store::Store(StoreAddress address, const std::string& job_name, int rank, int ranks)
+Store::Store(StoreAddress address, const std::string& program, const std::string& job_name,
+             int rank, int ranks)
     : address_(std::move(address)),
-      job_key_(file_name_for(address_.program) + "/" + file_name_for(job_name)),
+      program_key_(file_name_for(program)),
+      job_key_(file_name_for(job_name)),
       rank_(rank),
       ranks_(ranks) {}
 
 std::string Store::generation_key(std::string_view name) const {
-  return fmt::format("rankbar/{}/{}/{}", ranks_, generation_, name);
+  return fmt::format("rankbar/{}/{}/{}/{}", program_key_, ranks_, generation_, name);
 }
 
 bool Store::generation_is_over() { return client_->add(generation_key("over"), 0) > 0; }

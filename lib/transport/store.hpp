@@ -16,8 +16,6 @@ struct StoreAddress {
   int port = 0;
   /// It is served by a rank, not by the launcher, and may be gone before the job ends.
   bool served_by_a_rank = false;
-  /// The same on all ranks. A program that a rank starts inherits its variables, but not this.
-  std::string program;
   /// The same for all that a worker runs, and different after a restart.
   std::string worker;
   /// Restarts that this host has counted. Other hosts may have counted fewer.
@@ -30,7 +28,8 @@ struct StoreAddress {
 /// std::system_error, and the next one connects again.
 class Store : public Mailbox {
  public:
-  Store(StoreAddress address, const std::string& job_name, int rank, int ranks);
+  Store(StoreAddress address, const std::string& program, const std::string& job_name, int rank,
+        int ranks);
 
   void put(const Letter& letter) override;
   Post collect() override;
@@ -48,6 +47,7 @@ class Store : public Mailbox {
   std::string generation_key(std::string_view name) const;
 
   const StoreAddress address_;
+  const std::string program_key_;
   const std::string job_key_;
   const int rank_;
   const int ranks_;

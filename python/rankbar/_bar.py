@@ -51,7 +51,7 @@ def options_of(
 def length_of(iterable: object) -> int | None:
     try:
         return len(iterable) if isinstance(iterable, Sized) else None
-    except (TypeError, NotImplementedError, OverflowError):  # as a DataLoader over a stream does
+    except Exception:  # as a DataLoader over a stream does
         return None
 
 
@@ -111,7 +111,7 @@ class Bar(_core.Bar):
             if job is not None:
                 job.running.pop(self.name, None)
                 if error is None:
-                    job.settle(self.name)
+                    _job.settle(self.name)
         finally:
             self._end(failed)
 
@@ -184,7 +184,11 @@ class Tracked(Generic[_T]):
     def __next__(self) -> _T:
         if self._iterator is None:
             self._iterator = iter(self)
-        return next(self._iterator)
+        try:
+            return next(self._iterator)
+        except BaseException:
+            self._iterator = None  # that pass has ended
+            raise
 
     def __len__(self) -> int:
         return len(self._iterable)  # type: ignore[arg-type]

@@ -90,7 +90,6 @@ class StoreAddress:
         host: str,
         port: int,
         served_by_a_rank: bool,
-        program: str,
         worker: str,
         restarts: int,
         /,
@@ -114,7 +113,11 @@ class Painter:
     def draw(self, job: Job, names: list[str], /) -> list[str]: ...
 
 def join_environment(
-    settings: Settings, patience: float, group: Group | None, store: StoreAddress | None
+    settings: Settings,
+    patience: float,
+    program: str,
+    group: Group | None,
+    store: StoreAddress | None,
 ) -> Job: ...
 def join_mpi(mpi: ModuleType, comm: object, settings: Settings, /) -> Job: ...
 def with_add(subclass: _T, /) -> _T: ...

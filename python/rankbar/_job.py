@@ -28,28 +28,47 @@ class Job:
         self.groups = _place.groups()
         self.running: weakref.WeakValueDictionary[str, _core.Bar] = weakref.WeakValueDictionary()
         self.passes: dict[str, int] = {}
-        # By bar name: waits for counts that compiled code has yet to make.
-        self.settlers: dict[str, Callable[[], None]] = {}
-
-    def settle(self, name: str) -> None:
-        if settler := self.settlers.get(name):
-            settler()
 
     def close(self) -> None:
+        if self.closed:
+            return
         for name in list(self.running):
-            self.settle(name)
+            settle(name)
+        self._close_now()
+
+    def _close_now(self) -> None:
         self.closed = True
+        if self in _unclosed:
+            _unclosed.remove(self)
         self.native.close()
+
+    def close_in_failure(self) -> None:
+        """Waits for no peer, which may be stuck until this rank has gone."""
+        self.native.fail()
+        self.native.hurry()
+        self.closed = True
+        if not self.over_mpi:
+            self._close_now()
 
     def retire(self) -> None:
         """For a job that another takes the place of. Its open bars go on."""
         self.native.hurry()
-        if not self.running:
+        if not self.running and not self.over_mpi:  # over MPI only all ranks together can close
             self.close()
+
+
+# By bar name: waits for counts that compiled code has yet to make.
+settlers: dict[str, Callable[[], None]] = {}
+
+
+def settle(name: str) -> None:
+    if settler := settlers.get(name):
+        settler()
 
 
 _lock = threading.RLock()
 _job: Job | None = None
+_unclosed: list[Job] = []  # also those that `_job` has taken the place of
 _given: dict[str, object] = {}  # to `join`
 
 
@@ -80,6 +99,7 @@ def _start(place: _place.Place | None, comm: object = None) -> Job:
         native = _core.join_environment(
             settings,
             _PATIENCE_IF_FORKED if _place.is_forked() else _PATIENCE,
+            os.path.basename(sys.argv[0]) if sys.argv else "",
             _core.Group(place.rank, place.ranks, place.group) if place.group else None,
             place.store.address() if place.store else None,
         )
@@ -92,6 +112,7 @@ def _start(place: _place.Place | None, comm: object = None) -> Job:
     if _job is not None:
         _job.retire()
     _job = Job(native, place, comm is not None)
+    _unclosed.append(_job)
     _job.in_notebook = in_notebook and native.rank == 0
     return _job
 
@@ -107,6 +128,11 @@ def current() -> Job:
             if place is not None and place.group and place != _job.place:
                 return _start(place)
         return _job
+
+
+def running(name: str) -> _core.Bar | None:
+    """The open bar of that name. Starts no job."""
+    return _job.running.get(name) if _job is not None else None
 
 
 def has_peers() -> bool:
@@ -168,32 +194,42 @@ def poll() -> None:
 
 
 def close() -> None:
-    """Finishes open bars and prints the summary, as exit would. Over MPI it is collective."""
-    if _job is not None:
+    """Finishes open bars and prints the summary, as exit would. Over MPI it is collective.
+
+    While an exception is being handled, as in `finally`, it fails the job and waits for no one.
+    """
+    if _job is None or _job.closed:
+        return
+    error = sys.exc_info()[1]
+    if error is None or (isinstance(error, SystemExit) and not error.code):
         _job.close()
+    else:
+        _job.close_in_failure()
 
 
 def _at_exit() -> None:
     """The core does the rest: it learns the exit code, and is called by MPI_Finalize."""
-    job = _job
-    if job is None:
+    if _job is None:
         # Rank 0 should not have to wonder about a rank that had no bar to open.
         place = (
             _place.find() if "TORCHELASTIC_RUN_ID" in os.environ or any(_place.groups()) else None
         )
         if place is None or place.store is None or place.rank == 0:
             return
-        job = _start(place)
-    if hasattr(sys, "last_value") and not hasattr(sys, "ps1"):  # an exception is ending the program
-        job.native.fail()
-        if not job.over_mpi:
-            job.native.leave(1)  # after Ctrl-C no exit hook of the core's is run
-    job.native.pause()  # MPICH's MPI_Finalize must not find rankbar's thread inside MPI
+        _start(place)
+    failing = hasattr(sys, "last_value") and not hasattr(sys, "ps1")  # by an exception
+    for job in _unclosed:
+        if failing:
+            job.native.fail()
+            if not job.over_mpi:
+                job.native.leave(1)  # after Ctrl-C no exit hook of the core's is run
+        job.native.pause()  # MPICH's MPI_Finalize must not find rankbar's thread inside MPI
 
 
 def _after_fork() -> None:
     global _job, _lock
     _job, _lock = None, threading.RLock()
+    settlers.clear()
 
 
 atexit.register(_at_exit)

@@ -22,12 +22,9 @@ class Store:
     def address(self) -> _core.StoreAddress:
         restarts = os.environ.get("TORCHELASTIC_RESTART_COUNT", "")
         count = int(restarts) if re.fullmatch("[0-9]{1,4}", restarts) else 0
-        program = os.path.basename(sys.argv[0]) if sys.argv else ""
         # torchrun starts each worker in a session of its own.
         worker = f"{socket.gethostname()} {os.getsid(0)} {count}"
-        return _core.StoreAddress(
-            self.host, self.port, self.served_by_a_rank, program, worker, count
-        )
+        return _core.StoreAddress(self.host, self.port, self.served_by_a_rank, worker, count)
 
 
 @dataclass(frozen=True)

@@ -145,7 +145,7 @@ class tqdm(Generic[_T]):
             self.bar.add(n)
         elif isinstance(n, numbers.Integral):
             self.bar.add(operator.index(n))
-        elif n is not None:
+        elif n is not None and math.isfinite(n):
             amount = self._uncounted + float(n)
             whole = math.floor(amount + 1e-9)  # ten tenths make one
             self._uncounted = amount - whole

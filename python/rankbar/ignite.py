@@ -51,8 +51,9 @@ class ProgressBar:
         engine.add_event_handler(Events.ITERATION_COMPLETED, run.end_step)
         for event in (Events.EPOCH_COMPLETED, Events.TERMINATE_SINGLE_EPOCH):
             engine.add_event_handler(event, run.end_epoch)
-        for event in (Events.COMPLETED, Events.TERMINATE, Events.INTERRUPT):
+        for event in (Events.COMPLETED, Events.INTERRUPT):
             engine.add_event_handler(event, run.end)
+        engine.add_event_handler(Events.TERMINATE, run.terminate)
 
 
 class _Run:
@@ -62,12 +63,14 @@ class _Run:
         self._epochs: Follower | None = None
         self._steps: Steps | None = None
         self._resuming = True
+        self._terminated_at: int | None = None  # a run that goes on from there starts an epoch
         self._phases = Phases()
 
     def _open(self, engine: Engine, iterations: int) -> Steps:
         state, owner = engine.state, self._owner
         length = state.epoch_length  # Ignite learns it from the first epoch
-        done = iterations % length if length and self._resuming else 0
+        within_an_epoch = self._resuming and iterations != self._terminated_at
+        done = iterations % length if length and within_an_epoch else 0
         self._resuming = False
         if last := getattr(state, "max_iters", None):
             length = min(length, done + last - iterations) if length else None
@@ -110,7 +113,7 @@ class _Run:
             self._steps.bar.finish()
         self._steps = None
 
-    def end_epoch(self, engine: Engine) -> None:
+    def end_epoch(self, engine: Engine, iter_counter: int = 0) -> None:
         self._finish_steps()
         if self._epochs:
             self._epochs.move_to(engine.state.epoch)
@@ -120,3 +123,7 @@ class _Run:
         if self._epochs:
             self._epochs.bar.finish()
         self._epochs, self._resuming = None, True
+
+    def terminate(self, engine: Engine) -> None:
+        self._terminated_at = engine.state.iteration
+        self.end(engine)

@@ -13,7 +13,7 @@ from jax.extend.core import Primitive
 from jax.interpreters import batching, mlir, partial_eval
 from jax.typing import ArrayLike
 
-from rankbar import _core
+from rankbar import _core, _job
 from rankbar._bar import Bar
 
 __all__ = ["add"]
@@ -58,13 +58,14 @@ def add(
         every = jnp.clip(length // _REPORTS_A_LOOP, 1, max(1, largest))
         due = ((index + 1) % every == 0) | (index + 1 == length)
         thinned = jnp.where(due, (index % every + 1) * amount, 0)
-    if bar._job is not None:
-        bar._job.settlers[bar.name] = jax.effects_barrier
-    _add_p.bind(amount, thinned, key=_core.xla_key(bar, bar.name), callback=callback)
+    _job.settlers[bar.name] = jax.effects_barrier
+    # A function that is traced again may still hold the bar of an earlier pass.
+    key = _core.xla_key(_job.running(bar.name) or bar, bar.name)
+    _add_p.bind(amount, thinned, key=key, callback=callback)
 
 
 def _eagerly(amount: Any, thinned: Any, *, key: int, callback: bool) -> list[Any]:
-    _core.xla_add(key, int(amount))
+    _report(key, amount)
     return []
 
 

@@ -1,15 +1,11 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
-#include <nanobind/stl/vector.h>
-
-#include <algorithm>
 
 #include "bindings.hpp"
 #include "job/access.hpp"
 #include "job/engine.hpp"
 #include "job/from_environment.hpp"
-#include "output/frame.hpp"
 
 namespace rankbar::python {
 namespace {
@@ -37,21 +33,17 @@ std::optional<std::int64_t> open_bar(const Job& job, NativeBar& into, const nb::
   return pass->settled.pass;
 }
 
-/// For a display that is not a terminal.
-class Painter {
- public:
-  std::vector<std::string> draw(const Job& job, const std::vector<nb::str>& names) {
-    constexpr detail::WindowSize room{100, 24};
-    Status status = job.status();
-    std::erase_if(status.bars, [&](const BarStatus& bar) {
-      return std::ranges::count(names, bar.name, text_of) == 0;
+/// Ctrl-C ends the wait for the other ranks, where the exchange can do without them.
+void close_job(const Job& job) {
+  if (const auto& engine = Access::engine(job)) {
+    const nb::gil_scoped_release unlocked;
+    Engine::close({engine}, [] {
+      const nb::gil_scoped_acquire locked;
+      return PyErr_CheckSignals() != 0;
     });
-    return frame_.draw(status, room);
   }
-
- private:
-  detail::Frame frame_{{.unicode = true}};
-};
+  if (PyErr_Occurred() != nullptr) throw nb::python_error();
+}
 
 void bind_options(nb::module_& module) {
   nb::enum_<Work>(module, "Work")
@@ -92,10 +84,9 @@ void bind_options(nb::module_& module) {
   nb::class_<detail::Group>(module, "Group").def(nb::init<int, int, std::string>());
   nb::class_<detail::StoreAddress>(module, "StoreAddress")
       .def("__init__", [](detail::StoreAddress* self, const nb::str& host, int port,
-                          bool served_by_a_rank, const nb::str& program, const nb::str& worker,
-                          std::int64_t restarts) {
-        new (self) detail::StoreAddress{
-            text_of(host), port, served_by_a_rank, text_of(program), text_of(worker), restarts};
+                          bool served_by_a_rank, const nb::str& worker, std::int64_t restarts) {
+        new (self)
+            detail::StoreAddress{text_of(host), port, served_by_a_rank, text_of(worker), restarts};
       });
 }
 
@@ -103,13 +94,12 @@ void bind_options(nb::module_& module) {
 
 void bind_jobs(nb::module_& module) {
   bind_options(module);
-  using Unlocked = nb::call_guard<nb::gil_scoped_release>;
   nb::class_<Job>(module, "Job")
       .def(nb::init<>())
       .def("open", open_bar)
       .def("status", [](const Job& job) { return to_json(job.status()); })
       .def("poll", &Job::poll)
-      .def("close", &Job::close, Unlocked())
+      .def("close", close_job)
       .def("hurry",
            [](const Job& job) {
              if (Engine* engine = engine_of(job)) engine->hurry();
@@ -142,16 +132,15 @@ void bind_jobs(nb::module_& module) {
         const Engine* engine = engine_of(job);
         return engine == nullptr ? std::nullopt : std::optional(engine->rank());
       });
-  nb::class_<Painter>(module, "Painter").def(nb::init<>()).def("draw", &Painter::draw);
 
   module.def(
       "join_environment",
-      [](const Settings& settings, double patience, std::optional<detail::Group> group,
-         std::optional<detail::StoreAddress> store) {
-        return detail::join_environment(settings,
-                                        {patience, true, std::move(group), std::move(store)});
+      [](const Settings& settings, double patience, const nb::str& program,
+         std::optional<detail::Group> group, std::optional<detail::StoreAddress> store) {
+        return detail::join_environment(
+            settings, {patience, true, text_of(program), std::move(group), std::move(store)});
       },
-      "settings"_a, "patience"_a, "group"_a.none(), "store"_a.none());
+      "settings"_a, "patience"_a, "program"_a, "group"_a.none(), "store"_a.none());
   module.def("launched_as", [] {
     const detail::Launch launch = detail::read_launch(detail::variable);
     return std::pair(launch.rank, launch.ranks);

@@ -5,10 +5,11 @@ NB_MODULE(_core, module) {
   using namespace rankbar::python;
   nb::set_leak_warnings(false);  // a daemon thread may keep a bar past the interpreter's end
   module.attr("version") = RANKBAR_VERSION;
-  nb::exception<rankbar::Error>(module, "Error", PyExc_RuntimeError);
+  const nb::exception<rankbar::Error> error(module, "Error", PyExc_RuntimeError);
   bind_counting(module);
   bind_tracking(module);
   bind_jobs(module);
+  bind_painter(module);
   bind_mpi4py(module);
   bind_cuda(module);
   bind_xla(module);

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <array>
 #include <optional>
 
@@ -8,6 +10,17 @@
 
 namespace rankbar::python {
 namespace {
+
+/// At its end the interpreter unwinds a daemon thread that wants to run Python. A destructor or
+/// nanobind would turn that into an abort, so the thread stops here instead.
+template <class Call>
+auto in_python(Call call) {
+  try {
+    return call();
+  } catch (...) {
+    for (;;) pause();
+  }
+}
 
 class PhaseScope {
  public:
@@ -36,7 +49,7 @@ class Tracker {
       : bar_object_(nb::borrow(bar)), on_end_(nb::borrow(on_end)), bar_(nb::cast<NativeBar*>(bar)) {
     if (detail::Access::pass(bar_->bar)) mark_.enter(detail::body_phase);
     mark_.begin_fetch();
-    inner_ = nb::steal(PyObject_GetIter(iterable.ptr()));
+    inner_ = nb::steal(in_python([&] { return PyObject_GetIter(iterable.ptr()); }));
     mark_.end_fetch();
     if (inner_.is_valid()) return;
     end();
@@ -45,7 +58,11 @@ class Tracker {
   Tracker(const Tracker&) = delete;
   Tracker& operator=(const Tracker&) = delete;
   /// A for loop drops its iterator while the exception that ends it is still set.
-  ~Tracker() { end(); }
+  ~Tracker() {
+    const bool failing = PyErr_Occurred() != nullptr;
+    end();
+    if (!failing && PyErr_Occurred() != nullptr) pass_over_error();
+  }
 
   static PyObject* next(PyObject* object) {
     if (!nb::inst_ready(object)) return nullptr;
@@ -86,16 +103,28 @@ class Tracker {
   }
 
  private:
+  /// For where nothing can be raised. Ctrl-C is raised a little later.
+  static void pass_over_error() {
+    if (PyErr_ExceptionMatches(PyExc_KeyboardInterrupt) == 0) return PyErr_WriteUnraisable(nullptr);
+    PyErr_Clear();
+    PyErr_SetInterrupt();
+  }
+
+  /// Leaves the exception that ended the loop set, or else one that `on_end` raises.
   void end() {
     const nb::object error =
         PyErr_Occurred() != nullptr ? nb::borrow(PyErr_Occurred()) : nb::none();
-    const nb::error_scope kept;
-    const nb::object inner = std::move(inner_);
+    std::optional<nb::error_scope> kept;
+    if (!error.is_none()) kept.emplace();
+    PyObject* const inner = inner_.release().ptr();
     const nb::object on_end = std::move(on_end_);
     mark_.leave();
-    if (!on_end.is_valid() || on_end.is_none()) return;
-    if (!nb::steal(PyObject_CallOneArg(on_end.ptr(), error.ptr())).is_valid())
-      PyErr_WriteUnraisable(on_end.ptr());
+    in_python([&] {
+      Py_XDECREF(inner);
+      if (!on_end.is_valid() || on_end.is_none()) return;
+      const nb::object result = nb::steal(PyObject_CallOneArg(on_end.ptr(), error.ptr()));
+      if (!result.is_valid() && kept) pass_over_error();
+    });
   }
 
   nb::object inner_;

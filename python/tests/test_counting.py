@@ -4,6 +4,7 @@ import os
 import pickle
 import signal
 import threading
+import time
 import weakref
 
 import numpy as np
@@ -74,6 +75,51 @@ def test_each_loop_over_a_tracked_loader_is_a_pass_and_only_the_first_resumes(he
     assert now() == {"train": (1, 8, 8, "done")}
     assert sum(loader) == 6
     assert now() == {"train": (2, 3, 3, "done")}
+
+
+def test_a_loader_that_next_has_drained_starts_again(here):
+    loader = rankbar.track([1, 2], "train")
+    assert [next(loader, None) for _ in range(3)] == [1, 2, None]
+    assert list(loader) == [1, 2] and now() == {"train": (2, 2, 2, "done")}
+
+
+def test_a_length_that_cannot_be_had_is_unknown(here):
+    class Stream(list):
+        def __len__(self):
+            return self.dataset.__len__()
+
+    assert [now()["stream"][2] for _ in rankbar.track(Stream("ab"), "stream")] == [None, None]
+
+
+@pytest.mark.parametrize("leaves_early", [False, True])
+def test_ctrl_c_while_a_loop_ends_is_not_lost(here, monkeypatch, leaves_early):
+    def interrupt():
+        raise KeyboardInterrupt
+
+    monkeypatch.setitem(rankbar._job.settlers, "waits", interrupt)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        for _ in rankbar.track("ab", "waits"):
+            if leaves_early:
+                break
+        time.sleep(0.1)
+    signal.signal(signal.SIGINT, before)
+
+
+def test_a_daemon_thread_inside_a_loader_at_exit_does_not_abort(python):
+    job = python("""
+        import threading
+        class Loader:
+            def __iter__(self, sleep=time.sleep):
+                save("inside", True)
+                while True: sleep(0.001)
+        class SlowToEnd:
+            def __del__(self, sleep=time.sleep): sleep(0.3)
+        sys.modules["slow to end"] = SlowToEnd()
+        threading.Thread(target=iter, args=[rankbar.track(Loader())], daemon=True).start()
+        wait_for("inside")
+    """)
+    assert job.wait() == 0, job.describe()
 
 
 def test_break_finishes_a_pass_and_an_exception_fails_it(here):

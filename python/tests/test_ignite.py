@@ -82,3 +82,18 @@ def test_engines_with_no_name_stay_apart_and_errors_are_not_swallowed(here):
     with pytest.raises(ZeroDivisionError):
         second.run([[1]] * 2)
     assert [bar[:2] for bar in now().values()] == [(1, 2), (1, 0)]
+
+
+def test_an_epoch_may_be_cut_short(here):
+    trainer = engine()
+    trainer.add_event_handler(Events.ITERATION_COMPLETED(once=3), lambda: trainer.terminate_epoch())
+    trainer.run([[1]] * 5, max_epochs=2)
+    assert now() == {"epochs": (1, 2, 2, "done"), "steps": (2, 5, 5, "done")}
+
+
+def test_a_run_that_goes_on_after_terminate_starts_a_whole_epoch(here):
+    trainer = engine()
+    trainer.add_event_handler(Events.ITERATION_COMPLETED(once=7), lambda: trainer.terminate())
+    for _ in range(2):
+        trainer.run([[1]] * 10, max_epochs=2)
+    assert trainer.state.iteration == 17 and now()["steps"] == (2, 10, 10, "done")

@@ -44,6 +44,17 @@ def test_a_loop_on_4_devices_counts_exactly_with_no_python_and_compiles_once(her
     assert "rankbar_add" in text and "callback" not in text
 
 
+def test_a_function_that_holds_an_old_bar_counts_on_the_latest_pass_when_it_is_traced_again(here):
+    first = rankbar.Bar("loop")
+    run = jax.jit(lambda x: lax.fori_loop(0, 50_000, lambda _, x: rankbar.jax.add(first) or x, x))
+    run(jnp.zeros(1))
+    for size in (2, 2):
+        with rankbar.Bar("loop"):
+            run(jnp.zeros(size))
+        assert counted() == 50_000
+        rankbar.close()
+
+
 def test_the_count_is_live(python):
     job = python("""
         import jax, rankbar.jax

@@ -80,3 +80,32 @@ def test_an_exception_on_one_rank_still_aborts_the_job(mpirun):
     """
     job = mpirun(2, program, "-m", "mpi4py")
     assert job.wait() == 1 and job.status["state"] != "done"
+
+
+def test_joining_again_on_some_ranks_holds_up_none(mpirun):
+    program = """
+        from mpi4py import MPI
+        world = MPI.COMM_WORLD
+        rankbar.join(world, display="off")
+        part = world.Split(MPI.UNDEFINED if world.rank == 2 else 0)
+        if part: rankbar.join(part)
+        world.Barrier()
+        if part:
+            list(rankbar.track(range(5), "work"))
+            rankbar.close()
+    """
+    job = mpirun(3, program)
+    assert job.wait() == 0 and job.lines("10/10")
+
+
+def test_closing_on_the_way_out_of_an_exception_does_not_keep_the_job_from_aborting(mpirun):
+    program = """
+        from mpi4py import MPI
+        rankbar.join(MPI.COMM_WORLD)
+        try:
+            assert MPI.COMM_WORLD.rank == 0
+            MPI.COMM_WORLD.Barrier()
+        finally:
+            rankbar.close()
+    """
+    assert mpirun(2, program, "-m", "mpi4py").wait() == 1

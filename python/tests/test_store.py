@@ -1,7 +1,9 @@
 """Ranks that find a real TCPStore as they would torchrun's, without the cost of importing torch."""
 
 import os
+import select
 import signal
+import socket
 
 import pytest
 from harness import count, eventually
@@ -41,11 +43,9 @@ def serve(folder, script, several):
 def ranks(script, several):
     def start_some(port, which, *arguments, code=WORKER, size=3, name="worker.py", **variables):
         variables |= {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port, "WORLD_SIZE": size}
+        variables.setdefault("TORCHELASTIC_USE_AGENT_STORE", True)
         path = script(code, name)
-        return [
-            several(path, *arguments, RANK=rank, TORCHELASTIC_USE_AGENT_STORE=True, **variables)
-            for rank in which
-        ]
+        return [several(path, *arguments, RANK=rank, **variables) for rank in which]
 
     return start_some
 
@@ -99,6 +99,77 @@ def test_the_directory_takes_over_from_a_store_that_is(folder, serve, ranks, fat
     assert [rank.wait() for rank in started] == [0] * 3
     assert brief(started[0].status) == {"work": (1, 300, 300, "done")}
     assert len(started[0].lines("does not answer")) == 1
+
+
+def test_a_rank_that_alone_loses_the_store_is_heard_through_the_directory(folder, serve, ranks):
+    _, port = serve()
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        proxy.settimeout(60)
+        started = ranks(port, [0, 1], 10, "go", RANKBAR_JOB="same")  # whatever the port
+        started += ranks(proxy.getsockname()[1], [2], 10, "go", RANKBAR_JOB="same")
+        with proxy.accept()[0] as near, socket.create_connection(("127.0.0.1", port)) as far:
+
+            def forward():
+                for ready in select.select([near, far], [], [], 0)[0]:
+                    (far if ready is near else near).sendall(ready.recv(65536))
+                return started[0].status["bars"] and count(started[0].status) == 30
+
+            eventually(forward, started[0].describe)
+    (folder / "go").touch()
+    assert brief(started[0].finish()) == {"work": (1, 300, 300, "done")}
+
+
+@pytest.mark.parametrize("in_store", [True, False], ids=["store", "directory"])
+def test_a_program_that_a_rank_starts_is_not_taken_for_it(script, serve, ranks, in_store):
+    helper = script("list(rankbar.track(range(999), 'work'))", "helper.py")
+    code = f"""
+        import subprocess
+        if os.environ["RANK"] == "1":
+            variables = os.environ | {{"RANKBAR_STATUS": "helper.json"}}
+            subprocess.run([sys.executable, "{helper}"], env=variables, start_new_session=True)
+        with rankbar.Bar("work") as bar:
+            bar.add(5)
+            wait_for("go")
+    """
+    port = serve()[1] if in_store else free_port()
+    first, _ = ranks(port, [0, 1], code=code, size=2, TORCHELASTIC_USE_AGENT_STORE=in_store)
+    assert count(first.until_count(10)) == 10
+    first.release("../go")
+    assert brief(first.finish()) == {"work": (1, 10, 10, "done")}
+
+
+def test_rank_0s_helper_does_not_wait_for_peers_that_it_does_not_have(script, ranks):
+    helper = script("list(rankbar.track('ab', 'work'))", "helper.py")
+    code = f"""
+        import subprocess
+        rankbar.join(display="off")
+        variables = os.environ | {{"RANKBAR_STATUS": "helper.json"}}
+        subprocess.run([sys.executable, "{helper}"], env=variables)
+        os._exit(0)
+    """
+    [first] = ranks(free_port(), [0], code=code, TORCHELASTIC_USE_AGENT_STORE=False)
+    assert first.wait() == 0
+    assert first.read("../helper.json")["elapsed"] < 10  # the allowance for ranks that start late
+
+
+@pytest.mark.parametrize(
+    "ending, code, state",
+    [("1 / 0", 1, "failed"), ("signal.alarm(1)", -signal.SIGINT, "stale")],
+    ids=["exception", "ctrl-c"],
+)
+def test_closing_waits_for_no_one_after(ranks, ending, code, state):
+    port, options = free_port(), {"TORCHELASTIC_USE_AGENT_STORE": False, "size": 2}
+    [peer] = ranks(port, [1], 1, "never", **options)
+    eventually(lambda: list(peer.folder.parent.glob("shared/*/*/1.letter")), peer.describe)
+    program = f"""
+        import signal; signal.signal(signal.SIGALRM, signal.default_int_handler)
+        bar = rankbar.Bar("work")
+        while rankbar.status()["bars"][0]["ranks"] < 2: time.sleep(0.02)
+        try: {ending}
+        finally: rankbar.close()
+    """
+    [first] = ranks(port, [0], code=program, RANKBAR_STALL_AFTER="1h", **options)
+    assert (first.wait(), first.status["state"]) == (code, state)
 
 
 def test_with_neither_store_nor_directory_the_ranks_end_and_rank_0_says_what_it_covers(ranks):

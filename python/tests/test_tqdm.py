@@ -69,6 +69,7 @@ def test_fractions_add_up_and_a_stream_is_counted(here):
     with tqdm(total=3.0, desc="seconds") as bar:
         for _ in range(30):
             bar.update(0.1)
+        bar.update(float("nan")), bar.update(float("inf"))
     with tqdm.wrapattr(io.BytesIO(), "write", total=float("inf"), desc="bytes") as stream:
         stream.write(b"12345")
     assert now() == {"seconds": (1, 3, 3, "done"), "bytes": (1, 5, 5, "done")}

@@ -9,8 +9,6 @@
 #include <array>
 #include <bit>
 #include <cstdint>
-#include <stdexcept>
-#include <string>
 
 static_assert(std::endian::native == std::endian::little);
 
@@ -46,16 +44,11 @@ inline int MPI_COMM_NULL_COPY_FN(MPI_Comm /*comm*/, int /*key*/, void* /*state*/
   return MPI_SUCCESS;
 }
 
-inline void* mpi_symbol(const char* name) {
-  void* symbol = dlsym(mpi_library, name);
-  if (symbol == nullptr) throw std::runtime_error(std::string("mpi4py's MPI has no ") + name);
-  return symbol;
-}
-
-#define RANKBAR_MPI_FUNCTION(name, parameters, arguments)                              \
-  inline int name parameters {                                                         \
-    static const auto function = reinterpret_cast<decltype(&name)>(mpi_symbol(#name)); \
-    return function arguments;                                                         \
+// A function that the library lacks fails like any other.
+#define RANKBAR_MPI_FUNCTION(name, parameters, arguments)                                      \
+  inline int name parameters {                                                                 \
+    static const auto function = reinterpret_cast<decltype(&name)>(dlsym(mpi_library, #name)); \
+    return function == nullptr ? MPI_SUCCESS + 1 : function arguments;                         \
   }
 
 // clang-format off
