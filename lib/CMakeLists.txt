@@ -1,6 +1,7 @@
 # The core as objects, which the tests link to reach what the shared library hides.
 add_library(rankbar_core OBJECT ${rankbar_fetched_sources})
-rankbar_add_folders(rankbar_core record status system count estimate transport output job)
+rankbar_add_folders(rankbar_core status system estimate output)
+rankbar_add_folders(rankbar_core record count transport job)
 target_include_directories(rankbar_core PUBLIC . ../include)
 target_link_libraries(rankbar_core PUBLIC rankbar_dependencies)
 set_source_files_properties(${rankbar_fetched_sources} PROPERTIES COMPILE_OPTIONS -w)

@@ -4,7 +4,8 @@ find_package(rapidcheck REQUIRED)
 # Tests of the core that need no MPI, in folders that mirror lib/. Those with threads are a program
 # of their own, since only they are worth ThreadSanitizer's time.
 add_executable(unit_tests)
-rankbar_add_folders(unit_tests record status system estimate transport output job cli)
+rankbar_add_folders(unit_tests system status output job cli)
+rankbar_add_folders(unit_tests record estimate transport)
 add_executable(counting_tests count/counting_test.cpp)
 foreach(program unit_tests counting_tests)
   target_include_directories(${program} PRIVATE .)
@@ -81,6 +82,7 @@ set_tests_properties(soak PROPERTIES TIMEOUT 900)
 
 # The longest start first.
 set_tests_properties(launched.builds slurm launched.waiting launched.life_cycle PROPERTIES COST 100)
+set_tests_properties(eta_accuracy PROPERTIES COST 50)
 
 # All that the tests need which is worth repeating on another MPI.
 add_custom_target(mpi_programs DEPENDS mpi_tests puppet hello word_count rankbar_command

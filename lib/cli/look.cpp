@@ -123,7 +123,7 @@ int list_jobs(bool as_json) {
   std::ranges::sort(jobs, std::greater{});
   jobs.resize(std::min(jobs.size(), most));
   if (jobs.empty())
-    fmt::print(stderr, "rankbar: no job has reported in {}\n", detail::quoted(root.native()));
+    fmt::print(stderr, "rankbar: no job has reported in {}\n", in_quotes(root.native()));
 
   const double now = time_in(root);
   constexpr std::string_view row = "{:<20} {:<8} {:>8}  {}\n";

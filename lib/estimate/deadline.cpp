@@ -42,7 +42,7 @@ std::optional<Finding> find_time_limit(const std::vector<BarStatus>& bars, doubl
       .kind = "time_limit",
       .ranks = {},
       .text = fmt::format("{}{} will not finish in the {} that the job has left; it needs {}",
-                          quoted(bar->name), reach, duration_text(left),
+                          in_quotes(bar->name), reach, duration_text(left),
                           time_option(1.05 * (used + bar->eta_high.value_or(*bar->eta)))),
       .hold = 3,
       .linger = 20};

@@ -76,7 +76,7 @@ std::optional<Finding> ran_out_of(Key key, const BarRecord& bar, const Evidence&
 
 std::string Evidence::name_of(Key key) const {
   const auto label = labels.find(key);
-  return quoted(label == labels.end() ? "" : label->second.text);
+  return in_quotes(label == labels.end() ? "" : label->second.text);
 }
 
 bool Evidence::is_waiting_phase(Key key) const {

@@ -10,7 +10,7 @@
 namespace rankbar::detail {
 namespace {
 
-struct Group {
+struct Cohort {
   Key phase;
   const PhaseRecord* record;
 
@@ -20,35 +20,36 @@ struct Group {
 };
 
 /// The phases that running ranks are in, the fullest first; none unless they account for all.
-std::vector<Group> groups_of(const Evidence& evidence) {
-  std::vector<Group> groups;
+std::vector<Cohort> cohorts_of(const Evidence& evidence) {
+  std::vector<Cohort> cohorts;
   Count inside = 0;
   for (const auto& [key, entry] : evidence.merged.of<PhaseRecord>()) {
     if (entry.value.counts.inside == 0 || !evidence.labels.contains(key)) continue;
-    groups.push_back({key, &entry.value});
-    inside += groups.back().size();
+    cohorts.push_back({key, &entry.value});
+    inside += cohorts.back().size();
   }
   if (inside != job_in(evidence.merged).counts.running) return {};
-  std::ranges::stable_sort(groups, std::greater{}, &Group::size);
-  return groups;
+  std::ranges::stable_sort(cohorts, std::greater{}, &Cohort::size);
+  return cohorts;
 }
 
-std::string where(const Group& group, const Evidence& evidence) {
-  return group.phase == no_phase_key ? "outside any phase" : "in " + evidence.name_of(group.phase);
+std::string where(const Cohort& cohort, const Evidence& evidence) {
+  return cohort.phase == no_phase_key ? "outside any phase"
+                                      : "in " + evidence.name_of(cohort.phase);
 }
 
-std::vector<int> ranks_in(const Group& group) {
+std::vector<int> ranks_in(const Cohort& cohort) {
   constexpr Count most_named = 64;
-  const auto first = static_cast<int>(*group.record->live.inside.first);
-  const auto last = static_cast<int>(*group.record->live.inside.last);
-  if (last - first + 1 != group.size()) return {first, last};
-  std::vector<int> ranks(static_cast<std::size_t>(std::min(group.size(), most_named)));
+  const auto first = static_cast<int>(*cohort.record->live.inside.first);
+  const auto last = static_cast<int>(*cohort.record->live.inside.last);
+  if (last - first + 1 != cohort.size()) return {first, last};
+  std::vector<int> ranks(static_cast<std::size_t>(std::min(cohort.size(), most_named)));
   std::iota(ranks.begin(), ranks.end(), first);
   return ranks;
 }
 
 /// Whether ranks in `other` may well be waiting for those in `suspect`, and not the reverse.
-bool waits_for(const Group& other, const Group& suspect, const Evidence& evidence) {
+bool waits_for(const Cohort& other, const Cohort& suspect, const Evidence& evidence) {
   if (evidence.is_waiting_phase(suspect.phase) || other.phase == fetch_key) return false;
   if (suspect.unmarked() && suspect.size() > other.size()) return false;
   if (evidence.is_waiting_phase(other.phase) || suspect.phase == fetch_key) return true;
@@ -57,15 +58,15 @@ bool waits_for(const Group& other, const Group& suspect, const Evidence& evidenc
   return other.unmarked() || *suspect.record->live.order < *other.record->live.order;
 }
 
-bool blame_phase(Finding& finding, const std::vector<Group>& groups, const Evidence& evidence) {
-  // A rank with no running bar is in no group, and may be the one that all are waiting for.
+bool blame_phase(Finding& finding, const std::vector<Cohort>& cohorts, const Evidence& evidence) {
+  // A rank with no running bar is in no cohort, and may be the one that all are waiting for.
   const JobRecord::Counts& job = job_in(evidence.merged).counts;
-  if (groups.size() < 2 || job.running + job.closed < evidence.ranks) return false;
-  for (const Group& suspect : groups) {
-    const auto waiting = [&](const Group& other) {
+  if (cohorts.size() < 2 || job.running + job.closed < evidence.ranks) return false;
+  for (const Cohort& suspect : cohorts) {
+    const auto waiting = [&](const Cohort& other) {
       return &other == &suspect || waits_for(other, suspect, evidence);
     };
-    if (!std::ranges::all_of(groups, waiting)) continue;
+    if (!std::ranges::all_of(cohorts, waiting)) continue;
     finding.ranks = ranks_in(suspect);
     finding.text +=
         fmt::format(": {} {} stuck {}, and the others wait",
@@ -93,12 +94,12 @@ bool blame_laggard(Finding& finding, const Evidence& evidence) {
   return false;
 }
 
-std::string cannot_tell(const std::vector<Group>& groups, const Evidence& evidence) {
+std::string cannot_tell(const std::vector<Cohort>& cohorts, const Evidence& evidence) {
   std::string text = ", and rankbar cannot tell which rank holds it up";
-  if (groups.empty()) return text + "; mark phases with job.phase() to find out";
-  for (std::size_t i = 0; i < std::min<std::size_t>(groups.size(), 3); ++i) {
-    text +=
-        fmt::format("{}{} {}", i == 0 ? ": " : ", ", groups[i].size(), where(groups[i], evidence));
+  if (cohorts.empty()) return text + "; mark phases with job.phase() to find out";
+  for (std::size_t i = 0; i < std::min<std::size_t>(cohorts.size(), 3); ++i) {
+    text += fmt::format("{}{} {}", i == 0 ? ": " : ", ", cohorts[i].size(),
+                        where(cohorts[i], evidence));
   }
   return text;
 }
@@ -131,9 +132,9 @@ std::optional<Finding> find_stall(const Evidence& evidence) {
     finding.text += " on " + evidence.roster.name(finding.ranks, 1);
     return finding;
   }
-  const std::vector<Group> groups = groups_of(evidence);
-  if (!blame_phase(finding, groups, evidence) && !blame_laggard(finding, evidence)) {
-    finding.text += cannot_tell(groups, evidence);
+  const std::vector<Cohort> cohorts = cohorts_of(evidence);
+  if (!blame_phase(finding, cohorts, evidence) && !blame_laggard(finding, evidence)) {
+    finding.text += cannot_tell(cohorts, evidence);
   }
   return finding;
 }

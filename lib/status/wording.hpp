@@ -22,6 +22,6 @@ std::string duration_text(double seconds);
 std::string printable(std::string_view text);
 
 /// `printable`, in double quotes.
-std::string quoted(std::string_view text);
+std::string in_quotes(std::string_view text);
 
 }  // namespace rankbar::detail

@@ -6,6 +6,8 @@ foreach(file IN LISTS files)
   add_test(NAME python.${topic} COMMAND "${Python_EXECUTABLE}" -m pytest -q -rs "${file}")
   set_tests_properties(python.${topic} PROPERTIES TIMEOUT 900 ENVIRONMENT "${variables}")
 endforeach()
+set_tests_properties(python.wheel python.lightning python.torch PROPERTIES COST 50)
+add_dependencies(mpi_programs _core)
 
 if(TARGET gpu_doubles)
   set_target_properties(gpu_doubles PROPERTIES CXX_VISIBILITY_PRESET default)  # ctypes calls them
