@@ -176,9 +176,9 @@ def scale() -> Iterator[Row]:
 
 @contextlib.contextmanager
 def store() -> Iterator[int]:
-    import torch.distributed
+    from torch._C._distributed_c10d import TCPStore
 
-    server = torch.distributed.TCPStore("127.0.0.1", 0, is_master=True, wait_for_workers=False)
+    server = TCPStore("127.0.0.1", 0, is_master=True, wait_for_workers=False)
     yield server.port
 
 

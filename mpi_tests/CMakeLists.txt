@@ -22,6 +22,7 @@ set_tests_properties(unit unit.long counting PROPERTIES TIMEOUT 600 ENVIRONMENT 
 
 add_executable(c_api_test bindings/c_api_test.c)
 target_link_libraries(c_api_test PRIVATE rankbar::rankbar)
+set_target_properties(c_api_test PROPERTIES LINKER_LANGUAGE CXX)  # for the sanitizers' libraries
 add_test(NAME c_api COMMAND c_api_test)
 set_tests_properties(c_api PROPERTIES TIMEOUT 120)
 
