@@ -53,7 +53,9 @@ def mpi_job(ranks: int, *arguments: object) -> list[str]:
 
 def counting() -> Iterator[Row]:
     options = ["repetitions=9", "enable_random_interleaving=true", "min_time=0.3", "format=json"]
-    results = json.loads(run(PROGRAMS / "counting", *(f"--benchmark_{each}" for each in options)))
+    flags = (f"--benchmark_{each}" for each in options)
+    # In any other locale, indicators loads it again and again.
+    results = json.loads(run(PROGRAMS / "counting", *flags, LC_ALL="C"))
     # Google Benchmark adds up the threads' CPU time and their calls, which gives one call's time.
     ns = {
         result["run_name"]: result["cpu_time"]
@@ -122,9 +124,15 @@ def terminal() -> Iterator[int]:
 
 
 def footprint() -> Iterator[Row]:
+    job = mpi_job(2, "footprint", THREADED, 200)
     with terminal() as screen:
-        epochs = lines_of(run(*mpi_job(2, "footprint", THREADED, 200), stderr=screen))
-    for rank, who in enumerate(["rank 0 with a live bar", "other ranks"]):
+        live = lines_of(run(*job, stderr=screen))
+    logged = lines_of(run(*job))
+    for epochs, rank, who in [
+        (logged, 1, "other ranks"),
+        (logged, 0, "rank 0 with a log"),
+        (live, 0, "rank 0 with a live bar"),
+    ]:
         own = [epoch for epoch in epochs if epoch["rank"] == rank]
         early, last = own[1], own[-1]
         cpu = 100 * last["cpu"]

@@ -63,10 +63,15 @@ void RoundExchange::finish_round(double now) {
 
   // All ranks end a round at about the same time, so they start the next one together too.
   double gap = interval_ / static_cast<double>(std::min<std::size_t>(rounds_.turns(), 4));
+  // A long round has aged the counts already. Only half is made up, lest an early rank stay early.
+  gap -= std::clamp(now - next_round_, 0.0, gap) / 2;
   if (rounds_.has_backlog()) gap = std::min(interval_, 0.2) / 8;
   if (rounds_.all_closed() || now - next_round_ > interval_) gap = 0;
   next_round_ = now + gap;
 }
+
+/// A closed rank has nothing to wait for, and must not delay the last to close.
+double RoundExchange::next_start(double now) const { return desk_.closed() ? now : next_round_; }
 
 void RoundExchange::start_round() {
   const bool reports_in_flight = transport_->in_flight() > 0;
@@ -99,15 +104,17 @@ void RoundExchange::send_reports(double now, bool pass_ended) {
 double RoundExchange::step(double now, bool pass_ended) {
   receive_reports(now);
   if (in_round_) finish_round(now);
+  if (!rounds_.over() && !in_round_ && now >= next_start(now)) {
+    start_round();
+    finish_round(now);  // the others may all have been waiting for this rank
+  }
   if (rounds_.over()) return now;
-  // A closed rank has nothing to wait for, and must not delay the last to close.
-  if (!in_round_ && (now >= next_round_ || desk_.closed())) start_round();
   if (rank_ != 0 && !rounds_.may_be_last()) send_reports(now, pass_ended);
 
-  if (!in_round_) return next_round_;
+  if (!in_round_) return next_start(now);
   if (rounds_.all_closed()) return now + std::clamp((now - next_round_) / 4, 0.0001, 0.02);
   return now + (now < next_round_ ? std::min(0.01, next_round_ - now)
-                                  : std::clamp((now - next_round_) / 4, 0.001, 0.02));
+                                  : std::clamp((now - next_round_) / 8, 0.001, 0.02));
 }
 
 void RoundExchange::tend(double now) {

@@ -31,6 +31,7 @@ class RoundExchange : public Exchange {
  private:
   void receive_reports(double now);
   void finish_round(double now);
+  double next_start(double now) const;
   void start_round();
   void send_reports(double now, bool pass_ended);
   double overdue_since() const;

@@ -120,7 +120,11 @@ class MpiTransport : public Transport {
   }
 
   const Record* poll_round() override {
-    return test(channel_->round) ? &channel_->merged : nullptr;
+    // A test may take only one step of the collective, and another costs less than a wake-up.
+    for (int tests = 0; tests < 3; ++tests) {
+      if (test(channel_->round)) return &channel_->merged;
+    }
+    return nullptr;
   }
 
   void send(std::string report) override {
