@@ -8,6 +8,7 @@ import os
 import pty
 import re
 import resource
+import socket
 import statistics
 import subprocess
 import sys
@@ -97,15 +98,17 @@ def solver() -> Iterator[Row]:
         turns = lines_of(run(*mpi_job(2, "solver", level, 180)))
 
         def slower(way: str, turns: list[Any] = turns) -> tuple[float, str]:
-            percents = [100 * (turn[way] / turn["bare"] - 1) for turn in turns]
+            """The median and its 95% range, since a shared host spoils a few turns badly."""
+            percents = sorted(100 * (turn[way] / turn["bare"] - 1) for turn in turns)
+            edge = int(len(percents) / 2 - math.sqrt(len(percents)))
+            middle, low, high = statistics.median(percents), percents[edge], percents[-edge - 1]
             mean = statistics.mean(percents)
-            noise = 2 * statistics.stdev(percents) / math.sqrt(len(percents))
-            return mean, f"{mean:+.2f}% ± {noise:.2f}"
+            return middle, f"{middle:+.2f}% ({low:+.2f} to {high:+.2f}; mean {mean:+.2f})"
 
         bare = statistics.mean(turn["bare"] for turn in turns)
         beside = f"bare {1000 * bare:.3f} ms; an allreduce at each step {slower('allreduce')[1]}"
-        mean, measured = slower("rankbar")
-        yield Row(f"Solver's step on 2 ranks, {mode}", measured, beside, "1%", mean < 1)
+        median, measured = slower("rankbar")
+        yield Row(f"Solver's step on 2 ranks, {mode}", measured, beside, "1%", median < 1)
 
 
 @contextlib.contextmanager
@@ -186,7 +189,12 @@ def scale() -> Iterator[Row]:
 def store() -> Iterator[int]:
     from torch._C._distributed_c10d import TCPStore
 
-    server = TCPStore("127.0.0.1", 0, is_master=True, wait_for_workers=False)
+    # On a socket of its own it would ask the name server about every client's IPv6 address.
+    listener = socket.create_server(("127.0.0.1", 0))
+    host, port = listener.getsockname()
+    server = TCPStore(
+        host, port, is_master=True, wait_for_workers=False, master_listen_fd=listener.detach()
+    )
     yield server.port
 
 

@@ -10,8 +10,10 @@ from harness import count, eventually
 from helpers import brief, free_port
 
 SERVER = """
-    import torch.distributed
+    import socket, torch.distributed
+    listener = socket.create_server(("127.0.0.1", int(sys.argv[1])))  # loopback alone
     store = torch.distributed.TCPStore("127.0.0.1", int(sys.argv[1]), is_master=True,
+                                       master_listen_fd=listener.detach(),
                                        wait_for_workers=False, use_libuv=sys.argv[2] == "libuv")
     store.set("theirs", "kept")
     save("serving", True)
