@@ -50,6 +50,15 @@ bool holds(pid_t process, const fs::path& pipe) {
   return std::ranges::count(entries_of(fmt::format("/proc/{}/fd", process)), pipe, link_at) > 0;
 }
 
+/// torchrun hands its terminal on to its workers, but starts each in a session of its own.
+std::optional<pid_t> ancestor_on(const fs::path& terminal) {
+  for (pid_t process = getppid(); process > 0; process = parent_of(process)) {
+    if (link_at(fmt::format("/proc/{}/fd/2", process)) != terminal) break;
+    if (process_stat(process).value_or(ProcessStat{}).foreground_group > 0) return process;
+  }
+  return std::nullopt;
+}
+
 /// The command line of the nearest ancestor that is MPICH's or SLURM's daemon, such as
 /// "slurmstepd: [812.batch]". Unlike its executable, any user may read that.
 std::string command_of_starter() try {
@@ -68,15 +77,16 @@ std::string command_of_starter() try {
 std::optional<pid_t> owner_of_standard_error(const File& standard_error) {
   // `app 2>&1` under Open MPI is a terminal too, but nobody looks at it: it controls no session.
   if (tcgetpgrp(standard_error.descriptor()) > 0) return getpid();
-  const fs::path pipe = link_at(fmt::format("/proc/self/fd/{}", standard_error.descriptor()));
-  if (!pipe.native().starts_with("pipe:")) return std::nullopt;
+  const fs::path file = link_at(fmt::format("/proc/self/fd/{}", standard_error.descriptor()));
+  if (isatty(standard_error.descriptor()) != 0) return ancestor_on(file);
+  if (!file.native().starts_with("pipe:")) return std::nullopt;
   bool forwarded = false;
   for (pid_t process = getppid(); process > 1;) {
     const std::string name = link_at(fmt::format("/proc/{}/exe", process)).filename();
     if (std::ranges::count(remote_daemons, name) > 0) break;
-    if (name == local_forwarder) forwarded = holds(process, pipe);
+    if (name == local_forwarder) forwarded = holds(process, file);
     if (std::ranges::count(launchers, name) > 0) {
-      return forwarded || holds(process, pipe) ? std::optional(process) : std::nullopt;
+      return forwarded || holds(process, file) ? std::optional(process) : std::nullopt;
     }
     process = parent_of(process);
   }

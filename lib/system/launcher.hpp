@@ -10,8 +10,9 @@
 
 namespace rankbar::detail {
 
-/// The process whose standard error ours ends up on: this one if that is a terminal, else an mpirun
-/// on this host that forwards it. A rank's own descriptors tell nothing: Open MPI gives it a
+/// The process whose standard error ours ends up on: this one or a torchrun if that is its
+/// terminal, else an mpirun on this host that forwards it.
+/// A rank's own descriptors tell nothing: Open MPI gives it a
 /// pseudo-terminal even when the output goes to a file, and MPICH gives it pipes.
 std::optional<pid_t> owner_of_standard_error(const File& standard_error);
 

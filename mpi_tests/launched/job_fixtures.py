@@ -5,7 +5,8 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import MPIEXEC, MULTIPLE, Job, write_script
+from harness import MPIEXEC, MULTIPLE, Job, kill_tree, write_script
+from window import Window
 
 
 @pytest.fixture
@@ -42,6 +43,13 @@ def launch(folder, start):
         return start([*rig, MPIEXEC, "-n", ranks, *command], **variables)
 
     return launch_one
+
+
+@pytest.fixture
+def window(folder):
+    opened = Window(folder)
+    yield opened
+    kill_tree(opened.fact("pid"))
 
 
 @pytest.fixture

@@ -2,76 +2,22 @@
 
 import os
 import re
-import shlex
 import signal
-import subprocess
 
 import pytest
 from harness import (
     END,
     JOIN,
-    MPIEXEC,
     MULTIPLE,
     PLAIN,
     bar,
-    environment,
     eventually,
     item,
-    kill_tree,
     wait_for,
-    write_script,
 )
+from window import ROWS
 
-ROWS = 24
 WORKING = [JOIN, bar(total=100000, unit="docs"), ["until", "go", item(0.01)], *END]
-
-
-class Window:
-    """A shell in a tmux server of its own."""
-
-    def __init__(self, folder):
-        self.folder = folder
-        shell = "env PS1='prompt> ' bash --norc --noprofile"
-        self.tmux("-f", "/dev/null", "new-session", "-d", "-x", 120, "-y", ROWS, shell)
-        self.until("prompt>")
-
-    def tmux(self, *words):
-        command = ["tmux", "-u", "-S", self.folder / "tmux", *words]
-        variables = environment(LC_ALL="C.UTF-8", TMPDIR=self.folder)
-        return subprocess.check_output(
-            list(map(str, command)), cwd=self.folder, env=variables, text=True, timeout=30
-        )
-
-    def fact(self, name):
-        return int(self.tmux("display-message", "-p", f"#{{{name}}}"))
-
-    def text(self, *options):
-        return self.tmux("capture-pane", "-p", "-S", "-", *options)
-
-    def until(self, pattern):
-        return eventually(lambda: re.search(pattern, self.text(), re.MULTILINE), self.text)
-
-    def run(self, ranks, steps, level=MULTIPLE, line="{}"):
-        command = [MPIEXEC, "-n", str(ranks), *write_script(self.folder, ranks, steps, level)]
-        (self.folder / "job").write_text("exec " + shlex.join(command))
-        self.tmux("send-keys", line.format("sh job"), "Enter")
-
-    def release(self, name="go"):
-        (self.folder / name).touch()
-
-    def is_whole(self):
-        region = (self.fact("scroll_region_upper"), self.fact("scroll_region_lower"))
-        return region == (0, ROWS - 1) and self.fact("cursor_flag") and self.fact("wrap_flag")
-
-    def bar_lines(self):
-        return [line for line in self.text().splitlines() if re.search(r"/\d+k\b|━|─", line)]
-
-
-@pytest.fixture
-def window(folder):
-    opened = Window(folder)
-    yield opened
-    kill_tree(opened.fact("pid"))
 
 
 @pytest.mark.parametrize("level", [MULTIPLE, PLAIN])

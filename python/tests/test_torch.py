@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 from helpers import EXAMPLES, bars, brief, free_port, torchrun
@@ -132,3 +133,17 @@ def test_a_bar_before_the_process_group_does_not_keep_later_ones_apart(script, s
     first, second = several(path, 0), several(path, 1)
     assert brief(first.finish()) == {"train": (1, 21, 21, "done")}
     assert first.lines("prepare: done") and second.wait() == 0
+
+
+def test_torchrun_on_a_terminal_gets_a_live_bar(folder, script, window):
+    program = script("""
+        with rankbar.Bar("work", total=100_000) as bar:
+            bar.add(5)
+            wait_for("go")
+    """)
+    command = ["env", f"RANKBAR_DIR={folder}", sys.executable, *torchrun(2), program]
+    window.tmux("send-keys", " ".join(map(str, command)), "Enter")
+    window.until(r"^work +0% [━╾─]+  10/200k")
+    window.release()
+    window.until(r"job done.*\nprompt>")
+    assert window.is_whole() and not window.bar_lines()
