@@ -183,6 +183,10 @@ void RoundExchange::look(double now, const Viewer& viewer) {
   }
   if (!coverage.silent.empty()) forget_rates(sheet);
   ledger_.add_to(sheet);
+  if (overdue) {
+    // Each rank has compared itself with the others as they were in the last round.
+    for (auto& [key, bar] : sheet.of<BarRecord>()) bar.value.latest.forecast.peaks.slow = {};
+  }
   viewer(sheet, coverage);
 }
 

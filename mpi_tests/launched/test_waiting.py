@@ -61,6 +61,18 @@ def test_a_directory_keeps_a_polled_display_going_while_rank_0_waits_in_mpi(laun
     assert count(job.finish()) == 310 and not job.lines("THREAD_LEVEL") and not job.lines("pid")
 
 
+def test_ranks_that_all_slow_down_after_the_last_round_are_not_called_slow(launch, folder):
+    def steps(rank):
+        work = [bar(total=80 if rank == 0 else 10000), ["repeat", 80, item(0.025)]]
+        crawl = [] if rank == 0 else [["until", "go", item(0.2)]]
+        return [JOIN, *work, *crawl, ["finish", "work"], BARRIER, *END]
+
+    job = launch(4, steps, PLAIN, RANKBAR_DIR=folder / "state")
+    job.until_count(4 * 80 + 3 * 35)
+    job.release()
+    assert job.finish()["state"] == "done" and not job.lines("slow")
+
+
 def test_where_polling_cannot_go_on_it_shows_the_age_and_blames_no_rank(launch):
     job = launch(4, uneven_shards(0), PLAIN, RANKBAR_STALL_AFTER=1, RANKBAR_LOG_INTERVAL=1)
     job.until(lambda status: status["age"] > 8)
