@@ -81,7 +81,7 @@ Job join_environment(const Settings& settings, const Hints& hints) {
     }
   }
   Waiting waiting;
-  if (hints.patience) {
+  if (hints.patience && launch.rank == 0 && launch.ranks > 1) {  // no other rank waits
     waiting.patience = setup.config.stall_after.value_or(*hints.patience);
     // A rank's helper has its variables, but may have no peers, and the rank is waiting for it.
     waiting.for_unheard = hints.group || !has_ancestor_with_thread(Engine::thread_name);
