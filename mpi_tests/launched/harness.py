@@ -1,10 +1,12 @@
 """Starts real jobs and watches them from outside. puppet.cpp has the steps that scripts use."""
 
 import contextlib
+import functools
 import json
 import os
 import signal
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -33,10 +35,18 @@ def wait_for(path):
     return ["until", str(path), [["sleep", 0.02]]]
 
 
+@functools.cache
+def scratch_state_home():
+    """Removed when the tests end."""
+    return tempfile.TemporaryDirectory(prefix="rb", ignore_cleanup_errors=True)
+
+
 def environment(**variables):
-    """Without the settings, or the batch job, of whoever runs the tests."""
+    """Without the settings, the batch job or the state directory of whoever runs the tests."""
     own = ("RANKBAR_", "SLURM_", "NO_COLOR", "XDG_STATE_HOME")
     kept = {name: value for name, value in os.environ.items() if not name.startswith(own)}
+    if "HOME" not in variables:
+        kept["XDG_STATE_HOME"] = scratch_state_home().name
     return kept | {name: str(value) for name, value in variables.items()}
 
 
