@@ -53,7 +53,9 @@ endforeach()
 # Tests that watch a whole job from outside, as its user would.
 add_executable(puppet launched/puppet.cpp)
 target_link_libraries(puppet PRIVATE rankbar::mpi rankbar_dependencies)
-set_target_properties(puppet PROPERTIES ENABLE_EXPORTS ON)
+add_executable(scenarios launched/scenarios.cpp)
+target_link_libraries(scenarios PRIVATE rankbar::mpi Threads::Threads)
+set_target_properties(puppet scenarios PROPERTIES ENABLE_EXPORTS ON)
 add_executable(c_ranks bindings/c_ranks.c)
 target_link_libraries(c_ranks PRIVATE rankbar::mpi m)
 
@@ -83,11 +85,11 @@ set_tests_properties(soak PROPERTIES TIMEOUT 900)
 
 # The longest start first.
 set_tests_properties(launched.builds slurm launched.waiting launched.life_cycle PROPERTIES COST 100)
-set_tests_properties(eta_accuracy PROPERTIES COST 50)
+set_tests_properties(eta_accuracy launched.compatibility launched.no_harm PROPERTIES COST 50)
 
 # All that the tests need which is worth repeating on another MPI.
 add_custom_target(mpi_programs DEPENDS mpi_tests puppet hello word_count rankbar_command
-  c_ranks heat)
+  c_ranks heat scenarios)
 
 if(TARGET rankbar::fortran)
   add_executable(fortran_ranks bindings/fortran_ranks.f90)
@@ -96,5 +98,6 @@ if(TARGET rankbar::fortran)
 endif()
 
 # Users' programs, which the tests build elsewhere. These give the linter a command for each.
-add_library(consumers OBJECT EXCLUDE_FROM_ALL consumer/app.c consumer/app.cpp host/app.cpp)
+add_library(consumers OBJECT EXCLUDE_FROM_ALL consumer/app.c consumer/app.cpp host/app.cpp
+  released/progress.c released/status.cpp)
 target_link_libraries(consumers PRIVATE rankbar::mpi rankbar_dependencies)

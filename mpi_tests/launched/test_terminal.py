@@ -15,7 +15,7 @@ from harness import (
     item,
     wait_for,
 )
-from window import ROWS
+from window import COLUMNS, ROWS
 
 WORKING = [JOIN, bar(total=100000, unit="docs"), ["until", "go", item(0.01)], *END]
 
@@ -74,7 +74,7 @@ def test_frames_fit_a_window_that_shrinks_and_do_not_scroll(window):
     name = "進" * 30
     window.run(2, [JOIN, bar(name, total=100000), ["until", "go", item(0.01, name)], *END])
     window.until(rf"^{name} .*/200k")
-    window.tmux("resize-window", "-x", 50, "-y", ROWS)
+    window.resize(50, ROWS)
     first = window.until(r"^進+… +\d+%  (\d+)/200k.* ETA \S+\n\Z")
     history = window.fact("history_size")
     eventually(
@@ -83,6 +83,61 @@ def test_frames_fit_a_window_that_shrinks_and_do_not_scroll(window):
     )
     assert window.fact("history_size") == history and len(window.bar_lines()) == 1
     assert sum("進" in line for line in window.text().splitlines()) == 1
+
+
+@pytest.mark.parametrize(
+    "size",
+    [(COLUMNS + 30, ROWS), (COLUMNS - 40, ROWS), (COLUMNS, ROWS + 6), (COLUMNS, ROWS - 4)],
+    ids=["wider", "narrower", "taller", "shorter"],
+)
+def test_a_resize_while_ranks_print_leaves_no_bar_text_and_loses_no_line(window, size):
+    # The first batch fills the window. The others are too short to scroll away what is left over.
+    batches = [20, 8, 8, 8, 8]
+
+    def printed(rank, batch):
+        return [f"rank {rank} batch {batch} line {n}" for n in range(batches[batch])]
+
+    def steps(rank):
+        each = [JOIN, bar(total=100000)]
+        for batch in range(len(batches)):
+            each += [["until", f"batch{batch}", item(0.01)]]
+            for line in printed(rank, batch):
+                each += [["print", f"{line}\n"], *item(0.05)]
+        return [*each, ["until", "go", item(0.01)], *END]
+
+    def other_lines():
+        clean = r"rank \d batch \d line \d+|\S+ rankbar: [^━─]*|prompt>"
+        return [line for line in window.visible_lines() if not re.fullmatch(clean, line)]
+
+    def until_only_the_live_bar_is_left():
+        """It is live once it has been drawn with three counts."""
+        seen = set()
+
+        def settled():
+            lines = other_lines()
+            if len(lines) == 1 and (shown := re.match(r"work .* (\S+)/200k", lines[0])):
+                seen.add(shown[1])
+            return len(seen) >= 3
+
+        eventually(settled, lambda: "\n".join(window.visible_lines()), timeout=15)
+
+    window.run(2, steps)
+    window.until("/200k")
+    for batch in range(len(batches)):
+        window.release(f"batch{batch}")
+        if batch > 0:
+            window.until(f"batch {batch} line 0")
+            window.resize(*size)
+        for rank in range(2):
+            window.until(printed(rank, batch)[-1])
+        until_only_the_live_bar_is_left()
+        window.resize(COLUMNS, ROWS)
+        until_only_the_live_bar_is_left()
+    window.release()
+    window.until(r"job done.*\nprompt>")
+    assert other_lines() == [] and window.is_whole()
+    expected = [line for n in range(len(batches)) for rank in range(2) for line in printed(rank, n)]
+    assert sorted(re.findall(r"rank \d batch \d line \d+", window.text())) == sorted(expected)
 
 
 def test_the_c_locale_gets_ascii_and_no_color_is_kept(window):

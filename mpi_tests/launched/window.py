@@ -4,7 +4,7 @@ import subprocess
 
 from harness import MPIEXEC, MULTIPLE, environment, eventually, write_script
 
-ROWS = 24
+COLUMNS, ROWS = 120, 24
 
 
 class Window:
@@ -13,7 +13,7 @@ class Window:
     def __init__(self, folder):
         self.folder = folder
         shell = "env PS1='prompt> ' bash --norc --noprofile"
-        self.tmux("-f", "/dev/null", "new-session", "-d", "-x", 120, "-y", ROWS, shell)
+        self.tmux("-f", "/dev/null", "new-session", "-d", "-x", COLUMNS, "-y", ROWS, shell)
         self.until("prompt>")
 
     def tmux(self, *words):
@@ -29,12 +29,21 @@ class Window:
     def text(self, *options):
         return self.tmux("capture-pane", "-p", "-S", "-", *options)
 
+    def visible_lines(self):
+        return [line for line in self.tmux("capture-pane", "-p").splitlines() if line]
+
+    def resize(self, columns, rows):
+        self.tmux("resize-window", "-x", columns, "-y", rows)
+
     def until(self, pattern):
         return eventually(lambda: re.search(pattern, self.text(), re.MULTILINE), self.text)
 
     def run(self, ranks, steps, level=MULTIPLE, line="{}"):
-        command = [MPIEXEC, "-n", str(ranks), *write_script(self.folder, ranks, steps, level)]
-        (self.folder / "job").write_text("exec " + shlex.join(command))
+        script = write_script(self.folder, ranks, steps, level)
+        self.run_command([MPIEXEC, "-n", ranks, *script], line)
+
+    def run_command(self, command, line="{}"):
+        (self.folder / "job").write_text("exec " + shlex.join(map(str, command)))
         self.tmux("send-keys", line.format("sh job"), "Enter")
 
     def release(self, name="go"):
