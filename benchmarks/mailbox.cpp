@@ -63,8 +63,8 @@ rankbar::Job start_rank_0(const std::string& place, int ranks) {
   setup.launch.ranks = ranks;
   setup.closes_at_exit = true;
   setup.make_exchange = [&](Desk& desk) {
-    auto courier =
-        std::make_unique<Courier>(mailbox_at(place, 0, ranks), setup.console, 0, ranks, interval);
+    auto courier = std::make_unique<Courier>(mailbox_at(place, 0, ranks), setup.console,
+                                             Courier::Options{0, ranks, interval});
     return std::make_unique<MailExchange>(std::move(courier), desk, 0, ranks, interval, Waiting{});
   };
   return Access::job(Engine::start(setup));

@@ -22,7 +22,7 @@ constexpr Key bar_key = key_of(Named::bar, "work");
 constexpr Key unit_key = key_of(Named::unit, "it");
 
 struct Rank {
-  Rank(int rank, int ranks) : items(rank, items_a_rank, 0.5), meter(rank, {}), rounds(ranks) {}
+  Rank(int rank, int ranks) : items(rank, items_a_rank, 0.5), meter(rank, {}), rounds(ranks, 1) {}
 
   NoisyItems items;
   RankMeter meter;
@@ -54,9 +54,9 @@ int main(int argc, char** argv) {
       pass.unit = unit_key;
       truth += pass.added;
       rank.meter.observe(RankSample{.time = now, .bars = {{.key = bar_key, .latest = pass}}});
-      merge(merged, rank.rounds.fill(rank.meter.write(rank.rounds.merged()), labels, false));
+      merge(merged, rank.rounds.fill(rank.meter.write(rank.rounds.merged()), labels, false)[0]);
     }
-    for (Rank& rank : ranks) rank.rounds.absorb(merged, labels, now);
+    for (Rank& rank : ranks) rank.rounds.absorb({merged}, labels, now);
 
     const Sheet& sheet = ranks.front().rounds.merged();
     const auto bars = summarize(sheet, labels, size);

@@ -34,6 +34,7 @@ class RANKBAR_API Job {
   ~Job();
 
   /// Opens the next pass of the bar with this name, and finishes the last one if it is still open.
+  /// While another thread is at work in that pass, it joins the pass instead.
   /// Past a limit it warns once and returns a Bar that does nothing.
   [[nodiscard]] Bar bar(std::string_view name, const BarOptions& options = {}) const noexcept;
 

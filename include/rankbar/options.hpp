@@ -4,6 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "rankbar/abi.hpp"
+
 namespace rankbar {
 
 /// How the ranks share a bar's work.
@@ -15,7 +17,7 @@ enum class Work {
 
 /// `total`, `source` and `initial` are this rank's. For a queue they are the whole job's, and any
 /// rank may give them.
-struct BarOptions {
+struct RANKBAR_STD_ABI BarOptions {
   Work work = Work::shard;
   /// Number of items. Zero is a length, not "unknown".
   std::optional<std::int64_t> total = std::nullopt;

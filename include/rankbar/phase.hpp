@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "rankbar/abi.hpp"
 #include "rankbar/api.hpp"
 
 namespace rankbar {
@@ -18,8 +19,10 @@ inline constexpr std::uint32_t fetch_phase = 1;
 inline constexpr std::uint32_t body_phase = 2;
 }  // namespace cells_v1
 
-template <class Range>
-class Tracked;
+RANKBAR_VERSIONED {
+  template <class Range>
+  class Tracked;
+}  // namespace v2
 }  // namespace detail
 
 /// Keeps the rank in a phase until the end of the scope. See Job::phase.

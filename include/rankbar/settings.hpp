@@ -3,13 +3,15 @@
 #include <optional>
 #include <string>
 
+#include "rankbar/abi.hpp"
+
 namespace rankbar {
 
 enum class Display { automatic, live, log, off };
 
 /// Each field but `name` has a variable, RANKBAR_ and the field's name in capitals, which wins over
 /// it. Rank 0's settings hold for the whole job. Times are seconds. See docs/settings.md.
-struct Settings {
+struct RANKBAR_STD_ABI Settings {
   /// Tells Jobs apart in the output.
   std::string name = {};
   std::optional<Display> display = std::nullopt;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "rankbar/abi.hpp"
 #include "rankbar/api.hpp"
 #include "rankbar/options.hpp"
 
@@ -15,94 +16,115 @@ namespace rankbar {
 
 enum class State { running, idle, done, failed, stale };
 
-struct CounterStatus {
-  std::int64_t count = 0;
-  std::optional<double> rate;
-};
+RANKBAR_VERSIONED {
+  struct CounterStatus {
+    std::int64_t count = 0;
+    std::optional<double> rate;
+  };
 
-/// The pass before a bar's latest, once every rank that ran it has ended it.
-struct PassSummary {
-  std::int64_t pass = 0;
-  std::int64_t count = 0;
-  double elapsed = 0;
-};
+  /// The pass before a bar's latest, once every rank that ran it has ended it.
+  struct PassSummary {
+    std::int64_t pass = 0;
+    std::int64_t count = 0;
+    double elapsed = 0;
+  };
 
-struct BarStatus {
-  std::string name;
-  std::int64_t pass = 0;
-  State state = State::running;
-  std::string unit;
-  int ranks = 0;  ///< Ranks that have opened this pass: the numbers cover these.
-  std::int64_t count = 0;
-  std::optional<std::int64_t> total;
-  bool estimated = false;  ///< Whether `total` is, in whole or in part, an estimate.
-  std::optional<double> rate;
-  std::optional<double> eta;
-  std::optional<double> eta_low;
-  std::optional<double> eta_high;
-  std::map<std::string, CounterStatus> counters;
-  std::map<std::string, double> gauges;
-  Work work = Work::shard;
-  int finished = 0;  ///< Ranks that have finished or failed this pass.
-  double elapsed = 0;
-  std::optional<PassSummary> previous;
-  std::string label;  ///< Shown in place of the name, if not empty. See Bar::set_label.
-};
+  /// One rank's count and total, in a bar whose ranks all have that total and move together.
+  struct RankProgress {
+    std::int64_t count = 0;
+    std::int64_t total = 0;
+  };
 
-struct Alert {
-  std::string kind;  ///< "slow", "stalled", "silent", "ran_out", "overrun" or "time_limit".
-  std::vector<int> ranks;
-  std::vector<std::string> hosts;
-  std::string text;
-  std::int64_t id = 0;  ///< Stays the same while the alert lasts, though its text may change.
-};
+  struct BarStatus {
+    std::string name;
+    std::int64_t pass = 0;
+    State state = State::running;
+    std::string unit;
+    int ranks = 0;  ///< Ranks that have opened this pass: the numbers cover these.
+    std::int64_t count = 0;
+    std::optional<std::int64_t> total;
+    bool estimated = false;  ///< Whether `total` is, in whole or in part, an estimate.
+    std::optional<double> rate;
+    std::optional<double> eta;
+    std::optional<double> eta_low;
+    std::optional<double> eta_high;
+    std::map<std::string, CounterStatus> counters;
+    std::map<std::string, double> gauges;
+    Work work = Work::shard;
+    int finished = 0;  ///< Ranks that have finished or failed this pass.
+    double elapsed = 0;
+    std::optional<PassSummary> previous;
+    std::string label;  ///< Shown in place of the name, if not empty. See Bar::set_label.
+    std::optional<double> fraction;  ///< How much is done, from 0 to 1, by the total or the source.
+    std::optional<double> quiet;     ///< Time since it last advanced.
+    std::optional<RankProgress> per_rank;
+    int divisor =
+        0;  ///< 1000 or 1024 if counts are always to be written with prefixes, as in 2.5M.
+    std::string unknown_state;  ///< As Status::unknown_state.
+  };
 
-/// One hardware reading, over the ranks that have it. See docs/hardware.md.
-struct Reading {
-  double min = 0;
-  double mean = 0;
-  double max = 0;
-  int min_rank = 0;
-  int max_rank = 0;
-  int ranks = 0;  ///< The numbers cover these.
-};
+  struct Alert {
+    std::string kind;  ///< "slow", "stalled", "silent", "ran_out", "overrun" or "time_limit".
+    std::vector<int> ranks;
+    std::vector<std::string> hosts;
+    std::string text;
+    std::int64_t id = 0;  ///< Stays the same while the alert lasts, though its text may change.
+  };
 
-/// Which task of a SLURM job array a job is.
-struct ArrayTask {
-  std::int64_t array = 0;  ///< The array's job id.
-  std::int64_t id = 0;
-  std::int64_t tasks = 0;
-  std::int64_t attempt = 0;  ///< Times it has been requeued.
-};
+  /// One hardware reading, over the ranks that have it. See docs/hardware.md.
+  struct Reading {
+    double min = 0;
+    double mean = 0;
+    double max = 0;
+    int min_rank = 0;
+    int max_rank = 0;
+    int ranks = 0;  ///< The numbers cover these.
+  };
 
-/// How a job array's tasks stand. A stale one was killed, or cannot be heard.
-struct TaskCounts {
-  int done = 0;
-  int failed = 0;
-  int stale = 0;
-  int running = 0;
-  int not_started = 0;
-};
+  /// Which task of a SLURM job array a job is.
+  struct ArrayTask {
+    std::int64_t array = 0;  ///< The array's job id.
+    std::int64_t id = 0;
+    std::int64_t tasks = 0;
+    std::int64_t attempt = 0;  ///< Times it has been requeued.
+  };
 
-/// One rank's latest view of the job. It differs between ranks: never branch into a collective on
-/// it.
-struct Status {
-  int schema = 1;
-  double time = 0;  ///< Since the Unix epoch.
-  double elapsed = 0;
-  double age = 0;  ///< How old the numbers are.
-  State state = State::running;
-  int ranks = 0;
-  std::optional<double> time_left;
-  std::vector<BarStatus> bars;
-  std::vector<Alert> alerts;
-  std::map<std::string, Reading> hardware;
-  std::string name;   ///< Settings::name.
-  std::string job;    ///< The id that `rankbar status` takes.
-  double period = 0;  ///< While the job runs, its status files are rewritten at least this often.
-  std::optional<ArrayTask> task;
-  std::optional<TaskCounts> tasks;  ///< Only in the `rankbar` command's view of a whole array.
-};
+  /// How a job array's tasks stand. A stale one was killed, or cannot be heard.
+  struct TaskCounts {
+    int done = 0;
+    int failed = 0;
+    int stale = 0;
+    int running = 0;
+    int not_started = 0;
+  };
+
+  /// One rank's latest view of the job. It differs between ranks: never branch into a collective on
+  /// it.
+  struct RANKBAR_STD_ABI Status {
+    int schema = 1;
+    double time = 0;  ///< Since the Unix epoch.
+    double elapsed = 0;
+    double age = 0;  ///< How old the numbers are.
+    State state = State::running;
+    int ranks = 0;
+    std::optional<double> time_left;
+    std::vector<BarStatus> bars;
+    std::vector<Alert> alerts;
+    std::map<std::string, Reading> hardware;
+    std::string name;   ///< Settings::name.
+    std::string job;    ///< The id that `rankbar status` takes.
+    double period = 0;  ///< While the job runs, its status files are rewritten at least this often.
+    std::optional<ArrayTask> task;
+    std::optional<TaskCounts> tasks;  ///< Only in the `rankbar` command's view of a whole array.
+    std::string host;                 ///< Of the process that made this Status.
+    int pid = 0;
+    std::string allocation;    ///< SLURM's id of the job or array task; empty outside SLURM.
+    std::int64_t attempt = 0;  ///< Times that SLURM has requeued it.
+    /// Only in the `rankbar` command: a state that a later release wrote. `state` is then `idle`.
+    std::string unknown_state;
+  };
+
+}  // namespace v2
 
 /// One line of JSON, as in the status and history files.
 RANKBAR_API std::string to_json(const Status& status);

@@ -168,8 +168,8 @@ rankbar_gauge* rankbar_bar_gauge(rankbar_bar* bar, const char* name) {
 rankbar_phase* rankbar_phase_begin(rankbar_job* job, const char* name) {
   if (job == nullptr) return nullptr;
   rankbar_phase* phase = nullptr;
-  c::guarded(__func__,
-             [&] { phase = new rankbar_phase{job->job.phase(c::required(name, "name"))}; });
+  c::caught(__func__,
+            [&] { phase = new rankbar_phase{job->job.phase(c::required(name, "name"))}; });
   return phase;
 }
 

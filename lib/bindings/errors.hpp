@@ -7,6 +7,7 @@
 
 #include "rankbar/error.hpp"
 #include "rankbar/rankbar.h"
+#include "system/thread_state.hpp"
 
 namespace rankbar::detail::c {
 
@@ -14,7 +15,7 @@ namespace rankbar::detail::c {
 int refuse(int code, const char* call, const char* reason) noexcept;
 
 template <class Body>
-int guarded(const char* call, Body body) noexcept {
+int caught(const char* call, Body body) noexcept {
   try {
     body();
     return RANKBAR_OK;
@@ -23,6 +24,13 @@ int guarded(const char* call, Body body) noexcept {
   } catch (const std::exception& error) {
     return refuse(RANKBAR_ERROR_SYSTEM, call, error.what());
   }
+}
+
+/// As `caught`, for a body that may use floating point.
+template <class Body>
+int guarded(const char* call, Body body) noexcept {
+  const ThreadStateGuard guard;
+  return caught(call, body);
 }
 
 template <class T>

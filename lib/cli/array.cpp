@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "estimate/numbers.hpp"
 #include "record/fields.hpp"
+#include "status/claims.hpp"
 
 namespace rankbar::cli {
 namespace {
@@ -22,8 +24,10 @@ State state_of(const TaskCounts& tasks) {
   return tasks.stale > 0 ? State::stale : State::done;
 }
 
-void count_in(TaskCounts& counts, State state) {
-  switch (state) {
+/// A state from a later release is not known to be an end, and so counts as stale.
+template <class HasState>
+void count_in(TaskCounts& counts, const HasState& task) {
+  switch (task.unknown_state.empty() ? task.state : State::stale) {
     case State::running:
       ++counts.running;
       break;
@@ -54,6 +58,17 @@ std::optional<double> add_total(BarStatus& sum, const Parts& parts, int expected
   sum.total = saturating_add(known, detail::to_count(mean * std::max(0, expected - with_total)));
   if (sum.estimated) sum.total = std::max(*sum.total, sum.count);
   return mean;
+}
+
+/// By the tasks' own fractions, where a total would leave out what some have not covered.
+std::optional<double> fraction_of(const BarStatus& sum, const Parts& parts, int size) {
+  const auto has_total = [](const BarStatus* part) { return part->total && !part->estimated; };
+  const auto has_fraction = [](const BarStatus* part) { return part->fraction.has_value(); };
+  if (std::ranges::all_of(parts, has_total) || !std::ranges::all_of(parts, has_fraction))
+    return detail::fraction_by_count(sum);
+  double fraction = 0;
+  for (const BarStatus* part : parts) fraction += part->fraction.value_or(0);
+  return fraction / std::max(size, sum.ranks);
 }
 
 /// Supposes that as many tasks go on running as do now, and that none that failed is retried.
@@ -94,7 +109,10 @@ BarStatus sum_of(const Parts& parts, const TaskCounts& tasks, int size) {
   std::map<std::string, int> gauge_setters;
   for (const BarStatus* part : parts) {
     const bool running = part->state == State::running;
-    count_in(states, part->state);
+    count_in(states, *part);
+    if (part->quiet && running)
+      sum.quiet = std::min(*part->quiet, sum.quiet.value_or(*part->quiet));
+    sum.divisor = part->divisor;
     sum.pass = std::max(sum.pass, part->pass);
     sum.count = saturating_add(sum.count, part->count);
     sum.elapsed = std::max(sum.elapsed, part->elapsed);
@@ -111,6 +129,7 @@ BarStatus sum_of(const Parts& parts, const TaskCounts& tasks, int size) {
   sum.state = state_of(states);
   if (sum.state != State::running && tasks.running > 0) sum.state = State::idle;
   add_eta(sum, parts, add_total(sum, parts, size), tasks.not_started);
+  sum.fraction = fraction_of(sum, parts, size);
   return sum;
 }
 
@@ -125,8 +144,12 @@ Status sum_of_tasks(const std::vector<Status>& tasks, int size) {
   std::vector<std::string> names;
   std::map<std::string, Parts> parts;
   double began = tasks.front().time;
+  double least_stale_age = HUGE_VAL;
   for (const Status& task : tasks) {
-    count_in(counts, task.state);
+    count_in(counts, task);
+    if (!task.allocation.empty()) array.allocation = std::to_string(task.task->array);
+    if (task.state == State::stale) least_stale_age = std::min(least_stale_age, task.age);
+    if (!task.unknown_state.empty()) array.unknown_state = task.unknown_state;
     array.time = std::max(array.time, task.time);
     array.period = std::max(array.period, task.period);
     began = std::min(began, task.time - task.elapsed);
@@ -145,8 +168,11 @@ Status sum_of_tasks(const std::vector<Status>& tasks, int size) {
   array.elapsed = array.time - began;
   array.state = state_of(counts);
   array.tasks = counts;
+  if (array.state != State::stale) array.unknown_state.clear();
+  if (counts.running == 0 && std::isfinite(least_stale_age)) array.age = least_stale_age;
   for (const std::string& name : names)
     array.bars.push_back(sum_of(parts[name], counts, array.ranks));
+  if (detail::stall_of(array) != nullptr) detail::drop_etas(array.bars);
   return array;
 }
 

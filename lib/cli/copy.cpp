@@ -19,7 +19,7 @@ constexpr std::size_t piece_bytes = std::size_t{128} << 10;
 /// Four times the usual size: fewer switches between the processes of a pipeline.
 constexpr int pipe_bytes = 256 << 10;
 
-std::size_t line_ends_in(std::string_view bytes) {
+std::size_t line_ends_in(std::string_view bytes, char end) {
   // Blocks of a fixed size, with a sum as narrow as the bytes, are what compilers vectorise best.
   constexpr std::size_t block = 192;
   std::size_t lines = 0;
@@ -27,10 +27,10 @@ std::size_t line_ends_in(std::string_view bytes) {
     const char* data = bytes.data();
     std::uint8_t found = 0;
     for (std::size_t i = 0; i < block; ++i)
-      found = static_cast<std::uint8_t>(found + (data[i] == '\n' ? 1 : 0));
+      found = static_cast<std::uint8_t>(found + (data[i] == end ? 1 : 0));
     lines += found;
   }
-  for (const char byte : bytes) lines += byte == '\n' ? 1 : 0;
+  for (const char byte : bytes) lines += byte == end ? 1 : 0;
   return lines;
 }
 
@@ -72,11 +72,13 @@ std::optional<std::int64_t> size_of_input() {
   return std::max<std::int64_t>(0, info.st_size - lseek(STDIN_FILENO, 0, SEEK_CUR));
 }
 
-void copy_through(bool count_lines, const std::function<void(std::size_t, std::size_t)>& copied) {
+void copy_through(std::optional<char> line_end,
+                  const std::function<void(std::size_t, std::size_t)>& copied) {
   for (const int end : {STDIN_FILENO, STDOUT_FILENO}) {
     if (fcntl(end, F_GETPIPE_SZ) < pipe_bytes) fcntl(end, F_SETPIPE_SZ, pipe_bytes);
   }
-  if (!count_lines) splice_through(copied);
+  if (!line_end) splice_through(copied);
+  bool inside_a_line = false;
   std::vector<char> piece(piece_bytes);
   while (const std::size_t size = read_piece(piece)) {
     const std::string_view bytes(piece.data(), size);
@@ -85,8 +87,10 @@ void copy_through(bool count_lines, const std::function<void(std::size_t, std::s
     } catch (const std::system_error& error) {
       throw std::system_error(error.code(), "cannot write standard output");
     }
-    copied(size, count_lines ? line_ends_in(bytes) : 0);
+    copied(size, line_end ? line_ends_in(bytes, *line_end) : 0);
+    inside_a_line = line_end && bytes.back() != *line_end;
   }
+  if (inside_a_line) copied(0, 1);
 }
 
 }  // namespace rankbar::cli

@@ -11,9 +11,9 @@ namespace rankbar::cli {
 std::optional<std::int64_t> size_of_input();
 
 /// Copies standard input to standard output, byte for byte, until the input ends. After each piece
-/// has been written, `copied` hears its bytes and, if they are asked for, its line ends. Throws
-/// std::system_error.
-void copy_through(bool count_lines,
+/// has been written, `copied` hears its bytes and, given the byte that ends a line, its lines. A
+/// last line with no end counts too. Throws std::system_error.
+void copy_through(std::optional<char> line_end,
                   const std::function<void(std::size_t bytes, std::size_t lines)>& copied);
 
 }  // namespace rankbar::cli

@@ -3,18 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <chrono>
-#include <thread>
 
 #include "cli/overview.hpp"
 #include "cli/target.hpp"
 #include "estimate/deadline.hpp"
-#include "job/config.hpp"
+#include "output/output.hpp"
 #include "output/phrases.hpp"
-#include "output/screen.hpp"
+#include "status/claims.hpp"
 #include "status/wording.hpp"
-#include "status/words.hpp"
-#include "system/clock.hpp"
+#include "system/slurm.hpp"
 #include "transport/folders.hpp"
 
 namespace rankbar::cli {
@@ -23,23 +20,15 @@ namespace {
 namespace fs = std::filesystem;
 using namespace detail;
 
-void tell(const Problems& problems, Problems& told) {
-  for (const std::string& problem : problems) {
-    if (told.insert(problem).second) fmt::print(stderr, "rankbar: {}\n", printable(problem));
-  }
-}
+constexpr double status_read_patience = 5;
 
-std::optional<Status> read_and_tell(const std::string& target, Problems& told) {
-  Problems problems;
-  auto status = read_target(target, problems);
-  tell(problems, told);
-  return status;
-}
-
-[[noreturn]] void throw_not_found(const std::string& target) {
-  throw std::runtime_error(fmt::format(
-      R"("{}" is neither a status file nor a job that has reported in "{}"; it may not have started, or may use another RANKBAR_DIR)",
-      target, shared_directory().native()));
+/// rankbar sees only the steps that use it, and nothing of a job that is suspended.
+std::string slurms_word_on(const Status& status) {
+  if (!is_last(status) || status.allocation.empty()) return "";
+  const auto job = ask_slurm(status.allocation, copy_of_environment(), 3);
+  if (!job || !job->is_alive() || job->state == "COMPLETING") return "";
+  return fmt::format("the allocation {} {}", printable(status.allocation),
+                     job->is_suspended() ? "is suspended" : "lives on, so more steps may follow");
 }
 
 /// The answer to "will you finish in time?"
@@ -47,6 +36,7 @@ std::string verdict_of(const Status& status) {
   if (!status.time_left) return "";
   const std::string left = fmt::format("time limit in {}", duration_text(*status.time_left));
   const BarStatus* bar = last_to_end(status.bars);
+  if (stall_of(status) != nullptr) return left;
   if (bar == nullptr) return left + "; with no ETA there is no telling whether that is enough";
   if (bar->eta_high.value_or(*bar->eta) <= *status.time_left)
     return left + ": enough for what is running";
@@ -58,56 +48,53 @@ void print_report(const Status& status) {
   const auto print = [](const std::string& line) {
     if (!line.empty()) fmt::print("{}\n", line);
   };
-  print(joined({printable(status.job), joined({job_text(status), age_text(status)}, ", ")}, ": "));
+  print(joined({printable(status.job),
+                joined({job_text(status), standstill_text(status), age_text(status)}, ", ")},
+               ": "));
   print(tasks_text(status));
-  for (const BarStatus& bar : status.bars) {
-    print(bar.state == State::running ? progress_text(bar, EtaWriter().write(bar), status)
+  const std::vector<EtaText> etas = EtaWriters().write(status.bars);
+  for (std::size_t i = 0; i < etas.size(); ++i) {
+    const BarStatus& bar = status.bars[i];
+    print(bar.state == State::running ? progress_text(bar, etas[i], status)
                                       : end_text(bar, status));
   }
+  print(slurms_word_on(status));
   print(verdict_of(status));
   for (const Alert& alert : status.alerts) print(printable(alert.kind + ": " + alert.text));
 }
 
 std::string gist_of(const Status& status) {
   const BarStatus* bar = last_to_end(status.bars);
+  const auto running = std::ranges::find(status.bars, State::running, &BarStatus::state);
+  if (bar == nullptr && running != status.bars.end()) bar = &*running;
   if (bar == nullptr && !status.bars.empty()) bar = &status.bars.back();
   if (bar == nullptr) return "";
   const std::string eta = EtaWriter().write(*bar).figure;
-  return joined({title_of(*bar), percent_of(*bar), count_text(*bar, Digits::brief),
-                 printable(bar->unit), eta.empty() ? "" : "ETA " + eta},
-                " ");
+  std::string trouble = standstill_text(status);
+  if (const Alert* stall = stall_of(status); stall != nullptr && trouble.empty())
+    trouble = printable(stall->text);
+  return joined({joined({title_of(*bar), ended_short(*bar) ? "ended at" : "", percent_of(*bar),
+                         count_text(*bar, Digits::brief), printable(bar->unit),
+                         eta.empty() ? "" : "ETA " + eta},
+                        " "),
+                 trouble},
+                ", ");
 }
 
 }  // namespace
 
 int status(const std::string& target, bool as_json) {
-  Problems told;
-  const auto status = read_and_tell(target, told);
-  if (!status) throw_not_found(target);
+  Target job(target);
+  auto status = job.read(status_read_patience);
+  if (!status || is_last(*status))
+    status = job.read(status_read_patience);  // one read may miss a file
+  if (!status) job.throw_not_found();
   if (as_json) {
     fmt::print("{}\n", to_json(*status));
   } else {
     print_report(*status);
   }
   return 0;
-}
-
-int watch(const std::string& target, bool wait) {
-  const Config config = configure({}, variable);
-  Screen screen(Surface::from_environment(), config.display,
-                Log(config.log_interval, Log::Start::at_once));
-  Problems told;
-  for (bool seen = false;;) {
-    const Stopwatch reading{};
-    const auto status = read_and_tell(target, told);
-    if (!status && (seen || !wait)) throw_not_found(target);
-    if (status) screen.show(*status);
-    if (status && is_last(*status)) return status->state == State::done ? 0 : 1;
-    seen = status.has_value();
-    // A large array has many files, and the file server is everyone's.
-    std::this_thread::sleep_for(
-        std::chrono::duration<double>(std::max(0.3, 20 * reading.seconds())));
-  }
 }
 
 int list_jobs(bool as_json) {
@@ -130,14 +117,19 @@ int list_jobs(bool as_json) {
   if (!as_json && !jobs.empty()) fmt::print(row, "JOB", "STATE", "UPDATED", "PROGRESS");
   Problems problems;
   for (const auto& [updated, job] : jobs) {
-    std::vector<Run> runs = read_runs(job, now, problems);
+    std::vector<Run> runs;
+    try {
+      runs = read_runs(job, now, problems);
+    } catch (const TransientError& error) {
+      problems.insert(error.what());
+    }
     if (runs.empty()) continue;
     Status status = overview_of(std::move(runs));
     if (status.job.empty()) status.job = job.stem();
     if (as_json) {
       fmt::print("{}\n", to_json(status));
     } else {
-      fmt::print(row, printable(status.job), name_of(status.state), duration_text(now - updated),
+      fmt::print(row, printable(status.job), state_text(status), duration_text(now - updated),
                  gist_of(status));
     }
   }

@@ -4,12 +4,10 @@
 
 namespace rankbar::cli {
 
-// `rankbar status` and `rankbar watch`. Each returns the exit code, or throws std::runtime_error.
+// `rankbar status`. Each returns the exit code, or throws std::runtime_error.
 // A target is a job id, an array task such as 812_3, or the path of a status file.
 
 int status(const std::string& target, bool as_json);
-/// `wait` is for a job that has yet to start.
-int watch(const std::string& target, bool wait);
 /// The user's recent jobs, newest first.
 int list_jobs(bool as_json);
 

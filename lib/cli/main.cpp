@@ -3,6 +3,7 @@
 
 #include "cli/look.hpp"
 #include "cli/pipe.hpp"
+#include "cli/watch.hpp"
 #include "record/limits.hpp"
 #include "status/wording.hpp"
 
@@ -29,7 +30,9 @@ CLI::App* add_pipe(CLI::App& app, PipeOptions& options) {
   pipe->add_option("--name", options.name, "The bar's name; give each pipe of a job its own")
       ->check(short_enough)
       ->capture_default_str();
-  pipe->add_flag("--bytes", options.bytes, "Count bytes, not lines");
+  CLI::Option* bytes = pipe->add_flag("--bytes", options.bytes, "Count bytes, not lines");
+  pipe->add_flag("-0,--null", options.null, "Count records that end in NUL, not lines")
+      ->excludes(bytes);
   pipe->add_option("--total", options.bar.total,
                    "Lines or bytes of this task; with --work queue, of all")
       ->transform(count);
@@ -59,10 +62,12 @@ int run(int argc, char** argv) {
 
   std::string target;
   bool as_json = false;
-  bool wait = false;
+  WatchOptions watch_options;
   CLI::App* watching =
       app.add_subcommand("watch", "Follow a job until it ends; exits with 0 if it is done");
-  watching->add_flag("--wait", wait, "Wait for a job that has not started");
+  watching->add_flag("--wait", watch_options.wait, "Wait for a job that has not started");
+  watching->add_flag("--all-steps", watch_options.all_steps,
+                     "Stay for as long as the job's SLURM allocation lives");
   CLI::App* asking = app.add_subcommand("status", "Say how a job stands");
   asking->add_flag("--json", as_json, "As one line of JSON for each job");
   for (CLI::App* command : {watching, asking}) {
@@ -76,8 +81,11 @@ int run(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : 2;
   }
   if (piping->parsed()) return pipe(pipe_options);
-  if (target.empty() && wait) throw std::runtime_error("watch --wait needs a job");
-  if (watching->parsed() && !target.empty()) return watch(target, wait);
+  if (target.empty() && (watch_options.wait || watch_options.all_steps)) {
+    throw std::runtime_error(watch_options.wait ? "watch --wait needs a job"
+                                                : "watch --all-steps needs a job");
+  }
+  if (watching->parsed() && !target.empty()) return watch(target, watch_options);
   const int code = target.empty() ? list_jobs(as_json) : status(target, as_json);
   if (std::fflush(stdout) != 0)
     throw std::system_error(errno, std::generic_category(), "cannot write standard output");

@@ -10,6 +10,21 @@ namespace {
 
 bool is_running(const Run& run) { return run.status.state == State::running; }
 
+/// Each run numbers its alerts from 1. They are told apart by the order in which the runs began.
+void renumber_alerts(std::vector<Run>& runs) {
+  std::ranges::sort(runs, {}, [](const Run& run) { return run.status.time - run.status.elapsed; });
+  std::int64_t first_id = 0;
+  for (Run& run : runs) {
+    for (Alert& alert : run.status.alerts) alert.id = first_id + (alert.id & 0xFFFFF);
+    first_id += 1 << 20;
+  }
+}
+
+bool same_allocation(const Status& one, const Status& other) {
+  return !one.allocation.empty() && one.allocation == other.allocation &&
+         one.attempt == other.attempt;
+}
+
 Status overview_of_array(std::vector<Run> runs) {
   // Under one RANKBAR_JOB, a smaller array retries some tasks, and one as large starts afresh.
   const auto size_then_id = [](const Run& run) {
@@ -39,6 +54,7 @@ Status overview_of_array(std::vector<Run> runs) {
 Status side_by_side(std::vector<Run> runs) {
   constexpr double coarsest_timestamp = 1;
   const auto began = [](const Run& run) { return run.written_at - run.status.elapsed; };
+  renumber_alerts(runs);
   std::ranges::sort(runs, std::greater{},
                     [](const Run& run) { return std::pair(is_running(run), run.written_at); });
   Status all = runs.front().status;
@@ -50,16 +66,27 @@ Status side_by_side(std::vector<Run> runs) {
       const auto [latest, is_new] = latest_began.try_emplace(bar.name, began(*run));
       return !is_new && !is_running(*run) && run->written_at < latest->second + coarsest_timestamp;
     });
-    if (status.bars.empty()) continue;
+    const bool shown = !status.bars.empty() || is_running(*run);
+    if (shown || same_allocation(all, status))
+      all.elapsed = std::max(all.elapsed, runs.front().written_at - began(*run));
+    if (!shown) continue;
     all.bars.insert(all.bars.begin(), status.bars.begin(), status.bars.end());
     all.ranks = std::max(all.ranks, status.ranks);
-    all.elapsed = std::max(all.elapsed, runs.front().written_at - began(*run));
     // A failure that no later run has made good stands.
-    if (all.state == State::done) all.state = status.state;
+    if (all.state == State::done) {
+      all.state = status.state;
+      all.unknown_state = status.unknown_state;
+      all.host = status.host;
+      all.pid = status.pid;
+      all.age = status.age;
+    }
+    // What a run that has ended said of its counts is still true, but not that it is stuck.
+    std::ranges::copy_if(status.alerts, std::back_inserter(all.alerts), [&](const Alert& alert) {
+      return is_running(*run) || alert.kind == "overrun" || alert.kind == "ran_out";
+    });
     if (!is_running(*run)) continue;
     all.hardware.clear();  // it covers only one of the runs
     all.age = std::max(all.age, status.age);
-    all.alerts.insert(all.alerts.end(), status.alerts.begin(), status.alerts.end());
   }
   return all;
 }

@@ -41,7 +41,9 @@ void count_through(const PipeOptions& options) {
   } closing{detail::join_environment({.name = options.name}, {.patience = 60})};
   const Bar bar = closing.job.bar(options.name, options.bar);
   std::int64_t count = options.bar.initial.value_or(0);
-  copy_through(!options.bytes, [&](std::size_t bytes, std::size_t lines) {
+  const std::optional<char> record_end =
+      options.bytes ? std::nullopt : std::optional(options.null ? '\0' : '\n');
+  copy_through(record_end, [&](std::size_t bytes, std::size_t lines) {
     const auto items = static_cast<std::int64_t>(options.bytes ? bytes : lines);
     count += items;
     bar.add(items);
@@ -58,7 +60,7 @@ void count_through(const PipeOptions& options) {
 
 int pipe(PipeOptions options) {
   BarOptions& bar = options.bar;
-  if (bar.unit.empty()) bar.unit = options.bytes ? "B" : "lines";
+  if (bar.unit.empty()) bar.unit = options.bytes ? "B" : (options.null ? "records" : "lines");
   refuse_to_copy_onto_input();
   if (const auto size = size_of_input();
       size && !bar.total && !bar.source && bar.work != Work::queue) {

@@ -9,6 +9,7 @@ namespace rankbar::cli {
 struct PipeOptions {
   std::string name = "pipe";
   bool bytes = false;
+  bool null = false;  // records end in NUL
   BarOptions bar{.unit = ""};
 };
 

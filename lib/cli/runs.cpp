@@ -7,6 +7,7 @@
 #include "estimate/summary.hpp"
 #include "job/postbag.hpp"
 #include "output/output.hpp"
+#include "status/claims.hpp"
 #include "status/reading.hpp"
 #include "transport/directory.hpp"
 
@@ -16,41 +17,81 @@ namespace {
 namespace fs = std::filesystem;
 using namespace detail;
 
+std::vector<Arrival> letters_in(const fs::path& folder, std::string_view suffix, double now,
+                                Problems& problems) {
+  Post post = Directory(folder, suffix).collect();
+  if (post.incomplete)
+    throw TransientError(fmt::format(R"(a file in "{}" cannot be read)", folder.native()));
+  problems.insert(post.problems.begin(), post.problems.end());
+  std::vector<Arrival> letters;
+  for (Delivery& delivery : post.deliveries) {
+    const double tried_at = now - delivery.age.value_or(0);
+    letters.push_back(arrival_of(std::move(delivery), tried_at));
+  }
+  return letters;
+}
+
+/// A job with rounds whose rank 0 has stopped writing is not over while other ranks still write.
+void blame_rank_0(Status& status, const fs::path& folder, double now, Problems& problems) {
+  const auto is_alive = [&](const Arrival& arrival) {
+    return arrival.letter.report.rank != 0 && !is_last(arrival.letter) &&
+           now - arrival.time < lifetime_of(arrival.sign.period) &&
+           arrival.time > now - status.age + lifetime_of(status.period);
+  };
+  if (std::ranges::none_of(letters_in(folder, supplement_suffix, now, problems), is_alive)) return;
+  Roster roster;
+  if (!status.host.empty()) roster.set(0, status.host, status.pid);
+  const Finding finding = silence_of({0}, status.age, {{}, {}, roster, status.ranks});
+  status.alerts = Watch().update(0, {finding}, roster);
+  keep_running(status);
+}
+
 /// Rank 0 may have ended before the others, or not have started yet. Its last Status, if there is
 /// one, gives what the letters do not hold.
 std::optional<Run> read_letters(const fs::path& folder, double now,
                                 const std::optional<Run>& published, Problems& problems) {
-  Post post = Directory(folder, letter_suffix).collect();
-  problems.insert(post.problems.begin(), post.problems.end());
-  if (post.deliveries.empty()) return std::nullopt;
+  std::vector<Arrival> letters = letters_in(folder, letter_suffix, now, problems);
+  if (letters.empty()) return std::nullopt;
   Run run = published.value_or(Run{});
   Status& status = run.status;
-  status.ranks = post.deliveries.front().letter.ranks;
+  status.ranks = letters.front().letter.ranks;
 
   Labels labels;
   Roster roster;
   Postbag postbag(status.ranks, labels, roster);
   double newest = 0;
-  for (Delivery& delivery : post.deliveries) {
-    if (delivery.letter.ranks != status.ranks) continue;
-    const double written_at = now - delivery.age.value_or(0);
-    newest = std::max(newest, written_at);
-    status.period = std::max(status.period, delivery.letter.period);
-    postbag.put(std::move(delivery.letter), written_at);
+  for (Arrival& arrival : letters) {
+    if (arrival.letter.ranks != status.ranks) continue;
+    newest = std::max(newest, arrival.time);
+    status.period = std::max(status.period, arrival.letter.period);
+    postbag.put(std::move(arrival));
   }
-  const Postbag::View view = postbag.view(now, 0, now);
+  // When the whole job was stopped, some ranks' letters lapse a moment before the others'.
+  Postbag::View view = postbag.view(now, {.until = now});
+  if (view.alive > 0) view = postbag.view(now, {.until = newest});
+  // Processes that never opened a bar leave letters only so that rank 0 does not wait for them.
+  if (!published && view.merged.of<BarRecord>().empty() && view.alive == 0) return std::nullopt;
   status.bars = summarize(view.merged, labels, status.ranks);
   status.age = view.coverage.age;
   status.alerts.clear();
   for (const BarStatus& bar : status.bars) status.elapsed = std::max(status.elapsed, bar.elapsed);
   run.written_at = std::max(run.written_at, newest);
-  status.time = run.written_at;
+  if (!published) status.time = run.written_at;
+  if (published) {
+    status.time += run.written_at - published->written_at;
+    status.elapsed = published->status.elapsed + run.written_at - published->written_at;
+  }
   if (view.alive > 0) {
     status.state = State::running;
     if (const std::vector<int>& silent = view.coverage.silent; !silent.empty()) {
       const Finding finding =
           silence_of(silent, view.coverage.silent_for, {view.merged, labels, roster, status.ranks});
       status.alerts = Watch().update(0, {finding}, roster);
+      drop_etas(status.bars);
+    } else if (view.coverage.complete) {
+      const auto stall = find_stall({view.merged, labels, roster, status.ranks});
+      if (stall) status.alerts = Watch().update(0, {*stall}, roster, true);
+      if (stall) drop_etas(status.bars);
     }
   } else if (!published && view.unheard > 0 && now - newest < RunFolder::open_for) {
     status.state = State::idle;  // rank 0 may yet come
@@ -65,13 +106,17 @@ std::optional<Run> read_letters(const fs::path& folder, double now,
 std::optional<Run> read_run(const fs::path& folder, double now, Problems& problems) {
   std::optional<Run> run;
   try {
-    if (fs::exists(folder / status_name)) run = read_status_file(folder / status_name, now);
+    const fs::path path = folder / status_name;
+    if (std::ranges::count(all_entries_of(folder), path) > 0) run = read_status_file(path, now);
+  } catch (const TransientError&) {
+    throw;
   } catch (const std::runtime_error& error) {
     problems.insert(error.what());
   }
-  if (run && (run->status.state == State::running || run->status.state == State::done)) return run;
-  auto from_letters = read_letters(folder, now, run, problems);
-  return from_letters ? from_letters : run;
+  if (run && run->status.state != State::stale && run->status.state != State::failed) return run;
+  if (auto from_letters = read_letters(folder, now, run, problems)) return from_letters;
+  if (run && run->status.state == State::stale) blame_rank_0(run->status, folder, now, problems);
+  return run;
 }
 
 }  // namespace
@@ -88,21 +133,28 @@ Run read_status_file(const fs::path& path, double now) try {
   }
   status.age += quiet;
   if (status.time_left) status.time_left = std::max(0.0, *status.time_left - quiet);
-  if (quiet > lifetime_of(status.period)) {
+  // An earlier release kept the ETA through a stall. And a writer with a full disk is alive.
+  const bool outdated = quiet > lifetime_of(status.period);
+  if (outdated || stall_of(status) != nullptr) drop_etas(status.bars);
+  if (outdated) drop_rates(status.bars);
+  if (outdated && now - version.failed_at > lifetime_of(status.period) &&
+      status.unknown_state.empty()) {
     status.state = State::stale;
     status.time_left.reset();
     lose_track(status.bars);
   }
   return run;
+} catch (const TransientError& error) {
+  throw TransientError(fmt::format(R"("{}" {})", path.native(), error.what()));
 } catch (const std::runtime_error& error) {
   throw std::runtime_error(fmt::format(R"("{}" {})", path.native(), error.what()));
 }
 
 std::vector<Run> read_runs(const fs::path& job_folder, double now, Problems& problems) {
   std::vector<Run> runs;
-  for (const fs::path& folder : entries_of(job_folder)) {
-    std::error_code ignored;
-    if (!fs::is_directory(folder, ignored)) {
+  for (const fs::path& folder : all_entries_of(job_folder)) {
+    std::error_code error;
+    if (!fs::is_directory(folder, error) && !error) {
       problems.insert(
           fmt::format(R"("{}" is ignored: it is not a file of rankbar's)", folder.native()));
     } else if (auto run = read_run(folder, now, problems)) {

@@ -1,7 +1,8 @@
 #pragma once
 
 // Reads what jobs have published. A file that cannot be used is passed over with a sentence in
-// `problems`.
+// `problems`. A read that fails for the moment throws TransientError, since what is left without
+// that file could look like a whole job.
 
 #include <filesystem>
 #include <set>

@@ -1,6 +1,12 @@
 #include "cli/target.hpp"
 
+#include <fmt/format.h>
+
 #include "cli/overview.hpp"
+#include "status/wording.hpp"
+#include "system/clock.hpp"
+#include "system/file.hpp"
+#include "system/thread.hpp"
 #include "transport/folders.hpp"
 
 namespace rankbar::cli {
@@ -14,6 +20,8 @@ fs::path shared_directory() {
     throw std::runtime_error("HOME is not set; set RANKBAR_DIR to the folder that the job uses");
   return *root;
 }
+
+namespace {
 
 std::optional<Status> read_target(const std::string& target, Problems& problems) {
   std::error_code ignored;
@@ -37,6 +45,35 @@ std::optional<Status> read_target(const std::string& target, Problems& problems)
     return !run.status.task || std::to_string(run.status.task->id) != target.substr(split + 1);
   });
   return runs.empty() ? std::nullopt : std::optional(side_by_side(std::move(runs)));
+}
+
+}  // namespace
+
+void tell(const Problems& problems, Problems& told) {
+  for (const std::string& problem : problems) {
+    if (told.insert(problem).second) fmt::print(stderr, "rankbar: {}\n", printable(problem));
+  }
+}
+
+std::optional<Status> Target::read(double patience) {
+  Wakeup nap;
+  for (const Stopwatch waited{};; nap.sleep(std::max(0.1, waited.seconds() / 10))) {
+    try {
+      Problems problems;
+      auto status = read_target(name_, problems);
+      tell(problems, told_);
+      return status;
+    } catch (const TransientError& error) {
+      if (waited.seconds() > patience) throw;
+      if (waited.seconds() > 3) tell({error.what() + std::string("; trying again")}, told_);
+    }
+  }
+}
+
+void Target::throw_not_found() const {
+  throw std::runtime_error(fmt::format(
+      R"("{}" is neither a status file nor a job that has reported in "{}"; it may not have started, or may use another RANKBAR_DIR)",
+      name_, shared_directory().native()));
 }
 
 }  // namespace rankbar::cli

@@ -11,8 +11,25 @@ namespace rankbar::cli {
 /// The shared directory. Throws std::runtime_error if there is no telling where it is.
 std::filesystem::path shared_directory();
 
-/// Nothing if nothing has been published under that name. Throws std::runtime_error for a status
-/// file that cannot be used.
-std::optional<Status> read_target(const std::string& target, Problems& problems);
+/// Reads a job by its id, an array task such as 812_3, or a status file, again and again.
+class Target {
+ public:
+  explicit Target(std::string name) : name_(std::move(name)) {}
+
+  const std::string& name() const { return name_; }
+
+  /// Nothing if nothing has been published under that name. Each problem is told once, on standard
+  /// error. A read that fails is tried again for `patience` seconds. Throws std::runtime_error
+  /// after that, and for a status file that cannot be used.
+  std::optional<Status> read(double patience);
+  [[noreturn]] void throw_not_found() const;
+
+ private:
+  std::string name_;
+  Problems told_;
+};
+
+/// Prints the problems that are not yet in `told`.
+void tell(const Problems& problems, Problems& told);
 
 }  // namespace rankbar::cli

@@ -24,10 +24,14 @@ struct Metric {
   std::shared_ptr<std::atomic<double>> value;
 };
 
-/// One rank's part in one pass of a bar. Its Bar and, while it runs, the Registry share it.
+/// The sum of two threads' parts in one pass.
+PassSample joined(PassSample all, const PassSample& part);
+
+/// One Bar's part in one pass. That Bar and, while it runs, the Registry share it.
 struct Pass {
-  Pass(std::shared_ptr<Registry> owner, Key bar, std::shared_ptr<Doorbell> doorbell)
-      : tally(std::move(doorbell)), registry(std::move(owner)), key(bar) {}
+  Pass(std::shared_ptr<Registry> owner, Key bar, std::uintptr_t opened_by,
+       std::shared_ptr<Doorbell> doorbell)
+      : tally(std::move(doorbell)), registry(std::move(owner)), key(bar), opener(opened_by) {}
 
   /// As of now. The caller holds the registry's mutex.
   PassSample sample() const;
@@ -35,9 +39,11 @@ struct Pass {
   Tally tally;
   const std::shared_ptr<Registry> registry;
   const Key key;
+  const std::uintptr_t opener;  // a thread, or one of Python's tasks
   const int exceptions_at_open = std::uncaught_exceptions();
   /// Added to the tally's covered amount. Written by `cover_to`, read by whoever samples.
   std::atomic<double> covered_offset{0};
+  std::atomic<std::uint64_t> positions_given{0};  // likewise; only its changes matter
 
   // Guarded by the registry's mutex.
   PassSample settled;  // all that the tallies do not hold

@@ -40,7 +40,8 @@ bool Registry::admits(std::string_view name, const BarOptions& options, Key key)
                   fmt::format("a job has at most {} bar names; open a name again for its next pass",
                               limits::bar_names));
   }
-  if ((known == names_.end() || !known->second.running) && running_ == limits::running_bars) {
+  if ((known == names_.end() || known->second.running.empty()) &&
+      running_ == limits::running_bars) {
     return refuse("running", fmt::format("a rank runs at most {} bars at once; finish some first",
                                          limits::running_bars));
   }
@@ -83,32 +84,61 @@ PassSample Registry::settle(std::string_view name, const BarOptions& options, co
           .opened_at = surroundings_->now()};
 }
 
-std::shared_ptr<Pass> Registry::open(std::string_view name, const BarOptions& options,
-                                     Shown shown) {
+PassSample Registry::running_sample(const Name& name) {
+  std::optional<PassSample> all = name.ended_parts;
+  for (const auto& part : name.running) all = all ? joined(*all, part->sample()) : part->sample();
+  return all.value_or(PassSample{});
+}
+
+bool Registry::may_join(const Name& name, const BarOptions& options) {
+  if (name.running.empty()) return false;
+  const PassSample pass = running_sample(name);
+  return pass.work == options.work && pass.unit == key_of(Named::unit, options.unit) &&
+         pass.pass == options.pass.value_or(pass.pass) && pass.total != pass.count();
+}
+
+void Registry::begin_pass(Key key, std::string_view name, const BarOptions& options, Pass& pass) {
+  const auto [found, is_new] = names_.try_emplace(key);
+  Name& entry = found->second;
+  while (!entry.running.empty()) end_locked(*entry.running.back(), false);
+  end_draining(entry);
+  pass.settled = settle(name, options, is_new ? nullptr : &entry);
+  label(Named::bar, name);
+  active_.insert(key);
+  if (is_new) {
+    entry.first_opened = pass.settled.opened_at;
+  } else {
+    entry.previous = std::move(entry.ended);
+  }
+  entry.device.begin_pass();
+  ++running_;
+  captions_.erase(key);
+}
+
+std::shared_ptr<Pass> Registry::open(std::string_view name, const BarOptions& options, Shown shown,
+                                     std::uintptr_t opener) {
   if (!fits("bar", name) || !fits("unit", options.unit)) return nullptr;
   const Key key = key_of(Named::bar, name);
-  auto pass = std::make_shared<Pass>(shared_from_this(), key, doorbell_);
+  auto pass = std::make_shared<Pass>(shared_from_this(), key, opener, doorbell_);
   {
     const std::lock_guard lock(mutex_);
     if (!admits(name, options, key)) return nullptr;
-    const auto found = names_.find(key);
-    Name* known = found == names_.end() ? nullptr : &found->second;
-    if (known != nullptr && known->running) end_locked(*known->running, false);
-    if (known != nullptr) end_draining(*known);
-    pass->settled = settle(name, options, known);
-    label(Named::bar, name);
-    Name& entry = names_[key];
-    active_.insert(key);
-    if (known != nullptr) {
-      entry.previous = std::move(entry.ended);
-    } else {
-      entry.first_opened = pass->settled.opened_at;
+    const auto known = names_.find(key);
+    if (known != names_.end()) {
+      const auto& parts = known->second.running;
+      const auto own = std::ranges::find(parts, opener, &Pass::opener);
+      if (own != parts.end()) end_locked(**own, false);
     }
-    entry.running = pass;
-    entry.device.begin_pass();
-    ++running_;
-    captions_.erase(key);
-    if (shown == Shown::no) captions_[key].hidden = true;
+    if (known != names_.end() && may_join(known->second, options)) {
+      const PassSample& first = known->second.running.front()->settled;
+      pass->settled = settle(name, options, nullptr);
+      pass->settled.pass = first.pass;
+      pass->settled.opened_at = first.opened_at;
+    } else {
+      begin_pass(key, name, options, *pass);
+      if (shown == Shown::no) captions_[key].hidden = true;
+    }
+    names_.at(key).running.push_back(pass);
   }
   surroundings_->pass_changed(false);
   return pass;
@@ -116,17 +146,23 @@ std::shared_ptr<Pass> Registry::open(std::string_view name, const BarOptions& op
 
 void Registry::end_locked(Pass& pass, bool failed) {
   Name& name = names_.at(pass.key);
-  name.ended = pass.sample();
-  name.ended.ended_at = pass.settled.ended_at = surroundings_->now();
-  name.ended.failed = failed;
-  if (failed) {
+  PassSample part = pass.sample();
+  part.failed = failed;
+  name.ended_parts = name.ended_parts ? joined(*name.ended_parts, part) : std::move(part);
+  const double now = surroundings_->now();
+  pass.settled.ended_at = now;
+  std::erase_if(name.running, [&](const auto& one) { return one.get() == &pass; });  // may free it
+  if (!name.running.empty()) return;
+
+  name.ended = *std::exchange(name.ended_parts, std::nullopt);
+  name.ended.ended_at = now;
+  if (name.ended.failed) {
     name.ended.added = saturating_add(name.ended.added, name.device.reached());
   } else if (!name.device.words.empty()) {
-    name.device.observe(*name.ended.ended_at, true);
+    name.device.observe(now, true);
     name.draining = true;
   }
   --running_;
-  name.running.reset();  // may destroy `pass`
 }
 
 void Registry::end_draining(Name& name) {
@@ -140,8 +176,8 @@ void Registry::end_draining(Name& name) {
 PassSample Registry::latest_of(Name& name, double now) {
   name.device.observe(now);
   if (name.draining && !name.device.in_flight(now)) end_draining(name);
-  if (!name.running && !name.draining) return name.ended;
-  PassSample sample = name.running ? name.running->sample() : name.ended;
+  if (name.running.empty() && !name.draining) return name.ended;
+  PassSample sample = name.draining ? name.ended : running_sample(name);
   sample.added = saturating_add(sample.added, name.device.reached());
   sample.ended_at.reset();
   return sample;
@@ -156,14 +192,29 @@ void Registry::end(Pass& pass, bool failed) {
   surroundings_->pass_changed(true);
 }
 
-void Registry::set_total(Pass& pass, Count total) {
-  if (total < 0) {
+void Registry::set_total(Pass& pass, std::optional<Count> total) {
+  if (total && *total < 0) {
     surroundings_->warn("total",
-                        fmt::format("set_total({}) is ignored; a total is 0 or more", total));
+                        fmt::format("set_total({}) is ignored; a total is 0 or more", *total));
     return;
   }
   const std::lock_guard lock(mutex_);
   pass.settled.total = total;
+  if (!total && std::exchange(pass.settled.fractional, false)) pass.settled.source.reset();
+}
+
+void Registry::count_fractions(Pass& pass, double total) {
+  if (!(total >= 0 && std::isfinite(total))) return;
+  const std::lock_guard lock(mutex_);
+  pass.settled.source = total;
+  pass.settled.fractional = true;
+}
+
+void Registry::set_style(Pass& pass, bool leave, int divisor) {
+  const std::lock_guard lock(mutex_);
+  if (pass.settled.ended_at) return;
+  captions_[pass.key].leave = leave;
+  captions_[pass.key].divisor = divisor;
 }
 
 void Registry::set_label(Pass& pass, std::string_view label) {
@@ -238,13 +289,26 @@ void Registry::fail() {
   failed_ = true;
 }
 
+void Registry::end_all() {
+  for (const Key key : active_) {
+    Name& name = names_.at(key);
+    while (!name.running.empty()) {
+      Pass& pass = *name.running.back();
+      end_locked(pass, failed_ || std::uncaught_exceptions() > pass.exceptions_at_open);
+    }
+    end_draining(name);
+  }
+}
+
+void Registry::defer() {
+  const std::lock_guard lock(mutex_);
+  end_all();
+  deferred_ = true;
+}
+
 void Registry::close() {
   const std::lock_guard lock(mutex_);
-  for (const Key key : active_) {
-    const std::shared_ptr<Pass> pass = names_.at(key).running;
-    if (pass) end_locked(*pass, failed_ || std::uncaught_exceptions() > pass->exceptions_at_open);
-    end_draining(names_.at(key));
-  }
+  end_all();
   closed_ = true;
 }
 
@@ -253,11 +317,11 @@ void Registry::ring() {
   doorbell_->ringing.store(true);
   const std::lock_guard lock(mutex_);
   for (const Key key : active_) {
-    const std::shared_ptr<Pass>& pass = names_.at(key).running;
-    if (!pass) continue;
-    pass->tally.divert();
-    for (const Metric& metric : pass->metrics) {
-      if (metric.tally) metric.tally->divert();
+    for (const std::shared_ptr<Pass>& pass : names_.at(key).running) {
+      pass->tally.divert();
+      for (const Metric& metric : pass->metrics) {
+        if (metric.tally) metric.tally->divert();
+      }
     }
   }
 }
@@ -266,6 +330,7 @@ RankSample Registry::sample() {
   const std::uint32_t phase = phases::present();
   const std::lock_guard lock(mutex_);
   RankSample sample{.time = surroundings_->now(), .closed = closed_, .failed = failed_};
+  sample.deferred = deferred_ && !closed_;
   for (const Key key : active_) {
     Name& name = names_.at(key);
     sample.bars.push_back({key, name.first_opened, latest_of(name, sample.time), name.previous});
@@ -278,7 +343,7 @@ RankSample Registry::sample() {
   sample.labels = std::exchange(new_labels_, {});
   std::erase_if(active_, [&](Key key) {
     const Name& name = names_.at(key);
-    return !name.running && !name.draining;
+    return name.running.empty() && !name.draining;
   });
   return sample;
 }

@@ -36,6 +36,8 @@ struct Caption {
   Count pass = 0;  // that the label is for
   std::string label;
   bool hidden = false;
+  bool leave = true;  // whether it is still shown once it is done
+  int divisor = 0;    // as in BarStatus
 };
 using Captions = std::map<Key, Caption>;
 
@@ -50,12 +52,17 @@ class Registry : public std::enable_shared_from_this<Registry> {
 
   Surroundings& surroundings() const { return *surroundings_; }
 
-  /// Null, after a warning, past a limit or once closed.
+  /// Starts the name's next pass, or joins the one that another `opener` is at work in. Null, after
+  /// a warning, past a limit or once closed.
   std::shared_ptr<Pass> open(std::string_view name, const BarOptions& options,
-                             Shown shown = Shown::yes);
+                             Shown shown = Shown::yes, std::uintptr_t opener = this_thread());
+  /// The pass ends when all who have joined it have ended their parts.
   void end(Pass& pass, bool failed);
-  void set_total(Pass& pass, Count total);
+  void set_total(Pass& pass, std::optional<Count> total);
+  /// Makes the pass `fractional`, with this exact total.
+  void count_fractions(Pass& pass, double total);
   void set_label(Pass& pass, std::string_view label);
+  void set_style(Pass& pass, bool leave, int divisor);
   /// Takes a range's length as the total, if nothing says that the pass is longer.
   void suggest_total(Pass& pass, Count length);
   /// Empty past a limit or once the pass has ended.
@@ -73,6 +80,8 @@ class Registry : public std::enable_shared_from_this<Registry> {
 
   /// An exception is taking the Job's owner away.
   void fail();
+  /// Ends every pass, but leaves open whether the rank will close or fail.
+  void defer();
   /// Ends every pass, and refuses new ones.
   void close();
   bool closed() const { return closed_; }
@@ -90,8 +99,9 @@ class Registry : public std::enable_shared_from_this<Registry> {
  private:
   struct Name {
     double first_opened = 0;
-    std::shared_ptr<Pass> running;
-    PassSample ended;  // the latest pass, unless one is running
+    std::vector<std::shared_ptr<Pass>> running;  // the parts of one pass
+    std::optional<PassSample> ended_parts;       // of that pass
+    PassSample ended;                            // the latest pass, unless one is running
     std::optional<PassSample> previous;
     DeviceTally device;
     /// The host has ended the pass, but `ended` still lacks what the GPU is counting.
@@ -101,7 +111,11 @@ class Registry : public std::enable_shared_from_this<Registry> {
   bool admits(std::string_view name, const BarOptions& options, Key key);
   bool fits(std::string_view what, std::string_view name);
   PassSample settle(std::string_view name, const BarOptions& options, const Name* known);
+  static PassSample running_sample(const Name& name);
+  static bool may_join(const Name& name, const BarOptions& options);
+  void begin_pass(Key key, std::string_view name, const BarOptions& options, Pass& pass);
   void end_locked(Pass& pass, bool failed);
+  void end_all();
   void end_draining(Name& name);
   PassSample latest_of(Name& name, double now);
   Key label(Named kind, std::string_view text, Key bar = 0);
@@ -122,6 +136,7 @@ class Registry : public std::enable_shared_from_this<Registry> {
   std::vector<Key> phase_keys_;
   std::atomic<bool> closed_{false};  // written under the mutex, read by any thread
   bool failed_ = false;
+  bool deferred_ = false;
 };
 
 }  // namespace rankbar::detail

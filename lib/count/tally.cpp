@@ -12,6 +12,13 @@ constinit Cells cells_of_nothing{};
 
 }  // namespace
 
+double moderated(double number) noexcept {
+  if (is_moderate(number)) return number;
+  const auto bits = std::bit_cast<std::uint64_t>(number);
+  if (!is_finite(number) || (bits >> 52 & 0x7FF) < 1023) return 0;
+  return bits >> 63 != 0 ? -0x1p499 : 0x1p499;
+}
+
 inline namespace cells_v1 {
 
 Cells& no_cells() noexcept { return cells_of_nothing; }
@@ -40,16 +47,19 @@ Cell* Tally::own_cell(std::uintptr_t thread) noexcept {
 
 void Tally::add_slowly(std::int64_t count, double covered) noexcept {
   const std::uintptr_t thread = this_thread();
+  const bool answers = doorbell_ && doorbell_->thread == thread;
+  const bool always = answers && doorbell_->always.load(relaxed);
+  covered = moderated(covered);
   if (Cell* cell = own_cell(thread)) {
     bump(cell->count, static_cast<std::uint64_t>(count));
     bump(cell->covered, covered);
-    cell->key.store(thread, relaxed);  // a ring that this undoes is repeated
+    // May overwrite a poll request; rankbar's thread reissues it.
+    if (!always) cell->key.store(thread, relaxed);
   } else {
     shared_.count.fetch_add(static_cast<std::uint64_t>(count), relaxed);
     if (covered != 0) shared_.covered.fetch_add(covered, relaxed);
   }
-  if (doorbell_ && doorbell_->thread == thread && doorbell_->ringing.load()) {
-    doorbell_->ringing.store(false);
+  if (always || (answers && doorbell_->ringing.load() && doorbell_->ringing.exchange(false))) {
     doorbell_->work();
   }
 }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -20,7 +21,18 @@ struct Doorbell {
   const std::function<void()> work;  // must not throw
   /// Set by rankbar's thread, cleared by `thread`.
   std::atomic<bool> ringing{false};
+  /// Has `work` called at every add(), in a process that has no thread of rankbar's. Set before the
+  /// first bar is opened, and read by any thread.
+  std::atomic<bool> always{false};
 };
+
+/// Unlike std::isfinite, it raises no trap for a signalling NaN.
+inline bool is_finite(double number) noexcept {
+  return (std::bit_cast<std::uint64_t>(number) >> 52 & 0x7FF) != 0x7FF;
+}
+
+/// The nearest number for which `is_moderate` holds, or zero for one that is tiny or not finite.
+double moderated(double number) noexcept;
 
 /// One count and one covered amount, spread over the threads that add to them.
 class Tally : public Cells {

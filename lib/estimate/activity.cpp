@@ -7,8 +7,6 @@ namespace {
 
 constexpr double least_patience = 120;
 constexpr double first_step_grace = 10;  // compiling or loading a checkpoint has no precedent
-/// Samples come at least once a second. After a longer break the whole process was suspended.
-constexpr double suspension = 5;
 
 bool at_rest(const PassSample& pass) {
   if (pass.ended_at) return true;
@@ -22,7 +20,7 @@ bool untouched(const PassSample& pass) { return pass.added == 0 && !pass.ended_a
 }  // namespace
 
 void Activity::observe(const RankSample& sample, std::span<const BarSample* const> moved) {
-  if (sample.time - now_ > suspension) moved_at_ += sample.time - now_;
+  moved_at_ += sample.suspended;
   now_ = sample.time;
   const bool was_running = running_;
   running_ = std::ranges::any_of(sample.bars, [](auto& bar) { return !bar.latest.ended_at; });
@@ -39,6 +37,7 @@ void Activity::observe(const RankSample& sample, std::span<const BarSample* cons
   // A lockstep rank may be waiting for another, a queue's worker may have nothing to draw, and a
   // rank that never counts may be a coordinator.
   answerable_ = pass.work == Work::shard && (!untouched(pass) || pass.total || pass.source);
+  expected_ = pass.work == Work::lockstep || (!waiting_ && (answerable_ || !untouched(pass)));
 }
 
 void Activity::learn(double gap) {
@@ -76,7 +75,9 @@ JobRecord Activity::share(int rank) const {
   const double quiet = now_ - moved_at_;
   job.counts.running = 1;
   job.counts.busy = busy() ? 1 : 0;
+  job.counts.expected = expected_ ? 1 : 0;
   job.live.quiet = quiet;
+  job.live.usual_gap = gaps_ > 0 ? usual_gap_ : first_gap_;
   job.live.patience = patience();
   if (busy() && answerable_ && quiet > patience()) {
     job.counts.stalled = 1;

@@ -35,6 +35,7 @@ class Activity {
   bool waiting_ = false;
   bool first_step_ = false;
   bool answerable_ = false;  // its own standstill would mean something while others go on
+  bool expected_ = false;    // or while they cannot be heard
 
   double usual_gap_ = 0;
   double gaps_ = 0;           // since the last first step

@@ -4,6 +4,7 @@
 
 #include "estimate/pace.hpp"
 #include "estimate/rate_meter.hpp"
+#include "estimate/source_watch.hpp"
 #include "record/parts.hpp"
 #include "record/sample.hpp"
 
@@ -13,10 +14,12 @@ namespace rankbar::detail {
 class BarMeter {
  public:
   /// Returns whether the bar has moved: opened, counted, covered or ended.
-  bool observe(double time, const BarSample& bar);
+  /// `suspended` is as in RankSample.
+  bool observe(double time, const BarSample& bar, double suspended = 0);
 
-  /// Tells of the running bar that was opened next after this one, and so may run inside it.
-  void enclose(double now, const BarMeter& inner);
+  /// Tells of the running bar that was opened next after this one, if any. That runs inside this
+  /// one unless this one has counted since.
+  void enclose(double now, const BarMeter* next);
 
   /// `pool` is the latest merge of this bar.
   BarRecord share(double now, const BarRecord& pool, int rank) const;
@@ -27,6 +30,15 @@ class BarMeter {
  private:
   bool seen_ = false;
   BarSample sample_;
+  // Times of samples.
+  double first_seen_at_ = 0;
+  double counted_at_ = 0;
+  double sampled_at_ = 0;
+  /// The meters below, and `moved_at_`, run on a clock that is behind by the suspensions.
+  double suspended_ = 0;
+  double moved_at_ = 0;
+  Key inner_ = 0;
+  SourceWatch source_watch_;
   RateMeter rate_;
   Pace pace_;
   std::map<Key, RateMeter> counter_rates_;

@@ -33,8 +33,8 @@ std::optional<Finding> find_time_limit(const std::vector<BarStatus>& bars, doubl
   if (!settled && bar->eta_low.value_or(0) <= left) return std::nullopt;
 
   std::string reach;
-  if (bar->total > 0) {
-    const double done = static_cast<double>(bar->count) / static_cast<double>(*bar->total);
+  if (bar->fraction) {
+    const double done = *bar->fraction;
     reach = fmt::format(" will get to about {:.0f}% and",
                         std::min(99.0, std::floor(100 * (done + (1 - done) * left / *bar->eta))));
   }

@@ -109,6 +109,28 @@ std::vector<Finding> find_miscounts(const Evidence& evidence) {
   return findings;
 }
 
+std::vector<Finding> find_stuck_sources(const Evidence& evidence) {
+  constexpr double default_timeout = 30;
+  std::vector<Finding> findings;
+  for (const auto& [key, entry] : evidence.merged.of<BarRecord>()) {
+    const PassRecord& pass = entry.value.latest;
+    const RankedMost& stuck = pass.live.source_stuck;
+    if (!stuck || stuck.value() < evidence.stall_after.value_or(default_timeout)) continue;
+    // In lockstep all ranks have the same time step, so none of them is at fault.
+    Finding finding{.kind = "stalled", .subject = key, .ranks = {}, .text = ""};
+    std::string where;
+    if (work_of(pass) != Work::lockstep && pass.running() == 1 && evidence.ranks > 1) {
+      finding.ranks = {stuck.rank()};
+      where = " on " + evidence.roster.name(finding.ranks, 1);
+    }
+    finding.text = fmt::format(
+        "{} counts on, but its source no longer advances{}: it has all but stood still for {}",
+        evidence.name_of(key), where, duration_text(stuck.value()));
+    findings.push_back(std::move(finding));
+  }
+  return findings;
+}
+
 Finding silence_of(const std::vector<int>& ranks, double seconds, const Evidence& evidence) {
   constexpr std::size_t most_named = 64;
   Finding finding{.kind = "silent", .ranks = {}, .text = "", .hold = 0, .linger = 0};
@@ -125,12 +147,11 @@ Finding silence_of(const std::vector<int>& ranks, double seconds, const Evidence
   return finding;
 }
 
-Finding unheard_stall(double seconds) {
+Finding unheard_stall(double seconds, std::string_view why) {
   return {.kind = "stalled",
           .ranks = {},
-          .text = fmt::format("no progress for {}; over NCCL the ranks are heard only while they "
-                              "step, so the one that is stuck cannot be named",
-                              duration_text(seconds))};
+          .text = fmt::format("no progress for {}; {}, so the one that is stuck cannot be named",
+                              duration_text(seconds), why)};
 }
 
 }  // namespace rankbar::detail

@@ -26,6 +26,7 @@ struct Evidence {
   const Labels& labels;
   const Roster& roster;
   int ranks = 0;
+  std::optional<double> stall_after = std::nullopt;
 
   /// In quotes, and safe to print.
   std::string name_of(Key key) const;
@@ -36,12 +37,16 @@ struct Evidence {
 /// `overrun` and `ran_out`. They rest on counts, which stay true as they age.
 std::vector<Finding> find_miscounts(const Evidence& evidence);
 
+/// `stalled`, for the bars that count on while their source stands still.
+std::vector<Finding> find_stuck_sources(const Evidence& evidence);
+
 // These two need a fresh view of every rank.
 std::optional<Finding> find_stall(const Evidence& evidence);
 std::vector<Finding> find_slow_ranks(const Evidence& evidence);
 
 Finding silence_of(const std::vector<int>& ranks, double seconds, const Evidence& evidence);
-Finding unheard_stall(double seconds);
+/// `why` says what keeps rank 0 from hearing the other ranks.
+Finding unheard_stall(double seconds, std::string_view why);
 
 /// Whether a job has gone without any progress for longer than its own pace explains.
 inline bool at_standstill(const JobRecord& job) {

@@ -95,7 +95,8 @@ double common_variance(const Reals& reals) {
 }
 
 double progress_of(const PassRecord& pass, const Remainder& left) {
-  return left.in_source ? pass.reals.covered : real(pass.counts.count - pass.counts.initial);
+  return left.in_source ? pass.reals.covered - pass.reals.skipped_source
+                        : real(pass.counts.count - pass.counts.initial) - pass.reals.skipped_items;
 }
 
 double horizon_of(double left, double done) {
@@ -125,7 +126,7 @@ double restraint(double work, const Remainder& left, const PassRecord& pool, dou
   const Reals& all = pool.forecast.reals;
   doubt += std::min(Crowd::of(all.source_cost).variance, Crowd::of(all.yield).variance) / 2;
   const double by_cost = toward(work, cost * left.amount, 0.1);
-  const double mean_left = (pool.reals.source - done) / real(pool.running());
+  const double mean_left = (pool.reals.source - pool.reals.covered) / real(pool.running());
   return by_cost + toward(work * std::exp(by_cost), cost * mean_left, 0.2);
 }
 

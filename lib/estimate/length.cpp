@@ -127,7 +127,7 @@ std::optional<ItemsLeft> items_beside_source(const PassRecord& own, const PassRe
   const Crowd yield = Crowd::of(pool.forecast.reals.yield);
   const double ranks = real(pool.counts.opened);
   if (work_of(own) != Work::shard || ranks < 2 || yield.ranks < 1 || pool.counts.initial > 0 ||
-      !(pool.reals.covered > 0)) {
+      pool.reals.skipped_source > 0 || !(pool.reals.covered > 0)) {
     return std::nullopt;
   }
   const double most = real(*pool.peaks.count);
@@ -154,8 +154,8 @@ std::optional<ItemsLeft> items_beside_source(const PassRecord& own, const PassRe
 std::optional<double> queue_length(const PassRecord& merged) {
   const ForecastRecord& forecast = merged.forecast;
   const double count = real(count_of(merged));
-  const double source = *merged.peaks.source;
-  const double covered = merged.reals.covered;
+  const double source = *merged.peaks.source - merged.reals.skipped_source;
+  const double covered = merged.reals.covered - merged.reals.skipped_source;
   if (!(covered > 0 && covered <= source)) {
     const double before = forecast.reals.length + real(merged.counts.found);
     if (forecast.counts.sized < merged.running() || before == 0) return std::nullopt;

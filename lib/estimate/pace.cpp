@@ -61,19 +61,41 @@ void recall_previous(std::optional<Track::Outlook>& outlook, double now, double 
 }  // namespace
 
 void Pace::observe(double time, const PassSample& pass) {
+  const double items_skipped = items_.skipped();
   items_.observe(time, real(pass.added));
-  const double covered = source_.amount();
+  const double covered = source_.position();
+  const double skipped = source_.skipped();
+  // After a resume, the first position holds the ground that was covered before it.
+  const bool resumed = pass.initial > 0 && covered == 0;
+  if ((resumed || items_.skipped() != items_skipped) && pass.covered > covered)
+    source_.skip_to(time, pass.covered);
   source_.observe(time, pass.covered);
-  if (source_.amount() == covered) return;
-  pieces_.squares += square(items_.amount() - pieces_.items) / (source_.amount() - covered);
-  pieces_.items = items_.amount();
+  if (source_.skipped() != skipped) {
+    pieces_ = {.items_before = items_.position(), .source_before = source_.position()};
+  } else if (const double piece = source_.position() - covered; piece > 0) {
+    pieces_.squares += square(in_flight()) / piece;
+    pieces_.items += in_flight();
+    pieces_.source = source_.position() - pieces_.source_before;
+    ++pieces_.count;
+  }
 }
 
-void Pace::enclose(double now, const InnerPass& inner) {
+/// A resumed pass may have been given only the rest of its source. Its first position is then no
+/// further than its first items explain.
+double Pace::skipped_source() const {
+  const bool explained =
+      pieces_.items > 0 &&
+      source_.skipped() * pieces_.items <= 5 * std::max(1.0, pieces_.items_before) * pieces_.source;
+  return explained ? 0 : source_.skipped();
+}
+
+void Pace::enclose(double now, const std::optional<InnerPass>& inner) {
+  inner_ends_at_ = inner ? std::optional(now + inner->time_left) : std::nullopt;
+  if (!inner || items_.increments() > 0) return;
   FirstItem item = first_item_.value_or(FirstItem{});
-  if (inner.opened_at != item.inner.opened_at) item.lost_before = item.lost();
-  item.ends_at = now + inner.time_left;
-  item.inner = inner;
+  if (inner->opened_at != item.inner.opened_at) item.lost_before = item.lost();
+  item.ends_at = now + inner->time_left;
+  item.inner = *inner;
   first_item_ = item;
 }
 
@@ -97,21 +119,21 @@ Basis Pace::basis_of(const BarSample& bar) const {
   if (pass.work == Work::queue) return finely ? Basis::source : Basis::items;
   const bool by_items = items_left(bar).has_value();
   if (!pass.source || !std::isfinite(*pass.source) ||
-      source_.amount() > *pass.source * (1 + source_leeway)) {
+      source_.position() > *pass.source * (1 + source_leeway)) {
     return by_items ? Basis::items : Basis::none;
   }
   if (*pass.source == 0 && pass.added > 0) return by_items ? Basis::items : Basis::none;
-  if (pass.total) return finely && source_.amount() < *pass.source ? Basis::source : Basis::items;
+  if (pass.total) return finely && source_.position() < *pass.source ? Basis::source : Basis::items;
   if (finely) return Basis::source;
   if (by_items) return Basis::items;
   return items_.increments() > 0 ? Basis::pieces : Basis::source;
 }
 
 void Pace::measure_yield(ForecastRecord& forecast) const {
-  forecast.own.in_flight = to_peak(items_.amount() - pieces_.items);
+  forecast.own.in_flight = to_peak(in_flight());
   if (pieces_.items <= 0) return;
-  const double pieces = source_.increments();
-  const double covered = source_.amount();
+  const double pieces = pieces_.count;
+  const double covered = pieces_.source;
   const double spread = pieces_.squares / pieces_.items * covered / pieces_.items - 1;
   forecast.own.piece = to_peak(covered / pieces);
   forecast.reals.yield = Moments::of(std::log(pieces_.items) - std::log(covered));
@@ -122,7 +144,7 @@ void Pace::measure_yield(ForecastRecord& forecast) const {
 
 std::optional<Track::Outlook> Pace::outlook_of(const Track& track, double now, double left,
                                                const PassSample& pass) const {
-  if (auto outlook = track.predict(now, left)) return outlook;
+  if (auto outlook = track.predict(now, left)) return track.has_pace(now) ? outlook : std::nullopt;
   if (first_item_ && &track == &items_) {
     if (track.increments() > 0) return track.guess(now, first_item_->lost());
     Track foretold(pass.opened_at);
@@ -139,14 +161,16 @@ std::optional<Track::Outlook> Pace::outlook_of(const Track& track, double now, d
   // After a first step that was all warm-up, the second comes so soon that it pays to wait for it.
   const double waited = track.idle(now);
   if (10 * waited < now - waited - pass.opened_at) return std::nullopt;
+  // What comes soon after the start, or many items at once, may have been waiting in a buffer.
+  if (now - waited - pass.opened_at < (items_.amount() <= 1 ? 1 : 10)) return std::nullopt;
   return track.guess(now, 0);
 }
 
 void Pace::measure_items_too(ForecastRecord& forecast, double now, const BarSample& bar) const {
   ForecastRecord::Reals& reals = forecast.reals;
   reals.speed_or_item_scatter = Scatter{reals.noise, reals.wander}.total();
-  if (source_.increments() == 0) return;
-  const double by_yield = to_peak(forecast.own.left * (items_.amount() / source_.amount()));
+  if (pieces_.count == 0) return;
+  const double by_yield = to_peak(forecast.own.left * yield());
   const auto outlook = outlook_of(items_, now, items_left(bar).value_or(by_yield), bar.latest);
   if (!outlook || !std::isnormal(outlook->cost)) return;
   reals.item_cost = Moments::of(std::log(outlook->cost));
@@ -166,12 +190,12 @@ ForecastRecord Pace::measure(double now, const BarSample& bar) const {
   }
 
   const Track& track = own.basis == Basis::source ? source_ : items_;
-  const double source_left = pass.source.value_or(0) - source_.amount();
+  const double source_left = pass.source.value_or(0) - source_.position();
   double left = track.amount() / 2;  // a middling horizon, where the rank cannot know its own
   if (!queue && own.basis == Basis::items) left = items_left(bar).value_or(0);
   if (!queue && own.basis == Basis::source) left = source_left;
   if (own.basis == Basis::pieces && pieces_.items > 0) {
-    left = std::max(0.0, source_left * pieces_.items / source_.amount() - own.in_flight);
+    left = std::max(0.0, source_left * pieces_.items / pieces_.source - own.in_flight);
   }
   own.left = to_peak(left);
   left = own.left;
@@ -181,6 +205,12 @@ ForecastRecord Pace::measure(double now, const BarSample& bar) const {
   if (!outlook || !std::isnormal(outlook->cost)) {
     if (track.increments() == 0) own.delay = to_peak(wait_after(now - pass.opened_at));
     return forecast;
+  }
+  if (inner_ends_at_ && own.basis == Basis::items && left > 0) {
+    // The present item lasts at least as long as the bar inside it.
+    const double step = track.increments() > 0 ? track.position() / track.increments() : 1;
+    const double rest = outlook->cost * std::min(step, left) - outlook->credit + outlook->wait;
+    outlook->wait += std::max(0.0, *inner_ends_at_ - now - rest);
   }
   (own.basis == Basis::source ? forecast.reals.source_cost : forecast.reals.item_cost) =
       Moments::of(std::log(outlook->cost));
@@ -195,7 +225,7 @@ ForecastRecord Pace::measure(double now, const BarSample& bar) const {
   if (own.basis == Basis::source) measure_items_too(forecast, now, bar);
   if (queue) {
     forecast.reals.speed_or_item_scatter =
-        to_peak(track.speed(*outlook) * (items_.amount() / track.amount()));
+        to_peak(track.speed(*outlook) * (&track == &items_ ? 1 : yield()));
   }
   return forecast;
 }

@@ -19,24 +19,31 @@ struct InnerPass {
 /// One rank's own figures for one pass, in constant memory.
 class Pace {
  public:
-  explicit Pace(double opened_at = 0) : items_(opened_at), source_(opened_at) {}
+  explicit Pace(double opened_at = 0)
+      : items_(opened_at), source_(opened_at, Track::Skips::one_jump) {}
 
   /// Samples may come at any rate, evenly or not.
   void observe(double time, const PassSample& pass);
 
-  /// Tells of the bar that runs inside this one, if it has an ETA.
-  void enclose(double now, const InnerPass& inner);
-  /// Whether a bar inside this one would tell anything that its own increments do not.
-  bool wants_inner() const { return items_.increments() == 0; }
+  /// Tells of the bar that runs inside this one's present item, if it has an ETA.
+  void enclose(double now, const std::optional<InnerPass>& inner);
   std::optional<InnerPass> as_inner(double now, const BarSample& bar) const;
 
   /// This rank's own figures, before `project`.
   ForecastRecord measure(double now, const BarSample& bar) const;
 
+  // Progress that was not work.
+  double skipped_items() const { return items_.skipped(); }
+  double skipped_source() const;
+
  private:
-  /// The items in each piece of source that has been covered.
+  /// The items in each piece of source that has been covered, after any that was skipped.
   struct Pieces {
-    double items = 0;    // counted when the last was covered
+    double items_before = 0;
+    double source_before = 0;
+    double count = 0;
+    double items = 0;
+    double source = 0;
     double squares = 0;  // sum of items^2 / source
   };
 
@@ -51,6 +58,9 @@ class Pace {
   };
 
   Basis basis_of(const BarSample& bar) const;
+  double in_flight() const { return items_.position() - pieces_.items_before - pieces_.items; }
+  /// Items in a unit of source, those in flight included.
+  double yield() const { return (pieces_.items + in_flight()) / pieces_.source; }
   void measure_yield(ForecastRecord& forecast) const;
   /// Adds the cost of an item to a forecast that reckons in source.
   void measure_items_too(ForecastRecord& forecast, double now, const BarSample& bar) const;
@@ -61,6 +71,7 @@ class Pace {
   Track source_;
   Pieces pieces_;
   std::optional<FirstItem> first_item_;
+  std::optional<double> inner_ends_at_;
 };
 
 }  // namespace rankbar::detail

@@ -17,10 +17,13 @@ inline Count count_of(Work work, Count sum, Count least, Count pool_initial) {
   return work == Work::queue ? saturating_add(sum, pool_initial) : sum;
 }
 
+inline Count least_count_of(const PassRecord& pass) {
+  return std::min(pass.live.count.get().value_or(max_count),
+                  pass.peaks.least_finished.get().value_or(max_count));
+}
+
 inline Count count_of(const PassRecord& pass) {
-  const Count least = std::min(pass.live.count.get().value_or(max_count),
-                               pass.peaks.least_finished.get().value_or(max_count));
-  return count_of(work_of(pass), pass.counts.count, least, *pass.peaks.initial);
+  return count_of(work_of(pass), pass.counts.count, least_count_of(pass), *pass.peaks.initial);
 }
 
 /// The total, if the ranks' own words settle it. A shard that has ended is as long as its count.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <functional>
+#include <utility>
 
 namespace rankbar::detail {
 
@@ -10,9 +11,10 @@ void RankMeter::observe(const RankSample& sample) {
   time_ = sample.time;
   closed_ = sample.closed;
   failed_ = sample.failed;
+  deferred_ = sample.deferred;
   std::vector<const BarSample*> moved;
   for (const BarSample& bar : sample.bars) {
-    if (bars_[bar.key].observe(time_, bar)) moved.push_back(&bar);
+    if (bars_[bar.key].observe(time_, bar, sample.suspended)) moved.push_back(&bar);
   }
   activity_.observe(sample, moved);
   phases_.observe(sample, activity_);
@@ -34,7 +36,6 @@ void RankMeter::put(Key key, const Part& value) {
 }
 
 void RankMeter::nest() {
-  if (bars_.size() < 2) return;
   std::vector<BarMeter*> running;
   for (auto& [key, meter] : bars_) {
     if (!meter.sample().latest.ended_at) running.push_back(&meter);
@@ -44,7 +45,8 @@ void RankMeter::nest() {
     const PassSample& pass = meter->sample().latest;
     return std::pair(pass.opened_at, pass.total.value_or(max_count));
   });
-  for (std::size_t i = 1; i < running.size(); ++i) running[i]->enclose(time_, *running[i - 1]);
+  const BarMeter* next = nullptr;
+  for (BarMeter* meter : running) meter->enclose(time_, std::exchange(next, meter));
 }
 
 const Sheet& RankMeter::write(const Sheet& merged) {
@@ -66,6 +68,7 @@ const Sheet& RankMeter::write(const Sheet& merged) {
   JobRecord job = activity_.share(rank_);
   job.counts.closed = closed_ ? 1 : 0;
   job.counts.failed = failed_ ? 1 : 0;
+  job.counts.deferred = deferred_ ? 1 : 0;
   if (const auto samples = phases_.samples(); samples && activity_.busy()) {
     job.counts.sampled = 1;
     job.live.samples = *samples;

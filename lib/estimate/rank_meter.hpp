@@ -34,6 +34,7 @@ class RankMeter {
   double time_ = 0;
   bool closed_ = false;
   bool failed_ = false;
+  bool deferred_ = false;
   std::map<Key, BarMeter> bars_;  // until their end is on the sheet
   Activity activity_;
   PhaseMeter phases_;

@@ -14,7 +14,11 @@ void RateMeter::observe(double time, double amount) {
   if (amount == last_.amount) return;
   const Mark before = last_;
   last_ = {time, amount, before.increments + 1};
-  if (last_.increments == 2) {
+  if (const auto slow = drop_.observe({amount, time}); !slow.empty()) {
+    const double increments = last_.increments + 1 - static_cast<double>(slow.size());
+    older_ = newer_ = {slow.front().time, slow.front().amount, increments};
+    drop_ = SpeedDrop(slow.front());
+  } else if (last_.increments == 2) {
     older_ = newer_ = before;
   } else if (time - newer_.time >= rate_window &&
              last_.increments - newer_.increments >= window_increments) {

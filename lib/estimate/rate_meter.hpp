@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include "estimate/speed_drop.hpp"
 
 namespace rankbar::detail {
 
@@ -8,7 +8,8 @@ namespace rankbar::detail {
 /// so neither a slow first step nor the time between two long steps distorts it.
 class RateMeter {
  public:
-  explicit RateMeter(double start = 0) : last_{start, 0, 0}, older_(last_), newer_(last_) {}
+  explicit RateMeter(double start = 0)
+      : last_{start, 0, 0}, older_(last_), newer_(last_), drop_({0, start}) {}
 
   void observe(double time, double amount);
 
@@ -26,6 +27,7 @@ class RateMeter {
   // The window reaches back to `older_`. It moves up to `newer_` when that is far enough behind.
   Mark older_;
   Mark newer_;
+  SpeedDrop drop_;
 };
 
 }  // namespace rankbar::detail

@@ -6,6 +6,7 @@
 #include "estimate/forecast.hpp"
 #include "estimate/numbers.hpp"
 #include "estimate/pass_totals.hpp"
+#include "status/claims.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -18,16 +19,70 @@ State state_of(const BarRecord& bar, int ranks, Count closed) {
   return all_past_it ? State::done : State::idle;
 }
 
+/// Whether the fraction comes from the count and the total alone.
+bool goes_by_count(const PassRecord& pass) {
+  if (pass.counts.fractional > 0) return false;
+  if (!pass.peaks.source) return true;
+  return work_of(pass) == Work::shard ? pass.counts.with_total == pass.counts.opened
+                                      : pass.counts.with_total > 0;
+}
+
+/// How far the ranks' own words say that they are, and the length that this is a part of.
+std::pair<double, double> covered_share(const PassRecord& pass) {
+  if (work_of(pass) != Work::queue) {
+    const double extent = pass.reals.extent;
+    return {
+        extent > 0 && std::isfinite(extent) ? pass.reals.reached / extent : (extent > 0 ? 0 : 1),
+        extent};
+  }
+  const double source = *pass.peaks.source;
+  return {pass.reals.covered >= source * (1 - 1e-9) ? 1 : pass.reals.covered / source, source};
+}
+
 void add_total(BarStatus& status, const PassRecord& pass) {
+  // A shard that has ended short of its source is not as long as its count.
+  const bool ended_short = pass.running() == 0 && !goes_by_count(pass) &&
+                           pass.counts.fractional == 0 && covered_share(pass).first < 1;
+  if (ended_short) return;
   status.total = given_total_of(pass);
   if (status.total == max_count) status.total.reset();  // the sum has saturated
-  if (status.total) return;
+  if (status.total || pass.live.source_stuck) return;
   if (pass.running() == 0) {
     if (pass.counts.failed == 0) status.total = status.count;
   } else if (const auto length = estimate_length(pass)) {
     status.total = std::max(status.count, to_count(*length));
     status.estimated = true;
   }
+}
+
+std::optional<double> fraction_in(const BarStatus& status, const PassRecord& pass) {
+  const std::optional<double> by_count = fraction_by_count(status);
+  if (goes_by_count(pass)) return by_count;
+  const auto [covered, extent] = covered_share(pass);
+  if (pass.running() == 0 || pass.counts.fractional > 0) return covered;
+  // The source was not the length after all.
+  if (covered == 1 && (pass.reals.covered > 1.01 * extent || extent == 0)) return by_count;
+  if (!by_count) return covered;
+  // The source is only what was left at the resume.
+  if (pass.counts.initial > 0 && pass.reals.skipped_source == 0) return by_count;
+  if (pass.forecast.reals.paced() == 0 || pass.forecast.reals.mostly_by_source()) return covered;
+  // The items say how far the ranks are into the pieces that they have yet to cover.
+  const double in_flight = pass.forecast.own.piece * real(pass.running()) / extent;
+  return std::clamp(*by_count, covered, covered + in_flight);
+}
+
+std::optional<RankProgress> per_rank_of(const BarStatus& status, const PassRecord& pass) {
+  const Count total = *pass.peaks.total;
+  if (status.work != Work::shard || status.ranks < 2 || pass.counts.fractional > 0 ||
+      pass.counts.with_total < status.ranks || *pass.peaks.least_total != total) {
+    return std::nullopt;
+  }
+  // The ranks' counts may have been taken a second apart.
+  const double spread =
+      pass.running() == 0 ? 0 : 1 + real(total) / 50 + status.rate.value_or(0) / status.ranks;
+  const Count least = least_count_of(pass);
+  if (real(*pass.peaks.count - least) > spread) return std::nullopt;
+  return RankProgress{least, total};
 }
 
 std::optional<double> rate_of(const BarStatus& status, const PassRecord& pass) {
@@ -46,6 +101,21 @@ struct Draft {
   BarStatus status;
   Count ended_metrics = 0;
 };
+
+/// A bar cannot end before the bars inside it do.
+void wait_for_inner_bars(Draft& outer, const std::map<Key, Draft>& drafts) {
+  constexpr int deepest = 16;  // ranks that nest two bars in opposite orders make a cycle
+  BarStatus& status = outer.status;
+  const Draft* draft = &outer;
+  for (int depth = 0; depth < deepest && status.eta; ++depth) {
+    const auto inner = drafts.find(draft->bar->latest.live.inner);
+    if (inner == drafts.end()) return;
+    draft = &inner->second;
+    status.eta = std::max(status.eta, draft->status.eta);
+    status.eta_low = std::max(status.eta_low, draft->status.eta_low);
+    status.eta_high = std::max(status.eta_high, draft->status.eta_high);
+  }
+}
 
 void add_metric(Draft& draft, const Label& label, const MetricRecord& metric) {
   BarStatus& status = draft.status;
@@ -78,10 +148,13 @@ BarStatus summarize(const BarRecord& bar, int ranks, Count closed) {
   status.elapsed = *pass.peaks.elapsed;
   status.rate = rate_of(status, pass);
   add_total(status, pass);
+  status.fraction = fraction_in(status, pass);
+  status.quiet = pass.live.quiet.get();
+  status.per_rank = per_rank_of(status, pass);
 
   const bool overrun =
       pass.counts.overrunning > 0 || (status.total && status.count > *status.total);
-  if (status.state == State::running && !overrun) {
+  if (status.state == State::running && !overrun && !pass.live.source_stuck) {
     if (const auto eta = conclude(pass)) {
       status.eta = eta->expected;
       status.eta_low = eta->low;
@@ -127,6 +200,7 @@ std::vector<BarStatus> summarize(const Sheet& merged, const Labels& labels, int 
     if (room_for_all && draft.ended_metrics < draft.bar->latest.counts.metrics) {
       draft.status.state = State::running;
     }
+    wait_for_inner_bars(draft, drafts);
     in_order.push_back(&draft);
   }
   std::ranges::stable_sort(in_order, {}, [](auto* draft) { return *draft->bar->first_opened; });
@@ -141,15 +215,6 @@ State final_state(const JobRecord& job, const std::vector<BarStatus>& bars, int 
     return State::failed;
   }
   return job.counts.closed < ranks ? State::stale : State::done;
-}
-
-void lose_track(std::vector<BarStatus>& bars) {
-  for (BarStatus& bar : bars) {
-    if (bar.state != State::running) continue;
-    bar.state = State::stale;
-    bar.eta = bar.eta_low = bar.eta_high = bar.rate = std::nullopt;
-    for (auto& [name, counter] : bar.counters) counter.rate.reset();
-  }
 }
 
 }  // namespace rankbar::detail

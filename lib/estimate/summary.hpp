@@ -17,7 +17,4 @@ std::vector<BarStatus> summarize(const Sheet& merged, const Labels& labels, int 
 /// How a job ended, in which `ranks` were to be heard closing.
 State final_state(const JobRecord& job, const std::vector<BarStatus>& bars, int ranks);
 
-/// For when nothing more will be heard: a running bar keeps its count, and loses its rate and ETA.
-void lose_track(std::vector<BarStatus>& bars);
-
 }  // namespace rankbar::detail

@@ -23,8 +23,29 @@ void Track::start_at(History::Mark mark) {
   pauses_ = {};
 }
 
-void Track::observe(double time, double amount) {
-  if (!(amount > last_.amount) || !std::isfinite(amount)) return;
+void Track::skip_to(double time, double position) {
+  const double increments_so_far = std::max(1.0, increments());
+  *this = Track(time, skips_);
+  drop_ = SpeedDrop({position, time});
+  position_ = skipped_ = position;
+  skipped_increments_ = increments_so_far;
+}
+
+void Track::observe(double time, double position) {
+  if (!(position > position_) || !std::isfinite(position)) return;
+  const std::vector<History::Mark> slow = drop_.observe({position, time});
+  if (slow.empty() || (skips_ == Skips::one_jump && (skipped_ > 0 || !drop_.was_one_jump()))) {
+    measure(time, position - skipped_);
+  } else {
+    skip_to(slow.front().time, slow.front().amount);
+    for (const History::Mark& mark : slow) measure(mark.time, mark.amount - skipped_);
+    skipped_increments_ = std::max(0.0, skipped_increments_ + 1 - increments_);
+  }
+  position_ = position;
+}
+
+void Track::measure(double time, double amount) {
+  if (!(amount > last_.amount)) return;
   const History::Mark before = last_;
   last_ = {amount, std::max(time, before.time)};
   ++increments_;
@@ -53,6 +74,14 @@ void Track::observe(double time, double amount) {
   const bool revised = history_.time() != known;
   const bool news = history_.add({amount, history_.time() + gap});
   if ((news || revised) && paced()) model_ = CostModel(history_, steps_);
+}
+
+bool Track::has_pace(double now) const {
+  constexpr double shortest_span = 0.3;
+  constexpr double convincing_span = 2;
+  const double span = last_.time - first_.time;
+  return paced() && span >= shortest_span &&
+         (span >= convincing_span || idle(now) <= 2 * span + 0.5);
 }
 
 std::optional<Track::Outlook> Track::predict(double now, double left) const {

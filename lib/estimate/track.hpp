@@ -6,6 +6,7 @@
 #include "estimate/cost_model.hpp"
 #include "estimate/history.hpp"
 #include "estimate/pauses.hpp"
+#include "estimate/speed_drop.hpp"
 
 namespace rankbar::detail {
 
@@ -17,10 +18,17 @@ constexpr double wait_after(double overdue) { return (std::numbers::sqrt2 - 1) *
 /// one increment to another, so whatever came before the first drops out.
 class Track {
  public:
-  explicit Track(double opened_at = 0) : opened_at_(opened_at), last_{0, opened_at} {}
+  /// Which fast starts are taken for skipping. Items that are small come in runs, so in a source
+  /// only a single jump is.
+  enum class Skips { any, one_jump };
 
-  /// An amount that falls is ignored until it has made up the loss.
-  void observe(double time, double amount);
+  explicit Track(double opened_at = 0, Skips skips = Skips::any)
+      : skips_(skips), opened_at_(opened_at), last_{0, opened_at}, drop_({0, opened_at}) {}
+
+  /// A position that falls is ignored until it has made up the loss.
+  void observe(double time, double position);
+  /// Starts afresh at a position that was reached without work.
+  void skip_to(double time, double position);
 
   struct Outlook {
     double cost = 0;  // time that a unit will take, without pauses
@@ -35,6 +43,9 @@ class Track {
   /// What the next `left` units will take, from the second increment on.
   std::optional<Outlook> predict(double now, double left) const;
 
+  /// Whether the increments so far span enough time to be more than one burst.
+  bool has_pace(double now) const;
+
   /// The same from the first increment alone, of whose time `lost` will not recur.
   std::optional<Outlook> guess(double now, double lost) const;
 
@@ -44,15 +55,21 @@ class Track {
   /// Time that the same work would not take again: warm-up and outages, the present one included.
   double lost(double now) const;
 
-  double increments() const { return increments_; }
+  /// Those that were skipped included.
+  double increments() const { return increments_ + skipped_increments_; }
+  /// The position is what was skipped and the amount, which is what has been measured since.
+  double position() const { return position_; }
+  double skipped() const { return skipped_; }
   double amount() const { return last_.amount; }
   double idle(double now) const { return now - last_.time; }
 
  private:
+  void measure(double time, double amount);
   void start_at(History::Mark mark);
   bool paced() const { return history_.amount() > 0 && history_.time() > 0; }
   double mean_cost() const { return history_.time() / history_.amount(); }
 
+  Skips skips_;
   double opened_at_;
   History::Mark first_;  // the increment that ended the warm-up
   History::Mark last_;
@@ -64,6 +81,10 @@ class Track {
   History history_;
   Pauses pauses_;
   CostModel model_;
+  SpeedDrop drop_;
+  double position_ = 0;
+  double skipped_ = 0;
+  double skipped_increments_ = 0;
 };
 
 }  // namespace rankbar::detail

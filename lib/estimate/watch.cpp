@@ -6,10 +6,13 @@ namespace rankbar::detail {
 
 std::vector<Finding> find_all(const Evidence& evidence, const Coverage& coverage) {
   std::vector<Finding> findings = find_miscounts(evidence);
+  std::ranges::move(find_stuck_sources(evidence), std::back_inserter(findings));
   if (!coverage.silent.empty()) {
     findings.push_back(silence_of(coverage.silent, coverage.silent_for, evidence));
+  } else if (coverage.heard && !coverage.why_unheard.empty() && at_standstill(*coverage.heard)) {
+    findings.push_back(unheard_stall(*coverage.heard->live.quiet, coverage.why_unheard));
+    return findings;
   }
-  if (coverage.still_for) findings.push_back(unheard_stall(*coverage.still_for));
   if (!coverage.complete) return findings;
   if (auto stall = find_stall(evidence)) {
     const bool explained = std::ranges::any_of(findings, [&](const Finding& finding) {

@@ -18,8 +18,10 @@ struct Coverage {
   bool complete = true;
   std::vector<int> silent = {};
   double silent_for = 0;
-  /// How long rank 0 has been stalled, where that also keeps it from hearing the other ranks.
-  std::optional<double> still_for = std::nullopt;
+  /// The merge of the ranks that are still heard, where others are not and these speak for the job.
+  std::optional<JobRecord> heard = std::nullopt;
+  /// If not empty, a standstill of `heard` is a stall, and this says why the others are not heard.
+  std::string_view why_unheard = {};
 };
 
 /// Everything that a view gives reason to say, less what a graver finding explains.

@@ -4,6 +4,7 @@
 #include "count/phases.hpp"
 #include "count/registry.hpp"
 #include "rankbar/job.hpp"
+#include "system/thread_state.hpp"
 
 namespace rankbar::detail {
 
@@ -48,14 +49,21 @@ struct Access {
 };
 
 /// Runs a public call's body. In a forked child it does nothing, and a fault is only a warning.
+/// This form is for the frequent calls that use no floating point and make no system call.
 template <class Body>
-auto harmless(Registry& registry, Body body) noexcept -> decltype(body()) {
+auto harmless_unguarded(Registry& registry, Body body) noexcept -> decltype(body()) {
   try {
     if (!registry.surroundings().in_forked_child()) return body();
   } catch (const std::exception& error) {
     registry.surroundings().warn("fault", error.what());
   }
   return decltype(body())();
+}
+
+template <class Body>
+auto harmless(Registry& registry, Body body) noexcept -> decltype(body()) {
+  const ThreadStateGuard guard;
+  return harmless_unguarded(registry, body);
 }
 
 }  // namespace rankbar::detail

@@ -34,8 +34,11 @@ Bar::~Bar() {
 
 void Bar::cover_to(double position) const noexcept {
   if (!pass_) return;
-  cover(0.0);  // like any other counting call, it gives a polled round its turn
-  pass_->covered_offset.store(position - pass_->tally.covered(), std::memory_order_relaxed);
+  constexpr auto relaxed = std::memory_order_relaxed;
+  add(0);  // like any other counting call, it gives a polled round its turn
+  if (!detail::is_finite(position)) return;
+  pass_->covered_offset.store(detail::moderated(position) - pass_->tally.covered(), relaxed);
+  pass_->positions_given.store(pass_->positions_given.load(relaxed) + 1, relaxed);
 }
 
 void Bar::set_total(std::int64_t total) const noexcept {

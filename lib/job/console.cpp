@@ -4,10 +4,18 @@
 
 #include "status/wording.hpp"
 #include "system/clock.hpp"
+#include "system/thread_state.hpp"
 
 namespace rankbar::detail {
 
+void Console::warn_of_no_thread(int rank) noexcept {
+  warn("thread", "cannot start a thread on rank " + std::to_string(rank) +
+                     "; check `ulimit -u`. Counts stay exact, but it reports only while it counts, "
+                     "and cannot tell of a stall");
+}
+
 void Console::warn(std::string_view topic, const std::string& text) noexcept try {
+  const ThreadStateGuard guard;
   {
     const std::lock_guard lock(mutex_);
     if (topics_.contains(topic)) return;

@@ -18,6 +18,9 @@ class Console {
   /// Only the first warning on each topic is shown. `text` may hold any bytes.
   void warn(std::string_view topic, const std::string& text) noexcept;
 
+  /// Says what becomes of a rank that cannot start a thread.
+  void warn_of_no_thread(int rank) noexcept;
+
   const Surface& surface() const { return surface_; }
   Worker& worker() { return worker_; }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "job/console.hpp"
+#include "job/liveness.hpp"
 #include "system/worker.hpp"
 #include "transport/mailbox.hpp"
 
@@ -11,19 +12,35 @@ namespace rankbar::detail {
 
 /// Time between one rank's letters. It grows with the job's age and with its size, so that all
 /// ranks together write no more than 50 a second.
-double letter_period(int ranks, double interval, double elapsed);
+double letter_period(int ranks, double interval, double elapsed, double longest = 5);
+
+struct Arrival {
+  Letter letter;
+  double time = 0;  // on the reader's clock; it was written no earlier than this
+  LifeSign sign;
+};
+
+/// `tried_at` is when its rank last tried to write.
+Arrival arrival_of(Delivery delivery, double tried_at);
 
 /// Takes letters to and from a Mailbox, on a thread of its own, so that a file server that hangs
 /// holds up nothing. One thread calls it at a time, and no call waits.
 class Courier {
  public:
-  struct Arrival {
-    Letter letter;
-    double time = 0;  // it was written no earlier than this
+  struct Options {
+    int rank = 0;
+    int ranks = 1;
+    double interval = 0.2;
+    /// Letters then come often enough for a silent rank to be named about as soon as a stall.
+    std::optional<double> stall_after = std::nullopt;
+    /// Whether the user expects the mailbox to work, and is told if it does not.
+    bool warns = true;
+    /// The rank has no thread, and writes only while the application counts.
+    bool irregular = false;
   };
 
-  Courier(std::unique_ptr<Mailbox> mailbox, std::shared_ptr<Console> console, int rank, int ranks,
-          double interval);
+  Courier(std::unique_ptr<Mailbox> mailbox, std::shared_ptr<Console> console,
+          const Options& options, Worker::Runs runs = Worker::Runs::on_a_thread);
 
   bool letter_due(double now) const { return now >= next_letter_; }
   /// Whether a letter before its time would keep the whole job within its rate.
@@ -32,7 +49,10 @@ class Courier {
   /// How long after the first rank this one writes, so that they do not all write at once.
   double offset() const;
   void send(Report report, double now);
+  bool has_sent() const;
   bool all_sent() const;
+  /// The last call. It takes this rank's letter away, and waits for that only briefly.
+  void clean_up() noexcept;
 
   struct Arrivals {
     std::vector<Arrival> letters;
@@ -40,8 +60,10 @@ class Courier {
   };
   /// Asks for a read if one is due, and returns what earlier ones have brought.
   Arrivals collect(double now);
-  /// When the last read that has come back was asked for.
-  double listened_at() const { return listened_at_; }
+  /// It lasts until the last read that has come back was asked for.
+  const Listening& listening() const { return listening_; }
+  /// The time between letters that all ranks keep now.
+  double period(double now) const;
   double read_period() const;
   /// Whether no read has ever worked, though one has been tried.
   bool cannot_read() const;
@@ -52,14 +74,14 @@ class Courier {
   std::shared_ptr<Shared> shared_;
   Worker worker_;
   std::string host_;
-  int ranks_;
-  double interval_;
+  Options options_;
   double next_letter_;
   double earliest_letter_ = next_letter_;
   bool reading_ = false;
   bool has_tried_ = false;
   double asked_at_ = -1e9;
-  double listened_at_ = 0;
+  Listening listening_{.since = -1e9};
+  int incomplete_reads_ = 0;  // in a row
 };
 
 }  // namespace rankbar::detail

@@ -1,12 +1,16 @@
 #include "job/desk.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace rankbar::detail {
 
 void Desk::observe(bool at_random) {
   RankSample sample = registry_->sample();
   sample.at_random = at_random;
+  constexpr double suspension = 1;
+  const double due = std::max<double>(next_sample_, std::exchange(sampled_at_, sample.time));
+  if (expects_samples_ && sample.time - due > suspension) sample.suspended = sample.time - due;
   for (auto& [key, label] : sample.labels) labels[key] = std::move(label);
   meter_.observe(sample);
 

@@ -23,6 +23,9 @@ class Desk {
   /// Reads the counters, when `next_sample` has come.
   void sample() { observe(true); }
 
+  /// From now on `sample` is called on time, so a late sample shows that the process was suspended.
+  void expect_samples() { expects_samples_ = true; }
+
   /// This rank's sheet as of now. `merged` is the latest view of the whole job.
   const Sheet& own(const Sheet& merged);
 
@@ -45,7 +48,9 @@ class Desk {
   std::shared_ptr<Registry> registry_;
   RankMeter meter_;
   std::minstd_rand dice_;
-  std::atomic<double> next_sample_{0};  // written under the mutex, read by the thread
+  std::atomic<double> next_sample_{0};        // written under the mutex, read by the thread
+  std::atomic<bool> expects_samples_{false};  // set by the thread, read by whoever samples
+  double sampled_at_ = 0;
   HardwareSampler hardware_;
 };
 

@@ -3,11 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cerrno>
 
 #include "count/phases.hpp"
 #include "job/open_jobs.hpp"
-#include "system/untrapped.hpp"
+#include "system/thread_state.hpp"
 #include "transport/reporter.hpp"
 
 namespace rankbar::detail {
@@ -55,13 +54,12 @@ Engine::Engine(const Setup& setup)
 
 std::shared_ptr<Engine> Engine::start(const Setup& setup) {
   std::shared_ptr<Engine> engine(new Engine(setup));
-  std::shared_ptr<Doorbell> doorbell;
-  if (setup.callers == Callers::joiner) {
-    doorbell = std::make_shared<Doorbell>(engine->joiner_, [weak = engine->weak_from_this()] {
-      if (const auto rung = weak.lock()) rung->poll(false);
-    });
-  }
-  engine->registry_ = std::make_shared<Registry>(std::make_shared<Link>(*engine), doorbell);
+  engine->doorbell_ =
+      std::make_shared<Doorbell>(engine->joiner_, [weak = engine->weak_from_this()] {
+        if (const auto rung = weak.lock()) rung->poll(false);
+      });
+  engine->registry_ =
+      std::make_shared<Registry>(std::make_shared<Link>(*engine), engine->doorbell_);
   engine->desk_ =
       std::make_unique<Desk>(engine->registry_, setup.launch.rank, setup.config.stall_after);
   engine->exchange_ = setup.make_exchange(*engine->desk_);
@@ -73,51 +71,71 @@ std::shared_ptr<Engine> Engine::start(const Setup& setup) {
     throw;
   }
   phases::follow_this_thread();
-  try {
-    const std::lock_guard lock(engine->closing_);
-    engine->thread_.start(thread_name, [engine] { engine->run(); });
-  } catch (const std::system_error& error) {
-    engine->console_->warn("thread", fmt::format("{}; rank {} reports only when it closes",
-                                                 error.what(), setup.launch.rank));
-  }
+  std::unique_lock lock(engine->closing_);
+  if (setup.has_thread && engine->start_thread()) return engine;
+  if (setup.has_thread) engine->console_->warn_of_no_thread(setup.launch.rank);
+  engine->doorbell_->always = true;
+  lock.unlock();
+  engine->stand_in_for_thread();
   return engine;
 }
 
-void Engine::run() noexcept {
-  while (order_ == Order::run) {
-    double next = never;
-    try {
-      next = tick(clock_.seconds());
-    } catch (const std::exception& error) {
-      console_->warn("fault", fmt::format("{}; progress may be out of date", error.what()));
-      next = clock_.seconds() + 1;
-    }
-    if (faulted_) return present(State::stale);
-    wakeup_.sleep(next - clock_.seconds());
-  }
-  if (order_ == Order::stop) return;
-  if (closes_at_exit_) close_for_exit(order_ == Order::leave_as_failed);
-  present(halted_ ? State::done : State::failed);
+/// The caller holds `closing_`.
+bool Engine::start_thread() noexcept try {
+  order_ = Order::run;
+  thread_.start(main_thread_name, [engine = shared_from_this()] { engine->run(); });
+  return true;
+} catch (const std::exception&) {
+  return false;
 }
 
-void Engine::close_for_exit(bool failed) noexcept {
-  if (failed) registry_->fail();
-  registry_->close();
-  const std::lock_guard lock(stepping_);
-  if (failed || !waits_at_exit_) exchange_->hurry();
-  for (double next = step(); !halted_; next = step()) {
-    if (clock_.seconds() >= next_presentation_) present(std::nullopt);
+void Engine::run() noexcept {
+  desk_->expect_samples();
+  while (order_ == Order::run) {
+    const double next = tick(clock_.seconds());
+    if (faulted_) return;
     wakeup_.sleep(next - clock_.seconds());
   }
+  if (order_ != Order::stop) finish_at_exit(order_ == Order::leave_as_failed);
+}
+
+void Engine::stand_in_for_thread() noexcept {
+  if (clock_.seconds() < next_tick_) return;
+  const ThreadStateGuard guard;
+  const std::unique_lock lock(closing_, std::try_to_lock);
+  if (lock && !closed_ && !faulted_) next_tick_ = tick(clock_.seconds());
+}
+
+void Engine::finish_at_exit(bool failed) noexcept {
+  if (closes_at_exit_) {
+    if (failed) registry_->fail();
+    registry_->close();
+    const std::lock_guard lock(stepping_);
+    exchange_->set_closing(failed || !waits_at_exit_ ? Closing::hurried : Closing::awaited);
+    for (double next = step(); !halted_; next = step()) {
+      if (clock_.seconds() >= next_presentation_) present(std::nullopt);
+      wakeup_.sleep(next - clock_.seconds());
+    }
+  }
+  present(halted_ ? State::done : State::failed);
 }
 
 void Engine::hurry() noexcept {
   const std::lock_guard lock(stepping_);
-  exchange_->hurry();
+  exchange_->set_closing(Closing::hurried);
+}
+
+double Engine::tick(double now) noexcept try {
+  const double next = do_due_work(now);
+  if (faulted_) present(State::stale);
+  return next;
+} catch (const std::exception& error) {
+  console_->warn("fault", fmt::format("{}; progress may be out of date", error.what()));
+  return clock_.seconds() + 1;
 }
 
 /// Does what is due on rankbar's thread, and returns when more will be.
-double Engine::tick(double now) {
+double Engine::do_due_work(double now) {
   desk_->sample_hardware(now);
   exchange_->tend(now);
   double next_step = next_step_;
@@ -140,10 +158,9 @@ double Engine::tick(double now) {
 /// The caller holds `stepping_`.
 double Engine::step(bool pass_ended) noexcept {
   if (halted_) return never;
-  const Untrapped untrapped;
   try {
     next_step_ = exchange_->step(clock_.seconds(), pass_ended);
-    if (!exchange_->over()) return next_step_;
+    if (exchange_->stage() != Exchange::Stage::over) return next_step_;
   } catch (const Dismissed&) {
     faulted_ = true;
   } catch (const std::exception& error) {
@@ -157,7 +174,6 @@ double Engine::step(bool pass_ended) noexcept {
 }
 
 void Engine::present(std::optional<State> last) noexcept {
-  const Untrapped untrapped;
   const double start = clock_.seconds();
   try {
     presenter_->present(start, last);
@@ -172,7 +188,7 @@ void Engine::present(std::optional<State> last) noexcept {
 }
 
 Status Engine::status() {
-  const Untrapped untrapped;
+  const ThreadStateGuard guard;
   return presenter_->status(clock_.seconds());
 }
 
@@ -181,21 +197,22 @@ bool Engine::may_step_here(bool asked) const {
 }
 
 void Engine::poll(bool asked) noexcept {
-  if (callers_ == Callers::any_thread || in_forked_child() || !may_step_here(asked)) return;
+  if (in_forked_child()) return;
+  if (doorbell_->always) stand_in_for_thread();
+  if (callers_ == Callers::any_thread || !may_step_here(asked)) return;
   const double now = clock_.seconds();
   if (!pass_ended_ && now < next_step_) return;
-  const int error_before = errno;  // add() may stand between a call and the check of its errno
+  const ThreadStateGuard guard;
   if (const std::unique_lock lock(stepping_, std::try_to_lock); lock) {
     const bool tell_end = pass_ended_ && end_reports_.spend(now);
     if (tell_end) pass_ended_ = false;
     if (tell_end || now >= next_step_) step(tell_end);
   }
-  errno = error_before;
 }
 
 void Engine::pass_changed(bool ended) noexcept {
   exchange_->pass_changed();
-  if (callers_ == Callers::any_thread) return;
+  if (callers_ == Callers::any_thread && !doorbell_->always) return;
   if (ended) pass_ended_ = true;
   // An exception may be on its way to MPI_Abort, or have come out of MPI itself.
   if (std::uncaught_exceptions() == exceptions_at_join_) poll(false);
@@ -205,8 +222,45 @@ void Engine::disown() noexcept {
   if (!in_forked_child() && std::uncaught_exceptions() > exceptions_at_join_) registry_->fail();
 }
 
-void Engine::close(const std::vector<std::shared_ptr<Engine>>& engines,
+void Engine::defer() noexcept {
+  constexpr double longest_polling = 2;
+  const ThreadStateGuard guard;
+  registry_->defer();
+  exchange_->pass_changed();
+  if (callers_ == Callers::any_thread || !may_step_here(true)) return;
+  // No round may start after this call, so one must carry the news now.
+  Wakeup nap;
+  for (const Stopwatch waited{}; waited.seconds() < longest_polling; nap.sleep(0.002)) {
+    const std::lock_guard lock(stepping_);
+    step();
+    if (halted_ || exchange_->stage() == Exchange::Stage::deferred) return;
+  }
+}
+
+std::optional<double> Engine::close_step(Until until) noexcept {
+  const std::lock_guard lock(stepping_);
+  const double next = step();
+  if (halted_) {
+    conclude();
+    return std::nullopt;
+  }
+  if (until == Until::deferred && exchange_->stage() == Exchange::Stage::deferred) {
+    exchange_->set_closing(Closing::in_background);
+    start_thread();
+    return std::nullopt;
+  }
+  try {
+    exchange_->tend(clock_.seconds());
+  } catch (const std::exception& error) {
+    console_->warn("fault", fmt::format("{}; progress may be out of date", error.what()));
+  }
+  if (clock_.seconds() >= next_presentation_) present(std::nullopt);
+  return std::min(next, next_presentation_) - clock_.seconds();
+}
+
+void Engine::close(const std::vector<std::shared_ptr<Engine>>& engines, Until until,
                    bool (*interrupted)()) noexcept {
+  const ThreadStateGuard guard;
   std::vector<std::pair<Engine*, std::unique_lock<std::mutex>>> closing;
   for (const auto& engine : engines) {
     if (engine->in_forked_child()) continue;
@@ -223,22 +277,16 @@ void Engine::close(const std::vector<std::shared_ptr<Engine>>& engines,
     engine->order_ = Order::stop;
     engine->wakeup_.notify();
     engine->thread_.join();
-    engine->exchange_->hand_over();
+    const std::lock_guard stepping(engine->stepping_);
+    engine->exchange_->set_closing(Closing::awaited);
     closing.emplace_back(engine.get(), std::move(lock));
   }
   for (Wakeup nap; !closing.empty();) {
     double wait = never;
     std::erase_if(closing, [&](const auto& entry) {
-      Engine& engine = *entry.first;
-      const std::lock_guard lock(engine.stepping_);
-      const double next = engine.step();
-      if (engine.halted_) {
-        engine.conclude();
-        return true;
-      }
-      if (engine.clock_.seconds() >= engine.next_presentation_) engine.present(std::nullopt);
-      wait = std::min(wait, std::min(next, engine.next_presentation_) - engine.clock_.seconds());
-      return false;
+      const std::optional<double> next = entry.first->close_step(until);
+      wait = std::min(wait, next.value_or(never));
+      return !next;
     });
     if (closing.empty()) return;
     nap.sleep(wait);
@@ -259,6 +307,7 @@ void Engine::conclude() noexcept {
 
 void Engine::pause() noexcept {
   if (closes_at_exit_) return;
+  const ThreadStateGuard guard;
   paused_ = true;
   // The step under way may be the very one that called exit(), through MPI's error handler.
   Wakeup nap;
@@ -272,6 +321,10 @@ void Engine::leave(int exit_code) noexcept {
   // the thread writes the last Status, and is left behind if it cannot.
   const std::unique_lock lock(closing_, std::try_to_lock);
   if (!lock || closed_) return;
+  const ThreadStateGuard guard;
+  if (!thread_.started() && doorbell_->always && !presenter_->is_over()) {
+    if (std::unique_lock(stepping_, std::try_to_lock)) finish_at_exit(exit_code != 0);
+  }
   order_ = exit_code == 0 ? Order::leave : Order::leave_as_failed;
   wakeup_.notify();
   const double patience = closes_at_exit_ && exit_code == 0 ? patience_at_close : patience_at_exit;

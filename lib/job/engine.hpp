@@ -17,8 +17,6 @@ namespace rankbar::detail {
 /// One rank's running Job: the thread, and who does what when. All else is in the parts it owns.
 class Engine : public std::enable_shared_from_this<Engine> {
  public:
-  static constexpr const char* thread_name = "rankbar";
-
   /// Starts the thread. The engine then lives at least until it is closed.
   static std::shared_ptr<Engine> start(const Setup& setup);
 
@@ -35,10 +33,16 @@ class Engine : public std::enable_shared_from_this<Engine> {
   /// The Job object is going away.
   void disown() noexcept;
 
+  /// How long `close` waits. After `deferred` the rest is left to the thread, and to a later call
+  /// from MPI_Finalize or to the exit.
+  enum class Until { deferred, over };
   /// Closes several at once, since ranks may have theirs in different orders.
   /// `interrupted` is asked while they wait, and once it holds they are hurried.
-  static void close(const std::vector<std::shared_ptr<Engine>>& engines,
+  static void close(const std::vector<std::shared_ptr<Engine>>& engines, Until until,
                     bool (*interrupted)() = nullptr) noexcept;
+  /// For a rank that is through, but cannot yet tell whether it is failing. It lets the other
+  /// ranks' `close` return, and does not wait for them.
+  void defer() noexcept;
   /// Has `close` wait for no peer, where the exchange can do without them.
   void hurry() noexcept;
   // For a process that exits unclosed. These two wait for no peer, but see Setup::waits_at_exit,
@@ -54,13 +58,18 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
   explicit Engine(const Setup& setup);
 
+  bool start_thread() noexcept;
   void run() noexcept;
-  double tick(double now);
+  void stand_in_for_thread() noexcept;
+  double tick(double now) noexcept;
+  double do_due_work(double now);
+  /// Returns the time until the next step, or nothing when `close` is done with this engine.
+  std::optional<double> close_step(Until until) noexcept;
+  void finish_at_exit(bool failed) noexcept;
   double step(bool pass_ended = false) noexcept;
   bool may_step_here(bool asked) const;
   void present(std::optional<State> last) noexcept;
   void conclude() noexcept;
-  void close_for_exit(bool failed) noexcept;
 
   const Stopwatch clock_{};
   const Birthplace birthplace_;
@@ -71,6 +80,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   const bool closes_at_exit_;
   const bool waits_at_exit_;
   const std::shared_ptr<Console> console_;
+  std::shared_ptr<Doorbell> doorbell_;
   std::shared_ptr<Registry> registry_;
   std::unique_ptr<Desk> desk_;
   std::unique_ptr<Exchange> exchange_;
@@ -93,6 +103,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   std::atomic<Order> order_{Order::run};  // from whoever holds `closing_`, to the thread
 
   // The thread's own, and once that has ended the closer's.
+  std::atomic<double> next_tick_{0};  // of `stand_in_for_thread`, which alone writes and reads it
   double earliest_presentation_ = 0;
   double next_presentation_ = 0;
 };

@@ -7,30 +7,42 @@
 
 namespace rankbar::detail {
 
+/// Who is waiting for a closed rank's exchange to end.
+enum class Closing {
+  in_background,  // nobody: the application goes on
+  awaited,        // the application's thread, or its exit
+  hurried         // the same, but it is to wait for no peer. This lasts.
+};
+
 /// How one rank's sheet gets to the others, and theirs to it. Times are seconds since joining.
 class Exchange {
  public:
   using Viewer = std::function<void(const Sheet& merged, const Coverage& coverage)>;
+
+  enum class Stage {
+    running,
+    deferred,  // all ranks are through, but only their exits will tell how some have ended
+    over
+  };
 
   virtual ~Exchange() = default;
 
   /// Does what is due without waiting for a peer, and returns when more will be. One thread at a
   /// time. `pass_ended` says that this may be the last call for a long while.
   virtual double step(double now, bool pass_ended) = 0;
-  /// Once the rank has closed, `step` is called until this holds. Same thread as `step`.
-  virtual bool over() const = 0;
+  /// Once the rank has closed, `step` is called until it is over. Same thread as `step`.
+  virtual Stage stage() const = 0;
   /// Frees what `step` used; after a fault, without waiting for anything.
   virtual void end(bool after_fault) noexcept = 0;
 
-  /// From now on, closing waits for no peer. Same thread as `step`.
-  virtual void hurry() {}
+  /// Same thread as `step`.
+  virtual void set_closing(Closing /*closing*/) {}
   /// A pass has been opened or has ended. Any thread.
   virtual void pass_changed() noexcept {}
-  /// From now on, `step` is called by the application's thread that is closing the Job.
-  virtual void hand_over() {}
   /// The application has come to nccl::step. Any of its threads.
   virtual void application_step(void* /*stream*/) noexcept {}
-  /// Work that needs no transport, and so goes on in polled mode. Only on rankbar's thread.
+  /// Work that needs no transport, and so goes on in polled mode. Only on rankbar's thread, or the
+  /// one that has taken its place.
   virtual void tend(double /*now*/) {}
 
   /// Whether a round has ended since the last call. Only on rankbar's thread.

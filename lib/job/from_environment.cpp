@@ -52,6 +52,7 @@ std::unique_ptr<Mailbox> mailbox_of(const Setup& setup, const Hints& hints) {
 }  // namespace
 
 Job join_environment(const Settings& settings, const Hints& hints) {
+  const ThreadStateGuard guard;
   Setup setup;
   setup.config = configure(settings, variable);
   if (setup.config.disable) return {};
@@ -66,10 +67,14 @@ Job join_environment(const Settings& settings, const Hints& hints) {
   if (!hints.program.empty()) setup.launch.step += "-" + hints.program;
   const Launch& launch = setup.launch;
   setup.folder = run_folder(setup.config, launch, hints.store.has_value());
+  setup.publishes = true;
+  setup.quiet_without_bars = hints.only_to_close;
+  setup.has_thread = can_start_thread();
+  if (!setup.has_thread) setup.console->warn_of_no_thread(launch.rank);
   setup.closes_at_exit = true;
   setup.waits_at_exit = hints.waits_at_exit;
 
-  if (launch.rank == 0) {
+  if (launch.rank == 0 && !hints.only_to_close) {
     for (const auto& [name, given] : setup.config.given) {
       if (!given.complaint.empty()) setup.console->warn(name, given.complaint);
     }
@@ -84,13 +89,15 @@ Job join_environment(const Settings& settings, const Hints& hints) {
   if (hints.patience && launch.rank == 0 && launch.ranks > 1) {  // no other rank waits
     waiting.patience = setup.config.stall_after.value_or(*hints.patience);
     // A rank's helper has its variables, but may have no peers, and the rank is waiting for it.
-    waiting.for_unheard = hints.group || !has_ancestor_with_thread(Engine::thread_name);
+    waiting.for_unheard =
+        !hints.only_to_close && (hints.group || !has_ancestor_with_thread(main_thread_name));
   }
   setup.make_exchange = [&](Desk& desk) {
+    Courier::Options options = setup.courier_options();
+    options.warns = !hints.only_to_close;
     std::unique_ptr<Courier> courier;
     if (auto mailbox = mailbox_of(setup, hints)) {
-      courier = std::make_unique<Courier>(std::move(mailbox), setup.console, launch.rank,
-                                          launch.ranks, setup.config.interval);
+      courier = std::make_unique<Courier>(std::move(mailbox), setup.console, options);
     }
     return std::make_unique<MailExchange>(std::move(courier), desk, launch.rank, launch.ranks,
                                           setup.config.interval, waiting);

@@ -20,6 +20,8 @@ struct Hints {
   std::string program = {};
   std::optional<Group> group = std::nullopt;
   std::optional<StoreAddress> store = std::nullopt;
+  /// The process is exiting and has opened no bar. It joins only so that no rank waits for it.
+  bool only_to_close = false;
 };
 
 Job join_environment(const Settings& settings, const Hints& hints);

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "system/process.hpp"
+#include "system/thread.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -79,22 +80,25 @@ std::optional<Agreement> shake_hands(Collectives& transport, Config& config, Con
   if (transport.size() > limits::ranks)
     return refuse(fmt::format("the job has over {} ranks", limits::ranks));
 
-  std::array<Word, 3> flags{lowest(config.disable, rank), lowest(!config.disable, rank),
-                            lowest(transport.callers() != Callers::any_thread, rank)};
+  const bool has_thread = config.disable || can_start_thread();
+  std::array<Word, 4> flags{lowest(config.disable, rank), lowest(!config.disable, rank),
+                            lowest(transport.callers() != Callers::any_thread, rank),
+                            lowest(!has_thread, rank)};
   transport.all_max(flags);
-  const auto [disabled, enabled, polled] = flags;
+  const auto [disabled, enabled, polled, threadless] = flags;
   if (enabled == 0) return std::nullopt;
   if (disabled != 0) {
     return refuse(
         fmt::format("RANKBAR_DISABLE is set on rank {} but not on rank {}", ~disabled, ~enabled));
   }
 
+  if (threadless == lowest(true, rank)) console.warn_of_no_thread(rank);
   compare_settings(transport, config, console);
   std::array<double, 2> times{config.interval, config.stall_after.value_or(0)};
   transport.broadcast(std::as_writable_bytes(std::span(times)));
   config.interval = times[0];
   config.stall_after = times[1] > 0 ? std::optional(times[1]) : std::nullopt;
-  return Agreement{polled != 0, gather_roster(transport)};
+  return Agreement{polled != 0 || threadless != 0, has_thread, gather_roster(transport)};
 }
 
 std::string text_of_rank_0(Collectives& transport, std::string text) {

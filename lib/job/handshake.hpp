@@ -11,6 +11,7 @@ namespace rankbar::detail {
 
 struct Agreement {
   bool any_polled = false;
+  bool has_thread = true;  // whether this rank can start one
   Roster roster;
 };
 

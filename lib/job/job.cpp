@@ -34,7 +34,7 @@ Bar Job::bar(std::string_view name, const BarOptions& options) const noexcept {
 Phase Job::phase(std::string_view name) const noexcept {
   if (!engine_) return {};
   detail::Registry& registry = engine_->registry();
-  return detail::harmless(registry, [&] {
+  return detail::harmless_unguarded(registry, [&] {
     const auto index = registry.phase(name);
     return index ? Access::phase(*index) : Phase();
   });
@@ -50,7 +50,7 @@ void Job::poll() const noexcept {
 }
 
 void Job::close() noexcept {
-  if (engine_) detail::Engine::close({engine_});
+  if (engine_) detail::Engine::close({engine_}, detail::Engine::Until::deferred);
 }
 
 }  // namespace rankbar

@@ -15,12 +15,15 @@
 namespace rankbar::detail {
 namespace {
 
-/// Collective.
-std::shared_ptr<RunFolder> agree_on_folder(Collectives& transport, const Setup& setup) {
+/// Collective. A polled job needs a folder even unasked: its rounds stand still whenever it hangs.
+void agree_on_folder(Collectives& transport, Setup& setup) {
   const auto job = job_folder_of(setup.config, setup.launch);
-  const bool wanted = job && wants_publishing(setup.config, setup.launch);
+  std::array<std::uint64_t, 1> publishes{wants_publishing(setup.config, setup.launch) ? 1U : 0U};
+  transport.broadcast(std::as_writable_bytes(std::span(publishes)));
+  setup.publishes = publishes[0] != 0;
+  const bool wanted = job && (setup.publishes || (setup.any_polled && setup.launch.ranks > 1));
   const std::string path = text_of_rank_0(transport, wanted ? *job / fresh_run_name() : "");
-  return path.empty() ? nullptr : std::make_shared<RunFolder>(path);
+  if (!path.empty()) setup.folder = std::make_shared<RunFolder>(path);
 }
 
 /// Collective. Completes the setup but for its exchange; nothing if the job is to go without.
@@ -32,13 +35,15 @@ std::optional<Roster> agree(Collectives& transport, Setup& setup) {
   setup.launch.ranks = transport.size();
   setup.callers = transport.callers();
   setup.any_polled = agreement->any_polled;
-  setup.folder = agree_on_folder(transport, setup);
+  setup.has_thread = agreement->has_thread;
+  agree_on_folder(transport, setup);
   return std::move(agreement->roster);
 }
 
 /// `start` gives the engine, or null. A fault in it is a warning, after which `abandon` is called.
 template <class Start, class Abandon>
 Job join_with(const Settings& settings, Start start, Abandon abandon) {
+  const ThreadStateGuard guard;
   Setup setup;
   setup.config = configure(settings, variable);
   setup.console = std::make_shared<Console>(setup.config.name);
@@ -64,10 +69,10 @@ Job join(std::unique_ptr<Transport> transport, const Settings& settings) {
     setup.make_exchange = [&](Desk& desk) {
       desk.roster = std::move(*roster);
       std::unique_ptr<Courier> courier;
-      if (setup.any_polled && setup.folder) {
-        courier = std::make_unique<Courier>(
-            std::make_unique<Directory>(setup.folder, supplement_suffix), setup.console,
-            setup.launch.rank, setup.launch.ranks, setup.config.interval);
+      if (setup.any_polled && setup.folder && setup.launch.ranks > 1) {
+        courier =
+            std::make_unique<Courier>(std::make_unique<Directory>(setup.folder, supplement_suffix),
+                                      setup.console, setup.courier_options());
       }
       return std::make_unique<RoundExchange>(std::move(transport), std::move(courier), desk,
                                              setup.config.interval, setup.any_polled);
@@ -111,13 +116,15 @@ Job join_relay(const MakeRelay& make, const Settings& settings) {
 
 void application_step(const Job& job, Stream stream) noexcept {
   const auto& engine = Access::engine(job);
-  if (engine && !engine->in_forked_child()) engine->exchange().application_step(stream);
+  if (!engine || engine->in_forked_child()) return;
+  const ThreadStateGuard guard;
+  engine->exchange().application_step(stream);
 }
 
 void close_open_jobs() noexcept {
   std::vector<std::shared_ptr<Engine>> engines = open_jobs::all();
   std::erase_if(engines, [](const auto& engine) { return engine->closes_at_exit(); });
-  Engine::close(engines);
+  Engine::close(engines, Engine::Until::over);
 }
 
 }  // namespace rankbar::detail

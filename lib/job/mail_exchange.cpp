@@ -32,23 +32,41 @@ Report MailExchange::own_report() {
 
 const Postbag::View& MailExchange::view(double now) {
   if (now >= view_expires_) {
-    postbag_.put({ranks_, getpid(), host_, interval_, own_report()}, now);
-    view_ = postbag_.view(now, listening_since_, listened_at_);
+    postbag_.put({{ranks_, getpid(), host_, interval_, own_report()}, now, {now, interval_}});
+    view_ = postbag_.view(now, listening_);
     view_expires_ = rank_ == 0 && ranks_ > 1 ? now + ranks_ / ranks_merged_per_second : 0;
   }
   return view_;
 }
 
-bool MailExchange::waits_for_peers(double now) {
-  if (rank_ != 0 || in_a_hurry_ || courier_->cannot_read()) return false;
+void MailExchange::set_closing(Closing closing) {
+  if (closing_ != Closing::hurried) closing_ = closing;
+  waiting_since_.reset();
+}
+
+/// Whether rank 0, which has closed, goes on waiting for the others.
+Exchange::Stage MailExchange::stage_of_peers(double now) {
+  if (rank_ != 0 || closing_ == Closing::hurried || courier_->cannot_read()) return Stage::over;
+  if (now - listening_.until > patience_with_reads + 2 * courier_->read_period())
+    return Stage::over;
   const Postbag::View& seen = view(now);
-  const double quiet = job_in(seen.merged).live.quiet.get().value_or(now);
+  const JobRecord& job = job_in(seen.merged);
+  // In a large job the ranks' letters are minutes apart, and so is news of their progress.
+  const double period = letter_period(ranks_, interval_, 0);
   const std::optional<double>& patience = waiting_.patience;
-  if (patience && std::min(quiet, now - *closed_at_) > *patience) return false;
-  if (now - listened_at_ > patience_with_reads + 2 * courier_->read_period()) return false;
-  const double expected_by = std::max(start_up_allowance + 2 * letter_period(ranks_, interval_, 0),
-                                      *closed_at_ + (patience ? exit_allowance : 0));
-  return seen.alive > 0 || (waiting_.for_unheard && seen.unheard > 0 && listened_at_ < expected_by);
+  const double expected_by =
+      std::max(start_up_allowance + 2 * period, *closed_at_ + (patience ? exit_allowance : 0));
+  if (waiting_.for_unheard && seen.unheard > 0 && listening_.until < expected_by)
+    return Stage::running;
+  if (seen.alive == 0) return Stage::over;
+  const bool all_deferred = seen.alive == seen.deferred;
+  if (all_deferred && closing_ == Closing::in_background) return Stage::deferred;
+
+  if (!waiting_since_ || std::exchange(closed_ranks_, job.counts.closed) != job.counts.closed)
+    waiting_since_ = now;
+  const double quiet = std::min(job.live.quiet.get().value_or(now), now - *waiting_since_);
+  if (patience && quiet > std::max(*patience, 3 * *job.live.usual_gap) + period) return Stage::over;
+  return all_deferred ? Stage::deferred : Stage::running;
 }
 
 double MailExchange::step(double now, bool /*pass_ended*/) {
@@ -57,32 +75,30 @@ double MailExchange::step(double now, bool /*pass_ended*/) {
   const std::lock_guard lock(desk_.mutex);
   if (closing) view_expires_ = 0;
   if (!courier_) {
-    over_ = closed_at_.has_value();
+    if (closed_at_) stage_ = Stage::over;
     return now + 3600;
   }
   if (closing || (!closed_at_ && letter_due(now))) {
     Report report = own_report();
     // A rank that has failed is on its way out, and the launcher is waiting to hear of that.
-    in_a_hurry_ = in_a_hurry_ || report.news.of<JobRecord>()[job_key].now.value.counts.failed > 0;
+    if (report.news.of<JobRecord>()[job_key].now.value.counts.failed > 0)
+      closing_ = Closing::hurried;
     courier_->send(std::move(report), now);
   }
   if (rank_ == 0) {
     Courier::Arrivals arrivals = courier_->collect(now);
     if (arrivals.afresh) postbag_.clear();
-    for (Courier::Arrival& arrival : arrivals.letters) {
-      if (arrival.letter.report.rank != 0) postbag_.put(std::move(arrival.letter), arrival.time);
+    for (Arrival& arrival : arrivals.letters) {
+      if (arrival.letter.report.rank != 0) postbag_.put(std::move(arrival));
     }
-    // After a suspension, or a file server's, the others need time to be heard again.
-    if (courier_->listened_at() - listened_at_ > 2 + 2 * courier_->read_period())
-      listening_since_ = courier_->listened_at();
-    listened_at_ = courier_->listened_at();
+    listening_ = courier_->listening();
   }
   if (!closed_at_)
     return rank_ == 0 ? now + std::min(courier_->read_period() / 2, 0.5)
                       : std::min(courier_->next_letter(), now + interval_);
   const bool sent = courier_->all_sent() || now - *closed_at_ > patience_with_last_letter;
-  over_ = sent && !waits_for_peers(now);
-  if (over_) view_expires_ = 0;
+  stage_ = sent ? stage_of_peers(now) : Stage::running;
+  if (stage_ == Stage::over) view_expires_ = 0;
   return now + std::clamp((now - *closed_at_) / 4, 0.001, 0.05);
 }
 

@@ -37,17 +37,17 @@ class MailExchange : public Exchange {
         postbag_(ranks, desk.labels, desk.roster) {}
 
   double step(double now, bool pass_ended) override;
-  bool over() const override { return over_; }
+  Stage stage() const override { return stage_; }
   void end(bool /*after_fault*/) noexcept override { courier_.reset(); }
   void look(double now, const Viewer& viewer) override;
-  void hurry() override { in_a_hurry_ = true; }
+  void set_closing(Closing closing) override;
   void pass_changed() noexcept override { pass_changed_ = true; }
 
  private:
   bool letter_due(double now);
   Report own_report();
   const Postbag::View& view(double now);
-  bool waits_for_peers(double now);
+  Stage stage_of_peers(double now);
 
   std::unique_ptr<Courier> courier_;
   const int rank_;
@@ -56,8 +56,10 @@ class MailExchange : public Exchange {
   const Waiting waiting_;
   const std::string host_ = host_name();
   std::optional<double> closed_at_;
-  bool in_a_hurry_ = false;
-  bool over_ = false;
+  Closing closing_ = Closing::in_background;
+  Stage stage_ = Stage::running;
+  std::optional<double> waiting_since_;  // for the next sign of progress
+  Count closed_ranks_ = 0;
   std::atomic<bool> pass_changed_{false};  // set by the application, cleared by whoever steps
   Allowance early_letters_{3, 10};
 
@@ -66,8 +68,7 @@ class MailExchange : public Exchange {
   Postbag postbag_;
   Postbag::View view_;
   double view_expires_ = 0;
-  double listened_at_ = 0;
-  double listening_since_ = -1e9;
+  Listening listening_;
 };
 
 }  // namespace rankbar::detail

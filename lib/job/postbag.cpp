@@ -6,29 +6,47 @@
 
 namespace rankbar::detail {
 
-void Postbag::put(Letter letter, double written_at) {
+void Postbag::put(Arrival arrival) {
+  Letter& letter = arrival.letter;
   roster_.set(letter.report.rank, letter.host, letter.pid);
-  periods_[letter.report.rank] = letter.period;
-  ledger_.enter(std::move(letter.report), labels_, written_at);
+  signs_[letter.report.rank] = arrival.sign;
+  ledger_.enter(std::move(letter.report), labels_, arrival.time);
 }
 
-Postbag::View Postbag::view(double now, double listening_since, double listened_at) const {
+Postbag::View Postbag::view(double now, const Listening& listening) const {
   View view;
   Coverage& coverage = view.coverage;
   view.unheard = ranks_ - static_cast<int>(ledger_.accounts().size());
+  JobRecord heard;
+  bool all_recent = true;
   for (const auto& [rank, account] : ledger_.accounts()) {
-    if (job_of(account).counts.closed > 0) continue;
-    if (listened_at - std::max(account.heard_at, listening_since) >
-        lifetime_of(periods_.at(rank))) {
+    const JobRecord job = job_of(account);
+    if (job.counts.closed > 0) continue;
+    const LifeSign& sign = signs_.at(rank);
+    const double age = now - account.heard_at;
+    if (sign.is_silent(listening)) {
       coverage.silent.push_back(rank);
-      coverage.silent_for = std::max(coverage.silent_for, now - account.heard_at);
-    } else {
-      ++view.alive;
-      coverage.age = std::max(coverage.age, now - account.heard_at);
+      coverage.silent_for = std::max(coverage.silent_for, age);
+      continue;
     }
+    coverage.age = std::max(coverage.age, age);
+    if (!sign.has_lapsed(listening)) {
+      ++view.alive;
+      view.deferred += static_cast<int>(job.counts.deferred);
+    }
+    const bool recent = !sign.cannot_write && age <= lifetime_of(sign.period);
+    if (recent) merge(heard, job);
+    all_recent = all_recent && recent;
   }
-  if (view.alive == 0) coverage.age = coverage.silent_for;
-  coverage.complete = coverage.silent.empty() && view.unheard == 0;
+  if (view.alive == 0) coverage.age = std::max(coverage.age, coverage.silent_for);
+  coverage.complete = coverage.silent.empty() && view.unheard == 0 && all_recent;
+  if (!coverage.silent.empty()) {
+    coverage.heard = heard;
+  } else if (!coverage.complete && heard.counts.expected > 0 && at_standstill(heard) &&
+             now > lifetime_of(letter_period(ranks_, 0, 0))) {
+    coverage.heard = heard;
+    coverage.why_unheard = "not all ranks can be heard";
+  }
 
   // The ranks never see a merge, so the reader does for each what it would have done with one.
   Sheet pool;

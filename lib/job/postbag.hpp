@@ -4,13 +4,11 @@
 
 #include "estimate/roster.hpp"
 #include "estimate/watch.hpp"
+#include "job/courier.hpp"
 #include "record/letter.hpp"
 #include "transport/ledger.hpp"
 
 namespace rankbar::detail {
-
-/// How long a writer that promised to write within `period` may be quiet before it counts as gone.
-inline double lifetime_of(double period) { return 3 * period + 3; }
 
 /// The latest letter of each rank of a job that has no rounds, and what they add up to.
 class Postbag {
@@ -18,24 +16,24 @@ class Postbag {
   Postbag(int ranks, Labels& labels, Roster& roster)
       : ranks_(ranks), labels_(labels), roster_(roster) {}
 
-  void put(Letter letter, double written_at);
+  void put(Arrival arrival);
   void clear() { ledger_ = {}; }
 
   struct View {
     Sheet merged;
     Coverage coverage;
-    int unheard = 0;  // ranks that have never written
-    int alive = 0;    // ranks that have not closed, and are not silent
+    int unheard = 0;   // ranks that have never written
+    int alive = 0;     // ranks that have not closed, and still give signs of life
+    int deferred = 0;  // of those, ranks that wait only for their own exit
   };
-  /// Silence counts only between `listening_since` and `listened_at`.
-  View view(double now, double listening_since, double listened_at) const;
+  View view(double now, const Listening& listening) const;
 
  private:
   int ranks_;
   Labels& labels_;
   Roster& roster_;
   Ledger ledger_;
-  std::map<int, double> periods_;
+  std::map<int, LifeSign> signs_;
 };
 
 }  // namespace rankbar::detail

@@ -1,6 +1,7 @@
 #include "job/presenter.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -8,6 +9,7 @@
 #include "estimate/hardware.hpp"
 #include "estimate/summary.hpp"
 #include "job/publishing.hpp"
+#include "status/claims.hpp"
 #include "status/words.hpp"
 #include "system/clock.hpp"
 
@@ -20,12 +22,32 @@ void apply_captions(const Captions& captions, std::vector<BarStatus>& bars) {
     const auto found = captions.find(key_of(Named::bar, bar.name));
     return found == captions.end() ? Caption{} : found->second;
   };
-  std::erase_if(bars, [&](const BarStatus& bar) { return caption_of(bar).hidden; });
+  std::erase_if(bars, [&](const BarStatus& bar) {
+    const Caption caption = caption_of(bar);
+    return caption.hidden ||
+           (!caption.leave && (bar.state == State::done || bar.state == State::idle));
+  });
   for (BarStatus& bar : bars) {
-    if (Caption caption = caption_of(bar); caption.pass == bar.pass) {
-      bar.label = std::move(caption.label);
-    }
+    Caption caption = caption_of(bar);
+    if (caption.pass == bar.pass) bar.label = std::move(caption.label);
+    if (!caption.leave) bar.previous.reset();
+    bar.divisor = caption.divisor;
   }
+}
+
+/// Takes out the rates and ETAs that nothing backs while the job stands still, or is not heard.
+void withhold_forecasts(Status& status, const Sheet& merged, const Coverage& coverage) {
+  const JobRecord& job = coverage.heard ? *coverage.heard : job_in(merged);
+  for (BarStatus& bar : status.bars) {
+    if (coverage.heard && bar.quiet) bar.quiet = std::max(*bar.quiet, *job.live.quiet);
+  }
+  const bool stalled = at_standstill(job) && (coverage.complete || coverage.heard);
+  if (stalled || *job.live.quiet >= std::max(shortest_standstill, 3 * *job.live.usual_gap)) {
+    drop_rates(status.bars);
+  }
+  const bool unheard = !coverage.complete &&
+                       status.age > std::max(shortest_standstill, *job_in(merged).live.patience);
+  if (stalled || unheard || stall_of(status) != nullptr) drop_etas(status.bars);
 }
 
 }  // namespace
@@ -33,7 +55,8 @@ void apply_captions(const Captions& captions, std::vector<BarStatus>& bars) {
 Presenter::Presenter(const Setup& setup, Desk& desk, Exchange& exchange)
     : config_(setup.config),
       launch_(setup.launch),
-      any_polled_(setup.any_polled),
+      any_polled_(setup.any_polled && setup.has_thread),
+      quiet_without_bars_(setup.quiet_without_bars),
       period_(launch_.rank == 0 ? std::clamp(config_.interval, 0.02, 0.2) : 86400),
       console_(setup.console),
       desk_(desk),
@@ -42,16 +65,17 @@ Presenter::Presenter(const Setup& setup, Desk& desk, Exchange& exchange)
       allocation_(config_.time_limit, launch_) {
   if (launch_.rank != 0) return;
   outlets_.add_configured(config_);
-  if (setup.folder) outlets_.add(publisher(setup.folder));
+  if (setup.folder && setup.publishes) outlets_.add(publisher(setup.folder));
 }
 
-Status Presenter::compose(double now, const Sheet& merged, const Coverage& coverage) const {
+Status Presenter::compose(double now, const Sheet& merged, const Coverage& coverage) {
   Status status;
   status.time = unix_time();
   status.elapsed = now;
   status.age = std::max(0.0, coverage.age);
   status.ranks = launch_.ranks;
   status.bars = summarize(merged, desk_.labels, launch_.ranks);
+  memory_.update(now, status.bars);
   apply_captions(desk_.captions(), status.bars);
   status.alerts = alerts_;
   status.hardware = summarize_hardware(merged);
@@ -59,6 +83,10 @@ Status Presenter::compose(double now, const Sheet& merged, const Coverage& cover
   status.job = config_.job.value_or(launch_.job);
   status.period = publishing_period(config_, launch_, now);
   status.task = launch_.task;
+  status.host = host_;
+  status.pid = getpid();
+  status.allocation = launch_.allocation;
+  status.attempt = launch_.attempt;
   if (limit_) status.time_left = limit_->left;
   return status;
 }
@@ -69,6 +97,7 @@ Status Presenter::status(double now) {
   Status status;
   exchange_.look(now, [&](const Sheet& merged, const Coverage& coverage) {
     status = compose(now, merged, coverage);
+    withhold_forecasts(status, merged, coverage);
   });
   return status;
 }
@@ -105,11 +134,14 @@ void Presenter::advise(const Status& status, const Sheet& merged) {
 
 void Presenter::watch(Status& status, const Sheet& merged, const Coverage& coverage, bool last) {
   std::vector<Finding> findings =
-      find_all({merged, desk_.labels, desk_.roster, launch_.ranks}, coverage);
+      find_all({merged, desk_.labels, desk_.roster, launch_.ranks, config_.stall_after}, coverage);
   const Captions captions = desk_.captions();
   std::erase_if(findings, [&](const Finding& finding) {
     return captions.contains(finding.subject) && captions.at(finding.subject).hidden;
   });
+  // A stall neither raises this alert nor clears it.
+  const bool raised = std::ranges::count(alerts_, "time_limit", &Alert::kind) > 0;
+  if (!raised) withhold_forecasts(status, merged, coverage);
   if (limit_ && !last) {
     const auto late = find_time_limit(status.bars, limit_->used, limit_->left);
     if (late) findings.push_back(*late);
@@ -136,6 +168,7 @@ void Presenter::present(double now, std::optional<State> last) {
         watch(status, merged, coverage, last.has_value());
         advise(status, merged);
       }
+      withhold_forecasts(status, merged, coverage);
       if (last) status.state = ending(*last, status, merged);
     });
     if (last) {
@@ -145,7 +178,10 @@ void Presenter::present(double now, std::optional<State> last) {
   }
   // A job that has only ever had hidden bars was not asked to say anything.
   has_shown_a_bar_ = has_shown_a_bar_ || !status.bars.empty();
-  if (has_shown_a_bar_ || desk_.captions().empty()) outlets_.show(std::move(status));
+  const auto is_hidden = [](const auto& caption) { return caption.second.hidden; };
+  if (has_shown_a_bar_ ||
+      !(quiet_without_bars_ || std::ranges::any_of(desk_.captions(), is_hidden)))
+    outlets_.show(std::move(status));
 }
 
 }  // namespace rankbar::detail

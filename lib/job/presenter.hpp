@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "estimate/bar_memory.hpp"
 #include "estimate/watch.hpp"
 #include "job/desk.hpp"
 #include "job/exchange.hpp"
@@ -26,17 +27,22 @@ class Presenter {
   /// Seconds between presentations.
   double period() const { return period_; }
 
+  /// Whether the last Status has been made. Same thread as `present`.
+  bool is_over() const { return last_.has_value(); }
+
   Outlets& outlets() { return outlets_; }
 
  private:
-  Status compose(double now, const Sheet& merged, const Coverage& coverage) const;
+  Status compose(double now, const Sheet& merged, const Coverage& coverage);
   void watch(Status& status, const Sheet& merged, const Coverage& coverage, bool last);
   State ending(State last, const Status& status, const Sheet& merged) const;
   void advise(const Status& status, const Sheet& merged);
 
   const Config config_;
   const Launch launch_;
+  const std::string host_ = host_name();
   const bool any_polled_;
+  const bool quiet_without_bars_;
   const double period_;
   const std::shared_ptr<Console> console_;
   Desk& desk_;
@@ -47,6 +53,7 @@ class Presenter {
   // Under the desk's mutex.
   Allocation allocation_;
   std::optional<TimeLimit> limit_;
+  BarMemory memory_;
   Watch watch_;
   std::vector<Alert> alerts_;
   std::optional<Status> last_;

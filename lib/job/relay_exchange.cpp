@@ -30,7 +30,7 @@ RelayExchange::RelayExchange(std::shared_ptr<Relay> relay, Desk& desk, const Con
       patience_(patience_with_peers(config)),
       conductor_(*relay_, console_, interval_),
       desk_(desk),
-      rounds_(relay_->size()) {}
+      rounds_(relay_->size(), 1) {}
 
 /// An exchange that a peer never joins would hold up the application's stream for good.
 void RelayExchange::check_health(double now) {
@@ -67,7 +67,7 @@ bool RelayExchange::collect(double now) {
   const std::lock_guard lock(desk_.mutex);
   round_gap_ = std::max(now - round_time_, 0.9 * round_gap_);
   round_time_ = sampled_at_;
-  rounds_.absorb(merged.record, desk_.labels, round_time_);
+  rounds_.absorb({merged.record}, desk_.labels, round_time_);
   return true;
 }
 
@@ -95,7 +95,8 @@ void RelayExchange::offer(double now, bool new_turn) {
     advise(now, own);
     if (!new_turn && (repeating_ || own_job_.counts.closed > 0)) return;
     if (!repeating_) {
-      own_ = new_turn ? rounds_.fill(own, desk_.labels, false) : rounds_.refill(own, desk_.labels);
+      own_ = (new_turn ? rounds_.fill(own, desk_.labels, false)
+                       : rounds_.refill(own, desk_.labels))[0];
       catch_up(own_, rounds_.known_passes());
       sampled_at_ = now;
     }
@@ -128,7 +129,8 @@ double RelayExchange::step(double now, bool /*pass_ended*/) {
   return now + std::min(interval_ / 2, 0.1);
 }
 
-void RelayExchange::hand_over() {
+void RelayExchange::set_closing(Closing closing) {
+  if (closing != Closing::awaited) return;
   conductor_.stop();
   closing_ = true;
 }
@@ -144,9 +146,10 @@ void RelayExchange::look(double now, const Viewer& viewer) {
   Coverage coverage{.age = now - oldest_news(rounds_.merged(), round_time_)};
   coverage.complete = now - round_time_ < 2 + 2 * std::max(interval_, round_gap_);
   // When the steps stop, so do the rounds, and this rank has only itself to go by.
-  if (at_standstill(own_job_) && now - round_time_ > *own_job_.live.patience / 2) {
-    coverage.complete = false;
-    coverage.still_for = *own_job_.live.quiet;
+  if (own_job_.counts.running > 0 && now - round_time_ > *own_job_.live.quiet / 2) {
+    if (at_standstill(own_job_)) coverage.complete = false;
+    if (!coverage.complete) coverage.heard = own_job_;
+    coverage.why_unheard = "over NCCL the ranks are heard only while they step";
   }
   viewer(rounds_.merged(), coverage);
 }

@@ -28,9 +28,9 @@ class RelayExchange : public Exchange {
                 std::shared_ptr<Console> console);
 
   double step(double now, bool pass_ended) override;
-  bool over() const override { return rounds_.over(); }
+  Stage stage() const override { return rounds_.over() ? Stage::over : Stage::running; }
   void end(bool after_fault) noexcept override;
-  void hand_over() override;
+  void set_closing(Closing closing) override;
   void application_step(void* stream) noexcept override { conductor_.step(stream); }
   void look(double now, const Viewer& viewer) override;
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "estimate/pass_totals.hpp"
+
 namespace rankbar::detail {
 namespace {
 
@@ -19,10 +21,17 @@ RoundExchange::RoundExchange(std::unique_ptr<Transport> transport, std::unique_p
       ranks_(transport_->size()),
       interval_(interval),
       any_polled_(any_polled),
-      courier_(std::move(courier)),
       reporter_(rank_, ranks_, interval),
       desk_(desk),
-      rounds_(ranks_) {}
+      rounds_(ranks_, Rounds::most_pages_at_close),
+      courier_(std::move(courier)) {}
+
+Exchange::Stage RoundExchange::stage() const {
+  if (rounds_.over()) return Stage::over;
+  const JobRecord::Counts& job = job_in(rounds_.merged()).counts;
+  const bool deferred = job.deferred > 0 && job.deferred + job.closed == ranks_;
+  return deferred ? Stage::deferred : Stage::running;
+}
 
 double RoundExchange::overdue_since() const {
   return round_time_ + interval_ + std::max(0.5, interval_ / 4);
@@ -52,7 +61,7 @@ void RoundExchange::receive_reports(double now) {
 }
 
 void RoundExchange::finish_round(double now) {
-  const Record* merged = transport_->poll_round();
+  const Pages* merged = transport_->poll_round();
   if (merged == nullptr) return;
   in_round_ = false;
   const std::lock_guard lock(desk_.mutex);
@@ -75,13 +84,13 @@ double RoundExchange::next_start(double now) const { return desk_.closed() ? now
 
 void RoundExchange::start_round() {
   const bool reports_in_flight = transport_->in_flight() > 0;
-  Record record;
+  Pages pages;
   {
     const std::lock_guard lock(desk_.mutex);
     const Sheet& own = desk_.own(rounds_.merged());
-    record = rounds_.fill(own, desk_.labels, reports_in_flight);
+    pages = rounds_.fill(own, desk_.labels, reports_in_flight);
   }
-  transport_->start_round(record);
+  transport_->start_round(std::move(pages));
   in_round_ = true;
 }
 
@@ -118,15 +127,20 @@ double RoundExchange::step(double now, bool pass_ended) {
 }
 
 void RoundExchange::tend(double now) {
-  if (!courier_) return;
   const std::lock_guard lock(desk_.mutex);
-  if (now <= overdue_since()) return;
-  if (rank_ == 0) {
-    for (Courier::Arrival& arrival : courier_->collect(now).letters) {
+  if (!courier_ || rounds_.all_closed()) return;
+  const bool overdue = now > overdue_since();
+  if (overdue && rank_ == 0) {
+    for (Arrival& arrival : courier_->collect(now).letters) {
+      if (arrival.letter.report.rank == 0) continue;
+      signs_[arrival.letter.report.rank] = arrival.sign;
       ledger_.enter(std::move(arrival.letter.report), desk_.labels, arrival.time);
     }
-    listened_at_ = std::max(listened_at_, courier_->listened_at());
-  } else if (courier_->letter_due(now) && now >= overdue_since() + courier_->offset()) {
+    listened_at_ = std::max(listened_at_, courier_->listening().until);
+  }
+  // A rank's first letter shows that it shares the directory, and rank 0's that it has room.
+  const bool wanted = !courier_->has_sent() || now >= overdue_since() + courier_->offset();
+  if (wanted && courier_->letter_due(now)) {
     const Sheet& own = desk_.own(rounds_.merged());
     courier_->send(full_report(rank_, own, desk_.labels, &rounds_), now);
   }
@@ -135,30 +149,69 @@ void RoundExchange::tend(double now) {
 void RoundExchange::end(bool after_fault) noexcept {
   if (after_fault && transport_) transport_->abandon();
   transport_.reset();
+  std::unique_lock lock(desk_.mutex);
+  const std::unique_ptr<Courier> courier = std::move(courier_);
+  lock.unlock();
+  if (courier) courier->clean_up();
 }
 
-std::vector<int> RoundExchange::silent_ranks(double now, double& longest) const {
-  std::vector<int> silent;
-  const double patience = 2 + longest_between_reports();
-  const double since = std::max(overdue_since(), listening_since_);
-  if (any_polled_ || rounds_.all_closed() || listened_at_ - since < patience) return silent;
+/// A polled rank need not speak over MPI, and may not share the directory.
+bool RoundExchange::is_silent(int rank, double heard_at) const {
+  if (!any_polled_) {
+    const double since = std::max({overdue_since(), listening_since_, heard_at});
+    return listened_at_ - since >= 2 + longest_between_reports();
+  }
+  const auto sign = signs_.find(rank);
+  if (!courier_ || sign == signs_.end()) return false;
+  Listening listening = courier_->listening();
+  listening.since = std::max({listening.since, overdue_since(), heard_at});
+  LifeSign last = sign->second;
+  last.period = std::max(last.period, courier_->period(listening.until));
+  return last.is_silent(listening);
+}
+
+void RoundExchange::find_silent_ranks(double now, Coverage& coverage) const {
+  if (rounds_.all_closed() || now - overdue_since() < 2) return;
   for (int rank = 1; rank < ranks_; ++rank) {
     const auto account = ledger_.accounts().find(rank);
     const double heard_at =
-        account == ledger_.accounts().end() ? round_time_ : account->second.heard_at;
-    if (listened_at_ - std::max(heard_at, since) < patience) continue;
-    silent.push_back(rank);
-    longest = std::max(longest, now - heard_at);
+        std::max(round_time_, account == ledger_.accounts().end() ? 0 : account->second.heard_at);
+    if (!is_silent(rank, heard_at)) continue;
+    coverage.silent.push_back(rank);
+    coverage.silent_for = std::max(coverage.silent_for, now - heard_at);
   }
-  return silent;
+}
+
+/// Where some ranks are not heard, rank 0 goes by its own clock and by those that are.
+void RoundExchange::speak_for_the_unheard(double now, const Sheet& own, Coverage& coverage) const {
+  const double recent =
+      std::max(longest_between_reports(), courier_ ? 2 * courier_->period(now) : 0);
+  JobRecord heard;
+  for (const auto& [rank, account] : ledger_.accounts()) {
+    if (now - account.heard_at < recent + 1) merge(heard, job_of(account));
+  }
+  if (heard.counts.ranks == ranks_) return;
+  // A rank that is known to share the directory is about to be heard, or to be found silent.
+  const bool verdict_near = !signs_.empty() && now - overdue_since() < lifetime_of(recent);
+  const bool stalled = any_polled_ && !coverage.complete && !verdict_near &&
+                       heard.counts.expected > 0 && at_standstill(heard);
+  const bool in_lockstep = std::ranges::any_of(own.of<BarRecord>(), [](const auto& bar) {
+    return is_running(bar.second.value) && work_of(bar.second.value.latest) == Work::lockstep;
+  });
+  if (stalled || in_lockstep || !coverage.silent.empty()) coverage.heard = heard;
+  if (stalled) {
+    coverage.why_unheard =
+        "not all ranks can be heard, which takes MPI_THREAD_MULTIPLE or a RANKBAR_DIR that they "
+        "can all write to";
+  }
 }
 
 void RoundExchange::look(double now, const Viewer& viewer) {
   if (rounds_.over()) return viewer(rounds_.merged(), {});
   const bool overdue = now > overdue_since();
-  if (overdue && rank_ == 0) {
-    const Sheet& own = desk_.own(rounds_.merged());
-    ledger_.enter(full_report(rank_, own, desk_.labels, &rounds_), desk_.labels, now);
+  const Sheet* own = overdue && rank_ == 0 ? &desk_.own(rounds_.merged()) : nullptr;
+  if (own != nullptr) {
+    ledger_.enter(full_report(rank_, *own, desk_.labels, &rounds_), desk_.labels, now);
   }
   ledger_.settle(rounds_.merged());  // a report may be older than the last round when it comes
   Coverage coverage{.age = now - round_time_, .complete = !overdue};
@@ -169,7 +222,7 @@ void RoundExchange::look(double now, const Viewer& viewer) {
 
   Sheet sheet = ledger_.rest_of(rounds_.merged());
   if (overdue) {
-    coverage.silent = silent_ranks(now, coverage.silent_for);
+    find_silent_ranks(now, coverage);
     const JobRecord::Counts rest = job_in(sheet).counts;
     double oldest = rest.busy > 0 && coverage.silent.empty() ? round_time_ : listened_at_;
     for (const auto& [rank, account] : ledger_.accounts()) {
@@ -180,6 +233,7 @@ void RoundExchange::look(double now, const Viewer& viewer) {
     coverage.age = now - std::max(oldest, round_time_);
     coverage.complete = coverage.silent.empty() && rest.running == 0 &&
                         coverage.age < 10 + longest_between_reports();
+    if (own != nullptr) speak_for_the_unheard(now, *own, coverage);
   }
   if (!coverage.silent.empty()) forget_rates(sheet);
   ledger_.add_to(sheet);

@@ -22,7 +22,7 @@ class RoundExchange : public Exchange {
                 double interval, bool any_polled);
 
   double step(double now, bool pass_ended) override;
-  bool over() const override { return rounds_.over(); }
+  Stage stage() const override;
   void end(bool after_fault) noexcept override;
   void tend(double now) override;
   bool take_news() override { return has_news_.exchange(false); }
@@ -36,15 +36,15 @@ class RoundExchange : public Exchange {
   void send_reports(double now, bool pass_ended);
   double overdue_since() const;
   double longest_between_reports() const;
-  std::vector<int> silent_ranks(double now, double& longest) const;
+  bool is_silent(int rank, double heard_at) const;
+  void find_silent_ranks(double now, Coverage& coverage) const;
+  void speak_for_the_unheard(double now, const Sheet& own, Coverage& coverage) const;
 
   std::unique_ptr<Transport> transport_;
   const int rank_;
   const int ranks_;
   const double interval_;
   const bool any_polled_;
-
-  std::unique_ptr<Courier> courier_;  // only `tend` uses it
 
   std::atomic<bool> has_news_{false};  // set by whoever steps, cleared by the thread
 
@@ -60,8 +60,10 @@ class RoundExchange : public Exchange {
   Desk& desk_;
   Rounds rounds_;
   Ledger ledger_;
-  double round_time_ = 0;   // when the ranks sampled the last completed round
-  double listened_at_ = 0;  // when rank 0 last looked for reports
+  std::unique_ptr<Courier> courier_;
+  std::map<int, LifeSign> signs_;  // of the ranks whose letters the courier has ever brought
+  double round_time_ = 0;          // when the ranks sampled the last completed round
+  double listened_at_ = 0;         // when rank 0 last looked for reports
   double listening_since_ = 0;
 };
 

@@ -61,8 +61,8 @@ struct Channel {
   Owned<MPI_Comm, MPI_Comm_free> comm;
   Owned<MPI_Datatype, MPI_Type_free> type;
   Owned<MPI_Op, MPI_Op_free> op;
-  Record own;
-  Record merged;
+  Pages own;
+  Pages merged;
   MPI_Request round = MPI_REQUEST_NULL;
   std::list<Message> messages;  // being sent or, on rank 0, received
 };
@@ -111,15 +111,17 @@ class MpiTransport : public Transport {
     return all;
   }
 
-  void start_round(const Record& own) override {
+  void start_round(Pages own) override {
     Channel& channel = *channel_;
-    channel.own = own;
-    check(MPI_Iallreduce(&channel.own, &channel.merged, 1, channel.type.get(), channel.op.get(),
+    channel.own = std::move(own);
+    channel.merged.resize(channel.own.size());
+    check(MPI_Iallreduce(channel.own.data(), channel.merged.data(),
+                         static_cast<int>(channel.own.size()), channel.type.get(), channel.op.get(),
                          comm_, &channel.round),
           "MPI_Iallreduce");
   }
 
-  const Record* poll_round() override {
+  const Pages* poll_round() override {
     // A test may take only one step of the collective, and another costs less than a wake-up.
     for (int tests = 0; tests < 3; ++tests) {
       if (test(channel_->round)) return &channel_->merged;

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "output/phrases.hpp"
+#include "status/claims.hpp"
 #include "status/wording.hpp"
-#include "status/words.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -25,7 +25,8 @@ std::string repeated(std::string_view text, int times) {
 
 Ink ink_of(const BarStatus& bar) {
   if (bar.state == State::failed) return Ink::bad;
-  if (bar.state == State::stale || (bar.total && bar.count > *bar.total)) return Ink::warning;
+  if (bar.state == State::stale || ended_short(bar) || (bar.total && bar.count > *bar.total))
+    return Ink::warning;
   return bar.state == State::running ? Ink::busy : Ink::good;
 }
 
@@ -35,8 +36,8 @@ void add_bar(Line& line, const BarStatus& bar, int columns, Look look) {
   const std::string_view empty = look.unicode ? "─" : "-";
   int before = 0;
   int halves = 0;
-  if (const auto fraction = fraction_of(bar)) {
-    halves = static_cast<int>(std::min(*fraction, 1.0) * 2 * columns);
+  if (bar.fraction) {
+    halves = static_cast<int>(*bar.fraction * 2 * columns);
   } else if (bar.state == State::running) {  // no length: a short piece wanders to and fro
     const int way = columns - 3;
     halves = 6;
@@ -50,9 +51,11 @@ void add_bar(Line& line, const BarStatus& bar, int columns, Look look) {
 
 /// The text to the right of the bar. Each piece brings its own gap.
 struct Numbers {
-  std::string count, unit, rate, time, range, coverage, finishers;
+  std::string count, unit, rate, time, range, coverage, finishers, per_rank;
 
-  int width() const { return width_of(count + unit + rate + time + range + coverage + finishers); }
+  int width() const {
+    return width_of(count + unit + rate + time + range + coverage + finishers + per_rank);
+  }
 };
 
 std::string after(std::string_view gap, const std::string& text) {
@@ -61,24 +64,29 @@ std::string after(std::string_view gap, const std::string& text) {
 
 }  // namespace
 
-std::string BarRow::draw(const BarStatus& bar, const Status& status, int columns, int title_columns,
-                         Look look) {
+std::string BarRow::draw(const BarStatus& bar, const EtaText& eta, const Status& status,
+                         int columns, int title_columns, Look look) {
   if (std::exchange(columns_, columns) != columns) bar_columns_ = widest_bar;
-  const EtaText eta = eta_.write(bar);
-  Numbers numbers{
-      after("  ", count_text(bar, Digits::brief)),     after(" ", printable(bar.unit)),
-      after("  ", rate_text(bar.rate, bar.unit)),      after("  ETA ", eta.figure),
-      eta.range.empty() ? "" : " (" + eta.range + ")", after("  ", coverage_text(bar, status)),
-      after("  ", finishers_text(bar, status))};
-  if (bar.state != State::running) {
-    numbers.time = fmt::format("  {}", name_of(bar.state));
+  Numbers numbers{after("  ", count_text(bar, Digits::brief)),
+                  after(" ", printable(bar.unit)),
+                  after("  ", rate_text(bar.rate, bar.unit, bar.divisor)),
+                  after("  ETA ", eta.figure),
+                  eta.range.empty() ? "" : " (" + eta.range + ")",
+                  after("  ", coverage_text(bar, status)),
+                  after("  ", finishers_text(bar, status)),
+                  after("  ", per_rank_text(bar, Digits::brief))};
+  if (bar.state == State::running) {
+    // It takes the place of the rate, and outlasts it in a narrow window.
+    numbers.time.insert(0, after("  ", standstill_text(status)));
+  } else {
+    numbers.time = "  " + state_text(bar);
     if (!status.tasks) numbers.time += " after " + duration_text(bar.elapsed);
   }
   std::string percent = percent_of(bar);
   if (!percent.empty()) percent = fmt::format(" {:>4}", percent);
 
   const auto spare = [&] { return columns - title_columns - width_of(percent) - numbers.width(); };
-  for (std::string* extra : {&numbers.finishers, &numbers.range}) {
+  for (std::string* extra : {&numbers.finishers, &numbers.range, &numbers.per_rank}) {
     if (spare() <= narrowest_bar) extra->clear();
   }
   const int full_title = title_columns;
@@ -104,7 +112,7 @@ std::string BarRow::draw(const BarStatus& bar, const Status& status, int columns
       .add(numbers.time, bar.state == State::running ? Ink::strong : ink_of(bar))
       .add(numbers.range, Ink::faint)
       .add(numbers.coverage, Ink::warning)
-      .add(numbers.finishers, Ink::faint);
+      .add(numbers.finishers + numbers.per_rank, Ink::faint);
   return line.bytes();
 }
 

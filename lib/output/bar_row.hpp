@@ -12,13 +12,12 @@ namespace rankbar::detail {
 class BarRow {
  public:
   /// Titles are padded to `title_columns`, so that bars line up. What does not fit goes in this
-  /// order: ranks that are done, the ETA's range, the bar, most of the name, the rate, the unit,
-  /// the name. The count, the ETA and the ranks they cover stay to the last.
-  std::string draw(const BarStatus& bar, const Status& status, int columns, int title_columns,
-                   Look look);
+  /// order: ranks that are done, the ETA's range, one rank's count, the bar, most of the name, the
+  /// rate, the unit, the name. The count, the ETA and the ranks they cover stay to the last.
+  std::string draw(const BarStatus& bar, const EtaText& eta, const Status& status, int columns,
+                   int title_columns, Look look);
 
  private:
-  EtaWriter eta_;
   int columns_ = 0;
   int bar_columns_ = 0;  // only ever shrinks, so that the numbers do not jump about
 };

@@ -53,7 +53,7 @@ bool usable(std::optional<double> seconds) { return seconds && std::isfinite(*se
 
 }  // namespace
 
-EtaText EtaWriter::write(const BarStatus& bar) {
+EtaText EtaWriter::write(const BarStatus& bar, const EtaWriter* inner) {
   if (bar.pass != pass_ || !usable(bar.eta)) shown_.reset();
   pass_ = bar.pass;
   if (!bar.eta || !usable(bar.eta)) return {};
@@ -70,6 +70,8 @@ EtaText EtaWriter::write(const BarStatus& bar) {
   Shown& shown = *shown_;
   const double slack = step + std::min(range / 2, eta / 4);
   shown.figure = follow(shown.figure, eta, step, slack);
+  if (inner != nullptr && inner->shown_)
+    shown.figure = std::max(shown.figure, inner->shown_->figure);
   shown.low = std::min(follow(shown.low, low, low_step, slack), shown.figure);
   shown.high = std::max(follow(shown.high, high, high_step, slack + high_step), shown.figure);
 
@@ -79,6 +81,32 @@ EtaText EtaWriter::write(const BarStatus& bar) {
   if (shown.ranged && shown.low < shown.high)
     text.range = text_of(shown.low) + "-" + text_of(shown.high);
   return text;
+}
+
+std::vector<BarId> ids_of(const std::vector<BarStatus>& bars) {
+  std::map<std::string_view, int> seen;
+  std::vector<BarId> ids;
+  ids.reserve(bars.size());
+  for (const BarStatus& bar : bars) ids.emplace_back(bar.name, seen[bar.name]++);
+  return ids;
+}
+
+std::vector<EtaText> EtaWriters::write(const std::vector<BarStatus>& bars) {
+  const std::vector<BarId> ids = ids_of(bars);
+  std::vector<std::size_t> order;  // soonest first
+  for (std::size_t i = 0; i < bars.size(); ++i) {
+    if (usable(bars[i].eta)) order.push_back(i);
+  }
+  std::ranges::sort(order, {}, [&](std::size_t i) { return std::pair(bars[i].eta, ~i); });
+  std::map<BarId, EtaWriter> kept;
+  std::vector<EtaText> texts(bars.size());
+  const EtaWriter* sooner = nullptr;
+  for (const std::size_t i : order) {
+    EtaWriter& writer = kept[ids[i]] = writers_[ids[i]];
+    texts[i] = writer.write(bars[i], std::exchange(sooner, &writer));
+  }
+  writers_ = std::move(kept);
+  return texts;
 }
 
 }  // namespace rankbar::detail

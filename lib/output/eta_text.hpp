@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "rankbar/status.hpp"
 
@@ -17,7 +20,8 @@ struct EtaText {
 /// on a steady job it only counts down: it rises once the estimate has clearly left it behind.
 class EtaWriter {
  public:
-  EtaText write(const BarStatus& bar);
+  /// The figure is never below that of `inner`, which has just written a bar that ends no later.
+  EtaText write(const BarStatus& bar, const EtaWriter* inner = nullptr);
 
  private:
   /// Rounded seconds.
@@ -30,6 +34,21 @@ class EtaWriter {
 
   std::int64_t pass_ = 0;
   std::optional<Shown> shown_;
+};
+
+/// Tells a Status's bars apart, and is the same in the next Status: the name, and how many earlier
+/// bars have it. Runs that are shown side by side may share a name.
+using BarId = std::pair<std::string, int>;
+std::vector<BarId> ids_of(const std::vector<BarStatus>& bars);
+
+/// Writes the ETAs of all bars, so that rounding never shows a bar as ending before one inside it.
+class EtaWriters {
+ public:
+  /// In the order of `bars`.
+  std::vector<EtaText> write(const std::vector<BarStatus>& bars);
+
+ private:
+  std::map<BarId, EtaWriter> writers_;
 };
 
 }  // namespace rankbar::detail

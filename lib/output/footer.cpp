@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "system/thread.hpp"
+
 namespace rankbar::detail {
 namespace {
 
@@ -14,9 +16,26 @@ constexpr std::string_view give_back = "\0337\033[r\0338\033[K\033[C\033[J\0338"
 
 }  // namespace
 
+WindowSize Footer::size() const {
+  const WindowSize size = terminal_.size();
+  return size == WindowSize{} ? WindowSize{80, 24} : size;  // as terminals assume
+}
+
+bool Footer::wait_for_resize() {
+  constexpr double longest_wait = 0.19;
+  constexpr double printing_lasts = 2;
+  Wakeup nap;
+  const double start = clock_.seconds();
+  if (height_ == 0 || start - others_wrote_at_ > printing_lasts) return false;
+  for (; clock_.seconds() - start < longest_wait; nap.sleep(0.002)) {
+    if (size() != drawn_in_) return true;
+    if (terminal_.was_written_to()) others_wrote_at_ = clock_.seconds();
+  }
+  return false;
+}
+
 std::optional<WindowSize> Footer::room() {
-  window_ = terminal_.size();
-  if (window_.rows == 0 && window_.columns == 0) window_ = {80, 24};  // as terminals assume
+  window_ = size();
   if (window_.rows < 3 || !terminal_.in_foreground() || !terminal_.try_lock()) {
     release();
     return std::nullopt;
@@ -34,8 +53,15 @@ void Footer::draw(const std::vector<std::string>& lines) {
   // Every frame makes its own room, in one write. So it also recovers from a resize, a reset and a
   // guard that fired late. ESC D is a line feed that keeps the column of a half-written line.
   std::string bytes;
+  if (terminal_.was_written_to()) others_wrote_at_ = clock_.seconds();
   if (window_ != drawn_in_ || height != height_) {
     bytes = give_back;
+    // Lines that were printed since the resize may hold pieces of the last frame, and there is no
+    // telling which. So they are all scrolled off the screen.
+    if (height_ > 0 && window_ != drawn_in_ && clock_.seconds() - others_wrote_at_ < 0.3) {
+      for (int i = 0; i < window_.rows; ++i) bytes += "\033D";
+      bytes += fmt::format("\033[{}A", window_.rows - 1);
+    }
   } else {
     bytes = "\0337\033[r\0338";
   }
@@ -46,6 +72,7 @@ void Footer::draw(const std::vector<std::string>& lines) {
   }
   if (height > 0) bytes += "\033[?7h\0338";
   terminal_.write(bytes);
+  terminal_.was_written_to();
   height_ = height;
   drawn_in_ = window_;
 }

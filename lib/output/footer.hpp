@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "system/clock.hpp"
 #include "system/terminal.hpp"
 
 namespace rankbar::detail {
@@ -18,11 +19,19 @@ class Footer {
   std::optional<WindowSize> room();
   /// The lines must fit the last `room`.
   void draw(const std::vector<std::string>& lines);
+  /// While other processes print, watches for a resize until about when the next frame is due, and
+  /// returns whether there was one. A resize ends the scroll region, after which their lines would
+  /// run over the frame.
+  bool wait_for_resize();
   /// Gives the whole window back.
   void release();
 
  private:
+  WindowSize size() const;
+
   Terminal terminal_;
+  const Stopwatch clock_{};
+  double others_wrote_at_ = -1e9;
   File guard_;
   WindowSize window_;
   WindowSize drawn_in_;

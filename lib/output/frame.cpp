@@ -75,11 +75,14 @@ std::vector<std::string> Frame::draw(const Status& status, WindowSize room) {
     title_columns = std::max(title_columns, width_of(title_of(*bar)));
   }
   std::vector<std::string> lines;
-  std::map<std::string, BarRow> kept;
+  const std::vector<BarId> ids = ids_of(status.bars);
+  const std::vector<EtaText> etas = etas_.write(status.bars);
+  std::map<BarId, BarRow> kept;
   auto spare_rows = rows - std::ssize(shown);
   for (const BarStatus* bar : shown) {
-    BarRow& row = kept[bar->name] = rows_[bar->name];
-    lines.push_back(row.draw(*bar, status, room.columns, title_columns, look_));
+    const auto index = static_cast<std::size_t>(bar - status.bars.data());
+    BarRow& row = kept[ids[index]] = rows_[ids[index]];
+    lines.push_back(row.draw(*bar, etas[index], status, room.columns, title_columns, look_));
     const std::string metrics = metrics_line(*bar, room.columns, look_);
     if (bar->state == State::running && !metrics.empty() && spare_rows-- > 0)
       lines.push_back(metrics);

@@ -20,7 +20,8 @@ class Frame {
 
  private:
   Look look_;
-  std::map<std::string, BarRow> rows_;  // of the last frame
+  EtaWriters etas_;
+  std::map<BarId, BarRow> rows_;  // of the last frame
 };
 
 }  // namespace rankbar::detail

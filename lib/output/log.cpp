@@ -7,6 +7,7 @@
 
 #include "output/output.hpp"
 #include "output/phrases.hpp"
+#include "status/claims.hpp"
 #include "status/wording.hpp"
 
 namespace rankbar::detail {
@@ -37,21 +38,26 @@ double Log::clock_of(const Status& status) const {
   return status.elapsed + (start_ == Start::at_once ? status.age : 0);
 }
 
-bool Log::is_told(const BarStatus& bar) const {
-  const auto told = bars_.find(bar.name);
+bool Log::is_told(const BarId& id, const BarStatus& bar) const {
+  const auto told = bars_.find(id);
   return told != bars_.end() && told->second.ended_pass == bar.pass &&
          told->second.ended_ranks == bar.ranks && told->second.ended_as == bar.state;
 }
 
-std::string Log::progress_of(const BarStatus& bar, const Status& status) {
+std::string Log::progress_of(const BarId& id, const BarStatus& bar, const EtaText& eta,
+                             const Status& status) {
   const double now = clock_of(status);
-  const auto [entry, is_new] = bars_.try_emplace(bar.name);
+  const auto [entry, is_new] = bars_.try_emplace(id);
   Told& told = entry->second;
   if (is_new) {
     told.gap = std::min(first_gap, longest_gap_);
     told.next_line = start_ == Start::at_once ? now : now + told.gap;
   }
-  const EtaText eta = told.eta.write(bar);
+  // A later step of the job may run the same pass again.
+  if (bar.state == State::running && told.ended_pass >= bar.pass) told.ended_pass = bar.pass - 1;
+  const std::string label_before = told.labelled_pass == bar.pass - 1 ? told.label : "";
+  told.labelled_pass = bar.pass;
+  told.label = bar.label;
   if (bar.state != State::idle) told.idle_since = -1;
   if (bar.state == State::idle && told.idle_since < 0) told.idle_since = now;
 
@@ -60,7 +66,7 @@ std::string Log::progress_of(const BarStatus& bar, const Status& status) {
   const bool ended =
       has_ended(bar.state) || (bar.state == State::idle && now - told.idle_since >= first_gap);
   std::string text;
-  if (ended && !is_told(bar) && (due || told.ends.spend(now))) {
+  if (ended && !is_told(id, bar) && (due || told.ends.spend(now))) {
     text = end_text(bar, status);
     told.ended_pass = bar.pass;
     told.ended_ranks = bar.ranks;
@@ -70,8 +76,10 @@ std::string Log::progress_of(const BarStatus& bar, const Status& status) {
   } else if (const auto& pass = bar.previous;
              pass && told.ended_pass < pass->pass && told.ends.spend(now)) {
     told.ended_pass = pass->pass;
-    return fmt::format("{}: ended, {} {} in {}", title_of(bar.name, pass->pass), pass->count,
-                       printable(bar.unit), duration_text(pass->elapsed));
+    return fmt::format(
+        "{}: ended, {} {} in {}",
+        label_before.empty() ? title_of(bar.name, pass->pass) : printable(label_before),
+        pass->count, printable(bar.unit), duration_text(pass->elapsed));
   } else {
     return "";
   }
@@ -83,9 +91,16 @@ std::string Log::progress_of(const BarStatus& bar, const Status& status) {
 
 std::vector<std::string> Log::progress(const Status& status) {
   std::vector<std::string> lines;
-  for (const BarStatus& bar : status.bars) {
-    if (std::string text = progress_of(bar, status); !text.empty())
-      lines.push_back(std::move(text));
+  // The start of a standstill is told at once.
+  const bool was_still = std::exchange(standing_still_, standstill_of(status).has_value());
+  if (standing_still_ && !was_still && standstill_lines_.spend(clock_of(status))) {
+    for (auto& [id, told] : bars_) told.next_line = std::min(told.next_line, clock_of(status));
+  }
+  const std::vector<BarId> ids = ids_of(status.bars);
+  const std::vector<EtaText> etas = etas_.write(status.bars);
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    std::string text = progress_of(ids[i], status.bars[i], etas[i], status);
+    if (!text.empty()) lines.push_back(std::move(text));
   }
   const bool any_running = std::ranges::count(status.bars, State::running, &BarStatus::state) > 0;
   const double gap = last_line_ == 0 ? std::min(2 * first_gap, longest_gap_) : 0.985 * longest_gap_;
@@ -99,7 +114,7 @@ std::vector<std::string> Log::progress(const Status& status) {
 double Log::time_to_next_line(const Status& status) const {
   double time = longest_gap_;
   for (const BarStatus& bar : status.bars) {
-    const auto told = bars_.find(bar.name);
+    const auto told = bars_.find({bar.name, 0});
     if (bar.state == State::running && told != bars_.end())
       time = std::min(time, told->second.next_line - clock_of(status));
   }
@@ -125,8 +140,9 @@ std::vector<std::string> Log::alerts(const Status& status) {
 
 std::vector<std::string> Log::summary(const Status& status) {
   std::vector<const BarStatus*> untold;
-  for (const BarStatus& bar : status.bars) {
-    if (!is_told(bar)) untold.push_back(&bar);
+  const std::vector<BarId> ids = ids_of(status.bars);
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    if (!is_told(ids[i], status.bars[i])) untold.push_back(&status.bars[i]);
   }
   std::vector<std::string> lines;
   const std::size_t skipped = untold.size() - std::min(untold.size(), longest_summary);

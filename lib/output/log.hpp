@@ -43,17 +43,22 @@ class Log {
     State ended_as = State::done;
     double idle_since = -1;
     Allowance ends{20, 900};
-    EtaWriter eta;
+    std::int64_t labelled_pass = -1;
+    std::string label;
   };
 
   double clock_of(const Status& status) const;
-  bool is_told(const BarStatus& bar) const;
-  std::string progress_of(const BarStatus& bar, const Status& status);
+  bool is_told(const BarId& id, const BarStatus& bar) const;
+  std::string progress_of(const BarId& id, const BarStatus& bar, const EtaText& eta,
+                          const Status& status);
 
   double longest_gap_;
   Start start_;
   double last_line_ = 0;
-  std::map<std::string, Told> bars_;
+  std::map<BarId, Told> bars_;
+  EtaWriters etas_;
+  bool standing_still_ = false;
+  Allowance standstill_lines_{5, 1800};
   std::map<std::int64_t, Alert> alerts_;
   Allowance alert_lines_{50, 300};
 };

@@ -6,13 +6,15 @@
 #include <cmath>
 
 #include "output/hardware_text.hpp"
+#include "status/claims.hpp"
 #include "status/wording.hpp"
 #include "status/words.hpp"
 
 namespace rankbar::detail {
 namespace {
 
-std::string number(std::int64_t count, Digits digits) {
+std::string number(std::int64_t count, Digits digits, int divisor = 0) {
+  if (divisor > 1) return with_prefix(static_cast<double>(count), divisor);
   return digits == Digits::all ? std::to_string(count) : brief_count(count);
 }
 
@@ -25,7 +27,8 @@ std::string estimate_text(std::int64_t total, std::int64_t count) {
 }
 
 std::string amount_of(const BarStatus& bar) {
-  return joined({percent_of(bar), count_text(bar, Digits::all), printable(bar.unit)}, " ");
+  const std::string percent = ended_short(bar) ? "" : percent_of(bar);
+  return joined({percent, count_text(bar, Digits::all), printable(bar.unit)}, " ");
 }
 
 }  // namespace
@@ -38,32 +41,49 @@ std::string title_of(const BarStatus& bar) {
   return bar.label.empty() ? title_of(bar.name, bar.pass) : printable(bar.label);
 }
 
-std::optional<double> fraction_of(const BarStatus& bar) {
-  if (!bar.total) return std::nullopt;
-  if (*bar.total == 0) return bar.count == 0 ? std::optional(1.0) : std::nullopt;
-  const double fraction = static_cast<double>(bar.count) / static_cast<double>(*bar.total);
-  return bar.estimated || bar.count < *bar.total ? std::min(fraction, 0.999) : fraction;
-}
-
 std::string percent_of(const BarStatus& bar) {
-  const auto fraction = fraction_of(bar);
-  if (!fraction) return "";
-  const double percent = std::floor(*fraction * 100 + 1e-9);
-  if (bar.count > bar.total && (percent == 100 || percent > 999)) return ">100%";
-  return fmt::format("{:.0f}%", percent);
+  if (bar.total && bar.count > *bar.total) {
+    if (*bar.total == 0) return "";
+    const double percent =
+        std::floor(100 * static_cast<double>(bar.count) / static_cast<double>(*bar.total) + 1e-9);
+    return percent == 100 || percent > 999 ? ">100%" : fmt::format("{:.0f}%", percent);
+  }
+  if (!bar.fraction) return "";
+  const double most = *bar.fraction < 1 || bar.estimated ? 99 : 100;
+  return fmt::format("{:.0f}%", std::min(most, std::floor(*bar.fraction * 100 + 1e-9)));
 }
 
 std::string count_text(const BarStatus& bar, Digits digits) {
-  std::string count = number(bar.count, digits);
+  std::string count = number(bar.count, digits, bar.divisor);
   if (!bar.total) return count;
   if (bar.estimated) return count + "/" + estimate_text(*bar.total, bar.count);
-  return count + "/" + number(*bar.total, digits);
+  return count + "/" + number(*bar.total, digits, bar.divisor);
 }
 
-std::string rate_text(std::optional<double> rate, const std::string& unit) {
+std::string per_rank_text(const BarStatus& bar, Digits digits) {
+  if (!bar.per_rank) return "";
+  return fmt::format("{}/{} on each rank", number(bar.per_rank->count, digits, bar.divisor),
+                     number(bar.per_rank->total, digits, bar.divisor));
+}
+
+std::string standstill_text(const Status& status) {
+  const auto seconds = standstill_of(status);
+  return seconds ? "no progress for " + duration_text(*seconds) : "";
+}
+
+std::string state_text(const Status& status) {
+  return stall_of(status) != nullptr ? "stalled" : printable(state_name_of(status));
+}
+
+std::string state_text(const BarStatus& bar) {
+  return ended_short(bar) ? "ended" : printable(state_name_of(bar));
+}
+
+std::string rate_text(std::optional<double> rate, const std::string& unit, int divisor) {
   if (!rate || !(*rate > 0)) return "";
   if (*rate < 0.5) return duration_text(1 / *rate) + "/" + printable(unit);
-  return fmt::format("{} {}/s", brief(*rate), printable(unit));
+  return fmt::format("{} {}/s", divisor > 1 ? with_prefix(*rate, divisor) : brief(*rate),
+                     printable(unit));
 }
 
 std::string coverage_text(const BarStatus& bar, const Status& status) {
@@ -90,10 +110,11 @@ std::vector<std::string> metric_texts(const BarStatus& bar, Digits digits) {
 }
 
 std::string job_text(const Status& status) {
+  const std::string state = state_text(status);
   return fmt::format(
-      "job {} {} {} on {} {}{}{}", name_of(status.state),
-      status.state == State::running ? "for" : "after", duration_text(status.elapsed), status.ranks,
-      status.tasks ? "task" : "rank", status.ranks == 1 ? "" : "s",
+      "job {} {} {} on {} {}{}{}", state, state == "running" ? "for" : "after",
+      duration_text(status.elapsed), status.ranks, status.tasks ? "task" : "rank",
+      status.ranks == 1 ? "" : "s",
       status.state == State::stale ? ", not all of which were heard to the end" : "");
 }
 
@@ -115,20 +136,23 @@ std::string age_text(const Status& status) {
 std::string progress_text(const BarStatus& bar, const EtaText& eta, const Status& status) {
   const std::string range = eta.range.empty() ? "" : " (" + eta.range + ")";
   return title_of(bar) + ": " +
-         joined({amount_of(bar), rate_text(bar.rate, bar.unit),
-                 eta.figure.empty() ? "" : "ETA " + eta.figure + range,
-                 joined(metric_texts(bar, Digits::brief), ", "), coverage_text(bar, status),
-                 finishers_text(bar, status), hardware_text(status)},
-                ", ");
+         joined(
+             {amount_of(bar), standstill_text(status), rate_text(bar.rate, bar.unit, bar.divisor),
+              eta.figure.empty() ? "" : "ETA " + eta.figure + range,
+              joined(metric_texts(bar, Digits::brief), ", "), coverage_text(bar, status),
+              finishers_text(bar, status), per_rank_text(bar, Digits::all), hardware_text(status)},
+             ", ");
 }
 
 std::string end_text(const BarStatus& bar, const Status& status) {
-  const std::string_view state = bar.state == State::stale ? "unfinished" : name_of(bar.state);
+  std::string state = bar.state == State::stale ? "unfinished" : state_text(bar);
+  if (ended_short(bar)) state += " at " + percent_of(bar);
   // An array's bar knows only how long its longest task took.
   const std::string time = status.tasks ? "" : " in " + duration_text(bar.elapsed);
   return title_of(bar) + ": " +
-         joined({std::string(state), amount_of(bar) + time, rate_text(bar.rate, bar.unit),
-                 joined(metric_texts(bar, Digits::all), ", "), coverage_text(bar, status)},
+         joined({state, amount_of(bar) + time, rate_text(bar.rate, bar.unit, bar.divisor),
+                 joined(metric_texts(bar, Digits::all), ", "), coverage_text(bar, status),
+                 per_rank_text(bar, Digits::all)},
                 ", ");
 }
 

@@ -19,13 +19,20 @@ std::string title_of(const std::string& name, std::int64_t pass);
 /// The label, if the bar has one.
 std::string title_of(const BarStatus& bar);
 
-std::optional<double> fraction_of(const BarStatus& bar);
-/// Rounded down, and 100% only when all of a given total has been counted.
+/// Rounded down, and 100% only when all of a given length is done.
 std::string percent_of(const BarStatus& bar);
 /// "12.3M/~30M"
 std::string count_text(const BarStatus& bar, Digits digits);
 /// "88k docs/s", or "12s/step" for slow ones.
-std::string rate_text(std::optional<double> rate, const std::string& unit);
+std::string rate_text(std::optional<double> rate, const std::string& unit, int divisor = 0);
+/// "2/3 on each rank"
+std::string per_rank_text(const BarStatus& bar, Digits digits);
+/// "no progress for 15s", while the job stands still.
+std::string standstill_text(const Status& status);
+/// The job's state, or "stalled" if an alert says so.
+std::string state_text(const Status& status);
+/// The bar's state, or "ended" if it is done but short of its length.
+std::string state_text(const BarStatus& bar);
 /// "3 of 4 ranks", for a bar that not all have opened.
 std::string coverage_text(const BarStatus& bar, const Status& status);
 /// "61 running, 3 done", once some ranks have finished.

@@ -68,6 +68,8 @@ void add_bar(Families& out, const BarStatus& bar) {
   out.add("items_done", "Items counted in the latest pass.", of_bar, bar.count);
   out.add("items_expected", "The pass's total.",
           of_bar + label("estimated", bar.estimated ? "true" : "false"), bar.total);
+  out.add("fraction_done", "How much of the pass is done, from 0 to 1.", of_bar, bar.fraction);
+  out.add("quiet_seconds", "Time since the bar last advanced.", of_bar, bar.quiet);
   out.add("items_per_second", "Recent rate.", of_bar, bar.rate);
   out.add("eta_seconds", "Time until the pass ends.", of_bar, bar.eta);
   out.add("eta_low_seconds", "Lower end of the ETA's 80% range.", of_bar, bar.eta_low);

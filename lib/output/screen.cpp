@@ -78,6 +78,7 @@ void Screen::show(const Status& status) {
   print(lines, status);
   surface_.cadence->next_at = status.time + (logs ? log_.time_to_next_line(status) : 0);
   if (!logs || !lines.empty()) ++surface_.cadence->shown;
+  if (live && footer_ && footer_->wait_for_resize()) draw_footer(status);
 }
 
 }  // namespace rankbar::detail

@@ -86,6 +86,6 @@ struct ForecastRecord {
   }
 };
 
-static_assert(sizeof(ForecastRecord) == 256, "no padding, and four bars must fit in a Record");
+static_assert(sizeof(ForecastRecord) == 256, "no padding, and several bars must fit in a Record");
 
 }  // namespace rankbar::detail

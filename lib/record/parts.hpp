@@ -16,18 +16,21 @@ struct JobRecord {
     Count ranks = 0;
     Count closed = 0;
     Count failed = 0;
-    Count running = 0;  // ranks with a running bar
-    Count busy = 0;     // of those, ranks that have no reason to be waiting for others
-    Count stalled = 0;  // of those, ranks that have run out of patience with themselves
-    Count sampled = 0;  // ranks that have enough samples of their phases
+    Count deferred = 0;  // ranks that count no more, and whose exit will close or fail them
+    Count expected = 0;  // ranks whose own work shows that they should be advancing
+    Count running = 0;   // ranks with a running bar
+    Count busy = 0;      // of those, ranks that have no reason to be waiting for others
+    Count stalled = 0;   // of those, ranks that have run out of patience with themselves
+    Count sampled = 0;   // ranks that have enough samples of their phases
   } counts;
 
   /// Peaks that speak of the present.
   struct Live {
-    Least<double> quiet;    // time since any rank made progress
-    Most<double> patience;  // how long that may last before it is a stall
-    RankedMost stalled;     // longest quiet among the stalled ranks
-    Least<double> samples;  // fewest phase samples of a `sampled` rank
+    Least<double> quiet;     // time since any rank made progress
+    Most<double> patience;   // how long that may last before it is a stall
+    Most<double> usual_gap;  // between two advances of one rank
+    RankedMost stalled;      // longest quiet among the stalled ranks
+    Least<double> samples;   // fewest phase samples of a `sampled` rank
   } live;
 };
 
@@ -46,12 +49,19 @@ struct PassRecord {
     Count unsized = 0;      // running ranks that gave none
     Count overrunning = 0;  // running ranks that are past their total
     Count metrics = 0;      // counters and gauges, each rank's counted separately
+    Count fractional = 0;   // ranks whose count and total are rounded
   } counts;
 
   struct Reals {
     double rate = 0;  // recent items a second, of the running ranks
     double source = 0;
     double covered = 0;
+    // A rank's length in its total or else its source, and its progress up to that.
+    double extent = 0;
+    double reached = 0;
+    // Progress that was not work, as when a resume skips ahead.
+    double skipped_items = 0;
+    double skipped_source = 0;
   } reals;
 
   /// Peaks that stay true whatever their rank does next.
@@ -76,6 +86,9 @@ struct PassRecord {
     Laggards laggards;
     Least<Count> at_total;  // lowest count of a rank that stands exactly at its total
     Laggards first_at_total;
+    Least<double> quiet;      // time since any rank advanced
+    RankedMost source_stuck;  // time in which a rank has counted on while its source stood still
+    Key inner = 0;            // the bar that runs inside the present item
   } live;
 
   RankedMost overrun;  // items past its own total, of the rank furthest past it

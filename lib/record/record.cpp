@@ -1,10 +1,12 @@
 #include "record/record.hpp"
 
 #include "record/combining.hpp"
+#include "system/thread_state.hpp"
 
 namespace rankbar::detail {
 
 void merge(Record& into, const Record& other) noexcept {
+  const ThreadStateGuard guard;
   constexpr Merging op;
   combine_record(into, other, op, [](auto& part, const auto& others) { merge(part, others); });
 }

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <type_traits>
+#include <vector>
 
 #include "rankbar/api.hpp"
 #include "record/limits.hpp"
@@ -11,7 +12,7 @@
 namespace rankbar::detail {
 
 /// Raise it with any change to the layout or the meaning of a Record or a report.
-inline constexpr std::uint64_t record_version = 2;
+inline constexpr std::uint64_t record_version = 3;
 
 /// Room for some of the parts of one kind. All ranks agree beforehand which key each slot carries.
 template <class Part, std::size_t Slots, std::size_t Nominees>
@@ -40,11 +41,14 @@ struct Record {
   Key wanted = 0;  // a name that some rank lacks, for the next round's text slot. A peak.
   TextSlot text;
   Lane<JobRecord, 1, 1> job;
-  Lane<BarRecord, 4, 8> bars;
+  Lane<BarRecord, 3, 8> bars;
   Lane<MetricRecord, 12, 8> metrics;
   Lane<PhaseRecord, 5, 4> phases;
   Lane<HardwareRecord, 2, 2> hardware;
 };
+
+/// What travels in one round: one Record, or more to clear a backlog once all ranks have closed.
+using Pages = std::vector<Record>;
 
 inline constexpr std::uint64_t wire_version = record_version << 32 | sizeof(Record);
 

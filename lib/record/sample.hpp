@@ -33,6 +33,10 @@ struct PassSample {
   std::optional<double> ended_at = std::nullopt;
   bool failed = false;
   std::vector<MetricSample> metrics = {};
+  /// Calls of `cover_to`, whether or not they moved the position.
+  std::uint64_t positions_given = 0;
+  /// The count and the total are rounded, and `covered` and `source` are their exact values.
+  bool fractional = false;
 
   /// This rank's count. A queue's `initial` is the whole job's, and is added after the merge.
   Count count() const { return work == Work::queue ? added : saturating_add(initial, added); }
@@ -59,6 +63,10 @@ struct RankSample {
   std::vector<std::pair<Key, Label>> labels = {};
   /// A round's sample is not: its time may follow the application's own calls.
   bool at_random = true;
+  /// Seconds since the last sample in which the process did not run, as under SIGSTOP.
+  double suspended = 0;
+  /// It has ended its passes, and only its exit will tell whether it closes or fails.
+  bool deferred = false;
 };
 
 }  // namespace rankbar::detail

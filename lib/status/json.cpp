@@ -2,6 +2,7 @@
 
 #include "rankbar/status.hpp"
 #include "status/words.hpp"
+#include "system/thread_state.hpp"
 
 namespace rankbar {
 namespace {
@@ -22,9 +23,11 @@ Json json_of(const BarStatus& bar) {
   if (const auto& pass = bar.previous) {
     previous = {{"pass", pass->pass}, {"count", pass->count}, {"elapsed", pass->elapsed}};
   }
+  Json per_rank;
+  if (bar.per_rank) per_rank = {{"count", bar.per_rank->count}, {"total", bar.per_rank->total}};
   return {{"name", bar.name},
           {"pass", bar.pass},
-          {"state", detail::name_of(bar.state)},
+          {"state", detail::state_name_of(bar)},
           {"unit", bar.unit},
           {"ranks", bar.ranks},
           {"count", bar.count},
@@ -40,12 +43,17 @@ Json json_of(const BarStatus& bar) {
           {"finished", bar.finished},
           {"elapsed", bar.elapsed},
           {"previous", std::move(previous)},
-          {"label", bar.label}};
+          {"label", bar.label},
+          {"fraction", or_null(bar.fraction)},
+          {"quiet", or_null(bar.quiet)},
+          {"per_rank", std::move(per_rank)},
+          {"divisor", bar.divisor}};
 }
 
 }  // namespace
 
 std::string to_json(const Status& status) {
+  const detail::ThreadStateGuard guard;
   Json bars = Json::array();
   for (const BarStatus& bar : status.bars) bars.push_back(json_of(bar));
   Json alerts = Json::array();
@@ -78,7 +86,7 @@ std::string to_json(const Status& status) {
                      {"time", status.time},
                      {"elapsed", status.elapsed},
                      {"age", status.age},
-                     {"state", detail::name_of(status.state)},
+                     {"state", detail::state_name_of(status)},
                      {"ranks", status.ranks},
                      {"time_left", or_null(status.time_left)},
                      {"bars", std::move(bars)},
@@ -88,7 +96,11 @@ std::string to_json(const Status& status) {
                      {"job", status.job},
                      {"period", status.period},
                      {"task", std::move(task)},
-                     {"tasks", std::move(tasks)}};
+                     {"tasks", std::move(tasks)},
+                     {"host", status.host},
+                     {"pid", status.pid},
+                     {"allocation", status.allocation},
+                     {"attempt", status.attempt}};
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 

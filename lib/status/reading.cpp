@@ -7,6 +7,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "status/claims.hpp"
 #include "status/words.hpp"
 
 namespace rankbar::detail {
@@ -68,15 +69,18 @@ Enum enum_of(const std::string& name, const Names& names, Enum unknown) {
 }
 
 /// An unknown state claims neither progress nor an end.
-State state_of(const Json& json) {
-  return enum_of(at<std::string>(json, "state"), state_names, State::idle);
+template <class HasState>
+void read_state(const Json& json, HasState& into) {
+  const auto name = at<std::string>(json, "state");
+  into.state = enum_of(name, state_names, State::idle);
+  if (name != name_of(into.state)) into.unknown_state = name;
 }
 
 BarStatus bar_of(const Json& json) {
   BarStatus bar;
   bar.name = at<std::string>(json, "name");
   bar.pass = at<std::int64_t>(json, "pass");
-  bar.state = state_of(json);
+  read_state(json, bar);
   bar.unit = at<std::string>(json, "unit");
   bar.ranks = at<int>(json, "ranks");
   bar.count = at<std::int64_t>(json, "count");
@@ -100,6 +104,14 @@ BarStatus bar_of(const Json& json) {
                     at<double>(pass, "elapsed")};
   }
   bar.label = optional_at<std::string>(json, "label").value_or("");
+  bar.fraction =
+      json.contains("fraction") ? optional_at<double>(json, "fraction") : fraction_by_count(bar);
+  if (bar.fraction > 1) refuse("fraction", "is more than 1");
+  bar.quiet = optional_at<double>(json, "quiet");
+  if (const Json& each = object_at(json, "per_rank"); !each.is_null()) {
+    bar.per_rank = {at<std::int64_t>(each, "count"), at<std::int64_t>(each, "total")};
+  }
+  bar.divisor = optional_at<int>(json, "divisor").value_or(0);
   return bar;
 }
 
@@ -142,7 +154,7 @@ Status status_from_json(std::string_view text) {
   status.time = at<double>(json, "time");
   status.elapsed = at<double>(json, "elapsed");
   status.age = at<double>(json, "age");
-  status.state = state_of(json);
+  read_state(json, status);
   status.ranks = at<int>(json, "ranks");
   status.time_left = optional_at<double>(json, "time_left");
   for (const Json& bar : list_at(json, "bars")) status.bars.push_back(bar_of(bar));
@@ -167,6 +179,10 @@ Status status_from_json(std::string_view text) {
     status.tasks = {at<int>(tasks, "done"), at<int>(tasks, "failed"), at<int>(tasks, "stale"),
                     at<int>(tasks, "running"), at<int>(tasks, "not_started")};
   }
+  status.host = optional_at<std::string>(json, "host").value_or("");
+  status.pid = optional_at<int>(json, "pid").value_or(0);
+  status.allocation = optional_at<std::string>(json, "allocation").value_or("");
+  status.attempt = optional_at<std::int64_t>(json, "attempt").value_or(0);
   return status;
 }
 

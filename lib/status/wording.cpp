@@ -53,6 +53,16 @@ std::string brief_count(std::int64_t count) {
   return digits + prefixes[thousands - 1];
 }
 
+std::string with_prefix(double value, int divisor) {
+  std::size_t power = 0;
+  for (; value >= 1000 && power < prefixes.size() && divisor > 1; ++power) value /= divisor;
+  if (power == 0) return brief(std::min(value, 999.0));
+  const int decimals = value < 10 ? 2 : (value < 100 ? 1 : 0);
+  const double step = std::pow(10, -decimals);
+  return fmt::format("{:.{}f}{}", std::floor(value / step + 1e-9) * step, decimals,
+                     prefixes[power - 1]);
+}
+
 std::string duration_text(double seconds) {
   constexpr double year = 365.25 * 86400;
   if (seconds >= year) return brief(seconds / year) + "y";

@@ -14,6 +14,9 @@ std::string brief(double value);
 /// Whole up to 99999, then like `brief` but rounded down, so that it never claims too much.
 std::string brief_count(std::int64_t count);
 
+/// Always with a prefix for a power of `divisor`, and rounded down: 0.25, 999, 2.50M.
+std::string with_prefix(double value, int divisor);
+
 /// At most two units: 0.4s, 42s, 9m05s, 3h20m, 2d04h, 114Ty.
 std::string duration_text(double seconds);
 

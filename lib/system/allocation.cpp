@@ -1,15 +1,10 @@
 #include "system/allocation.hpp"
 
-#include <fmt/format.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
-#include <cinttypes>
-#include <cstdio>
 
-#include "system/child.hpp"
 #include "system/clock.hpp"
+#include "system/slurm.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -19,6 +14,10 @@ namespace {
 constexpr double first_query = 2;
 constexpr double first_query_of_a_task = 5;
 constexpr double between_queries = 600;
+constexpr double query_timeout = 120;
+/// Calls come several times a second. After a longer gap the job may have been suspended, for which
+/// SLURM moves its end.
+constexpr double suspension_gap = 1.5;
 
 }  // namespace
 
@@ -27,49 +26,37 @@ struct Allocation::Times {
   std::atomic<std::int64_t> start{0};
   std::atomic<std::int64_t> end{0};
 
-  void query(const std::string& id, const std::vector<std::string>& environment) noexcept try {
-    Pipe pipe;
-    const Child squeue({"/bin/sh", "-c", R"(exec squeue -h -j "$1" -o '%S %e %l')", "sh", id},
-                       environment, {}, pipe.in);
-    pipe.in = {};
-    const std::string answer = File(std::move(pipe.out)).read(4096);
-    std::int64_t from = 0;
-    std::int64_t to = 0;
-    const int found = std::sscanf(answer.c_str(), "%" SCNd64 " %" SCNd64, &from, &to);
-    if (found < 1) return;  // what was known stands
-    start = from;
-    end = answer.find("UNLIMITED") == std::string::npos ? to : 0;
-  } catch (const std::exception&) {
-    // As when there is no squeue, which is usual inside a container: the limit stays unknown.
-  }
+  std::atomic<bool> in_doubt{false};  // set by whoever asks, cleared by the worker
 };
 
 Allocation::Allocation(std::optional<double> limit_from_now, const Launch& launch)
     : limit_from_start_(limit_from_now), times_(std::make_shared<Times>()) {
-  if (limit_from_now || !launch.under_slurm) return;
-  // The plain id of an array's last task stands for the whole array.
-  slurm_id_ = launch.task ? fmt::format("{}_{}", launch.task->array, launch.task->id) : launch.job;
+  if (limit_from_now || launch.allocation.empty()) return;
+  slurm_id_ = launch.allocation;
   times_->start = number_in(variable, "SLURM_JOB_START_TIME").value_or(0);
   times_->end = number_in(variable, "SLURM_JOB_END_TIME").value_or(0);
   next_query_ = launch.task ? first_query_of_a_task : first_query;
   if (times_->end != 0) next_query_ = between_queries;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    // These would filter or reformat the answer.
-    if (!text.starts_with("SQUEUE_") && !text.starts_with("SLURM_TIME_FORMAT="))
-      environment_.emplace_back(text);
-  }
-  environment_.emplace_back("SLURM_TIME_FORMAT=%s");
+  environment_ = copy_of_environment();
 }
 
 std::optional<TimeLimit> Allocation::limit(double elapsed) {
   if (limit_from_start_) return TimeLimit{elapsed, std::max(0.0, *limit_from_start_ - elapsed)};
-  if (!slurm_id_.empty() && elapsed >= next_query_) {
+  const bool resumed = elapsed - std::exchange(last_call_, elapsed) > suspension_gap &&
+                       !slurm_id_.empty() && extra_queries_.spend(elapsed);
+  if (!slurm_id_.empty() && (elapsed >= next_query_ || resumed)) {
     next_query_ = elapsed + between_queries;
+    if (resumed) times_->in_doubt = true;
     worker_.post_latest([times = times_, id = slurm_id_, environment = environment_] {
-      times->query(id, environment);
+      // With no answer, what was known stands.
+      if (const auto job = ask_slurm(id, environment, query_timeout); job && job->start > 0) {
+        times->start = job->start;
+        times->end = job->end;
+      }
+      times->in_doubt = false;
     });
   }
+  if (times_->in_doubt) return std::nullopt;
   const auto start = static_cast<double>(times_->start);
   const auto end = static_cast<double>(times_->end);
   const double now = unix_time();

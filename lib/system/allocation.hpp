@@ -3,8 +3,9 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
+#include "system/allowance.hpp"
+#include "system/child.hpp"
 #include "system/launch.hpp"
 #include "system/worker.hpp"
 
@@ -31,7 +32,9 @@ class Allocation {
   std::optional<double> limit_from_start_;
   std::shared_ptr<Times> times_;
   std::string slurm_id_;
-  std::vector<std::string> environment_;
+  Strings environment_;
+  double last_call_ = 0;
+  Allowance extra_queries_{5, 60};
   double next_query_ = 0;
   Worker worker_;
 };

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <sys/types.h>
-
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,21 +16,22 @@ struct Pipe {
   File out;  // read from
 };
 
-/// A program started without fork(), which MPI's registered memory does not survive. It has a
-/// session of its own, so Ctrl-C misses it, and of our descriptors only the two it is given.
-class Child {
- public:
-  /// `command[0]` is a path. An empty File stands for /dev/null. Throws std::system_error.
-  Child(const std::vector<std::string>& command, const std::vector<std::string>& environment,
-        const File& input, const File& output);
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
-  ~Child() { wait(); }
+/// A program's path and its arguments, or NAME=value entries of an environment.
+using Strings = std::vector<std::string>;
 
-  void wait() noexcept;
+/// A copy of this process's environment. Only on the application's thread.
+Strings copy_of_environment();
 
- private:
-  pid_t id_ = 0;
-};
+/// Starts a program that the application cannot notice: wait() never returns it, and its end raises
+/// no SIGCHLD. There is no fork(), which MPI's registered memory does not survive. The program has
+/// a session of its own, so Ctrl-C misses it, and of our descriptors only the two that it is given.
+/// An empty File stands for /dev/null. Throws std::system_error.
+void start_detached(const Strings& command, const Strings& environment, const File& input,
+                    const File& output);
+
+/// What a command on the PATH prints, up to 64 KiB, or nothing if it takes over `timeout` seconds.
+/// One that does not exist prints nothing. Throws std::system_error.
+std::optional<std::string> output_of(const Strings& command, const Strings& environment,
+                                     double timeout);
 
 }  // namespace rankbar::detail

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <optional>
@@ -22,6 +23,26 @@ namespace fs = std::filesystem;
 std::optional<struct stat> stat_of(int descriptor) {
   struct stat info {};
   return fstat(descriptor, &info) == 0 ? std::optional(info) : std::nullopt;
+}
+
+std::pair<dev_t, ino_t> identity_of(int descriptor) {
+  const auto info = stat_of(descriptor);
+  return info ? std::pair(info->st_dev, info->st_ino) : std::pair<dev_t, ino_t>();
+}
+
+/// Errors that come from how things are, not from how a file server feels just now.
+bool is_lasting(const std::error_code& error) {
+  return std::ranges::count(std::array{ENOENT, ENOTDIR, EACCES, EPERM, ELOOP, ENAMETOOLONG, ENXIO},
+                            error.value()) > 0;
+}
+
+std::vector<fs::path> list_folder(const fs::path& folder, std::error_code& error) {
+  std::vector<fs::path> entries;
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    entries.push_back(entry->path());
+  }
+  return entries;
 }
 
 double seconds_of(const timespec& time) {
@@ -55,16 +76,30 @@ File::File(int descriptor) : descriptor_(descriptor) {
     descriptor_ = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     ::close(descriptor);
   }
+  if (descriptor_ >= 0) identity_ = identity_of(descriptor_);
+}
+
+int File::descriptor() const {
+  if (descriptor_ < 0) return -1;
+  // A file server's error says nothing against the descriptor.
+  const auto info = stat_of(descriptor_);
+  const bool is_ours = info ? std::pair(info->st_dev, info->st_ino) == identity_ : errno != EBADF;
+  return is_ours || identity_.second == 0 ? descriptor_ : -1;
+}
+
+File File::duplicate() const {
+  return File(fcntl(descriptor(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
 }
 
 File& File::operator=(File&& other) noexcept {
   const File old(std::move(*this));
   descriptor_ = std::exchange(other.descriptor_, -1);
+  identity_ = other.identity_;
   return *this;
 }
 
 File::~File() {
-  if (descriptor_ >= 0) ::close(descriptor_);
+  if (descriptor() >= 0) ::close(descriptor_);
 }
 
 File File::open(const fs::path& path, int flags, mode_t mode) {
@@ -87,17 +122,23 @@ void write_all(int descriptor, std::string_view bytes) {
   }
 }
 
-void File::write(std::string_view bytes) const { write_all(descriptor_, bytes); }
+void File::write(std::string_view bytes) const { write_all(descriptor(), bytes); }
+
+std::string File::read_some(std::size_t limit) const {
+  std::array<char, 16384> block;
+  for (;;) {
+    const ssize_t got = ::read(descriptor(), block.data(), std::min(block.size(), limit));
+    if (got >= 0) return {block.data(), static_cast<std::size_t>(got)};
+    if (errno != EINTR) throw_errno();
+  }
+}
 
 std::string File::read(std::size_t limit) const {
   std::string content;
-  std::array<char, 16384> block;
   while (content.size() < limit) {
-    const ssize_t got =
-        ::read(descriptor_, block.data(), std::min(block.size(), limit - content.size()));
-    if (got == 0) break;
-    if (got < 0 && errno != EINTR) throw_errno();
-    if (got > 0) content.append(block.data(), static_cast<std::size_t>(got));
+    const std::string piece = read_some(limit - content.size());
+    if (piece.empty()) break;
+    content += piece;
   }
   return content;
 }
@@ -115,8 +156,11 @@ void replace_file(const fs::path& path, std::string_view content) {
               content, 0666);
 }
 
-void replace_private_file(const fs::path& path, std::string_view content) {
+void replace_private_file(const fs::path& path, std::string_view content) try {
   rename_over(path, content, 0600);
+} catch (const std::system_error&) {
+  ::chmod(path.c_str(), S_IRUSR);
+  throw;
 }
 
 std::optional<std::string> read_if_changed(const fs::path& path, std::size_t limit,
@@ -124,8 +168,10 @@ std::optional<std::string> read_if_changed(const fs::path& path, std::size_t lim
   // NFS trusts its cache for a stat, but not for an open. A pipe must not make that wait.
   const File file = File::open(path, O_RDONLY | O_NONBLOCK);
   const auto info = stat_of(file.descriptor());
-  if (!info || !S_ISREG(info->st_mode)) throw std::runtime_error("is not a regular file");
-  const FileVersion found{info->st_ino, info->st_size, seconds_of(info->st_mtim)};
+  if (!info) throw_errno();
+  if (!S_ISREG(info->st_mode)) throw std::runtime_error("is not a regular file");
+  const FileVersion found{info->st_ino, info->st_size, seconds_of(info->st_mtim),
+                          (info->st_mode & 0777) == S_IRUSR ? seconds_of(info->st_ctim) : 0};
   if (std::exchange(version, found) == found) return std::nullopt;
   if (static_cast<std::size_t>(found.size) > limit) {
     throw std::runtime_error(
@@ -134,8 +180,9 @@ std::optional<std::string> read_if_changed(const fs::path& path, std::size_t lim
   return file.read(limit);
 } catch (const std::system_error& error) {
   version = {};
-  if (error.code().value() == ESTALE) return std::nullopt;  // replaced on another host just now
-  throw std::runtime_error("cannot be read: " + error.code().message());
+  const std::string problem = "cannot be read: " + error.code().message();
+  if (is_lasting(error.code())) throw std::runtime_error(problem);
+  throw TransientError(problem);
 }
 
 double modified_at(const fs::path& path) {
@@ -144,13 +191,15 @@ double modified_at(const fs::path& path) {
 }
 
 std::vector<fs::path> entries_of(const fs::path& folder) {
-  std::vector<fs::path> entries;
+  std::error_code ignored;
+  return list_folder(folder, ignored);
+}
+
+std::vector<fs::path> all_entries_of(const fs::path& folder) {
   std::error_code error;
-  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
-    entries.push_back(entry->path());
-  }
-  return entries;
+  std::vector<fs::path> entries = list_folder(folder, error);
+  if (!error || is_lasting(error)) return entries;
+  throw TransientError(fmt::format(R"("{}" cannot be read: {})", folder.native(), error.message()));
 }
 
 void append_to_file(const fs::path& path, std::string_view content) {

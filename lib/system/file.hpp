@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -11,13 +12,16 @@
 
 namespace rankbar::detail {
 
-/// Owns a file descriptor. It is never 0, 1 or 2, even where the application has closed those.
+/// Owns a file descriptor. It is never 0, 1 or 2, even where the application has closed those. An
+/// application may also close all descriptors and open files of its own under the same numbers, so
+/// a File checks before each use that its number still leads to the same file.
 class File {
  public:
   File() = default;
   /// Takes over the result of a call such as open().
   explicit File(int descriptor);
-  File(File&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
+  File(File&& other) noexcept
+      : descriptor_(std::exchange(other.descriptor_, -1)), identity_(other.identity_) {}
   File& operator=(File&& other) noexcept;
   ~File();
 
@@ -25,15 +29,20 @@ class File {
   static File open(const std::filesystem::path& path, int flags, mode_t mode = 0666);
 
   explicit operator bool() const { return descriptor_ >= 0; }
-  int descriptor() const { return descriptor_; }
+  /// Negative if there is none, or if the application has taken it away.
+  int descriptor() const;
+  File duplicate() const;
 
   /// Writes all of it, waiting as long as that takes. Throws std::system_error.
   void write(std::string_view bytes) const;
   /// Reads to the end, but no more than `limit` bytes. Throws std::system_error.
   std::string read(std::size_t limit) const;
+  /// As `read`, but only what one system call gives. Empty at the end.
+  std::string read_some(std::size_t limit) const;
 
  private:
   int descriptor_ = -1;
+  std::pair<dev_t, ino_t> identity_;
 };
 
 /// As File::write, for a descriptor that is not ours.
@@ -43,19 +52,28 @@ void write_all(int descriptor, std::string_view bytes);
 /// replaced. Throws std::system_error.
 void replace_file(const std::filesystem::path& path, std::string_view content);
 
-/// The same in a folder of rankbar's own: for the user alone, and in place of whatever is there.
+/// The same in a folder of rankbar's own: for the user alone, and in place of whatever is there. If
+/// that fails it makes the old file read-only, which needs no room on the disk, and tells readers
+/// that the writer is alive.
 void replace_private_file(const std::filesystem::path& path, std::string_view content);
 
 struct FileVersion {
   ino_t inode = 0;
   off_t size = -1;
   double modified_at = 0;  // by the file system's clock
+  double failed_at = 0;    // when `replace_private_file` last failed, if it has since then
 
   bool operator==(const FileVersion&) const = default;
 };
 
+/// A read that failed in a way that may pass, such as NFS's ESTALE. It says nothing of the file.
+struct TransientError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 /// The content, unless the file is still as `version` says; that is brought up to date. Only a
-/// regular file within the limit is read. Throws std::runtime_error, in words that follow "it".
+/// regular file within the limit is read. Throws TransientError or std::runtime_error, in words
+/// that follow "it".
 std::optional<std::string> read_if_changed(const std::filesystem::path& path, std::size_t limit,
                                            FileVersion& version);
 
@@ -64,6 +82,8 @@ double modified_at(const std::filesystem::path& path);
 
 /// What is in a folder; nothing if it cannot be read.
 std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder);
+/// The same, but throws TransientError if some entries may be missing.
+std::vector<std::filesystem::path> all_entries_of(const std::filesystem::path& folder);
 
 /// Adds all of `content` or, on a full disk, none of it. Throws std::system_error.
 void append_to_file(const std::filesystem::path& path, std::string_view content);

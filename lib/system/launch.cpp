@@ -90,8 +90,8 @@ Launch read_launch(const Variables& variables, const std::optional<Group>& group
   if (!job) return launch;
 
   const std::int64_t attempt = number_in(variables, "SLURM_RESTART_COUNT").value_or(0);
-  launch.under_slurm = true;
-  launch.job = std::to_string(*job);
+  launch.attempt = attempt;
+  launch.job = launch.allocation = std::to_string(*job);
   launch.step = fmt::format("{}r{}-{}", *job, attempt, launch.step);
   const auto array = number_in(variables, "SLURM_ARRAY_JOB_ID");
   const auto task = number_in(variables, "SLURM_ARRAY_TASK_ID");
@@ -99,6 +99,8 @@ Launch read_launch(const Variables& variables, const std::optional<Group>& group
   if (array && task && tasks) {
     launch.job = std::to_string(*array);
     launch.task = ArrayTask{*array, *task, *tasks, attempt};
+    // The plain id of an array's last task stands for the whole array.
+    launch.allocation = fmt::format("{}_{}", *array, *task);
   }
   return launch;
 }

@@ -18,7 +18,9 @@ struct Launch {
   std::string step;
   /// Whether no other launch has had this `step`. A rerun of torchrun has the same as the last.
   bool step_is_unique = true;
-  bool under_slurm = false;
+  /// The id that SLURM's commands take for this job or array task; empty outside SLURM.
+  std::string allocation;
+  std::int64_t attempt = 0;  // times that SLURM has requeued it
   std::optional<ArrayTask> task;
   std::string complaint;  // about a variable that makes no sense
 };

@@ -20,23 +20,31 @@ constexpr std::array<std::string_view, 3> remote_daemons{"orted", "prted", "slur
 constexpr std::string_view local_forwarder = "hydra_pmi_proxy";
 
 struct ProcessStat {
+  std::string name;
+  char state = 0;
   pid_t parent = 0;
   pid_t group = 0;
   pid_t foreground_group = 0;
 };
 
-std::optional<ProcessStat> process_stat(pid_t process) try {
-  const std::string text = File::open(fmt::format("/proc/{}/stat", process), O_RDONLY).read(1024);
+std::optional<ProcessStat> stat_in(const fs::path& folder) try {
+  const std::string text = File::open(folder / "stat", O_RDONLY).read(1024);
+  const std::size_t name = text.find('(') + 1;
   const std::size_t after_name = text.rfind(')');  // the name may hold anything
   ProcessStat stat;
   if (after_name == std::string::npos ||
-      std::sscanf(&text[after_name], ") %*c %d %d %*d %*d %d", &stat.parent, &stat.group,
-                  &stat.foreground_group) != 3) {
+      std::sscanf(&text[after_name], ") %c %d %d %*d %*d %d", &stat.state, &stat.parent,
+                  &stat.group, &stat.foreground_group) != 4) {
     return std::nullopt;
   }
+  stat.name = text.substr(name, after_name - name);
   return stat;
 } catch (const std::system_error&) {
   return std::nullopt;
+}
+
+std::optional<ProcessStat> process_stat(pid_t process) {
+  return stat_in(fmt::format("/proc/{}", process));
 }
 
 pid_t parent_of(pid_t process) { return process_stat(process).value_or(ProcessStat{}).parent; }
@@ -100,17 +108,20 @@ bool in_foreground(pid_t process) {
 
 bool in_batch_step() { return command_of_starter().find(".batch]") != std::string::npos; }
 
+std::vector<ThreadInfo> threads_of(pid_t process) {
+  std::vector<ThreadInfo> threads;
+  for (const fs::path& folder : entries_of(fmt::format("/proc/{}/task", process))) {
+    const auto stat = stat_in(folder);
+    if (!stat) continue;
+    threads.push_back({stat->name, stat->state == 'Z' || stat->state == 'X',
+                       stat->state == 'T' || stat->state == 't'});
+  }
+  return threads;
+}
+
 bool has_ancestor_with_thread(std::string_view name) {
-  const auto is_named = [line = fmt::format("{}\n", name)](const fs::path& thread) {
-    try {
-      return File::open(thread / "comm", O_RDONLY).read(32) == line;
-    } catch (const std::system_error&) {
-      return false;
-    }
-  };
   for (pid_t process = getppid(); process > 1; process = parent_of(process)) {
-    if (std::ranges::any_of(entries_of(fmt::format("/proc/{}/task", process)), is_named))
-      return true;
+    if (std::ranges::count(threads_of(process), name, &ThreadInfo::name) > 0) return true;
   }
   return false;
 }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "system/file.hpp"
 
@@ -21,6 +22,15 @@ bool in_foreground(pid_t process);
 
 /// Whether SLURM started this process as a batch script, not as a task of srun.
 bool in_batch_step();
+
+struct ThreadInfo {
+  std::string name;
+  bool ended = false;
+  bool stopped = false;  // by a signal or a debugger
+};
+
+/// Empty if there is no such process.
+std::vector<ThreadInfo> threads_of(pid_t process);
 
 bool has_ancestor_with_thread(std::string_view name);
 

@@ -1,38 +1,53 @@
 #include "system/socket.hpp"
 
-#include <netdb.h>
+#include <arpa/inet.h>
+#include <net/if.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
-#include <pthread.h>
 #include <sys/socket.h>
 
 #include <array>
 #include <cerrno>
-#include <memory>
-#include <mutex>
+#include <optional>
+#include <sstream>
 #include <system_error>
 
 namespace rankbar::detail {
 namespace {
 
-using Addresses = std::unique_ptr<addrinfo, decltype(&freeaddrinfo)>;
+union Address {
+  sockaddr any;
+  sockaddr_in v4;
+  sockaddr_in6 v6;
+};
 
-/// A child that was forked during a lookup would inherit the resolver's locks, held for good.
-constinit std::mutex lookup_mutex;
+std::optional<Address> parse_address(const std::string& text, int port) {
+  const auto network_port = htons(static_cast<std::uint16_t>(port));
+  if (in_addr v4{}; inet_pton(AF_INET, text.c_str(), &v4) == 1) {
+    return Address{.v4 = {AF_INET, network_port, v4, {}}};
+  }
+  const std::size_t percent = std::min(text.find('%'), text.size());
+  in6_addr v6{};
+  if (inet_pton(AF_INET6, text.substr(0, percent).c_str(), &v6) != 1) return std::nullopt;
+  const unsigned scope = percent < text.size() ? if_nametoindex(&text[percent + 1]) : 0;
+  return Address{.v6 = {AF_INET6, network_port, 0, v6, scope}};
+}
 
-Addresses look_up(const std::string& host, int port) {
-  const auto unlock = [] { lookup_mutex.unlock(); };
-  [[maybe_unused]] static const int registered =
-      pthread_atfork([] { lookup_mutex.lock(); }, unlock, unlock);
-  addrinfo wanted{};
-  wanted.ai_socktype = SOCK_STREAM;
-  wanted.ai_flags = AI_NUMERICSERV;
-  addrinfo* found = nullptr;
-  const std::lock_guard lock(lookup_mutex);
-  if (getaddrinfo(host.c_str(), std::to_string(port).c_str(), &wanted, &found) != 0)
-    throw std::system_error(EHOSTUNREACH, std::generic_category());
-  return {found, freeaddrinfo};
+/// A name is looked up in another process. In this one, a child that the application forked during
+/// the lookup could inherit the resolver's locks, held for good.
+std::vector<Address> look_up(const std::string& host, int port, const Strings& environment) {
+  constexpr double lookup_timeout = 30;
+  if (const auto address = parse_address(host, port)) return {*address};
+  std::istringstream lines(
+      output_of({"getent", "ahosts", "--", host}, environment, lookup_timeout).value_or(""));
+  std::vector<Address> addresses;
+  for (std::string text, kind, rest; lines >> text >> kind && std::getline(lines, rest);) {
+    const auto address = parse_address(text, port);
+    if (address && kind == "STREAM") addresses.push_back(*address);
+  }
+  if (addresses.empty()) throw std::system_error(EHOSTUNREACH, std::generic_category());
+  return addresses;
 }
 
 [[noreturn]] void socket_failed(int error) {
@@ -41,14 +56,14 @@ Addresses look_up(const std::string& host, int port) {
 
 }  // namespace
 
-Socket::Socket(const std::string& host, int port, double patience)
+Socket::Socket(const std::string& host, int port, double patience, const Strings& environment)
     : patience_ms_(static_cast<int>(1000 * patience)) {
-  const Addresses addresses = look_up(host, port);
-  for (const addrinfo* address = addresses.get();; address = address->ai_next) {
+  const std::vector<Address> addresses = look_up(host, port, environment);
+  for (const Address& address : addresses) {
     try {
-      file_ = File(socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+      file_ = File(socket(address.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
       const int descriptor = file_.descriptor();
-      if (connect(descriptor, address->ai_addr, address->ai_addrlen) != 0 && errno != EINPROGRESS)
+      if (connect(descriptor, &address.any, sizeof address) != 0 && errno != EINPROGRESS)
         socket_failed(errno);
       wait_until(POLLOUT);
       int error = 0;
@@ -59,13 +74,14 @@ Socket::Socket(const std::string& host, int port, double patience)
       setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
       return;
     } catch (const std::system_error&) {
-      if (address->ai_next == nullptr) throw;
+      if (&address == &addresses.back()) throw;
     }
   }
 }
 
 void Socket::wait_until(short ready) const {
   pollfd wanted{file_.descriptor(), ready, 0};
+  if (wanted.fd < 0) socket_failed(EBADF);
   if (poll(&wanted, 1, patience_ms_) == 0) socket_failed(ETIMEDOUT);
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "system/child.hpp"
 #include "system/file.hpp"
 
 namespace rankbar::detail {
@@ -12,7 +13,8 @@ namespace rankbar::detail {
 /// std::system_error: `timed_out` for a peer that is silent, `connection_reset` for one that left.
 class Socket {
  public:
-  Socket(const std::string& host, int port, double patience);
+  /// `environment` is for the program that looks a host's name up.
+  Socket(const std::string& host, int port, double patience, const Strings& environment);
 
   void send(std::string_view bytes) const;
   std::string receive(std::size_t size);

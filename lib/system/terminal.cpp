@@ -3,10 +3,12 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/file.h>
+#include <sys/inotify.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <system_error>
 
 #include "system/child.hpp"
@@ -22,9 +24,19 @@ std::optional<Terminal> Terminal::find(const File& standard_error) try {
   if (stat(path.c_str(), &info) != 0 || !S_ISCHR(info.st_mode)) return std::nullopt;
   File file = File::open(path, O_WRONLY);
   if (isatty(file.descriptor()) == 0) return std::nullopt;
-  return Terminal(std::move(file), *owner);
+  return Terminal(std::move(file), *owner, path);
 } catch (const std::system_error&) {
   return std::nullopt;
+}
+
+Terminal::Terminal(File file, pid_t owner, const std::string& path)
+    : file_(std::move(file)), writes_(inotify_init1(IN_NONBLOCK | IN_CLOEXEC)), owner_(owner) {
+  inotify_add_watch(writes_.descriptor(), path.c_str(), IN_MODIFY);
+}
+
+bool Terminal::was_written_to() const {
+  std::array<char, 1024> events;  // equal events are merged into one
+  return read(writes_.descriptor(), events.data(), events.size()) > 0;
 }
 
 WindowSize Terminal::size() const {
@@ -39,11 +51,8 @@ void Terminal::unlock() const { flock(file_.descriptor(), LOCK_UN); }
 
 File Terminal::guard(const std::string& farewell) const {
   Pipe pipe;
-  // The first shell ends at once, so that the application's wait() never meets the second.
-  Child({"/bin/sh", "-c", R"(exec 3<&0; { read -r line <&3 || printf %s "$1"; } &)",
-         "rankbar-guard", farewell},
-        {}, pipe.out, file_)
-      .wait();
+  start_detached({"/bin/sh", "-c", R"(read -r line || printf %s "$1")", "rankbar-guard", farewell},
+                 {}, pipe.out, file_);
   return std::move(pipe.in);
 }
 

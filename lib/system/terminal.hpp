@@ -25,6 +25,8 @@ class Terminal {
   /// Ranks get no SIGWINCH, so ask before each frame.
   WindowSize size() const;
   bool in_foreground() const;
+  /// Whether any process has written to the terminal since the last call.
+  bool was_written_to() const;
   /// Whether this is the one Job, of any process, that may draw here. Lasts until `unlock`.
   bool try_lock() const;
   void unlock() const;
@@ -35,9 +37,10 @@ class Terminal {
   [[nodiscard]] File guard(const std::string& farewell) const;
 
  private:
-  Terminal(File file, pid_t owner) : file_(std::move(file)), owner_(owner) {}
+  Terminal(File file, pid_t owner, const std::string& path);
 
   File file_;
+  File writes_;  // inotify's events
   pid_t owner_;
 };
 

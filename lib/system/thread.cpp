@@ -12,7 +12,8 @@
 #include <system_error>
 
 #include "system/clock.hpp"
-#include "system/untrapped.hpp"
+#include "system/last_thread.hpp"
+#include "system/thread_state.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -30,25 +31,52 @@ void* run_body(void* body) {
 
 }  // namespace
 
+BlockedSignals::BlockedSignals() noexcept {
+  sigset_t blocked;
+  sigfillset(&blocked);
+  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&blocked, fault);
+  pthread_sigmask(SIG_BLOCK, &blocked, &mask_before_);
+  sigpending(&pending_before_);
+}
+
+BlockedSignals::~BlockedSignals() {
+  for (const int of_a_write : {SIGPIPE, SIGXFSZ}) {
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, of_a_write);
+    const timespec at_once{};
+    if (sigismember(&pending_before_, of_a_write) == 0) sigtimedwait(&one, nullptr, &at_once);
+  }
+  pthread_sigmask(SIG_SETMASK, &mask_before_, nullptr);
+}
+
 Thread::~Thread() {
   if (handle_) pthread_detach(*handle_);
 }
 
 void Thread::start(const char* name, std::function<void()> body) {
   auto owned = std::make_unique<std::function<void()>>(std::move(body));
-  sigset_t blocked;
-  sigset_t before;
-  sigfillset(&blocked);
-  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&blocked, fault);
-  pthread_sigmask(SIG_SETMASK, &blocked, &before);  // the new thread inherits it from the start
-  const Untrapped untrapped;                        // and this too
   pthread_t handle{};
-  const int error = pthread_create(&handle, nullptr, run_body, owned.get());
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  const int error = [&] {
+    // The new thread inherits both from the start.
+    const ThreadStateGuard guard;
+    const BlockedSignals blocked;
+    return pthread_create(&handle, nullptr, run_body, owned.get());
+  }();
   if (error != 0) throw std::system_error(error, std::generic_category(), "cannot start a thread");
   std::ignore = owned.release();
   pthread_setname_np(handle, name);
   handle_ = handle;
+  exit_with_programs_last_thread();
+}
+
+bool can_start_thread() noexcept try {
+  Thread thread;
+  thread.start(worker_thread_name, [] {});
+  thread.join();
+  return true;
+} catch (const std::exception&) {
+  return false;
 }
 
 bool Thread::join_within(double seconds) noexcept {

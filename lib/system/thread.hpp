@@ -3,10 +3,29 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <csignal>
 #include <functional>
 #include <optional>
 
 namespace rankbar::detail {
+
+// The names that rankbar's threads have in /proc.
+inline constexpr const char* main_thread_name = "rankbar";
+inline constexpr const char* worker_thread_name = "rankbar-io";
+
+/// Blocks all signals but those of faults, for a scope.
+class BlockedSignals {
+ public:
+  BlockedSignals() noexcept;
+  BlockedSignals(const BlockedSignals&) = delete;
+  BlockedSignals& operator=(const BlockedSignals&) = delete;
+  /// Discards a SIGPIPE or SIGXFSZ that was raised in the scope.
+  ~BlockedSignals();
+
+ private:
+  sigset_t mask_before_{};
+  sigset_t pending_before_{};
+};
 
 /// A thread that takes none of the application's signals. Its own writes to a closed pipe or past
 /// a file size limit fail with an error instead of ending the process.
@@ -29,6 +48,9 @@ class Thread {
  private:
   std::optional<pthread_t> handle_;
 };
+
+/// Whether the process may have one more thread. A limit such as `ulimit -u` can forbid it.
+bool can_start_thread() noexcept;
 
 /// Wakes one sleeper. It has no lock, so an exit hook can use it whatever it interrupted.
 class Wakeup {

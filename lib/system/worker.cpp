@@ -3,6 +3,7 @@
 #include <atomic>
 #include <deque>
 #include <mutex>
+#include <system_error>
 
 #include "system/clock.hpp"
 #include "system/process.hpp"
@@ -39,10 +40,19 @@ struct Worker::Queue {
     }
   }
 
+  /// The caller holds the mutex.
+  bool ensure_thread(const std::shared_ptr<Queue>& self) try {
+    if (!thread.started()) thread.start(worker_thread_name, [self] { self->serve(); });
+    return true;
+  } catch (const std::system_error&) {
+    return false;
+  }
+
   const Stopwatch clock{};
   const Birthplace birthplace;
-  std::mutex mutex;
+  std::recursive_mutex mutex;  // a task that its caller runs may post another
   std::deque<Task> tasks;
+  Runs runs = Runs::on_a_thread;
   Thread thread;
   bool abandoned = false;
   Wakeup posted;
@@ -52,7 +62,7 @@ struct Worker::Queue {
   std::atomic<double> busy_since{0};
 };
 
-Worker::Worker() : queue_(std::make_shared<Queue>()) {}
+Worker::Worker(Runs runs) : queue_(std::make_shared<Queue>()) { queue_->runs = runs; }
 
 Worker::~Worker() {
   if (queue_->birthplace.in_forked_child()) return;
@@ -73,8 +83,10 @@ bool Worker::push(std::function<void()> task, bool replaceable) noexcept try {
     const std::lock_guard lock(queue.mutex);
     if (replaceable) std::erase_if(queue.tasks, [](auto& old) { return old.replaceable; });
     if (!replaceable && queue.tasks.size() >= longest_queue) return false;
-    if (!queue.thread.started()) {
-      queue.thread.start("rankbar-io", [shared = queue_] { shared->serve(); });
+    if (queue.runs == Runs::in_caller || !queue.ensure_thread(queue_)) {
+      const BlockedSignals blocked;
+      task();
+      return true;
     }
     queue.tasks.push_back({std::move(task), replaceable});
     if (queue.idle) queue.busy_since = queue.clock.seconds();
@@ -83,7 +95,7 @@ bool Worker::push(std::function<void()> task, bool replaceable) noexcept try {
   queue.posted.notify();
   return true;
 } catch (const std::exception&) {
-  return false;  // with no memory or no thread there is no safe way left to say anything
+  return false;  // with no memory there is no safe way left to say anything
 }
 
 void Worker::drain(double patience) noexcept {

@@ -6,7 +6,8 @@
 namespace rankbar::detail {
 
 /// Runs tasks that may block for good, such as writes, in order on a thread of their own. The
-/// thread starts with the first task.
+/// thread starts with the first task. In a process that may have no more threads, a task is run by
+/// the caller that posts it.
 class Worker {
  public:
   Worker();
@@ -15,8 +16,7 @@ class Worker {
   /// Does not wait: the thread ends after the tasks it has, which must own what they use.
   ~Worker();
 
-  /// Never waits for a task. Tasks must not throw. Returns false if it is dropped: behind a long
-  /// queue, or for want of a thread.
+  /// Tasks must not throw. Returns false if it is dropped, behind a long queue.
   bool post(std::function<void()> task) noexcept;
   /// As `post`, but takes the place of an earlier such task that has not begun.
   void post_latest(std::function<void()> task) noexcept;

@@ -19,7 +19,7 @@ bool BackedStore::try_store(Call call) {
     // Whatever takes the port after a store that has gone is another job's.
     shut_down_ = error.code() == std::errc::connection_reset ||
                  error.code() == std::errc::connection_refused ||
-                 error.code() == std::errc::host_unreachable;  // a lookup holds up fork()
+                 error.code() == std::errc::host_unreachable;
     retry_at_ = clock_.seconds() + rest;
     trouble_ = fmt::format("torch's store at {}:{} does not answer ({})", store_.address().host,
                            store_.address().port, error.code().message());
@@ -69,6 +69,7 @@ Post BackedStore::collect() {
     Post more = spare().collect();
     std::ranges::move(more.deliveries, std::back_inserter(post.deliveries));
     std::ranges::move(more.problems, std::back_inserter(post.problems));
+    post.incomplete = more.incomplete;
   } catch (const std::runtime_error&) {
     if (!answered) throw;
   }

@@ -1,6 +1,7 @@
 #include "transport/directory.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -27,8 +28,17 @@ void Directory::put(const Letter& letter) {
   }
 }
 
+void Directory::clean_up(int rank) {
+  const std::filesystem::path folder = path();
+  unlink((folder / fmt::format("{}{}", rank, suffix_)).c_str());
+  // These two succeed for the last rank to go.
+  if (rmdir(folder.c_str()) == 0) rmdir(folder.parent_path().c_str());
+  if (rank == 0) clear_old_jobs(folder_->root());
+}
+
 Post Directory::collect() {
   const std::filesystem::path folder = path();
+  const std::vector<std::filesystem::path> entries = all_entries_of(folder);
   const bool first = !std::exchange(has_collected_, true);
   const double now = first ? time_in(folder.parent_path().parent_path()) : 0;
   Post post;
@@ -37,7 +47,7 @@ Post Directory::collect() {
         "two Jobs or pipes of the same name are open at once, so the ranks may mix them up; give "
         "each its own name");
   }
-  for (const std::filesystem::path& path : entries_of(folder)) {
+  for (const std::filesystem::path& path : entries) {
     const std::string name = path.filename();
     const bool is_ours = is_name_in_a_run(name);
     if (name.starts_with('.') || (is_ours && !name.ends_with(suffix_))) continue;
@@ -48,8 +58,17 @@ Post Directory::collect() {
       Delivery delivery{decode_letter(*bytes), std::nullopt};
       if (name != fmt::format("{}{}", delivery.letter.report.rank, suffix_))
         throw std::runtime_error("is another rank's");
-      if (first) delivery.age = std::max(0.0, now - seen_[name].modified_at);
+      const FileVersion& file = seen_[name];
+      if (first) delivery.age = std::max(0.0, now - std::max(file.modified_at, file.failed_at));
+      if (file.failed_at > 0) {
+        delivery.outdated_by = std::max(0.0, file.failed_at - file.modified_at);
+        post.problems.push_back(fmt::format(
+            R"(rank {} cannot write in "{}", so its count is out of date; the disk may be full)",
+            delivery.letter.report.rank, folder.native()));
+      }
       post.deliveries.push_back(std::move(delivery));
+    } catch (const TransientError&) {
+      post.incomplete = true;  // over NFS it may have been replaced just now
     } catch (const std::runtime_error& error) {
       post.problems.push_back(
           fmt::format(R"("{}" is ignored: it {})", path.native(), error.what()));

@@ -23,6 +23,7 @@ class Directory : public Mailbox {
 
   void put(const Letter& letter) override;
   Post collect() override;
+  void clean_up(int rank) override;
 
  private:
   std::filesystem::path path() const { return folder_ ? folder_->path() : path_; }

@@ -10,14 +10,17 @@ namespace rankbar::detail {
 
 struct Delivery {
   Letter letter;
-  /// Seconds since it was written. Unknown for one that has come since the last `collect`.
+  /// Seconds since its rank last tried to write. Unknown if that was since the last `collect`.
   std::optional<double> age;
+  /// If that attempt failed, as on a full disk: how long before it this letter was written.
+  std::optional<double> outdated_by = std::nullopt;
 };
 
 struct Post {
   std::vector<Delivery> deliveries;
   std::vector<std::string> problems;  // a sentence for each thing that was passed over
   bool afresh = false;                // the letters of earlier calls were another run's
+  bool incomplete = false;            // a letter could not be read this time
 };
 
 /// A place where each rank overwrites its own letter, and anyone can read them all. Calls may block
@@ -28,6 +31,8 @@ class Mailbox {
   virtual void put(const Letter& letter) = 0;
   /// The letters that have changed since the last call.
   virtual Post collect() = 0;
+  /// Takes this rank's letter away, if the mailbox was only for the length of the run.
+  virtual void clean_up(int /*rank*/) {}
 };
 
 }  // namespace rankbar::detail

@@ -18,7 +18,9 @@ void Rota::take(std::deque<Key>& queue, std::size_t until) {
   }
 }
 
-void Rota::advance(const std::vector<bool>& running, std::span<const Key> nominees) {
+void Rota::advance(const std::vector<bool>& running, std::span<const Key> nominees,
+                   std::size_t slots) {
+  slots_ = slots;
   const std::vector<Key> carried = std::exchange(plan_, {});
   for (std::size_t i = 0; i < carried.size(); ++i) {
     places_[carried[i]] = running[i] ? Place::running : Place::resting;

@@ -14,7 +14,7 @@ namespace rankbar::detail {
 /// which are the same everywhere, so all ranks reach the same plan without a message.
 class Rota {
  public:
-  Rota(std::size_t slots, std::size_t capacity) : slots_(slots), capacity_(capacity) {}
+  explicit Rota(std::size_t capacity) : capacity_(capacity) {}
 
   const std::vector<Key>& plan() const { return plan_; }
 
@@ -24,8 +24,9 @@ class Rota {
   bool refuses(Key key) const { return full() && !places_.contains(key); }
   bool full() const { return places_.size() >= capacity_; }
 
-  /// Makes the next plan. `running[i]` says whether `plan()[i]` came back as running.
-  void advance(const std::vector<bool>& running, std::span<const Key> nominees);
+  /// Makes the next plan, for so many slots. `running[i]` says whether `plan()[i]` came back as
+  /// running.
+  void advance(const std::vector<bool>& running, std::span<const Key> nominees, std::size_t slots);
 
   bool has_backlog() const { return backlog_; }
   /// Rounds it takes to carry every running key once.
@@ -36,7 +37,7 @@ class Rota {
 
   void take(std::deque<Key>& queue, std::size_t until);
 
-  std::size_t slots_;
+  std::size_t slots_ = 1;
   std::size_t capacity_;
   std::unordered_map<Key, Place> places_;
   std::deque<Key> running_;

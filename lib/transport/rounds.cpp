@@ -15,11 +15,11 @@ TextSlot text_of(Key key, const Label& label) {
 
 /// Returns whether this rank has news that no completed round has carried.
 template <class Part>
-bool Rounds::fill_lane(Record& record, const Sheet& own, bool remember) {
-  auto& lane = lane_of<Part>(record);
+bool Rounds::fill_lane(Pages& pages, const Sheet& own, bool remember) {
   LaneState<Part>& state = lanes_.of<Part>();
   const auto nominate = [&](Key key) {
-    Key& nominee = lane.nominees[key % lane.nominees.size()];
+    auto& nominees = lane_of<Part>(pages[key % pages.size()]).nominees;
+    Key& nominee = nominees[key / pages.size() % nominees.size()];
     if (state.rota.needs_nomination(key)) nominee = std::max(nominee, key);
   };
 
@@ -34,14 +34,14 @@ bool Rounds::fill_lane(Record& record, const Sheet& own, bool remember) {
 
   const std::vector<Key>& plan = state.rota.plan();
   for (std::size_t i = 0; i < plan.size(); ++i) {
-    lane.slots[i] = share_in<Part>(own, plan[i]);
+    Part& slot = lane_of<Part>(pages[i / state.slots]).slots[i % state.slots];
+    slot = share_in<Part>(own, plan[i]);
     const auto entry = own.of<Part>().find(plan[i]);
     if (!remember || (entry == own.of<Part>().end() && !closed_)) continue;
     // Rank 0 is at most one round behind this rank.
     std::vector<Share<Part>>& shares = state.shares[plan[i]];
     while (shares.size() > 1 && shares[1].round < completed_) shares.erase(shares.begin());
-    shares.push_back(
-        {started_, entry == own.of<Part>().end() ? 0 : entry->second.stamp, lane.slots[i]});
+    shares.push_back({started_, entry == own.of<Part>().end() ? 0 : entry->second.stamp, slot});
   }
 
   if constexpr (std::is_same_v<Part, BarRecord>) {
@@ -51,7 +51,7 @@ bool Rounds::fill_lane(Record& record, const Sheet& own, bool remember) {
   return news;
 }
 
-Record Rounds::fill(const Sheet& own, const Labels& labels, bool needs_more) {
+Pages Rounds::fill(const Sheet& own, const Labels& labels, bool needs_more) {
   ++started_;
   if (!closed_ && job_in(own).counts.closed > 0) {
     closed_ = true;
@@ -66,7 +66,7 @@ Record Rounds::fill(const Sheet& own, const Labels& labels, bool needs_more) {
 }
 
 // Only the first Record of a round counts as told, so what is newer is told again.
-Record Rounds::refill(const Sheet& own, const Labels& labels) {
+Pages Rounds::refill(const Sheet& own, const Labels& labels) {
   return compose(own, labels, false, false);
 }
 
@@ -83,51 +83,62 @@ Record Rounds::known_passes() const {
   return record;
 }
 
-Record Rounds::compose(const Sheet& own, const Labels& labels, bool needs_more, bool remember) {
-  Record record;
+Pages Rounds::compose(const Sheet& own, const Labels& labels, bool needs_more, bool remember) {
+  Pages pages(pages_);
   bool pending = needs_more || !may_be_last();
-  for_each_part([&]<class Part>() { pending = fill_lane<Part>(record, own, remember) || pending; });
-  if (const auto label = labels.find(wanted_); label != labels.end()) {
-    record.text = text_of(wanted_, label->second);
+  for_each_part([&]<class Part>() { pending = fill_lane<Part>(pages, own, remember) || pending; });
+  for (std::size_t page = 0; page < wanted_.size(); ++page) {
+    const auto label = labels.find(wanted_[page]);
+    if (label != labels.end()) pages[page].text = text_of(label->first, label->second);
   }
   std::erase_if(nameless_, [&](Key key) { return labels.contains(key); });
   for (const Key key : nameless_) {
-    if (key != wanted_) record.wanted = key;
+    const bool on_its_way = !wanted_.empty() && wanted_[key % wanted_.size()] == key;
+    if (!on_its_way) pages[key % pages_].wanted = key;
   }
-  record.counts = {.closed = closed_ ? 1 : 0, .pending = pending || !nameless_.empty() ? 1 : 0};
-  return record;
+  pages[0].counts = {.closed = closed_ ? 1 : 0, .pending = pending || !nameless_.empty() ? 1 : 0};
+  return pages;
 }
 
 template <class Part>
-void Rounds::absorb_lane(const Record& record, const Labels& labels, double time) {
-  const auto& lane = lane_of<Part>(record);
+void Rounds::absorb_lane(const Pages& pages, const Labels& labels, double time) {
+  constexpr std::size_t slots = LaneState<Part>::slots;
   Rota& rota = lanes_.of<Part>().rota;
   std::vector<bool> running;
   for (const Key key : rota.plan()) {
-    const Part& value = lane.slots[running.size()];
+    const Part& value = lane_of<Part>(pages[running.size() / slots]).slots[running.size() % slots];
     running.push_back(is_running(value));
     merged_.of<Part>()[key] = {value, started_, time};
     for (const Key name : names_in(key, value)) {
       if (name != 0 && !labels.contains(name)) nameless_.insert(name);
     }
   }
-  rota.advance(running, lane.nominees);
+  std::vector<Key> nominees;
+  for (const Record& page : pages) {
+    std::ranges::copy(lane_of<Part>(page).nominees, std::back_inserter(nominees));
+  }
+  rota.advance(running, nominees, slots * pages_);
 }
 
-void Rounds::absorb(const Record& merged, Labels& labels, double time) {
+void Rounds::absorb(const Pages& merged, Labels& labels, double time) {
   completed_ = started_;
-  if (const TextSlot& text = merged.text; wanted_ != 0) {
+  for (std::size_t page = 0; page < wanted_.size(); ++page) {
     // Taking even an empty answer means that no name can hold the job open for good.
-    labels.try_emplace(wanted_, Label{text.kind, text.bar, {text.bytes.data(), text.length}});
+    const TextSlot& text = merged[page].text;
+    if (wanted_[page] == 0) continue;
+    labels.try_emplace(wanted_[page], Label{text.kind, text.bar, {text.bytes.data(), text.length}});
   }
-  wanted_ = merged.wanted;
+  wanted_.clear();
+  for (const Record& page : merged) wanted_.push_back(page.wanted);
+  if (merged[0].counts.closed == ranks_) ++closed_rounds_;
+  over_ = merged[0].counts.pending == 0;
+  // All ranks are now waiting for the rounds, so a large message holds nobody up.
+  if (may_be_last() && has_backlog()) pages_ = std::min(2 * pages_, most_pages_);
   for_each_part([&]<class Part>() { absorb_lane<Part>(merged, labels, time); });
-  if (merged.counts.closed == ranks_) ++closed_rounds_;
-  over_ = merged.counts.pending == 0;
 }
 
 bool Rounds::has_backlog() const {
-  bool backlog = wanted_ != 0;
+  bool backlog = std::ranges::any_of(wanted_, [](Key key) { return key != 0; });
   for_each_part([&]<class Part>() { backlog = backlog || lanes_.of<Part>().rota.has_backlog(); });
   return backlog;
 }

@@ -17,17 +17,20 @@ namespace rankbar::detail {
 /// Records add up to. `fill` and `absorb` alternate.
 class Rounds {
  public:
-  explicit Rounds(int ranks) : ranks_(ranks) {}
+  /// A backlog of thousands of names would take as many rounds of one Record to close.
+  static constexpr std::size_t most_pages_at_close = 256;
+
+  Rounds(int ranks, std::size_t most_pages) : ranks_(ranks), most_pages_(most_pages) {}
 
   /// `needs_more` holds the job open for another round, while reports are on their way.
-  Record fill(const Sheet& own, const Labels& labels, bool needs_more);
+  Pages fill(const Sheet& own, const Labels& labels, bool needs_more);
   /// A newer Record for the round that was filled last, from a rank that has not closed. Either may
   /// be the one that travels.
-  Record refill(const Sheet& own, const Labels& labels);
+  Pages refill(const Sheet& own, const Labels& labels);
   /// Empty, but each slot of the next round has the pass that the job is known to have reached.
   Record known_passes() const;
   /// `time` is when the ranks sampled what the Record holds.
-  void absorb(const Record& merged, Labels& labels, double time);
+  void absorb(const Pages& merged, Labels& labels, double time);
 
   const Sheet& merged() const { return merged_; }
   std::uint64_t started() const { return started_; }
@@ -68,23 +71,25 @@ class Rounds {
   struct LaneState {
     static constexpr std::size_t slots = std::tuple_size_v<
         decltype(std::declval<decltype(lane_of<Part>(std::declval<Record&>()))>().slots)>;
-    Rota rota{slots, most_keys<Part>};
+    Rota rota{most_keys<Part>};
     std::map<Key, std::vector<Share<Part>>> shares;  // oldest first
   };
 
   template <class Part>
-  bool fill_lane(Record& record, const Sheet& own, bool remember);
-  Record compose(const Sheet& own, const Labels& labels, bool needs_more, bool remember);
+  bool fill_lane(Pages& pages, const Sheet& own, bool remember);
+  Pages compose(const Sheet& own, const Labels& labels, bool needs_more, bool remember);
   template <class Part>
-  void absorb_lane(const Record& record, const Labels& labels, double time);
+  void absorb_lane(const Pages& pages, const Labels& labels, double time);
 
   int ranks_;
+  std::size_t most_pages_;
+  std::size_t pages_ = 1;  // of the next round
   std::uint64_t started_ = 0;
   std::uint64_t completed_ = 0;
   PerPart<LaneState> lanes_;
   Sheet merged_;
   std::set<Key> nameless_;
-  Key wanted_ = 0;
+  std::vector<Key> wanted_;  // for each page's text slot; zero for none
   bool closed_ = false;
   std::set<Key> excused_;  // idle bars that have yet to hear that this rank has closed
   std::uint64_t closed_rounds_ = 0;

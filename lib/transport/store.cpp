@@ -56,7 +56,7 @@ void Store::meet() {
 
 template <class Call>
 auto Store::connected(Call call) try {
-  if (!client_) client_.emplace(address_.host, address_.port, patience_with_store);
+  if (!client_) client_.emplace(address_.host, address_.port, patience_with_store, environment_);
   if (run_key_.empty()) meet();
   return call();
 } catch (const std::system_error&) {

@@ -47,6 +47,7 @@ class Store : public Mailbox {
   std::string generation_key(std::string_view name) const;
 
   const StoreAddress address_;
+  const Strings environment_ = copy_of_environment();
   const std::string program_key_;
   const std::string job_key_;
   const int rank_;

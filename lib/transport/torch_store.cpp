@@ -39,8 +39,9 @@ Number receive_number(Socket& socket) {
 
 }  // namespace
 
-TorchStore::TorchStore(const std::string& host, int port, double patience)
-    : socket_(host, port, patience) {
+TorchStore::TorchStore(const std::string& host, int port, double patience,
+                       const Strings& environment)
+    : socket_(host, port, patience, environment) {
   socket_.send(Request().number(Query::validate).number(validation_number).bytes());
 }
 

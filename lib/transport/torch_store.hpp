@@ -18,7 +18,7 @@ class TorchStore {
   /// Half of what the server takes.
   static constexpr std::size_t most_value_bytes = std::size_t{4} << 20;
 
-  TorchStore(const std::string& host, int port, double patience);
+  TorchStore(const std::string& host, int port, double patience, const Strings& environment);
 
   /// Has no answer: it is known to have arrived once a later call has returned.
   void set(std::string_view key, std::string_view value);

@@ -44,9 +44,9 @@ class Collectives {
 class Transport : public Collectives {
  public:
   // Rounds, one at a time. Neither call waits.
-  virtual void start_round(const Record& own) = 0;
+  virtual void start_round(Pages own) = 0;
   /// The merge of all ranks' Records once it has arrived, else null. Valid until the next round.
-  virtual const Record* poll_round() = 0;
+  virtual const Pages* poll_round() = 0;
 
   // Direct reports to rank 0, of at most limits::message_bytes. None of these calls waits.
   virtual void send(std::string report) = 0;

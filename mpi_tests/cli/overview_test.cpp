@@ -18,6 +18,7 @@ cli::Run task(ArrayTask which, State state, std::int64_t count) {
   bar.state = state;
   bar.count = count;
   bar.total = 100;
+  bar.fraction = static_cast<double>(count) / 100;
   bar.elapsed = static_cast<double>(count);
   if (state == State::running) {
     bar.rate = 1;
@@ -81,6 +82,13 @@ TEST(Status, ComesBackWholeFromItsJson) {
   status.bars[0].counters["tokens"] = {36028797018963972, 2.5};
   status.bars[0].gauges["loss"] = -1.5;
   status.bars[0].previous = {1, 2, 3};
+  status.bars[0].quiet = 0.5;
+  status.bars[0].per_rank = {4, 5};
+  status.bars[0].divisor = 1024;
+  status.host = "n1";
+  status.pid = 7;
+  status.allocation = "1_2";
+  status.attempt = 4;
   EXPECT_EQ(to_json(detail::status_from_json(to_json(status))), to_json(status));
   EXPECT_EQ(detail::status_from_json(to_json(status)).hardware.at("cpu").max_rank, 5);
 }

@@ -73,10 +73,12 @@ TEST(Hardware, LeavesOutARankThatHasFallenSilent) {
     HardwareSample sample{.seconds = 1};
     sample[Sensor::cpu] = rank + 1;
     meter.observe(sample);
-    postbag.put({2, 1, "n", 1, full_report(rank, meter.write({}), labels, nullptr)}, rank * 1000);
+    postbag.put(arrival_of(
+        {{2, 1, "n", 1, full_report(rank, meter.write({}), labels, nullptr)}, std::nullopt},
+        rank * 1000));
   }
-  EXPECT_EQ(summarize_hardware(postbag.view(1, 0, 1).merged).at("cpu").ranks, 2);
-  EXPECT_THAT(summarize_hardware(postbag.view(1000, 0, 1000).merged).at("cpu"),
+  EXPECT_EQ(summarize_hardware(postbag.view(1, {.until = 1}).merged).at("cpu").ranks, 2);
+  EXPECT_THAT(summarize_hardware(postbag.view(1000, {.until = 1000}).merged).at("cpu"),
               testing::FieldsAre(2, 2, 2, 1, 1, 1));
 }
 

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "output/phrases.hpp"
+#include "status/claims.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -27,6 +28,7 @@ Status tokenizing(const std::string& name = "tokenize") {
   bar.count = 12'345'678;
   bar.total = 30'100'000;
   bar.estimated = true;
+  bar.fraction = fraction_by_count(bar);
   bar.rate = 88000;
   bar.eta = 540;
   bar.eta_low = 480;
@@ -78,6 +80,8 @@ RC_GTEST_PROP(Frame, IsNeverLargerThanTheTerminalAndHoldsNoControlByte,
       bar.elapsed = real();
       bar.estimated = below(2) == 0;
       if (below(3) > 0) bar.total = count();
+      bar.fraction = fraction_by_count(bar);
+      if (below(2) > 0) bar.quiet = real();
       if (below(3) > 0) bar.rate = real();
       if (below(3) > 0) bar.eta_high = 2 * *(bar.eta = 2 * *(bar.eta_low = real()));
       if (below(2) > 0) bar.counters[text()] = {count(), real()};
@@ -136,6 +140,7 @@ TEST(Percent, IsAHundredOnlyWhenAllIsCounted) {
     bar.count = count;
     bar.total = total;
     bar.estimated = estimated;
+    bar.fraction = fraction_by_count(bar);
     return percent_of(bar);
   };
   EXPECT_EQ(percent(999, 1000), "99%");

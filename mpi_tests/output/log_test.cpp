@@ -24,6 +24,7 @@ Status status_at(double elapsed, std::int64_t pass = 1, State state = State::run
   bar.ranks = 4;
   bar.count = 54;
   bar.total = 100;
+  bar.fraction = 0.54;
   if (pass > 1) bar.previous = {pass - 1, 100, 1};
   return status;
 }
@@ -63,7 +64,7 @@ TEST(Log, TellsTheEndOfEachEpochOnce) {
   EXPECT_THAT(log.progress(status_at(0.2)), IsEmpty());
   EXPECT_THAT(log.progress(status_at(0.4, 2)), ElementsAre(HasSubstr("train: ended, 100 it")));
   EXPECT_THAT(log.progress(status_at(0.6, 2, State::done)),
-              ElementsAre(HasSubstr("train #2: done")));
+              ElementsAre(HasSubstr("train #2: ended at 54%")));
   EXPECT_THAT(log.progress(status_at(0.8, 3)), IsEmpty());
 }
 
@@ -71,7 +72,20 @@ TEST(Log, TheSummaryOfAShortPassSaysBothNumbers) {
   Status status = status_at(3, 1, State::done);
   status.state = State::done;
   EXPECT_THAT(Log(60).summary(status),
-              ElementsAre(HasSubstr("54% 54/100 it"), "job done after 3.0s on 4 ranks"));
+              ElementsAre(HasSubstr("ended at 54%, 54/100 it"), "job done after 3.0s on 4 ranks"));
+}
+
+TEST(Log, TellsOfAStandstillAtOnceButNotOfASlowStep) {
+  for (const bool unusual : {true, false}) {
+    Log log(60);
+    for (int second = 1; second < 70; ++second) log.progress(status_at(second));
+    Status status = status_at(70);
+    status.bars[0].quiet = 10;
+    if (!unusual) status.bars[0].rate = 0.01;
+    EXPECT_EQ(
+        log.progress(status),
+        std::vector<std::string>(unusual ? 1 : 0, "train: 54% 54/100 it, no progress for 10s"));
+  }
 }
 
 TEST(Log, TellsAnAlertOnceAndAgainWhenItClears) {

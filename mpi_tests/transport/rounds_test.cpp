@@ -20,7 +20,9 @@ class Cluster {
  public:
   struct Rank {
     Rank(int rank, int ranks)
-        : desk(local.registry(), rank, std::nullopt), rounds(ranks), reporter(rank, ranks, 0.2) {}
+        : desk(local.registry(), rank, std::nullopt),
+          rounds(ranks, Rounds::most_pages_at_close),
+          reporter(rank, ranks, 0.2) {}
     LoneRank local;
     Desk desk;
     Rounds rounds;
@@ -34,17 +36,21 @@ class Cluster {
   Rank& operator[](int rank) { return ranks_[static_cast<std::size_t>(rank)]; }
   int size() const { return static_cast<int>(ranks_.size()); }
 
-  static Record start(Rank& rank) {
+  static Pages start(Rank& rank) {
     const Sheet& own = rank.desk.own(rank.rounds.merged());
     return rank.rounds.fill(own, rank.desk.labels, false);
   }
-  Record start_all() {
-    Record merged;
-    for (Rank& rank : ranks_) merge(merged, start(rank));
+  Pages start_all() {
+    Pages merged;
+    for (Rank& rank : ranks_) {
+      const Pages own = start(rank);
+      merged.resize(own.size());
+      for (std::size_t page = 0; page < own.size(); ++page) merge(merged[page], own[page]);
+    }
     return merged;
   }
   void round() {
-    const Record merged = start_all();
+    const Pages merged = start_all();
     for (Rank& rank : ranks_) rank.rounds.absorb(merged, rank.desk.labels, 0);
   }
   void close() {
@@ -71,12 +77,14 @@ TEST(Rounds, CarryEveryRunningBarInTurnWhileNewNamesKeepComing) {
     running.push_back(cluster[i % 2].local.bar("running " + std::to_string(i)));
   for (int round = 0; round < 100; ++round) cluster.round();
   for (const Bar& bar : running) bar.add(7);
-  for (int round = 0; round < 21; ++round) {
+  // Of the three slots, two go to the running bars and one to the new names.
+  for (int round = 0; round < 31; ++round) {
     for (int i = 0; i < 8; ++i)
       cluster[0].local.bar("brief " + std::to_string(8 * round + i)).add();
     cluster.round();
+    if (round < 20) continue;
+    EXPECT_EQ(std::ranges::count(cluster.bars(), 7, &BarStatus::count), 40);
   }
-  EXPECT_EQ(std::ranges::count(cluster.bars(), 7, &BarStatus::count), 40);
   EXPECT_GE(std::ranges::count(cluster.bars(), 1, &BarStatus::count), 30);
 }
 
@@ -143,7 +151,7 @@ RC_GTEST_PROP(DirectReports, AreExactWhereverTheRanksAreStuck, (std::uint64_t se
     cluster.round();
   }
   // The frozen rank started one more round, which only some of the others get to complete.
-  const Record merged = cluster.start_all();
+  const Pages merged = cluster.start_all();
   for (int rank = 0; rank < cluster.size(); ++rank) {
     if (rank == frozen || random() % 2 == 0) continue;
     cluster[rank].rounds.absorb(merged, cluster[rank].desk.labels, 0);
@@ -177,7 +185,7 @@ TEST(DirectReports, ComeAtABoundedRateHoweverLargeTheJob) {
   const Bar bar = local.bar("a");
   const Sheet& own = desk.own({});
   for (const int ranks : {100, 1000, 10000}) {
-    const Rounds rounds(ranks);
+    const Rounds rounds(ranks, 1);
     std::array<std::size_t, 60> in_second{};
     for (int rank = 1; rank < ranks; ++rank) {
       Reporter reporter(rank, ranks, 0.2);

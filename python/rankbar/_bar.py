@@ -3,6 +3,7 @@ from __future__ import annotations
 import operator
 import os
 import sys
+import threading
 import weakref
 from collections.abc import Iterable, Iterator, Sized
 from types import FrameType
@@ -63,6 +64,14 @@ def call_site() -> str:
     return f"{os.path.basename(frame.f_code.co_filename)[-50:]}:{frame.f_lineno}"
 
 
+def _opener() -> int:
+    """Stands for this asyncio task, or else this thread."""
+    asyncio = sys.modules.get("asyncio")
+    loop = asyncio._get_running_loop() if hasattr(asyncio, "current_task") and asyncio else None
+    task = asyncio.current_task(loop) if asyncio and loop else None
+    return threading.get_ident() if task is None else id(task)
+
+
 @_core.with_add
 class Bar(_core.Bar):
     """This rank's part in the next pass of the bar with this name. Opening one is not collective.
@@ -72,6 +81,7 @@ class Bar(_core.Bar):
     """
 
     name = ""
+    _opener = 0
     _job: _job.Job | None = None  # while the pass is open
 
     def __init__(
@@ -93,9 +103,13 @@ class Bar(_core.Bar):
             raise TypeError(f"a bar's name must be a str, not {type(name).__name__}")
         self.name = name
         job = _job.current()
+        self._opener = _opener()
         if isinstance(earlier := job.running.get(name), Bar):
-            earlier.finish()
-        number = job.native.open(self, name, options, shown)
+            if earlier._opener == self._opener:
+                earlier.finish()
+            else:  # the core decides whether this bar joins that pass or ends it
+                _job.settle(name)
+        number = job.native.open(self, name, options, shown, self._opener)
         if number is None:
             return
         self._job = job
@@ -109,14 +123,17 @@ class Bar(_core.Bar):
         job, self._job = self._job, None
         try:
             if job is not None:
-                job.running.pop(self.name, None)
+                if job.running.get(self.name) is self:
+                    job.running.pop(self.name, None)
                 if error is None:
                     _job.settle(self.name)
         finally:
             self._end(failed)
 
     def track(self, iterable: Iterable[_T]) -> Iterator[_T]:
-        """Counts each item when its loop body ends, and marks the phases "fetch" and "loop body".
+        """Counts each item when its loop body ends, also by `break` but not by an exception.
+
+        It marks the phases "fetch" and "loop body".
 
         A length sets the total, unless the bar has one, has a source, has counted or is a queue.
         """
@@ -125,7 +142,7 @@ class Bar(_core.Bar):
     def _track(self, iterable: Iterable[_T], finishes: bool) -> Iterator[_T]:
         if (length := length_of(iterable)) is not None:
             self._suggest_total(length)
-        return _core.Tracker(iterable, self, self._conclude if finishes else None)
+        return _core.Tracker(iterable, self, self._conclude if finishes else None, True)
 
     def finish(self) -> None:
         """Ends this rank's pass without waiting for the others. Later calls are not counted."""

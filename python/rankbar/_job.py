@@ -50,6 +50,11 @@ class Job:
         if not self.over_mpi:
             self._close_now()
 
+    def close_in_doubt(self) -> None:
+        """Waits for no peer, and leaves it to the process's exit to say whether the job failed."""
+        self.closed = True
+        self.native.defer()
+
     def retire(self) -> None:
         """For a job that another takes the place of. Its open bars go on."""
         self.native.hurry()
@@ -86,7 +91,7 @@ def _native_settings(given: dict[str, object]) -> _core.Settings:
     return settings
 
 
-def _start(place: _place.Place | None, comm: object = None) -> Job:
+def _start(place: _place.Place | None, comm: object = None, only_to_close: bool = False) -> Job:
     global _job
     settings = _native_settings(_given)
     display = os.environ.get("RANKBAR_DISPLAY") or _given.get("display", "auto")
@@ -102,6 +107,7 @@ def _start(place: _place.Place | None, comm: object = None) -> Job:
             os.path.basename(sys.argv[0]) if sys.argv else "",
             _core.Group(place.rank, place.ranks, place.group) if place.group else None,
             place.store.address() if place.store else None,
+            only_to_close,
         )
         if _place.is_forked() and _place.is_multiprocessing_child():
             from multiprocessing.util import Finalize
@@ -196,27 +202,29 @@ def poll() -> None:
 def close() -> None:
     """Finishes open bars and prints the summary, as exit would. Over MPI it is collective.
 
-    While an exception is being handled, as in `finally`, it fails the job and waits for no one.
+    While an error is being handled, as in `except` or `finally`, it waits for no other rank, and
+    the job is done only if the process goes on to end well.
     """
     if _job is None or _job.closed:
         return
     error = sys.exc_info()[1]
-    if error is None or (isinstance(error, SystemExit) and not error.code):
+    ends_a_loop = isinstance(error, (StopIteration, StopAsyncIteration, GeneratorExit))
+    if error is None or ends_a_loop or (isinstance(error, SystemExit) and not error.code):
         _job.close()
-    else:
+    elif isinstance(error, SystemExit):
         _job.close_in_failure()
+    else:
+        _job.close_in_doubt()
 
 
 def _at_exit() -> None:
     """The core does the rest: it learns the exit code, and is called by MPI_Finalize."""
     if _job is None:
         # Rank 0 should not have to wonder about a rank that had no bar to open.
-        place = (
-            _place.find() if "TORCHELASTIC_RUN_ID" in os.environ or any(_place.groups()) else None
-        )
-        if place is None or place.store is None or place.rank == 0:
+        place = _place.find()
+        if place is None or place.ranks == 1 or (place.rank == 0 and place.store):
             return
-        _start(place)
+        _start(place, only_to_close=True)
     failing = hasattr(sys, "last_value") and not hasattr(sys, "ps1")  # by an exception
     for job in _unclosed:
         if failing:

@@ -32,6 +32,14 @@ void give_add(nb::handle type) {
       nb::steal(PyDescr_NewMethod(reinterpret_cast<PyTypeObject*>(type.ptr()), &method));
 }
 
+/// Calls a method of the Registry on a bar's pass.
+template <auto Method, class... Arguments>
+void on_pass(NativeBar& self, Arguments... arguments) {
+  const auto& pass = detail::Access::pass(self.bar);
+  if (!pass) return;
+  detail::harmless(*pass->registry, [&] { (*pass->registry.*Method)(*pass, arguments...); });
+}
+
 /// A copy in another process counts nothing.
 nb::tuple as_inert(nb::handle self) { return nb::make_tuple(self.type(), nb::tuple()); }
 
@@ -74,13 +82,11 @@ void bind_counting(nb::module_& module) {
           "name"_a)
       .def("_end",
            [](NativeBar& self, bool failed) { failed ? self.bar.fail() : self.bar.finish(); })
-      .def("_suggest_total",
-           [](NativeBar& self, std::int64_t length) {
-             const auto& pass = detail::Access::pass(self.bar);
-             if (!pass) return;
-             detail::harmless(*pass->registry,
-                              [&] { pass->registry->suggest_total(*pass, length); });
-           })
+      .def("_suggest_total", on_pass<&detail::Registry::suggest_total, std::int64_t>)
+      .def("_count_fractions", on_pass<&detail::Registry::count_fractions, double>)
+      .def("_set_style", on_pass<&detail::Registry::set_style, bool, int>)
+      .def("_clear_total",
+           [](NativeBar& self) { on_pass<&detail::Registry::set_total>(self, std::nullopt); })
       .def_prop_ro("_added", [](NativeBar& self) { return static_cast<std::int64_t>(self.added); });
 }
 

@@ -22,11 +22,14 @@ Engine* engine_of(const Job& job) {
 
 /// Returns the number of the pass, or None if it does not count.
 std::optional<std::int64_t> open_bar(const Job& job, NativeBar& into, const nb::str& name,
-                                     const BarOptions& options, bool shown) {
+                                     const BarOptions& options, bool shown, std::uintptr_t opener) {
   Engine* engine = engine_of(job);
   if (engine == nullptr) return std::nullopt;
   const auto seen = shown || engine->rank() != 0 ? detail::Shown::yes : detail::Shown::no;
-  into.bar = Access::bar(engine->registry().open(text_of(name), options, seen));
+  const std::string text = text_of(name);
+  into.bar = detail::harmless(engine->registry(), [&] {
+    return Access::bar(engine->registry().open(text, options, seen, opener));
+  });
   const auto& pass = Access::pass(into.bar);
   if (!pass) return std::nullopt;
   follow_in_xla(into.bar);
@@ -37,7 +40,7 @@ std::optional<std::int64_t> open_bar(const Job& job, NativeBar& into, const nb::
 void close_job(const Job& job) {
   if (const auto& engine = Access::engine(job)) {
     const nb::gil_scoped_release unlocked;
-    Engine::close({engine}, [] {
+    Engine::close({engine}, Engine::Until::deferred, [] {
       const nb::gil_scoped_acquire locked;
       return PyErr_CheckSignals() != 0;
     });
@@ -104,6 +107,11 @@ void bind_jobs(nb::module_& module) {
            [](const Job& job) {
              if (Engine* engine = engine_of(job)) engine->hurry();
            })
+      .def("defer",
+           [](const Job& job) {
+             const nb::gil_scoped_release unlocked;
+             if (Engine* engine = engine_of(job)) engine->defer();
+           })
       .def("pause",
            [](const Job& job) {
              if (Engine* engine = engine_of(job)) engine->pause();
@@ -136,11 +144,14 @@ void bind_jobs(nb::module_& module) {
   module.def(
       "join_environment",
       [](const Settings& settings, double patience, const nb::str& program,
-         std::optional<detail::Group> group, std::optional<detail::StoreAddress> store) {
+         std::optional<detail::Group> group, std::optional<detail::StoreAddress> store,
+         bool only_to_close) {
         return detail::join_environment(
-            settings, {patience, true, text_of(program), std::move(group), std::move(store)});
+            settings,
+            {patience, true, text_of(program), std::move(group), std::move(store), only_to_close});
       },
-      "settings"_a, "patience"_a, "program"_a, "group"_a.none(), "store"_a.none());
+      "settings"_a, "patience"_a, "program"_a, "group"_a.none(), "store"_a.none(),
+      "only_to_close"_a);
   module.def("launched_as", [] {
     const detail::Launch launch = detail::read_launch(detail::variable);
     return std::pair(launch.rank, launch.ranks);

@@ -27,7 +27,7 @@ class PhaseScope {
   PhaseScope(const Job& job, const nb::str& name) {
     if (const auto& engine = detail::Access::engine(job)) {
       detail::Registry& registry = engine->registry();
-      index_ = detail::harmless(registry, [&] { return registry.phase(text_of(name)); });
+      index_ = detail::harmless_unguarded(registry, [&] { return registry.phase(text_of(name)); });
     }
   }
 
@@ -42,11 +42,15 @@ class PhaseScope {
 };
 
 /// An iterator that counts each item when its loop body ends. `on_end` is called once, with the
-/// type of the exception that ended the loop or with None.
+/// type of the exception that ended the loop or with None. With `counts_break`, a body that is left
+/// by `break` or `return` has ended too.
 class Tracker {
  public:
-  Tracker(nb::handle iterable, nb::handle bar, nb::handle on_end)
-      : bar_object_(nb::borrow(bar)), on_end_(nb::borrow(on_end)), bar_(nb::cast<NativeBar*>(bar)) {
+  Tracker(nb::handle iterable, nb::handle bar, nb::handle on_end, bool counts_break)
+      : bar_object_(nb::borrow(bar)),
+        on_end_(nb::borrow(on_end)),
+        bar_(nb::cast<NativeBar*>(bar)),
+        counts_break_(counts_break) {
     if (detail::Access::pass(bar_->bar)) mark_.enter(detail::body_phase);
     mark_.begin_fetch();
     inner_ = nb::steal(in_python([&] { return PyObject_GetIter(iterable.ptr()); }));
@@ -60,6 +64,9 @@ class Tracker {
   /// A for loop drops its iterator while the exception that ends it is still set.
   ~Tracker() {
     const bool failing = PyErr_Occurred() != nullptr;
+    // A generator that holds the loop is closed with GeneratorExit when its consumer stops.
+    const bool left = !failing || PyErr_ExceptionMatches(PyExc_GeneratorExit) != 0;
+    if (in_body_ && left && counts_break_) bar_->add(1);
     end();
     if (!failing && PyErr_Occurred() != nullptr) pass_over_error();
   }
@@ -131,6 +138,7 @@ class Tracker {
   nb::object bar_object_;
   nb::object on_end_;
   NativeBar* bar_;
+  const bool counts_break_;
   Mark mark_;
   bool in_body_ = false;
   int fetching_ = 0;
@@ -151,8 +159,8 @@ void bind_tracking(nb::module_& module) {
        {Py_tp_clear, reinterpret_cast<void*>(Tracker::clear)},
        {}}};
   nb::class_<Tracker>(module, "Tracker", nb::type_slots(slots.data()))
-      .def(nb::init<nb::handle, nb::handle, nb::handle>(), nb::arg().none(), nb::arg(),
-           nb::arg().none());
+      .def(nb::init<nb::handle, nb::handle, nb::handle, bool>(), nb::arg().none(), nb::arg(),
+           nb::arg().none(), nb::arg());
 }
 
 }  // namespace rankbar::python

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 #include "rankbar/api.hpp"
 
@@ -39,7 +40,8 @@ inline std::size_t home_of(std::uintptr_t thread) noexcept {
 /// The cells of handles that count nothing. No thread ever owns one.
 RANKBAR_API Cells& no_cells() noexcept;
 
-/// For a thread's first call, a thread whose home cell was taken, and a polled round.
+/// For a thread's first call, a thread whose home cell was taken, a polled round, and an amount
+/// that is not moderate.
 RANKBAR_API void add_slowly(Cells& cells, std::int64_t count, double covered) noexcept;
 
 template <class T>
@@ -57,10 +59,19 @@ inline void add(Cells& cells, std::int64_t n) noexcept {
   }
 }
 
+/// Whether a number is between 2^-500 and 2^500 in size, so that sums of such numbers raise no
+/// floating-point trap. It looks at the bits, since even a comparison may trap.
+inline bool is_moderate(double number) noexcept {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, &number, sizeof bits);
+  return (bits >> 52 & 0x7FF) - (1023 - 500) < 1000;
+}
+
 inline void cover(Cells& cells, double amount) noexcept {
   const std::uintptr_t thread = this_thread();
   Cell& cell = cells[home_of(thread)];
-  if (__builtin_expect(static_cast<long>(cell.key.load(std::memory_order_relaxed) == thread), 1)) {
+  const bool own = cell.key.load(std::memory_order_relaxed) == thread;
+  if (__builtin_expect(static_cast<long>(own && is_moderate(amount)), 1)) {
     bump(cell.covered, amount);
   } else {
     add_slowly(cells, 0, amount);

@@ -1,0 +1,160 @@
+#include "cli/watch.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/target.hpp"
+#include "job/config.hpp"
+#include "job/liveness.hpp"
+#include "output/screen.hpp"
+#include "status/claims.hpp"
+#include "status/wording.hpp"
+#include "system/clock.hpp"
+#include "system/launch.hpp"
+#include "system/launcher.hpp"
+#include "system/slurm.hpp"
+#include "system/thread.hpp"
+
+namespace rankbar::cli {
+namespace {
+
+using namespace detail;
+
+constexpr double read_patience = 300;
+/// How long a job may stay unheard when nothing shows whether it is dead or only stopped.
+constexpr double grace = 30;
+
+/// Follows one job, and decides when it is over.
+class Watcher {
+ public:
+  Watcher(const std::string& target, const WatchOptions& options)
+      : target_(target), options_(options) {
+    if (options.all_steps && target.find_first_not_of("0123456789_") == std::string::npos)
+      set_allocation(target);
+  }
+
+  int run() {
+    for (Wakeup nap;;) {
+      const Stopwatch reading{};
+      std::optional<Status> status = target_.read(read_patience);
+      const double cost = reading.seconds();
+      // One read may have missed a file, and the job may have written since SLURM was asked.
+      if (is_over(status) && is_over(status = target_.read(read_patience))) return finish(status);
+      if (status) screen_.show(*status);
+      has_seen_ = has_seen_ || status;
+      // A large array has many files, and the file server is everyone's.
+      const double pause = std::clamp(20 * cost, 0.3, 30.0);
+      nap.sleep(pause);
+      if (reading.seconds() > cost + pause + 3) excused_at_ = clock_.seconds();  // suspended too
+    }
+  }
+
+ private:
+  void set_allocation(const std::string& id) {
+    const std::string own = read_launch(variable).allocation;
+    if (options_.all_steps &&
+        (own == id || own.starts_with(id + "_") || variable("SLURM_JOB_ID") == id)) {
+      throw std::runtime_error(fmt::format(
+          "watch --all-steps cannot run inside the allocation {}, which would wait for it", id));
+    }
+    if (std::exchange(allocation_, id) != id) next_query_ = 0;
+  }
+
+  /// The controller is the whole cluster's, so it is asked less often the longer we wait.
+  const std::optional<SlurmJob>& slurm() {
+    if (!allocation_.empty() && clock_.seconds() >= next_query_) {
+      auto answer = ask_slurm(allocation_, copy_of_environment(), 10);
+      if (answer) answered_at_ = clock_.seconds();
+      if (answer || clock_.seconds() - answered_at_ > read_patience) slurm_ = std::move(answer);
+      next_query_ = clock_.seconds() + std::clamp((clock_.seconds() - heard_at_) / 10, 1.0, 30.0);
+    }
+    return slurm_;
+  }
+
+  /// For a job that has stopped writing.
+  bool may_resume(const Status& status) {
+    if (status.age <= lifetime_of(status.period)) return false;  // it has said that it is stale
+    if (slurm() && !slurm_->is_alive()) return false;
+    bool stopped = slurm_ && slurm_->is_suspended();
+    if (!stopped && status.pid > 0 && status.host == host_name()) {
+      const std::vector<ThreadInfo> threads = threads_of(status.pid);
+      if (std::ranges::all_of(threads, &ThreadInfo::ended)) return false;
+      stopped = std::ranges::any_of(threads, &ThreadInfo::stopped);
+    }
+    if (stopped) {
+      tell({"the job is suspended; waiting for it to go on"}, told_);
+      excused_at_ = clock_.seconds();
+    }
+    return std::min(status.age - lifetime_of(status.period), clock_.seconds() - excused_at_) <
+           grace;
+  }
+
+  /// If the job is not over, the Status is made to say so.
+  bool is_over(std::optional<Status>& status) {
+    if (status && !status->allocation.empty()) set_allocation(status->allocation);
+    if (status && status->state == State::running) {
+      heard_at_ = clock_.seconds();
+      next_query_ = 0;
+      return false;
+    }
+    if (status && status->state == State::stale && may_resume(*status)) {
+      keep_running(*status);
+      return false;
+    }
+    if (options_.all_steps && slurm()) {
+      if (status && slurm_->is_alive()) status->state = State::idle;
+      return !slurm_->is_alive();
+    }
+    if (!status) return has_seen_ || !options_.wait;
+    return is_last(*status) ||
+           (!status->unknown_state.empty() && status->age > lifetime_of(status->period));
+  }
+
+  int finish(std::optional<Status>& status) {
+    if (!status) target_.throw_not_found();
+    if (!is_last(*status)) status->state = State::stale;
+    screen_.show(*status);
+    const std::string id = printable(allocation_);
+    const auto& job = slurm();
+    bool well = status->state == State::done;
+    if (options_.all_steps && !job) {
+      tell({id.empty() ? "this is no SLURM job, so --all-steps has nothing to wait for"
+                       : "squeue does not answer, so later steps cannot be waited for"},
+           told_);
+    } else if (options_.all_steps && !job->state.empty() && job->state != "COMPLETED") {
+      tell({fmt::format("SLURM says that {} has ended as {}", id, job->state)}, told_);
+      well = false;
+    } else if (job && job->is_alive() && job->state != "COMPLETING") {
+      tell({fmt::format("the allocation {} lives on, so more steps may follow; watch --all-steps "
+                        "stays for them",
+                        id)},
+           told_);
+    }
+    return well ? 0 : 1;
+  }
+
+  Target target_;
+  const WatchOptions options_;
+  const Config config_ = configure({}, variable);
+  Screen screen_{Surface::from_environment(), config_.display,
+                 Log(config_.log_interval, Log::Start::at_once)};
+  const Stopwatch clock_{};
+  Problems told_;
+  bool has_seen_ = false;
+  double heard_at_ = 0;
+  double excused_at_ = -grace;  // when there was last a reason for the job's silence
+
+  std::string allocation_;
+  std::optional<SlurmJob> slurm_;
+  double answered_at_ = 0;
+  double next_query_ = 0;
+};
+
+}  // namespace
+
+int watch(const std::string& target, const WatchOptions& options) {
+  return Watcher(target, options).run();
+}
+
+}  // namespace rankbar::cli

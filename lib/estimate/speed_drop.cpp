@@ -1,0 +1,60 @@
+#include "estimate/speed_drop.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace rankbar::detail {
+namespace {
+
+constexpr double least_drop = 8;
+constexpr double sharp_drop = 100;   // which needs fewer increments as proof
+constexpr double steady_within = 4;  // the ratio of the highest cost to the lowest
+constexpr double least_duration = 0.8;
+constexpr std::size_t most_marks = 32;
+
+}  // namespace
+
+/// The first increment may hold the start-up or the whole skip, so it counts only if it was fast.
+SpeedDrop::Stretch SpeedDrop::stretch_so_far() const {
+  const auto since = [&](const Mark& from) {
+    return Stretch{last_.time - from.time, (last_.time - from.time) / (last_.amount - from.amount)};
+  };
+  const Stretch whole = since(start_);
+  if (!first_ || first_->amount == last_.amount) return whole;
+  return std::ranges::min(whole, since(*first_), {}, &Stretch::cost);
+}
+
+std::vector<SpeedDrop::Mark> SpeedDrop::observe(Mark mark) {
+  if (!(mark.amount > last_.amount)) return {};
+  if (!fast_) fast_increments_ = increments_;
+  ++increments_;
+  if (!first_) {
+    first_ = last_ = mark;
+    return {};
+  }
+  const Stretch fast = fast_.value_or(stretch_so_far());
+  const Mark before = std::exchange(last_, mark);
+  const double cost = (mark.time - before.time) / (mark.amount - before.amount);
+  if (!(cost > least_drop * fast.cost)) {
+    fast_.reset();
+    return {};
+  }
+  if (!fast_ || std::max(most_cost_, cost) > steady_within * std::min(least_cost_, cost)) {
+    slow_ = {before};
+    least_cost_ = most_cost_ = cost;
+  }
+  fast_ = fast;
+  least_cost_ = std::min(least_cost_, cost);
+  most_cost_ = std::max(most_cost_, cost);
+  if (slow_.size() == most_marks) slow_.erase(slow_.begin() + 2);
+  slow_.push_back(mark);
+
+  // The longer the fast stretch, the longer a passing slow spell must be waited out.
+  const double share = fast.cost / least_cost_;
+  const std::size_t increments = share * sharp_drop < 1 ? 3 : 8;
+  const double duration = std::max(least_duration, 2.5 * share * fast.time);
+  if (slow_.size() <= increments || mark.time - slow_.front().time < duration) return {};
+  return std::exchange(slow_, {});
+}
+
+}  // namespace rankbar::detail

@@ -1,0 +1,36 @@
+#pragma once
+
+// What a Status may claim, by the same rules in the job and in the command that reads it.
+
+#include <optional>
+#include <vector>
+
+#include "rankbar/status.hpp"
+
+namespace rankbar::detail {
+
+/// A standstill that is shorter than this is not worth a word.
+inline constexpr double shortest_standstill = 10;
+
+/// The count over the total. It is 1 only when all of a total that is no estimate has been counted.
+std::optional<double> fraction_by_count(const BarStatus& bar);
+
+/// Whether a pass has ended well, but short of its total or its source.
+bool ended_short(const BarStatus& bar);
+
+/// The alert that says that a running job is stuck, if there is one.
+const Alert* stall_of(const Status& status);
+
+/// For how long no bar has advanced, if that is unusual for this job: such a bar has no rate.
+std::optional<double> standstill_of(const Status& status);
+
+void drop_etas(std::vector<BarStatus>& bars);
+/// Of the running bars and their counters.
+void drop_rates(std::vector<BarStatus>& bars);
+/// For when nothing more will be heard: a running bar keeps its count, and loses its rate and ETA.
+void lose_track(std::vector<BarStatus>& bars);
+
+/// Takes back a Status's being stale, for a job that is known to be alive. It has no rate or ETA.
+void keep_running(Status& status);
+
+}  // namespace rankbar::detail

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "system/child.hpp"
+
+namespace rankbar::detail {
+
+/// What squeue says of a job.
+struct SlurmJob {
+  /// Such as RUNNING or TIMEOUT. Empty if SLURM no longer knows the job.
+  std::string state;
+  // Unix times, or zero for none.
+  std::int64_t start = 0;
+  std::int64_t end = 0;
+
+  bool is_suspended() const { return state == "SUSPENDED" || state == "STOPPED"; }
+  /// Whether it runs, or may yet do so.
+  bool is_alive() const;
+};
+
+/// Nothing if there is no squeue, as is usual inside a container, or if it gives no answer within
+/// `timeout` seconds. Of an array, it describes a task that is alive, or else one that went wrong.
+std::optional<SlurmJob> ask_slurm(const std::string& id, Strings environment,
+                                  double timeout) noexcept;
+
+}  // namespace rankbar::detail

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <cerrno>
+#include <cfenv>
+
+namespace rankbar::detail {
+
+/// Wraps rankbar's work on one of the program's threads. For its scope, floating-point traps are
+/// off, rounding is to nearest, and the thread cannot be cancelled. Afterwards those, the
+/// floating-point flags and errno are as the program left them.
+class ThreadStateGuard {
+ public:
+  ThreadStateGuard() noexcept {
+    std::fegetenv(&floating_point_);
+    std::fesetenv(FE_DFL_ENV);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_);
+  }
+  ThreadStateGuard(const ThreadStateGuard&) = delete;
+  ThreadStateGuard& operator=(const ThreadStateGuard&) = delete;
+  ~ThreadStateGuard() {
+    pthread_setcancelstate(cancel_state_, nullptr);
+    std::fesetenv(&floating_point_);
+    errno = errno_;
+  }
+
+ private:
+  const int errno_ = errno;
+  std::fenv_t floating_point_{};
+  int cancel_state_ = PTHREAD_CANCEL_ENABLE;
+};
+
+}  // namespace rankbar::detail
