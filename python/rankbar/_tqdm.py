@@ -7,37 +7,22 @@ import operator
 import sys
 import threading
 import time
-import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import IO, Any, Generic, TypeVar
 
-from rankbar import _core, _job
-from rankbar._bar import Work, call_site, inert_bar, length_of, open_bar, options_of
+from rankbar import _core, _job, _tqdm_names
+from rankbar._bar import Work, call_site, length_of
+from rankbar._tqdm_count import Counting
+from rankbar._tqdm_variables import with_defaults_from_environment
 
 _T = TypeVar("_T")
 
-_LONGEST_NAME = 55  # characters, of at most 4 bytes each
-_MOST_NAMES_A_LINE = 64  # past this, as with desc=f"epoch {n}", a line's bars share a name
-_names_by_line: dict[str, set[str]] = {}
-_open: weakref.WeakValueDictionary[str, tqdm[Any]] = weakref.WeakValueDictionary()
 
-
-def _name_for(description: str) -> str:
-    line = call_site()
-    names = _names_by_line.setdefault(line, set())
-    name = description[:_LONGEST_NAME]
-    if name and len(names) < _MOST_NAMES_A_LINE:
-        names.add(name)
-    stem = name = name if name in names else line
-    number = 1
-    while (other := _open.get(name)) is not None and not (other.total and other.n >= other.total):
-        number += 1
-        name = f"{stem} ({number})"
-    return name
-
-
-def _count_of(total: float | None) -> int | None:
-    return None if total is None or not 0 <= total < 2**63 else math.ceil(total)
+def _factor_of(unit_scale: bool | float | None) -> float:
+    """A number other than 1 multiplies the count, where True and 1 ask for prefixes."""
+    if not unit_scale or unit_scale == 1 or not 0 < unit_scale < math.inf:
+        return 1
+    return int(unit_scale) if unit_scale % 1 == 0 else float(unit_scale)
 
 
 def _is_vast(number: object) -> bool:
@@ -61,15 +46,16 @@ class _CountingStream:
         return counted
 
 
-class tqdm(Generic[_T]):
+class tqdm(Counting, Generic[_T]):
     """tqdm's arguments and methods, over one bar for all ranks.
 
-    Arguments about looks and timing have no effect. `disable` hides the bar on rank 0; elsewhere a
+    Arguments about layout and timing have no effect. `disable` hides the bar on rank 0, but a
     disabled bar still counts. `work` and `source` are as for `Bar`.
     """
 
     _lock: Any = threading.RLock()
 
+    @with_defaults_from_environment
     def __init__(
         self,
         iterable: Iterable[_T] | None = None,
@@ -102,63 +88,49 @@ class tqdm(Generic[_T]):
         work: Work = "shard",
         source: float | None = None,
     ) -> None:
+        if total is None:
+            total = length_of(iterable)
+        super().__init__(work, source, None if total == math.inf else total, _factor_of(unit_scale))
         self.iterable = iterable
-        self.leave = leave
-        self.disable = bool(disable)
         self.unit = unit
-        self._work = work
-        self._source = source
+        self._leave = leave
+        self._disable = bool(disable)
+        self._unit_scale = unit_scale
+        self._unit_divisor = unit_divisor
         self._description = str(desc or "")
         self._postfix = ""
-        self._name = _name_for(self._description.removesuffix(": "))
-        if total is None and (length := length_of(iterable)) is not None:
-            total = initial + length
-        self._begin(total, initial)
+        names = self._names()
+        self._name = names.choose(self._description.removesuffix(": "), call_site())
+        self._is_outermost = names.all_closed() if position is None else position == 0
+        self._begin(initial)
         if isinstance(postfix, Mapping):
             self.set_postfix(postfix)
         elif postfix:
             self.set_postfix_str(str(postfix))
 
-    def _begin(self, total: float | None, initial: float) -> None:
-        self._total = total if total != math.inf else None
-        self.initial = initial
-        self._uncounted = initial - math.floor(initial) or 0  # of an item
+    def _counts(self) -> bool:
+        return not self._disable or _job.has_peers()
+
+    def _names(self) -> _tqdm_names.Names:
+        return _tqdm_names.of_this_job() if self._counts() else _tqdm_names.Names()
+
+    def _begin(self, initial: float) -> None:
         self._gauges: dict[str, _core.Gauge] = {}
         self.start_t = time.time()
-        options = options_of(
-            self._work, _count_of(total), self._source, math.floor(initial), self.unit
-        )
-        if self.disable and not _job.has_peers():
-            self.bar = inert_bar(self._name)
-        else:
-            self.bar = open_bar(self._name, options, shown=not self.disable)
-        _open[self._name] = self
+        self._open_pass(self._name, self.unit, initial, self._counts(), shown=not self._disable)
+        self._names().bars[self._name] = self
         self._relabel()
+        self._restyle()
+
+    def _restyle(self) -> None:
+        leave = self._is_outermost if self._leave is None else bool(self._leave)
+        divisor = 1024 if self._unit_divisor == 1024 else 1000
+        self.bar._set_style(leave, divisor if self._unit_scale == 1 else 0)
 
     def _relabel(self) -> None:
         label = self._description.removesuffix(": ") or self._name
         label += f" [{self._postfix}]" if self._postfix else ""
         self.bar.set_label("" if label == self._name else label)
-
-    def update(self, n: float | None = 1) -> None:
-        if type(n) is int:
-            self.bar.add(n)
-        elif isinstance(n, numbers.Integral):
-            self.bar.add(operator.index(n))
-        elif n is not None and math.isfinite(n):
-            amount = self._uncounted + float(n)
-            whole = math.floor(amount + 1e-9)  # ten tenths make one
-            self._uncounted = amount - whole
-            self.bar.add(whole)
-
-    @property
-    def n(self) -> float:
-        """This rank's own count."""
-        return math.floor(self.initial) + self.bar._added + self._uncounted
-
-    @n.setter
-    def n(self, count: float) -> None:
-        self.update(count - self.n)
 
     @property
     def last_print_n(self) -> float:
@@ -169,14 +141,42 @@ class tqdm(Generic[_T]):
         """Code that sets `n` often sets this too."""
 
     @property
-    def total(self) -> float | None:
-        return self._total
+    def disable(self) -> bool:
+        """As in tqdm, also true of a closed bar."""
+        return self._disable or self._closed
 
-    @total.setter
-    def total(self, total: float | None) -> None:
-        self._total = total
-        if (count := _count_of(total)) is not None:
-            self.bar.set_total(count)
+    @disable.setter
+    def disable(self, disable: bool | None) -> None:
+        self._disable = bool(disable)
+
+    @property
+    def leave(self) -> bool | None:
+        return self._leave
+
+    @leave.setter
+    def leave(self, leave: bool | None) -> None:
+        self._leave = leave
+        self._restyle()
+
+    @property
+    def unit_scale(self) -> bool | float:
+        return self._unit_scale
+
+    @unit_scale.setter
+    def unit_scale(self, unit_scale: bool | float) -> None:
+        self._unit_scale = unit_scale
+        self._set_length(self.total, _factor_of(unit_scale))
+        self._move()
+        self._restyle()
+
+    @property
+    def unit_divisor(self) -> float:
+        return self._unit_divisor
+
+    @unit_divisor.setter
+    def unit_divisor(self, unit_divisor: float) -> None:
+        self._unit_divisor = unit_divisor
+        self._restyle()
 
     @property
     def desc(self) -> str:
@@ -224,9 +224,11 @@ class tqdm(Generic[_T]):
         self.postfix = s
 
     def reset(self, total: float | None = None) -> None:
-        """Starts the next pass."""
+        """Starts the next pass, also of a closed bar."""
         self.close()
-        self._begin(self._total if total is None else total, 0)
+        if total is not None:
+            self._set_length(None if total == math.inf else total, self._scale)
+        self._begin(0)
 
     def close(self) -> None:
         self.__exit__(None)
@@ -243,6 +245,8 @@ class tqdm(Generic[_T]):
             "prefix": self.desc,
             "postfix": self.postfix,
             "unit": self.unit,
+            "unit_scale": self.unit_scale,
+            "unit_divisor": self.unit_divisor,
             "initial": self.initial,
         }
 
@@ -283,7 +287,9 @@ class tqdm(Generic[_T]):
         """The stream, counting what its method "read" or "write" passes."""
         if method not in ("read", "write"):
             raise KeyError(f"can only wrap read or write, not {method!r}")
-        with cls(total=total, **(rest | {"unit": "B"} if bytes else rest)) as progress:
+        if bytes:
+            rest |= {"unit": "B", "unit_scale": True, "unit_divisor": 1024}
+        with cls(total=total, **rest) as progress:
             yield _CountingStream(stream, method, progress.update)
 
     @staticmethod
@@ -295,32 +301,33 @@ class tqdm(Generic[_T]):
     def __iter__(self) -> Iterator[_T]:
         if self.iterable is None:
             raise TypeError("this tqdm was given no iterable")
-        return _core.Tracker(self.iterable, self.bar, self.__exit__)
+        return self._loop(self.iterable, self.__exit__)
 
     def __reversed__(self) -> Iterator[_T]:
         backwards = reversed(self.iterable)  # type: ignore[call-overload]
-        return _core.Tracker(backwards, self.bar, self.__exit__)
+        return self._loop(backwards, self.__exit__)
 
     def __contains__(self, item: object) -> bool:
         return item in self.iterable  # type: ignore[operator]
 
     def __len__(self) -> int:
         length = length_of(self.iterable)
-        length = _count_of(self.total) if length is None else length
+        if length is None and hasattr(self.iterable, "__length_hint__"):
+            length = operator.length_hint(self.iterable)
+        if length is None and self.total is not None and 0 <= self.total <= sys.maxsize:
+            length = math.ceil(self.total)
         if length is None:
             raise TypeError("this tqdm has no length")
         return length
 
     def __bool__(self) -> bool:
-        return self.total > 0 if self.total is not None else True
+        return self.total > 0 if self.total is not None else length_of(self.iterable) != 0
 
     def __enter__(self) -> tqdm[_T]:
         return self
 
     def __exit__(self, error: type[BaseException] | None, *details: object) -> None:
-        if _open.get(self._name) is self:
-            del _open[self._name]
-        self.bar._conclude(error)
+        self._close_pass(error)
 
     def __str__(self) -> str:
         total = "" if self.total is None else f"/{self.total}"

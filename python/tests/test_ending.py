@@ -1,0 +1,159 @@
+"""The last state of a job in which ranks open no bar, or close while they handle an exception."""
+
+import time
+
+import pytest
+import test_mpi4py
+from helpers import brief
+
+mpirun = test_mpi4py.mpirun
+
+HANG = 30  # seconds, for jobs that take one or two
+
+
+@pytest.fixture(autouse=True)
+def own_home(folder, monkeypatch):
+    """Under a bare mpirun the shared directory is there."""
+    monkeypatch.setenv("HOME", str(folder))
+
+
+def run_unjoined(mpirun, worker, imports):
+    """Three ranks, of which `worker` opens a bar. Returns the job, and when the work ended."""
+    job = mpirun(
+        3,
+        f"""
+        {imports}
+        rank = int(os.environ.get("OMPI_COMM_WORLD_RANK") or os.environ["PMI_RANK"])
+        save(f"ready.{{rank}}", True)
+        for each in range(3): wait_for(f"ready.{{each}}")
+        if rank == {worker}:
+            for _ in rankbar.track(range(20), "work"): time.sleep(0.01)
+        if rank == {worker or 0}: save("worked", time.time())
+        wait_for("worked")
+        """,
+    )
+    assert job.wait(HANG) == 0, job.describe()
+    return job, job.read("worked")
+
+
+with_and_without_mpi4py = pytest.mark.parametrize(
+    "imports", ["", "from mpi4py import MPI"], ids=["plain", "mpi4py"]
+)
+
+
+@with_and_without_mpi4py
+@pytest.mark.parametrize("worker", [0, 1])
+def test_a_job_in_which_one_rank_alone_opens_a_bar_is_done_at_once(mpirun, worker, imports):
+    job, worked = run_unjoined(mpirun, worker, imports)
+    ended = time.time()
+    assert job.status["state"] == "done", job.describe()
+    assert brief(job.status) == {"work": (1, 20, 20, "done")}
+    assert job.status["bars"][0]["ranks"] == 1 and job.lines("1 of 3 ranks")
+    assert job.status["time"] - worked < 1
+    assert ended - worked < 2  # with the launcher's own exit
+
+
+@with_and_without_mpi4py
+def test_a_job_in_which_no_rank_opens_a_bar_says_nothing_and_ends_at_once(mpirun, imports):
+    job, worked = run_unjoined(mpirun, None, imports)
+    assert time.time() - worked < 2
+    assert (job.out, job.err) == ("", "")
+
+
+def joined_at(level):
+    return f"""
+        import mpi4py
+        mpi4py.rc.thread_level = "{level}"
+        from mpi4py import MPI
+        world = MPI.COMM_WORLD
+        rankbar.join(world)
+        rankbar.Bar("work", total=5).add(5)
+    """
+
+
+at_both_thread_levels = pytest.mark.parametrize("level", ["multiple", "funneled"])
+
+
+@at_both_thread_levels
+@pytest.mark.parametrize(
+    "error, handlers, then",
+    [
+        ("StopIteration", [0, 1], "world.Barrier()"),
+        ("StopIteration", [1], "world.Barrier()"),
+        ("StopIteration", [0], "pass"),
+        ("EOFError", [0], "world.Barrier()"),
+        ("EOFError", [1], "world.Barrier()"),
+    ],
+)
+def test_closing_over_mpi_in_a_handler_that_recovers_ends_well(
+    mpirun, level, error, handlers, then
+):
+    job = mpirun(
+        2,
+        f"""{joined_at(level)}
+        try:
+            if world.rank in {handlers}: raise {error}
+        except {error}:
+            rankbar.close()
+        else:
+            rankbar.close()
+        {then}
+        """,
+    )
+    assert job.wait(HANG) == 0, job.describe()
+    assert (job.status["state"], brief(job.status)) == ("done", {"work": (1, 10, 10, "done")})
+
+
+@at_both_thread_levels
+@pytest.mark.parametrize("failing", [0, 1])
+def test_closing_over_mpi_on_the_way_out_of_an_error_waits_for_no_peer(mpirun, level, failing):
+    program = f"""{joined_at(level)}
+        if world.rank != {failing}: wait_for("never")
+        try:
+            raise EOFError
+        except EOFError:
+            rankbar.close()
+            raise
+    """
+    job = mpirun(2, program, "-m", "mpi4py")
+    assert job.wait(HANG) == 1 and job.status["state"] != "done"
+
+
+@pytest.mark.parametrize("ranks, handler", [(1, 0), (2, 0), (2, 1)])
+@pytest.mark.parametrize("error", ["StopIteration", "EOFError"])
+def test_closing_without_mpi_in_a_handler_that_recovers_ends_well(
+    script, several, error, ranks, handler
+):
+    path = script(f"""
+        bar = rankbar.Bar("work", total=5)
+        if os.environ["RANK"] != "{handler}":
+            wait_for("closing")
+            bar.add(5)
+            sys.exit()
+        try:
+            bar.add(5)
+            raise {error}
+        except {error}:
+            save("closing", True)
+            rankbar.close()
+    """)
+    started = [several(path, RANK=rank, WORLD_SIZE=ranks) for rank in range(ranks)]
+    assert [rank.wait(HANG) for rank in started] == [0] * ranks
+    status = started[0].status
+    assert (status["state"], brief(status)) == ("done", {"work": (1, 5 * ranks, 5 * ranks, "done")})
+
+
+@pytest.mark.parametrize("then", ["raise", "sys.exit(1)"])
+def test_closing_without_mpi_on_the_way_out_of_an_error_waits_for_no_peer(script, several, then):
+    path = script(f"""
+        bar = rankbar.Bar("work", total=5)
+        if os.environ["RANK"] == "1": wait_for("never")
+        while rankbar.status()["bars"][0]["ranks"] < 2: time.sleep(0.02)
+        try:
+            raise EOFError
+        except EOFError:
+            rankbar.close()
+            {then}
+    """)
+    first, _ = [several(path, RANK=rank, WORLD_SIZE=2, RANKBAR_STALL_AFTER="1h") for rank in (0, 1)]
+    assert (first.wait(HANG), first.status["state"]) == (1, "failed")
