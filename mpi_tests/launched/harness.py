@@ -136,6 +136,11 @@ class Job:
     def until_count(self, least):
         return self.until(lambda status: status["bars"][0]["count"] >= least)
 
+    def run_for(self, seconds):
+        """The first Status that is so much later, by the job's own clock."""
+        then = self.until(lambda status: True)["elapsed"] + seconds
+        return self.until(lambda status: status["elapsed"] >= then)
+
     def until_alert(self, kind):
         def of_kind(status):
             return [alert for alert in status["alerts"] if alert["kind"] == kind]

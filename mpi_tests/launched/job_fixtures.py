@@ -32,6 +32,25 @@ def start(folder):
 
 
 @pytest.fixture
+def start_beside(folder):
+    """As `start`, for more commands at once: each gets the subfolder `name`.
+
+    `command` is a list, or a function of that folder.
+    """
+    jobs = []
+
+    def start_one(name, command, **variables):
+        own = folder / name
+        own.mkdir()
+        jobs.append(Job(own, command(own) if callable(command) else command, **variables))
+        return jobs[-1]
+
+    yield start_one
+    for job in jobs:
+        job.stop()
+
+
+@pytest.fixture
 def launch(folder, start):
     """Runs a script under mpirun. `shell` is run by each rank, and ends in the puppet's command."""
 

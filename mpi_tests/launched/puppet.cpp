@@ -141,6 +141,7 @@ class Puppet {
          added_[step[1]] += step[2].get<std::int64_t>();
        }},
       {"cover", [this](Step step) { bars_.at(step[1]).cover(step[2].get<double>()); }},
+      {"cover_to", [this](Step step) { bars_.at(step[1]).cover_to(step[2].get<double>()); }},
       {"counter",
        [this](Step step) {
          bars_.at(step[1]).counter(step[2].get<std::string>()).add(step[3].get<std::int64_t>());
@@ -177,6 +178,10 @@ class Puppet {
        }},
       {"allreduce", [](Step) { anywhere(false); }},
       {"barrier", [](Step) { MPI_Barrier(MPI_COMM_WORLD); }},
+      {"deadlock",
+       [](Step) {
+         MPI_Recv(nullptr, 0, MPI_INT, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+       }},
       {"finalize", [](Step) { MPI_Finalize(); }},
       {"finalize_at_exit", [](Step) { std::atexit([] { MPI_Finalize(); }); }},
       {"print", [](Step step) { say(step[1]); }},

@@ -1,0 +1,144 @@
+"""Jobs that call plain MPI_Init are watched too, though rankbar's thread may not use MPI."""
+
+import os
+import re
+import signal
+
+import pytest
+from harness import (
+    BARRIER,
+    END,
+    FUNNELED,
+    JOIN,
+    PLAIN,
+    bar,
+    count,
+    eventually,
+    item,
+    rankbar,
+    status_of,
+    write_added,
+)
+
+EMPTY_HOME = """exec unshare --mount sh -c 'mount -t tmpfs tmpfs "$HOME" && exec "$@"' sh"""
+UNSHARED_HOMES = {
+    "only rank 0 sees it": f'[ $RANK_HERE = 0 ] && exec "$@"; {EMPTY_HOME}',
+    "one rank does not see it": f'[ $RANK_HERE != 2 ] && exec "$@"; {EMPTY_HOME}',
+    "there is none": "exec env HOME=",
+}
+
+
+@pytest.fixture
+def home(folder):
+    (folder / "home").mkdir()
+    return folder / "home"
+
+
+@pytest.fixture(params=UNSHARED_HOMES)
+def unshared_home(request, home):
+    """Arguments for `launch`."""
+    shell = UNSHARED_HOMES[request.param]
+    if "unshare" in shell:
+        request.getfixturevalue("namespaces")
+    return {"shell": shell, "HOME": home}
+
+
+def files_in(folder):
+    return [path for path in folder.rglob("*") if path.is_file()]
+
+
+def endless(work):
+    loop = ["together_until" if work == "lockstep" else "until", "go", item(0.02)]
+    return lambda rank: [JOIN, bar(work=work, total=10**6), loop, write_added(rank), *END]
+
+
+def deadlocking(work):
+    loop = ["repeat", 50, [["allreduce"], *item(0.02)]]
+    return [JOIN, bar(work=work, total=1000), loop, ["deadlock"]]
+
+
+def rank_0_waits(rank):
+    loop = ["repeat", 10, item(0.02)] if rank == 0 else ["until", "go", item(0.02)]
+    shard = bar(total=10 if rank == 0 else 10**6)
+    return [JOIN, shard, loop, ["finish", "work"], BARRIER, write_added(rank), *END]
+
+
+@pytest.mark.parametrize(
+    "level, work, directory",
+    [(PLAIN, "shard", "state"), (PLAIN, "lockstep", None), (FUNNELED, "queue", None)],
+)
+def test_a_stopped_rank_is_named_within_ten_seconds(launch, folder, home, level, work, directory):
+    given = {"RANKBAR_DIR": folder / directory} if directory else {}
+    job = launch(3, endless(work), level, HOME=home, RANKBAR_STALL_AFTER=5, **given)
+    job.until_count(100)
+    os.kill(job.pid(2), signal.SIGSTOP)
+    deadline = job.status["elapsed"] + 10
+
+    def silent(status):
+        return [alert for alert in status["alerts"] if alert["kind"] == "silent"]
+
+    alerts = silent(job.until(lambda status: silent(status) or status["elapsed"] > deadline))
+    assert [alert["ranks"] for alert in alerts] == [[2]], job.describe()
+    assert f"pid {job.pid(2)}" in alerts[0]["text"]
+
+    os.kill(job.pid(2), signal.SIGCONT)
+    job.until(lambda status: not status["alerts"])
+    job.release()
+    assert count(job.finish()) == (min if work == "lockstep" else sum)(job.added(3))
+    assert not job.lines(f"pid {job.pid(0)}") and not job.lines(f"pid {job.pid(1)}")
+    assert not files_in(home)
+
+
+@pytest.mark.parametrize("work", ["shard", "lockstep"])
+def test_the_command_names_a_stopped_rank_0(launch, folder, work):
+    state = folder / "state"
+    job = launch(3, endless(work), PLAIN, RANKBAR_DIR=state, RANKBAR_JOB="j", RANKBAR_STALL_AFTER=5)
+    job.until_count(100)
+    os.kill(job.pid(0), signal.SIGSTOP)
+
+    def report():
+        return rankbar("status", "j", RANKBAR_DIR=state).stdout
+
+    def silent_ranks():
+        alerts = status_of("j", state)["alerts"]
+        return [alert["ranks"] for alert in alerts if alert["kind"] == "silent"]
+
+    assert eventually(silent_ranks, report, timeout=30) == [[0]]
+    assert "silent: rank 0" in report()
+    os.kill(job.pid(0), signal.SIGCONT)
+    job.release()
+    assert job.finish()["state"] == "done"
+
+
+@pytest.mark.parametrize("ranks, work", [(3, "lockstep"), (2, "shard"), (1, "shard")])
+def test_a_deadlock_is_logged_with_no_directory_or_file_set(launch, home, ranks, work):
+    job = launch(
+        ranks, deadlocking(work), PLAIN, HOME=home, RANKBAR_STATUS="", RANKBAR_STALL_AFTER=2
+    )
+    eventually(lambda: job.lines("rankbar: stalled: "), job.describe, timeout=30)
+    assert not job.lines("silent")
+
+
+def test_a_deadlock_names_no_rank_where_home_is_not_shared(launch, unshared_home):
+    job = launch(3, deadlocking("lockstep"), PLAIN, RANKBAR_STALL_AFTER=2, **unshared_home)
+    assert job.until_alert("stalled")["ranks"] == []
+    alerts = job.run_for(6)["alerts"]
+    assert [(alert["kind"], alert["ranks"]) for alert in alerts] == [("stalled", [])]
+    assert not job.lines("pid") and not job.lines("silent")
+
+
+def test_rank_0_waiting_for_the_others_is_no_stall_where_home_is_not_shared(launch, unshared_home):
+    job = launch(3, rank_0_waits, PLAIN, RANKBAR_STALL_AFTER=2, **unshared_home)
+    job.run_for(9)
+    job.release()
+    assert (job.finish()["state"], count(job.status)) == ("done", sum(job.added(3)))
+    assert not re.search("rankbar: (stalled|silent|slow)", job.err), job.err
+
+
+def test_home_keeps_the_count_going_while_rank_0_waits_and_is_left_clean(launch, home):
+    job = launch(3, rank_0_waits, PLAIN, HOME=home, RANKBAR_STALL_AFTER=2)
+    job.until(lambda status: count(status) > 500 and status["age"] < 2)
+    assert files_in(home / ".local/state/rankbar")
+    job.release()
+    assert count(job.finish()) == sum(job.added(3)) and not files_in(home)
+    assert not re.search("rankbar: (stalled|silent|slow)", job.err), job.err
