@@ -10,7 +10,10 @@ namespace rankbar::detail {
 /// the caller that posts it.
 class Worker {
  public:
-  Worker();
+  /// `in_caller` is for tests, which then need not wait for a task.
+  enum class Runs { on_a_thread, in_caller };
+
+  explicit Worker(Runs runs = Runs::on_a_thread);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   /// Does not wait: the thread ends after the tasks it has, which must own what they use.
