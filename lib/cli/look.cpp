@@ -7,6 +7,7 @@
 #include "cli/overview.hpp"
 #include "cli/target.hpp"
 #include "estimate/deadline.hpp"
+#include "job/liveness.hpp"
 #include "output/output.hpp"
 #include "output/phrases.hpp"
 #include "status/claims.hpp"
@@ -22,11 +23,16 @@ using namespace detail;
 
 constexpr double status_read_patience = 5;
 
-/// rankbar sees only the steps that use it, and nothing of a job that is suspended.
-std::string slurms_word_on(const Status& status) {
+/// rankbar sees only the steps that use it, and nothing of a job that is suspended. Such a job is
+/// made to read as running.
+std::string slurms_word_on(Status& status) {
   if (!is_last(status) || status.allocation.empty()) return "";
   const auto job = ask_slurm(status.allocation, copy_of_environment(), 3);
   if (!job || !job->is_alive() || job->state == "COMPLETING") return "";
+  if (job->is_suspended() && status.state == State::stale &&
+      status.age > lifetime_of(status.period)) {
+    keep_running(status);
+  }
   return fmt::format("the allocation {} {}", printable(status.allocation),
                      job->is_suspended() ? "is suspended" : "lives on, so more steps may follow");
 }
@@ -44,7 +50,8 @@ std::string verdict_of(const Status& status) {
          (bar->eta_low.value_or(*bar->eta) > *status.time_left ? ": not enough" : ": a close call");
 }
 
-void print_report(const Status& status) {
+void print_report(Status status) {
+  const std::string allocation = slurms_word_on(status);
   const auto print = [](const std::string& line) {
     if (!line.empty()) fmt::print("{}\n", line);
   };
@@ -58,7 +65,7 @@ void print_report(const Status& status) {
     print(bar.state == State::running ? progress_text(bar, etas[i], status)
                                       : end_text(bar, status));
   }
-  print(slurms_word_on(status));
+  print(allocation);
   print(verdict_of(status));
   for (const Alert& alert : status.alerts) print(printable(alert.kind + ": " + alert.text));
 }

@@ -2,21 +2,39 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "cli/array.hpp"
+#include "status/wording.hpp"
 
 namespace rankbar::cli {
 namespace {
 
 bool is_running(const Run& run) { return run.status.state == State::running; }
 
+double started_at(const Run& run) { return run.status.time - run.status.elapsed; }
+
 /// Each run numbers its alerts from 1. They are told apart by the order in which the runs began.
 void renumber_alerts(std::vector<Run>& runs) {
-  std::ranges::sort(runs, {}, [](const Run& run) { return run.status.time - run.status.elapsed; });
+  std::ranges::sort(runs, {}, started_at);
   std::int64_t first_id = 0;
   for (Run& run : runs) {
     for (Alert& alert : run.status.alerts) alert.id = first_id + (alert.id & 0xFFFFF);
     first_id += 1 << 20;
+  }
+}
+
+/// Where Jobs of several names run at once, each alert says whose it is, and the whole has no name.
+void move_names_into_alerts(std::vector<Run>& runs) {
+  const auto other_name = [&](const Run& run) {
+    return is_running(run) && run.status.name != runs.front().status.name;
+  };
+  if (std::ranges::none_of(runs, other_name)) return;
+  for (Run& run : runs) {
+    const std::string name = std::exchange(run.status.name, "");
+    for (Alert& alert : run.status.alerts) {
+      if (!name.empty()) alert.text = detail::in_quotes(name) + ": " + alert.text;
+    }
   }
 }
 
@@ -55,8 +73,11 @@ Status side_by_side(std::vector<Run> runs) {
   constexpr double coarsest_timestamp = 1;
   const auto began = [](const Run& run) { return run.written_at - run.status.elapsed; };
   renumber_alerts(runs);
-  std::ranges::sort(runs, std::greater{},
-                    [](const Run& run) { return std::pair(is_running(run), run.written_at); });
+  // The order of the running ones must not change with each write.
+  std::ranges::sort(runs, std::greater{}, [](const Run& run) {
+    return std::pair(is_running(run), is_running(run) ? started_at(run) : run.written_at);
+  });
+  move_names_into_alerts(runs);
   Status all = runs.front().status;
   std::map<std::string, double> latest_began;
   for (const BarStatus& bar : all.bars) latest_began[bar.name] = began(runs.front());

@@ -43,7 +43,9 @@ std::optional<std::pair<Belief, double>> yield_of(const PassRecord& own, const P
   const double piece = own.forecast.own.piece;
   auto yield = shrink(mine.yield, all.yield, noise, piece > 0 ? own.reals.covered / piece : 0);
   if (!yield) return std::nullopt;
-  if (all.yield.ranks > 0 && !all.mostly_by_source()) {
+  const bool in_pieces =
+      all.paced() > 0 ? !all.mostly_by_source() : own.forecast.own.basis != Basis::source;
+  if (all.yield.ranks > 0 && in_pieces) {
     yield->value +=
         std::sqrt(noise) * early_bias(all.yield.ranks / std::max(1.0, real(pool.running())));
     yield->value += noise / 2;  // from the mean logarithm to the mean

@@ -62,7 +62,9 @@ void recall_previous(std::optional<Track::Outlook>& outlook, double now, double 
 
 void Pace::observe(double time, const PassSample& pass) {
   const double items_skipped = items_.skipped();
-  items_.observe(time, real(pass.added));
+  // Items that slow down while their source does not have only become larger.
+  const bool finely = 2 * source_.increments() > items_.increments();
+  items_.observe(time, real(pass.added), !finely || source_.is_slower());
   const double covered = source_.position();
   const double skipped = source_.skipped();
   // After a resume, the first position holds the ground that was covered before it.

@@ -29,7 +29,8 @@ void RateMeter::observe(double time, double amount) {
 
 double RateMeter::rate(double now) const {
   const double span = last_.time - older_.time;
-  if (span <= 0) return 0;
+  constexpr double shortest_time = 0.05;  // any less may be one burst out of a buffer
+  if (span <= 0 || now - older_.time < shortest_time) return 0;
   const double usual_gap = span / (last_.increments - older_.increments);
   const double overdue = std::max(0.0, now - last_.time - 1.5 * usual_gap);
   return std::max(0.0, last_.amount - older_.amount) / (span + overdue);

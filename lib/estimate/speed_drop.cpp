@@ -6,11 +6,16 @@
 namespace rankbar::detail {
 namespace {
 
-constexpr double least_drop = 8;
-constexpr double sharp_drop = 100;   // which needs fewer increments as proof
-constexpr double steady_within = 4;  // the ratio of the highest cost to the lowest
+constexpr double sharp_drop = 100;  // which needs fewer increments as proof
 constexpr double least_duration = 0.8;
 constexpr std::size_t most_marks = 32;
+
+/// A long fast stretch may well have been cheap items, and much is lost by forgetting it.
+double least_drop_after(double fast_time) { return fast_time <= 10 ? 8 : 50; }
+
+/// The ratio of the highest cost to the lowest that still counts as steady. Short gaps between
+/// increments are measured coarsely.
+double steady_within(double gap) { return std::min(4.0, 1.5 + 0.5 / gap); }
 
 }  // namespace
 
@@ -34,12 +39,13 @@ std::vector<SpeedDrop::Mark> SpeedDrop::observe(Mark mark) {
   }
   const Stretch fast = fast_.value_or(stretch_so_far());
   const Mark before = std::exchange(last_, mark);
-  const double cost = (mark.time - before.time) / (mark.amount - before.amount);
-  if (!(cost > least_drop * fast.cost)) {
+  const double gap = mark.time - before.time;
+  const double cost = gap / (mark.amount - before.amount);
+  if (!(cost > least_drop_after(fast.time) * fast.cost)) {
     fast_.reset();
     return {};
   }
-  if (!fast_ || std::max(most_cost_, cost) > steady_within * std::min(least_cost_, cost)) {
+  if (!fast_ || std::max(most_cost_, cost) > steady_within(gap) * std::min(least_cost_, cost)) {
     slow_ = {before};
     least_cost_ = most_cost_ = cost;
   }
@@ -51,7 +57,8 @@ std::vector<SpeedDrop::Mark> SpeedDrop::observe(Mark mark) {
 
   // The longer the fast stretch, the longer a passing slow spell must be waited out.
   const double share = fast.cost / least_cost_;
-  const std::size_t increments = share * sharp_drop < 1 ? 3 : 8;
+  std::size_t increments = 8;
+  if (share * sharp_drop < 1) increments = gap < 1 ? 3 : 5;
   const double duration = std::max(least_duration, 2.5 * share * fast.time);
   if (slow_.size() <= increments || mark.time - slow_.front().time < duration) return {};
   return std::exchange(slow_, {});

@@ -18,6 +18,8 @@ class SpeedDrop {
 
   /// Takes each increment. Once a drop is plain, it returns the marks from that point on.
   std::vector<Mark> observe(Mark mark);
+  /// Whether the latest increments have been much slower than those before, steady or not.
+  bool is_slower() const { return fast_.has_value(); }
   /// Whether all that was fast came in one increment.
   bool was_one_jump() const { return fast_increments_ == 1; }
 

@@ -36,7 +36,9 @@ std::pair<double, double> covered_share(const PassRecord& pass) {
         extent};
   }
   const double source = *pass.peaks.source;
-  return {pass.reals.covered >= source * (1 - 1e-9) ? 1 : pass.reals.covered / source, source};
+  const double covered =
+      pass.reals.covered + (pass.counts.fractional > 0 ? real(*pass.peaks.initial) : 0);
+  return {covered >= source * (1 - 1e-9) ? 1 : covered / source, source};
 }
 
 void add_total(BarStatus& status, const PassRecord& pass) {

@@ -31,10 +31,11 @@ void Track::skip_to(double time, double position) {
   skipped_increments_ = increments_so_far;
 }
 
-void Track::observe(double time, double position) {
+void Track::observe(double time, double position, bool may_have_skipped) {
   if (!(position > position_) || !std::isfinite(position)) return;
   const std::vector<History::Mark> slow = drop_.observe({position, time});
-  if (slow.empty() || (skips_ == Skips::one_jump && (skipped_ > 0 || !drop_.was_one_jump()))) {
+  if (slow.empty() || !may_have_skipped ||
+      (skips_ == Skips::one_jump && (skipped_ > 0 || !drop_.was_one_jump()))) {
     measure(time, position - skipped_);
   } else {
     skip_to(slow.front().time, slow.front().amount);

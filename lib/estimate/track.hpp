@@ -26,7 +26,8 @@ class Track {
       : skips_(skips), opened_at_(opened_at), last_{0, opened_at}, drop_({0, opened_at}) {}
 
   /// A position that falls is ignored until it has made up the loss.
-  void observe(double time, double position);
+  void observe(double time, double position, bool may_have_skipped = true);
+  bool is_slower() const { return drop_.is_slower(); }
   /// Starts afresh at a position that was reached without work.
   void skip_to(double time, double position);
 

@@ -22,6 +22,8 @@ struct Coverage {
   std::optional<JobRecord> heard = std::nullopt;
   /// If not empty, a standstill of `heard` is a stall, and this says why the others are not heard.
   std::string_view why_unheard = {};
+  /// Of a polled job, which is then heard whatever its ranks are doing.
+  bool all_share_a_directory = false;
 };
 
 /// Everything that a view gives reason to say, less what a graver finding explains.

@@ -70,7 +70,10 @@ Presenter::Presenter(const Setup& setup, Desk& desk, Exchange& exchange)
 
 Status Presenter::compose(double now, const Sheet& merged, const Coverage& coverage) {
   Status status;
-  status.time = unix_time();
+  // Readers order runs by `time` less `elapsed`, so that moves only when the system's clock is set.
+  if (const double start = unix_time() - now; std::abs(start - started_at_) > 0.5)
+    started_at_ = start;
+  status.time = started_at_ + now;
   status.elapsed = now;
   status.age = std::max(0.0, coverage.age);
   status.ranks = launch_.ranks;
@@ -102,11 +105,11 @@ Status Presenter::status(double now) {
   return status;
 }
 
-void Presenter::advise(const Status& status, const Sheet& merged) {
+void Presenter::advise(const Status& status, const Sheet& merged, const Coverage& coverage) {
   constexpr double noticeably_old = 5;
   const bool unfinished =
       std::ranges::any_of(status.bars, [](auto& bar) { return !has_ended(bar.state); });
-  if (any_polled_ && unfinished && !outlets_.empty() &&
+  if (any_polled_ && !coverage.all_share_a_directory && unfinished && !outlets_.empty() &&
       status.age > noticeably_old + 2 * config_.interval) {
     console_->warn(
         "polled",
@@ -166,7 +169,7 @@ void Presenter::present(double now, std::optional<State> last) {
       status = compose(now, merged, coverage);
       if (launch_.rank == 0) {
         watch(status, merged, coverage, last.has_value());
-        advise(status, merged);
+        advise(status, merged, coverage);
       }
       withhold_forecasts(status, merged, coverage);
       if (last) status.state = ending(*last, status, merged);

@@ -36,7 +36,7 @@ class Presenter {
   Status compose(double now, const Sheet& merged, const Coverage& coverage);
   void watch(Status& status, const Sheet& merged, const Coverage& coverage, bool last);
   State ending(State last, const Status& status, const Sheet& merged) const;
-  void advise(const Status& status, const Sheet& merged);
+  void advise(const Status& status, const Sheet& merged, const Coverage& coverage);
 
   const Config config_;
   const Launch launch_;
@@ -51,6 +51,7 @@ class Presenter {
   bool has_shown_a_bar_ = false;
 
   // Under the desk's mutex.
+  double started_at_ = 0;  // Unix time
   Allocation allocation_;
   std::optional<TimeLimit> limit_;
   BarMemory memory_;

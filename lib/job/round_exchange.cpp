@@ -215,6 +215,7 @@ void RoundExchange::look(double now, const Viewer& viewer) {
   }
   ledger_.settle(rounds_.merged());  // a report may be older than the last round when it comes
   Coverage coverage{.age = now - round_time_, .complete = !overdue};
+  coverage.all_share_a_directory = ranks_ > 1 && std::ssize(signs_) == ranks_ - 1;
   if (ledger_.accounts().empty()) {
     coverage.age = now - oldest_news(rounds_.merged(), round_time_);
     return viewer(rounds_.merged(), coverage);

@@ -170,7 +170,7 @@ TEST(Track, CountsFinishedBodiesAndTakesARangesSizeAsTheTotal) {
     item = 0;
   }
   EXPECT_THAT(items, ElementsAre(0, 0, 3));
-  EXPECT_EQ(rank.pass().added, 2);
+  EXPECT_EQ(rank.pass().added, 3);  // the item whose body breaks is done too
   EXPECT_EQ(rank.pass().total, 3);
 }
 

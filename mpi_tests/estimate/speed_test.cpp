@@ -45,6 +45,18 @@ TEST(Skip, IsForgottenThoughAPauseFollowsIt) {
   EXPECT_NEAR(job.first_bar().eta.value_or(0), 8, 1);
 }
 
+TEST(Skip, IsNotARunOfSmallFilesWhoseBytesComeAsFastAsTheRest) {
+  VirtualJob job = job_of(1, [](int /*rank*/, double time) {
+    const Count small = std::min<Count>(900, items_by(time, 300));
+    const Count large = items_by(time - 3, 3);
+    return PassSample{
+        .source = 30000, .added = small + large, .covered = real(small + 100 * large)};
+  });
+  job.run_until(20, 0.04);
+  expect_within_5_percent(job.first_bar().eta, 80);
+  EXPECT_EQ(job.merged().of<BarRecord>().begin()->second.value.latest.reals.skipped_items, 0);
+}
+
 TEST(Burst, GivesNoEtaUntilThereAreMore) {
   for (const double start : {0.0, 3.0}) {
     for (const double length : {0.001, 0.1, 0.25}) {

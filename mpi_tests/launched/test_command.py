@@ -42,11 +42,12 @@ def test_it_links_no_mpi():
 
 @pytest.mark.parametrize("mode", ["", "--bytes"])
 @pytest.mark.parametrize("line", ["{} <in >out", "cat in | {} | cat >out", "cat in | {} >>out"])
-def test_pipe_passes_every_byte_and_counts_like_wc(folder, line, mode):
+def test_pipe_passes_every_byte_and_counts_every_line(folder, line, mode):
     (folder / "in").write_bytes(DATA)
     assert shell(folder, line.format(f"$R pipe {mode}")).returncode == 0
     assert (folder / "out").read_bytes() == DATA
-    assert last_status(folder)["bars"][0]["count"] == (len(DATA) if mode else DATA.count(b"\n"))
+    lines = len(DATA.split(b"\n"))  # the last has no newline
+    assert last_status(folder)["bars"][0]["count"] == (len(DATA) if mode else lines)
 
 
 def test_a_regular_file_gives_pipe_a_length_from_where_it_stands(folder):

@@ -44,7 +44,10 @@ def unshared_home(request, home):
 
 
 def files_in(folder):
-    return [path for path in folder.rglob("*") if path.is_file()]
+    """Without the one file that all jobs share, which says when old jobs were last cleared away."""
+    return [
+        path for path in folder.rglob("*") if path.is_file() and path.name != ".rankbar-cleared"
+    ]
 
 
 def endless(work):
@@ -86,7 +89,7 @@ def test_a_stopped_rank_is_named_within_ten_seconds(launch, folder, home, level,
     job.release()
     assert count(job.finish()) == (min if work == "lockstep" else sum)(job.added(3))
     assert not job.lines(f"pid {job.pid(0)}") and not job.lines(f"pid {job.pid(1)}")
-    assert not files_in(home)
+    assert not files_in(home) and not job.lines("THREAD_LEVEL")
 
 
 @pytest.mark.parametrize("work", ["shard", "lockstep"])

@@ -27,7 +27,7 @@ def test_mpirun_on_a_terminal_gets_one_live_bar_and_then_a_summary(window, level
     window.until(rf"^work .* (?!{first[1]}/)\d+/400k")
     assert len(window.bar_lines()) == 1 and "rankbar:" not in window.text()
     window.release()
-    window.until(r"work: done, .*\n.*job done.*\nprompt>")
+    window.until(r"work: ended at 0%, .*\n.*job done.*\nprompt>")
     assert window.is_whole() and not window.bar_lines()
 
 

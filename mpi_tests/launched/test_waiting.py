@@ -74,7 +74,8 @@ def test_ranks_that_all_slow_down_after_the_last_round_are_not_called_slow(launc
 
 
 def test_where_polling_cannot_go_on_it_shows_the_age_and_blames_no_rank(launch):
-    job = launch(4, uneven_shards(0), PLAIN, RANKBAR_STALL_AFTER=1, RANKBAR_LOG_INTERVAL=1)
+    no_directory = {"HOME": "", "RANKBAR_STALL_AFTER": 1, "RANKBAR_LOG_INTERVAL": 1}
+    job = launch(4, uneven_shards(0), PLAIN, **no_directory)
     job.until(lambda status: status["age"] > 8)
     job.release()
     assert count(job.finish()) == 310

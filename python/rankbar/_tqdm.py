@@ -93,6 +93,11 @@ class tqdm(Counting, Generic[_T]):
         super().__init__(work, source, None if total == math.inf else total, _factor_of(unit_scale))
         self.iterable = iterable
         self.unit = unit
+        # These have no effect, but code that was written for tqdm reads them.
+        self.fp, self.pos, self.ncols, self.nrows = file or sys.stderr, position or 0, ncols, nrows
+        self.mininterval, self.maxinterval, self.miniters = mininterval, maxinterval, miniters or 0
+        self.ascii, self.dynamic_ncols, self.smoothing = ascii, dynamic_ncols, smoothing
+        self.bar_format, self.colour, self.delay = bar_format, colour, delay
         self._leave = leave
         self._disable = bool(disable)
         self._unit_scale = unit_scale

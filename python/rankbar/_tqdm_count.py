@@ -134,7 +134,7 @@ class Counting:
         self._move()
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_n": self.n, "_add": None}
+        return self.__dict__ | {"_n": self.n, "_add": None, "fp": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A copy has a bar of its own, which starts from 0 and is not shown."""

@@ -137,7 +137,7 @@ def test_break_finishes_a_pass_and_an_exception_fails_it(here):
     with pytest.raises(KeyError), rankbar.Bar("block"):
         raise KeyError
     assert now() == {
-        "left": (1, 0, 9, "done"),
+        "left": (1, 1, 9, "done"),
         "body": (1, 2, 9, "failed"),
         "fetch": (1, 1, None, "failed"),
         "block": (1, 0, None, "failed"),

@@ -2,6 +2,7 @@ import copy
 import inspect
 import io
 import pickle
+import sys
 import threading
 
 import numpy as np
@@ -352,3 +353,8 @@ def test_epochs_that_all_ranks_take_together_also_show_one_ranks_count(script, s
     first.until(lambda _: first.lines("2/3 on each rank"))
     first.release("../go")
     assert brief(first.finish()) == {"epochs": (1, 6, 6, "done")}
+
+
+def test_layout_arguments_can_be_read_back(here):
+    with tqdm(total=1, ncols=80, mininterval=2, position=3, file=sys.stdout) as bar:
+        assert (bar.ncols, bar.mininterval, bar.pos, bar.fp) == (80, 2, 3, sys.stdout)
