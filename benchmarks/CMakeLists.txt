@@ -20,4 +20,4 @@ target_include_directories(counting SYSTEM PRIVATE "${PROJECT_SOURCE_DIR}/build/
 rankbar_benchmark(mpi_jobs rankbar::mpi)
 rankbar_benchmark(many_ranks rankbar_core)
 target_include_directories(many_ranks PRIVATE ../mpi_tests)
-rankbar_benchmark(mailbox rankbar_core)
+rankbar_benchmark(snapshot_store rankbar_core)

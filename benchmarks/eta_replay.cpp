@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "estimate/rank_meter.hpp"
-#include "estimate/summary.hpp"
+#include "measure/rank_meter.hpp"
+#include "status/summary.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -115,7 +115,7 @@ class Replay {
   }
 
   std::vector<Rank> ranks_;
-  Sheet view_;
+  Snapshot view_;
   Count pass_ = 0;
   double opened_at_ = 0;
   double now_ = 0;

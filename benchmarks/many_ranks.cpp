@@ -6,11 +6,11 @@
 #include <deque>
 #include <string>
 
-#include "estimate/rank_meter.hpp"
-#include "estimate/summary.hpp"
-#include "estimate/watch.hpp"
+#include "alerts/alert_tracker.hpp"
+#include "exchange/rounds/rounds.hpp"
+#include "measure/rank_meter.hpp"
+#include "status/summary.hpp"
 #include "support/noisy_items.hpp"
-#include "transport/rounds.hpp"
 
 using namespace rankbar::detail;
 
@@ -40,7 +40,7 @@ int main(int argc, char** argv) {
   for (int rank = 0; rank < size; ++rank)
     end = std::max(end, ranks.emplace_back(rank, size).items.end());
 
-  const Roster roster;
+  const RankLocations locations;
   int wrong_counts = 0;
   std::size_t findings = 0;
   double error = 0;
@@ -58,11 +58,11 @@ int main(int argc, char** argv) {
     }
     for (Rank& rank : ranks) rank.rounds.absorb({merged}, labels, now);
 
-    const Sheet& sheet = ranks.front().rounds.merged();
-    const auto bars = summarize(sheet, labels, size);
+    const Snapshot& snapshot = ranks.front().rounds.merged();
+    const auto bars = summarize(snapshot, labels, size);
     if (round == 1) continue;  // the first round only announces the bar
     wrong_counts += bars.at(0).count != truth ? 1 : 0;
-    findings += find_all({sheet, labels, roster, size}, {}).size();
+    findings += find_all({snapshot, labels, locations, size}, {}).size();
     if (round < rounds_a_job / 10 || round >= rounds_a_job) continue;
     error += 100 * std::abs(bars[0].eta.value_or(0) - (end - now)) / end;
     ++scored;

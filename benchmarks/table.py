@@ -198,14 +198,14 @@ def store() -> Iterator[int]:
     yield server.port
 
 
-def mailbox() -> Iterator[Row]:
+def store() -> Iterator[Row]:
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))  # a connection for each rank
     places: dict[str, Any] = {"store": store, "directory": tempfile.TemporaryDirectory}
     for kind, make_place in places.items():
         for ranks in (1000, 10_000):
             with make_place() as place:
-                seen = json.loads(run(PROGRAMS / "mailbox", ranks, 50, place))
+                seen = json.loads(run(PROGRAMS / "snapshot_store", ranks, 50, place))
             assert seen["ranks"] == ranks and seen["gained"] > ranks, seen
             cpu = 100 * seen["cpu"]
             yield Row(
@@ -214,7 +214,7 @@ def mailbox() -> Iterator[Row]:
 
 
 GROUPS: dict[str, Callable[[], Iterator[Row]]] = {
-    group.__name__: group for group in (counting, python, solver, footprint, age, scale, mailbox)
+    group.__name__: group for group in (counting, python, solver, footprint, age, scale, store)
 }
 
 

@@ -15,7 +15,7 @@ function(rankbar_try_fortran_module)
   set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
   if(NOT rankbar_fortran_compiles)
     try_compile(rankbar_fortran_compiles "${PROJECT_BINARY_DIR}/fortran-check"
-      "${PROJECT_SOURCE_DIR}/lib/bindings/rankbar.f90")
+      "${PROJECT_SOURCE_DIR}/lib/api/bindings/rankbar.f90")
   endif()
 endfunction()
 

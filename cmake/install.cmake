@@ -11,7 +11,7 @@ if(rankbar_has_mpi)
   install(TARGETS rankbar_mpi EXPORT rankbar_mpi)
   install(EXPORT rankbar_mpi NAMESPACE rankbar:: FILE rankbar-mpi.cmake
     DESTINATION "${package_dir}")
-  install(FILES lib/bindings/rankbar.f90 DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/rankbar")
+  install(FILES lib/api/bindings/rankbar.f90 DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/rankbar")
 endif()
 if(rankbar_has_fortran)
   install(TARGETS rankbar_fortran EXPORT rankbar_fortran INCLUDES DESTINATION "${modules_dir}")

@@ -1,7 +1,9 @@
 # The core as objects, which the tests link to reach what the shared library hides.
 add_library(rankbar_core OBJECT ${rankbar_fetched_sources})
-rankbar_add_folders(rankbar_core status system estimate output)
-rankbar_add_folders(rankbar_core record count transport job)
+rankbar_add_folders(rankbar_core system text record settings count eta measure)
+rankbar_add_folders(rankbar_core alerts status output)
+rankbar_add_folders(rankbar_core
+  exchange exchange/rounds exchange/allreduce exchange/stream exchange/store runtime api join)
 target_include_directories(rankbar_core PUBLIC . ../include)
 target_link_libraries(rankbar_core PUBLIC rankbar_dependencies)
 set_source_files_properties(${rankbar_fetched_sources} PROPERTIES COMPILE_OPTIONS -w)
@@ -23,7 +25,7 @@ function(rankbar_public_library target short_name)
 endfunction()
 
 add_library(rankbar $<TARGET_OBJECTS:rankbar_core>)
-rankbar_add_folders(rankbar bindings)
+rankbar_add_folders(rankbar api/bindings)
 target_include_directories(rankbar PRIVATE . PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(rankbar PRIVATE ${rankbar_linked_libraries})
@@ -32,14 +34,14 @@ rankbar_public_library(rankbar rankbar)
 # Once installed, these two get their MPI from rankbar-config.cmake, in a language that the user's
 # project has.
 if(rankbar_has_mpi)
-  add_library(rankbar_mpi mpi/join.cpp mpi/mpi_transport.cpp bindings/mpi/join.cpp)
+  add_library(rankbar_mpi mpi/join.cpp mpi/mpi_transport.cpp mpi/c_join.cpp)
   target_include_directories(rankbar_mpi PRIVATE .)
   target_compile_definitions(rankbar_mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
   target_link_libraries(rankbar_mpi PUBLIC rankbar $<BUILD_INTERFACE:MPI::MPI_CXX>)
   rankbar_public_library(rankbar_mpi mpi)
 endif()
 if(rankbar_has_fortran)
-  add_library(rankbar_fortran bindings/rankbar.f90)
+  add_library(rankbar_fortran api/bindings/rankbar.f90)
   set(modules "${CMAKE_CURRENT_BINARY_DIR}/modules")
   set_target_properties(rankbar_fortran PROPERTIES Fortran_MODULE_DIRECTORY "${modules}")
   target_include_directories(rankbar_fortran INTERFACE "$<BUILD_INTERFACE:${modules}>")
@@ -50,8 +52,7 @@ endif()
 
 # The command has the core compiled in, so that it can be copied anywhere. It links no MPI.
 add_library(rankbar_commands OBJECT
-  cli/array.cpp cli/copy.cpp cli/look.cpp cli/overview.cpp cli/pipe.cpp cli/runs.cpp cli/target.cpp
-  cli/watch.cpp)
+  cli/copy.cpp cli/pipe.cpp cli/runs.cpp cli/status.cpp cli/target.cpp cli/watch.cpp)
 set_target_properties(rankbar_commands PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(rankbar_commands PUBLIC rankbar_core)
 set_source_files_properties(cli/copy.cpp PROPERTIES COMPILE_OPTIONS -O3)

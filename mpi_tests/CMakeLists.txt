@@ -4,8 +4,9 @@ find_package(rapidcheck REQUIRED)
 # Tests of the core that need no MPI, in folders that mirror lib/. Those with threads are a program
 # of their own, since only they are worth ThreadSanitizer's time.
 add_executable(unit_tests)
-rankbar_add_folders(unit_tests system status output job cli)
-rankbar_add_folders(unit_tests record estimate transport)
+rankbar_add_folders(unit_tests system text settings status output)
+rankbar_add_folders(unit_tests record eta measure alerts)
+rankbar_add_folders(unit_tests exchange runtime)
 add_executable(counting_tests count/counting_test.cpp)
 foreach(program unit_tests counting_tests)
   target_include_directories(${program} PRIVATE .)
@@ -20,7 +21,7 @@ add_test(NAME unit.long COMMAND unit_tests --gtest_brief=1 "--gtest_filter=${lon
 add_test(NAME counting COMMAND counting_tests --gtest_brief=1)
 set_tests_properties(unit unit.long counting PROPERTIES TIMEOUT 600 ENVIRONMENT "RC_PARAMS=seed=1")
 
-add_executable(c_api_test bindings/c_api_test.c)
+add_executable(c_api_test api/c_api_test.c)
 target_link_libraries(c_api_test PRIVATE rankbar::rankbar)
 set_target_properties(c_api_test PROPERTIES LINKER_LANGUAGE CXX)  # for the sanitizers' libraries
 add_test(NAME c_api COMMAND c_api_test)
@@ -56,7 +57,7 @@ target_link_libraries(puppet PRIVATE rankbar::mpi rankbar_dependencies)
 add_executable(scenarios launched/scenarios.cpp)
 target_link_libraries(scenarios PRIVATE rankbar::mpi Threads::Threads)
 set_target_properties(puppet scenarios PROPERTIES ENABLE_EXPORTS ON)
-add_executable(c_ranks bindings/c_ranks.c)
+add_executable(c_ranks api/c_ranks.c)
 target_link_libraries(c_ranks PRIVATE rankbar::mpi m)
 
 set(RANKBAR_PYTHON "${PROJECT_SOURCE_DIR}/build/venv/bin/python" CACHE FILEPATH
@@ -92,7 +93,7 @@ add_custom_target(mpi_programs DEPENDS mpi_tests puppet hello word_count rankbar
   c_ranks heat scenarios)
 
 if(TARGET rankbar::fortran)
-  add_executable(fortran_ranks bindings/fortran_ranks.f90)
+  add_executable(fortran_ranks api/fortran_ranks.f90)
   target_link_libraries(fortran_ranks PRIVATE rankbar::fortran)
   add_dependencies(mpi_programs fortran_ranks monte_carlo)
 endif()

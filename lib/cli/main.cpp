@@ -1,11 +1,11 @@
 
 #include <CLI/CLI.hpp>
 
-#include "cli/look.hpp"
 #include "cli/pipe.hpp"
+#include "cli/status.hpp"
 #include "cli/watch.hpp"
 #include "record/limits.hpp"
-#include "status/wording.hpp"
+#include "text/wording.hpp"
 
 namespace rankbar::cli {
 namespace {

@@ -8,7 +8,7 @@
 #include <system_error>
 
 #include "cli/copy.hpp"
-#include "job/from_environment.hpp"
+#include "join/from_environment.hpp"
 #include "system/launch.hpp"
 
 namespace rankbar::cli {
@@ -38,7 +38,7 @@ void count_through(const PipeOptions& options) {
   struct Closing {
     Job job;
     ~Closing() { job.close(); }
-  } closing{detail::join_environment({.name = options.name}, {.patience = 60})};
+  } closing{detail::join_environment({.name = options.name}, {.timeout = 60})};
   const Bar bar = closing.job.bar(options.name, options.bar);
   std::int64_t count = options.bar.initial.value_or(0);
   const std::optional<char> record_end =

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "estimate/summary.hpp"
-#include "job/postbag.hpp"
+#include "exchange/store/directory_store.hpp"
+#include "exchange/store/snapshot_aggregator.hpp"
 #include "output/output.hpp"
 #include "status/claims.hpp"
 #include "status/reading.hpp"
-#include "transport/directory.hpp"
+#include "status/summary.hpp"
 
 namespace rankbar::cli {
 namespace {
@@ -17,58 +17,58 @@ namespace {
 namespace fs = std::filesystem;
 using namespace detail;
 
-std::vector<Arrival> letters_in(const fs::path& folder, std::string_view suffix, double now,
-                                Problems& problems) {
-  Post post = Directory(folder, suffix).collect();
+std::vector<ReceivedSnapshot> snapshots_in(const fs::path& folder, std::string_view suffix,
+                                           double now, Problems& problems) {
+  StoreContents post = DirectoryStore(folder, suffix).collect();
   if (post.incomplete)
     throw TransientError(fmt::format(R"(a file in "{}" cannot be read)", folder.native()));
   problems.insert(post.problems.begin(), post.problems.end());
-  std::vector<Arrival> letters;
-  for (Delivery& delivery : post.deliveries) {
-    const double tried_at = now - delivery.age.value_or(0);
-    letters.push_back(arrival_of(std::move(delivery), tried_at));
+  std::vector<ReceivedSnapshot> snapshots;
+  for (StoredSnapshot& stored : post.snapshots) {
+    const double tried_at = now - stored.age.value_or(0);
+    snapshots.push_back(on_local_clock(std::move(stored), tried_at));
   }
-  return letters;
+  return snapshots;
 }
 
 /// A job with rounds whose rank 0 has stopped writing is not over while other ranks still write.
 void blame_rank_0(Status& status, const fs::path& folder, double now, Problems& problems) {
-  const auto is_alive = [&](const Arrival& arrival) {
-    return arrival.letter.report.rank != 0 && !is_last(arrival.letter) &&
-           now - arrival.time < lifetime_of(arrival.sign.period) &&
-           arrival.time > now - status.age + lifetime_of(status.period);
+  const auto is_alive = [&](const ReceivedSnapshot& received) {
+    return received.snapshot.report.rank != 0 && !is_last(received.snapshot) &&
+           now - received.time < freshness_timeout(received.sign.period) &&
+           received.time > now - status.age + freshness_timeout(status.period);
   };
-  if (std::ranges::none_of(letters_in(folder, supplement_suffix, now, problems), is_alive)) return;
-  Roster roster;
-  if (!status.host.empty()) roster.set(0, status.host, status.pid);
-  const Finding finding = silence_of({0}, status.age, {{}, {}, roster, status.ranks});
-  status.alerts = Watch().update(0, {finding}, roster);
+  if (std::ranges::none_of(snapshots_in(folder, fallback_suffix, now, problems), is_alive)) return;
+  RankLocations locations;
+  if (!status.host.empty()) locations.set(0, status.host, status.pid);
+  const Finding finding = silence_of({0}, status.age, {{}, {}, locations, status.ranks});
+  status.alerts = AlertTracker().update(0, {finding}, locations);
   keep_running(status);
 }
 
 /// Rank 0 may have ended before the others, or not have started yet. Its last Status, if there is
 /// one, gives what the letters do not hold.
-std::optional<Run> read_letters(const fs::path& folder, double now,
-                                const std::optional<Run>& published, Problems& problems) {
-  std::vector<Arrival> letters = letters_in(folder, letter_suffix, now, problems);
-  if (letters.empty()) return std::nullopt;
+std::optional<Run> read_snapshots(const fs::path& folder, double now,
+                                  const std::optional<Run>& published, Problems& problems) {
+  std::vector<ReceivedSnapshot> snapshots = snapshots_in(folder, snapshot_suffix, now, problems);
+  if (snapshots.empty()) return std::nullopt;
   Run run = published.value_or(Run{});
   Status& status = run.status;
-  status.ranks = letters.front().letter.ranks;
+  status.ranks = snapshots.front().snapshot.ranks;
 
   Labels labels;
-  Roster roster;
-  Postbag postbag(status.ranks, labels, roster);
+  RankLocations locations;
+  SnapshotAggregator aggregator(status.ranks, labels, locations);
   double newest = 0;
-  for (Arrival& arrival : letters) {
-    if (arrival.letter.ranks != status.ranks) continue;
-    newest = std::max(newest, arrival.time);
-    status.period = std::max(status.period, arrival.letter.period);
-    postbag.put(std::move(arrival));
+  for (ReceivedSnapshot& received : snapshots) {
+    if (received.snapshot.ranks != status.ranks) continue;
+    newest = std::max(newest, received.time);
+    status.period = std::max(status.period, received.snapshot.period);
+    aggregator.put(std::move(received));
   }
   // When the whole job was stopped, some ranks' letters lapse a moment before the others'.
-  Postbag::View view = postbag.view(now, {.until = now});
-  if (view.alive > 0) view = postbag.view(now, {.until = newest});
+  SnapshotAggregator::View view = aggregator.view(now, {.until = now});
+  if (view.alive > 0) view = aggregator.view(now, {.until = newest});
   // Processes that never opened a bar leave letters only so that rank 0 does not wait for them.
   if (!published && view.merged.of<BarRecord>().empty() && view.alive == 0) return std::nullopt;
   status.bars = summarize(view.merged, labels, status.ranks);
@@ -84,19 +84,19 @@ std::optional<Run> read_letters(const fs::path& folder, double now,
   if (view.alive > 0) {
     status.state = State::running;
     if (const std::vector<int>& silent = view.coverage.silent; !silent.empty()) {
-      const Finding finding =
-          silence_of(silent, view.coverage.silent_for, {view.merged, labels, roster, status.ranks});
-      status.alerts = Watch().update(0, {finding}, roster);
+      const Finding finding = silence_of(silent, view.coverage.silent_for,
+                                         {view.merged, labels, locations, status.ranks});
+      status.alerts = AlertTracker().update(0, {finding}, locations);
       drop_etas(status.bars);
     } else if (view.coverage.complete) {
-      const auto stall = find_stall({view.merged, labels, roster, status.ranks});
-      if (stall) status.alerts = Watch().update(0, {*stall}, roster, true);
+      const auto stall = find_stall({view.merged, labels, locations, status.ranks});
+      if (stall) status.alerts = AlertTracker().update(0, {*stall}, locations, true);
       if (stall) drop_etas(status.bars);
     }
   } else if (!published && view.unheard > 0 && now - newest < RunFolder::open_for) {
     status.state = State::idle;  // rank 0 may yet come
   } else {
-    lose_track(status.bars);
+    mark_stale(status.bars);
     status.state = final_state(job_in(view.merged), status.bars, status.ranks);
     status.time_left.reset();
   }
@@ -114,7 +114,7 @@ std::optional<Run> read_run(const fs::path& folder, double now, Problems& proble
     problems.insert(error.what());
   }
   if (run && run->status.state != State::stale && run->status.state != State::failed) return run;
-  if (auto from_letters = read_letters(folder, now, run, problems)) return from_letters;
+  if (auto from_snapshots = read_snapshots(folder, now, run, problems)) return from_snapshots;
   if (run && run->status.state == State::stale) blame_rank_0(run->status, folder, now, problems);
   return run;
 }
@@ -134,14 +134,14 @@ Run read_status_file(const fs::path& path, double now) try {
   status.age += quiet;
   if (status.time_left) status.time_left = std::max(0.0, *status.time_left - quiet);
   // An earlier release kept the ETA through a stall. And a writer with a full disk is alive.
-  const bool outdated = quiet > lifetime_of(status.period);
+  const bool outdated = quiet > freshness_timeout(status.period);
   if (outdated || stall_of(status) != nullptr) drop_etas(status.bars);
   if (outdated) drop_rates(status.bars);
-  if (outdated && now - version.failed_at > lifetime_of(status.period) &&
+  if (outdated && now - version.failed_at > freshness_timeout(status.period) &&
       status.unknown_state.empty()) {
     status.state = State::stale;
     status.time_left.reset();
-    lose_track(status.bars);
+    mark_stale(status.bars);
   }
   return run;
 } catch (const TransientError& error) {

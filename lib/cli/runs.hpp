@@ -9,17 +9,13 @@
 #include <string>
 #include <vector>
 
-#include "rankbar/status.hpp"
+#include "status/overview.hpp"
 
 namespace rankbar::cli {
 
 using Problems = std::set<std::string>;
 
-/// One Job of one launch, as it stands now.
-struct Run {
-  Status status;
-  double written_at = 0;  // by the file system's clock
-};
+using detail::Run;
 
 /// `now` is by the same clock. A Status that should have been rewritten by then comes back as
 /// stale. Throws std::runtime_error.

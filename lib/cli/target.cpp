@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "cli/overview.hpp"
-#include "status/wording.hpp"
+#include "exchange/store/folders.hpp"
+#include "status/overview.hpp"
 #include "system/clock.hpp"
 #include "system/file.hpp"
 #include "system/thread.hpp"
-#include "transport/folders.hpp"
+#include "text/wording.hpp"
 
 namespace rankbar::cli {
 
@@ -55,7 +55,7 @@ void tell(const Problems& problems, Problems& told) {
   }
 }
 
-std::optional<Status> Target::read(double patience) {
+std::optional<Status> Target::read(double timeout) {
   Wakeup nap;
   for (const Stopwatch waited{};; nap.sleep(std::max(0.1, waited.seconds() / 10))) {
     try {
@@ -64,7 +64,7 @@ std::optional<Status> Target::read(double patience) {
       tell(problems, told_);
       return status;
     } catch (const TransientError& error) {
-      if (waited.seconds() > patience) throw;
+      if (waited.seconds() > timeout) throw;
       if (waited.seconds() > 3) tell({error.what() + std::string("; trying again")}, told_);
     }
   }

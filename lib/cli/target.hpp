@@ -19,9 +19,9 @@ class Target {
   const std::string& name() const { return name_; }
 
   /// Nothing if nothing has been published under that name. Each problem is told once, on standard
-  /// error. A read that fails is tried again for `patience` seconds. Throws std::runtime_error
+  /// error. A read that fails is tried again for `timeout` seconds. Throws std::runtime_error
   /// after that, and for a status file that cannot be used.
-  std::optional<Status> read(double patience);
+  std::optional<Status> read(double timeout);
   [[noreturn]] void throw_not_found() const;
 
  private:

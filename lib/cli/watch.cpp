@@ -5,23 +5,23 @@
 #include <algorithm>
 
 #include "cli/target.hpp"
-#include "job/config.hpp"
-#include "job/liveness.hpp"
 #include "output/screen.hpp"
+#include "record/freshness.hpp"
+#include "settings/config.hpp"
 #include "status/claims.hpp"
-#include "status/wording.hpp"
 #include "system/clock.hpp"
 #include "system/launch.hpp"
 #include "system/launcher.hpp"
 #include "system/slurm.hpp"
 #include "system/thread.hpp"
+#include "text/wording.hpp"
 
 namespace rankbar::cli {
 namespace {
 
 using namespace detail;
 
-constexpr double read_patience = 300;
+constexpr double read_timeout = 300;
 /// How long a job may stay unheard when nothing shows whether it is dead or only stopped.
 constexpr double grace = 30;
 
@@ -37,16 +37,17 @@ class Watcher {
   int run() {
     for (Wakeup nap;;) {
       const Stopwatch reading{};
-      std::optional<Status> status = target_.read(read_patience);
+      std::optional<Status> status = target_.read(read_timeout);
       const double cost = reading.seconds();
       // One read may have missed a file, and the job may have written since SLURM was asked.
-      if (is_over(status) && is_over(status = target_.read(read_patience))) return finish(status);
+      if (is_over(status) && is_over(status = target_.read(read_timeout))) return finish(status);
       if (status) screen_.show(*status);
       has_seen_ = has_seen_ || status;
       // A large array has many files, and the file server is everyone's.
       const double pause = std::clamp(20 * cost, 0.3, 30.0);
       nap.sleep(pause);
-      if (reading.seconds() > cost + pause + 3) excused_at_ = clock_.seconds();  // suspended too
+      if (reading.seconds() > cost + pause + 3)
+        last_suspended_at_ = clock_.seconds();  // suspended too
     }
   }
 
@@ -66,7 +67,7 @@ class Watcher {
     if (!allocation_.empty() && clock_.seconds() >= next_query_) {
       auto answer = ask_slurm(allocation_, copy_of_environment(), 10);
       if (answer) answered_at_ = clock_.seconds();
-      if (answer || clock_.seconds() - answered_at_ > read_patience) slurm_ = std::move(answer);
+      if (answer || clock_.seconds() - answered_at_ > read_timeout) slurm_ = std::move(answer);
       next_query_ = clock_.seconds() + std::clamp((clock_.seconds() - heard_at_) / 10, 1.0, 30.0);
     }
     return slurm_;
@@ -74,7 +75,8 @@ class Watcher {
 
   /// For a job that has stopped writing.
   bool may_resume(const Status& status) {
-    if (status.age <= lifetime_of(status.period)) return false;  // it has said that it is stale
+    if (status.age <= freshness_timeout(status.period))
+      return false;  // it has said that it is stale
     if (slurm() && !slurm_->is_alive()) return false;
     bool stopped = slurm_ && slurm_->is_suspended();
     if (!stopped && status.pid > 0 && status.host == host_name()) {
@@ -84,10 +86,10 @@ class Watcher {
     }
     if (stopped) {
       tell({"the job is suspended; waiting for it to go on"}, told_);
-      excused_at_ = clock_.seconds();
+      last_suspended_at_ = clock_.seconds();
     }
-    return std::min(status.age - lifetime_of(status.period), clock_.seconds() - excused_at_) <
-           grace;
+    return std::min(status.age - freshness_timeout(status.period),
+                    clock_.seconds() - last_suspended_at_) < grace;
   }
 
   /// If the job is not over, the Status is made to say so.
@@ -108,7 +110,7 @@ class Watcher {
     }
     if (!status) return has_seen_ || !options_.wait;
     return is_last(*status) ||
-           (!status->unknown_state.empty() && status->age > lifetime_of(status->period));
+           (!status->unknown_state.empty() && status->age > freshness_timeout(status->period));
   }
 
   int finish(std::optional<Status>& status) {
@@ -137,13 +139,13 @@ class Watcher {
   Target target_;
   const WatchOptions options_;
   const Config config_ = configure({}, variable);
-  Screen screen_{Surface::from_environment(), config_.display,
+  Screen screen_{StderrInfo::from_environment(), config_.display,
                  Log(config_.log_interval, Log::Start::at_once)};
   const Stopwatch clock_{};
   Problems told_;
   bool has_seen_ = false;
   double heard_at_ = 0;
-  double excused_at_ = -grace;  // when there was last a reason for the job's silence
+  double last_suspended_at_ = -grace;  // when there was last a reason for the job's silence
 
   std::string allocation_;
   std::optional<SlurmJob> slurm_;

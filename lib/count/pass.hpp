@@ -30,8 +30,8 @@ PassSample joined(PassSample all, const PassSample& part);
 /// One Bar's part in one pass. That Bar and, while it runs, the Registry share it.
 struct Pass {
   Pass(std::shared_ptr<Registry> owner, Key bar, std::uintptr_t opened_by,
-       std::shared_ptr<Doorbell> doorbell)
-      : tally(std::move(doorbell)), registry(std::move(owner)), key(bar), opener(opened_by) {}
+       std::shared_ptr<PollRequest> poll_request)
+      : tally(std::move(poll_request)), registry(std::move(owner)), key(bar), opener(opened_by) {}
 
   /// As of now. The caller holds the registry's mutex.
   PassSample sample() const;

@@ -21,7 +21,7 @@ Key Registry::label(Named kind, std::string_view text, Key bar) {
 
 bool Registry::fits(std::string_view what, std::string_view name) {
   if (name.size() <= limits::name_bytes) return true;
-  surroundings_->warn(
+  context_->warn(
       "long name",
       fmt::format(R"(the {} "{}..." is longer than {} bytes, so it is not counted; shorten it)",
                   what, name.substr(0, 40), limits::name_bytes));
@@ -30,7 +30,7 @@ bool Registry::fits(std::string_view what, std::string_view name) {
 
 bool Registry::admits(std::string_view name, const BarOptions& options, Key key) {
   const auto refuse = [&](std::string_view topic, const std::string& reason) {
-    surroundings_->warn(topic, fmt::format(R"(the bar "{}" is not counted: {})", name, reason));
+    context_->warn(topic, fmt::format(R"(the bar "{}" is not counted: {})", name, reason));
     return false;
   };
   if (closed_) return refuse("closed", "its Job has been closed");
@@ -54,7 +54,7 @@ bool Registry::admits(std::string_view name, const BarOptions& options, Key key)
 PassSample Registry::settle(std::string_view name, const BarOptions& options, const Name* known) {
   const auto valid = [&]<class T>(std::string_view option, std::optional<T> value) {
     if (value && !(*value >= 0 && std::isfinite(static_cast<double>(*value)))) {
-      surroundings_->warn(
+      context_->warn(
           option,
           fmt::format(R"(the bar "{}" was given {} {}, which is ignored; it must be 0 or more)",
                       name, option, *value));
@@ -67,7 +67,7 @@ PassSample Registry::settle(std::string_view name, const BarOptions& options, co
   Count pass = std::min(valid("pass", options.pass).value_or(next), max_count / 2);
   if (known != nullptr && pass < next) {
     if (options.pass) {
-      surroundings_->warn(
+      context_->warn(
           "pass order",
           fmt::format(
               R"(the bar "{}" was given pass {} after pass {}; passes only rise, so this one is {})",
@@ -81,7 +81,7 @@ PassSample Registry::settle(std::string_view name, const BarOptions& options, co
           .total = valid("total", options.total),
           .source = valid("source", options.source),
           .initial = valid("initial", options.initial).value_or(0),
-          .opened_at = surroundings_->now()};
+          .opened_at = context_->now()};
 }
 
 PassSample Registry::running_sample(const Name& name) {
@@ -119,7 +119,7 @@ std::shared_ptr<Pass> Registry::open(std::string_view name, const BarOptions& op
                                      std::uintptr_t opener) {
   if (!fits("bar", name) || !fits("unit", options.unit)) return nullptr;
   const Key key = key_of(Named::bar, name);
-  auto pass = std::make_shared<Pass>(shared_from_this(), key, opener, doorbell_);
+  auto pass = std::make_shared<Pass>(shared_from_this(), key, opener, poll_request_);
   {
     const std::lock_guard lock(mutex_);
     if (!admits(name, options, key)) return nullptr;
@@ -140,7 +140,7 @@ std::shared_ptr<Pass> Registry::open(std::string_view name, const BarOptions& op
     }
     names_.at(key).running.push_back(pass);
   }
-  surroundings_->pass_changed(false);
+  context_->pass_changed(false);
   return pass;
 }
 
@@ -149,7 +149,7 @@ void Registry::end_locked(Pass& pass, bool failed) {
   PassSample part = pass.sample();
   part.failed = failed;
   name.ended_parts = name.ended_parts ? joined(*name.ended_parts, part) : std::move(part);
-  const double now = surroundings_->now();
+  const double now = context_->now();
   pass.settled.ended_at = now;
   std::erase_if(name.running, [&](const auto& one) { return one.get() == &pass; });  // may free it
   if (!name.running.empty()) return;
@@ -167,7 +167,7 @@ void Registry::end_locked(Pass& pass, bool failed) {
 
 void Registry::end_draining(Name& name) {
   if (!std::exchange(name.draining, false)) return;
-  name.device.observe(surroundings_->now());
+  name.device.observe(context_->now());
   name.ended.added = saturating_add(name.ended.added, name.device.promised());
   name.ended.ended_at = name.device.moved_at;
 }
@@ -189,13 +189,12 @@ void Registry::end(Pass& pass, bool failed) {
     if (pass.settled.ended_at) return;
     end_locked(pass, failed);
   }
-  surroundings_->pass_changed(true);
+  context_->pass_changed(true);
 }
 
 void Registry::set_total(Pass& pass, std::optional<Count> total) {
   if (total && *total < 0) {
-    surroundings_->warn("total",
-                        fmt::format("set_total({}) is ignored; a total is 0 or more", *total));
+    context_->warn("total", fmt::format("set_total({}) is ignored; a total is 0 or more", *total));
     return;
   }
   const std::lock_guard lock(mutex_);
@@ -258,7 +257,7 @@ Metric Registry::metric(Pass& pass, Named kind, std::string_view name) {
   }
   if (pass.metrics.size() == limits::metrics_per_bar ||
       (metric_names_ == limits::metrics && !labelled_.contains(key))) {
-    surroundings_->warn(
+    context_->warn(
         "metrics",
         fmt::format(
             R"("{}" is not counted: a bar has at most {} counters and gauges, and a job {})", name,
@@ -267,7 +266,7 @@ Metric Registry::metric(Pass& pass, Named kind, std::string_view name) {
   }
   Metric metric{label(kind, name, pass.key), nullptr, nullptr};
   if (kind == Named::counter) {
-    metric.tally = std::make_shared<Tally>(doorbell_);
+    metric.tally = std::make_shared<Tally>(poll_request_);
   } else {
     metric.value = std::make_shared<std::atomic<double>>(std::bit_cast<double>(unset_gauge_bits));
   }
@@ -276,7 +275,7 @@ Metric Registry::metric(Pass& pass, Named kind, std::string_view name) {
 
 std::optional<std::uint32_t> Registry::phase(std::string_view name) {
   if (const auto index = phases::index_of(name)) return index;
-  surroundings_->warn(
+  context_->warn(
       "phases",
       fmt::format(
           R"(the phase "{}" is not marked: a process has at most {} phase names, of at most {} bytes)",
@@ -312,9 +311,9 @@ void Registry::close() {
   closed_ = true;
 }
 
-void Registry::ring() {
-  if (!doorbell_) return;
-  doorbell_->ringing.store(true);
+void Registry::request_poll() {
+  if (!poll_request_) return;
+  poll_request_->pending.store(true);
   const std::lock_guard lock(mutex_);
   for (const Key key : active_) {
     for (const std::shared_ptr<Pass>& pass : names_.at(key).running) {
@@ -329,7 +328,7 @@ void Registry::ring() {
 RankSample Registry::sample() {
   const std::uint32_t phase = phases::present();
   const std::lock_guard lock(mutex_);
-  RankSample sample{.time = surroundings_->now(), .closed = closed_, .failed = failed_};
+  RankSample sample{.time = context_->now(), .closed = closed_, .failed = failed_};
   sample.deferred = deferred_ && !closed_;
   for (const Key key : active_) {
     Name& name = names_.at(key);

@@ -18,9 +18,9 @@
 namespace rankbar::detail {
 
 /// What counting needs from the Job around it.
-class Surroundings {
+class JobContext {
  public:
-  virtual ~Surroundings() = default;
+  virtual ~JobContext() = default;
   /// Seconds since this rank joined.
   virtual double now() const = 0;
   /// Only the first warning on each topic is shown.
@@ -46,11 +46,11 @@ enum class Shown { yes, no };
 /// This rank's bars, by name. Any thread may call it; its mutex is never held across I/O.
 class Registry : public std::enable_shared_from_this<Registry> {
  public:
-  explicit Registry(std::shared_ptr<Surroundings> surroundings,
-                    std::shared_ptr<Doorbell> doorbell = nullptr)
-      : surroundings_(std::move(surroundings)), doorbell_(std::move(doorbell)) {}
+  explicit Registry(std::shared_ptr<JobContext> context,
+                    std::shared_ptr<PollRequest> poll_request = nullptr)
+      : context_(std::move(context)), poll_request_(std::move(poll_request)) {}
 
-  Surroundings& surroundings() const { return *surroundings_; }
+  JobContext& context() const { return *context_; }
 
   /// Starts the name's next pass, or joins the one that another `opener` is at work in. Null, after
   /// a warning, past a limit or once closed.
@@ -87,7 +87,7 @@ class Registry : public std::enable_shared_from_this<Registry> {
   bool closed() const { return closed_; }
 
   /// Has the doorbell's thread do its work at its next add().
-  void ring();
+  void request_poll();
 
   RankSample sample();
   Captions captions();
@@ -120,8 +120,8 @@ class Registry : public std::enable_shared_from_this<Registry> {
   PassSample latest_of(Name& name, double now);
   Key label(Named kind, std::string_view text, Key bar = 0);
 
-  const std::shared_ptr<Surroundings> surroundings_;
-  const std::shared_ptr<Doorbell> doorbell_;
+  const std::shared_ptr<JobContext> context_;
+  const std::shared_ptr<PollRequest> poll_request_;
 
   std::mutex mutex_;
   std::map<Key, Name> names_;

@@ -47,8 +47,8 @@ Cell* Tally::own_cell(std::uintptr_t thread) noexcept {
 
 void Tally::add_slowly(std::int64_t count, double covered) noexcept {
   const std::uintptr_t thread = this_thread();
-  const bool answers = doorbell_ && doorbell_->thread == thread;
-  const bool always = answers && doorbell_->always.load(relaxed);
+  const bool answers = poll_request_ && poll_request_->thread == thread;
+  const bool always = answers && poll_request_->always.load(relaxed);
   covered = moderated(covered);
   if (Cell* cell = own_cell(thread)) {
     bump(cell->count, static_cast<std::uint64_t>(count));
@@ -59,14 +59,15 @@ void Tally::add_slowly(std::int64_t count, double covered) noexcept {
     shared_.count.fetch_add(static_cast<std::uint64_t>(count), relaxed);
     if (covered != 0) shared_.covered.fetch_add(covered, relaxed);
   }
-  if (always || (answers && doorbell_->ringing.load() && doorbell_->ringing.exchange(false))) {
-    doorbell_->work();
+  if (always ||
+      (answers && poll_request_->pending.load() && poll_request_->pending.exchange(false))) {
+    poll_request_->work();
   }
 }
 
 void Tally::divert() noexcept {
-  if (!doorbell_) return;
-  std::uintptr_t thread = doorbell_->thread;
+  if (!poll_request_) return;
+  std::uintptr_t thread = poll_request_->thread;
   (*this)[home_of(thread)].key.compare_exchange_strong(thread, 0);
 }
 

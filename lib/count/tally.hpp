@@ -13,14 +13,14 @@
 namespace rankbar::detail {
 
 /// Gets work done on the one thread that may make MPI calls, inside its next add().
-struct Doorbell {
-  Doorbell(std::uintptr_t answering, std::function<void()> to_do)
-      : thread(answering), work(std::move(to_do)) {}
+struct PollRequest {
+  PollRequest(std::uintptr_t polling_thread, std::function<void()> to_do)
+      : thread(polling_thread), work(std::move(to_do)) {}
 
   const std::uintptr_t thread;
   const std::function<void()> work;  // must not throw
   /// Set by rankbar's thread, cleared by `thread`.
-  std::atomic<bool> ringing{false};
+  std::atomic<bool> pending{false};
   /// Has `work` called at every add(), in a process that has no thread of rankbar's. Set before the
   /// first bar is opened, and read by any thread.
   std::atomic<bool> always{false};
@@ -37,8 +37,8 @@ double moderated(double number) noexcept;
 /// One count and one covered amount, spread over the threads that add to them.
 class Tally : public Cells {
  public:
-  explicit Tally(std::shared_ptr<Doorbell> doorbell = nullptr)
-      : Cells{}, doorbell_(std::move(doorbell)) {}
+  explicit Tally(std::shared_ptr<PollRequest> poll_request = nullptr)
+      : Cells{}, poll_request_(std::move(poll_request)) {}
 
   void add_slowly(std::int64_t count, double covered) noexcept;
 
@@ -58,7 +58,7 @@ class Tally : public Cells {
   Cell shared_;
   /// A bit for each claimed cell, set by its owner, so that a reader touches no other.
   std::array<std::atomic<std::uint64_t>, std::tuple_size_v<Cells> / 64> used_{};
-  std::shared_ptr<Doorbell> doorbell_;
+  std::shared_ptr<PollRequest> poll_request_;
 };
 
 }  // namespace rankbar::detail

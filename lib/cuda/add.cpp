@@ -3,9 +3,9 @@
 #include <new>
 #include <optional>
 
+#include "api/device.hpp"
 #include "cuda/count_kernel.hpp"
 #include "cuda/shared_block.hpp"
-#include "job/device.hpp"
 #include "rankbar/cuda.hpp"
 
 namespace rankbar::detail {
@@ -42,7 +42,7 @@ class CudaQueue : public DeviceQueue {
 
  private:
   cudaStream_t stream_;
-  std::optional<Discretion> discretion_;
+  std::optional<CudaStateGuard> discretion_;
 };
 
 }  // namespace

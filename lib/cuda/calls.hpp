@@ -18,12 +18,12 @@ inline void check(cudaError_t code, const char* call) {
 
 /// Keeps the calls in its scope from the application's notice: they spoil no graph capture, on this
 /// thread or another, and leave nothing for cudaGetLastError.
-class Discretion {
+class CudaStateGuard {
  public:
-  Discretion() { cudaThreadExchangeStreamCaptureMode(&mode_); }
-  Discretion(const Discretion&) = delete;
-  Discretion& operator=(const Discretion&) = delete;
-  ~Discretion() {
+  CudaStateGuard() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+  CudaStateGuard(const CudaStateGuard&) = delete;
+  CudaStateGuard& operator=(const CudaStateGuard&) = delete;
+  ~CudaStateGuard() {
     cudaThreadExchangeStreamCaptureMode(&mode_);
     if (error_before_ == cudaSuccess) cudaGetLastError();
   }
@@ -58,7 +58,7 @@ class OnDevice {
   }
 
  private:
-  const Discretion discretion_;
+  const CudaStateGuard discretion_;
   const int before_ = current_device();
   const int device_;
 };

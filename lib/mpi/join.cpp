@@ -1,4 +1,4 @@
-#include "job/join.hpp"
+#include "join/join.hpp"
 
 #include <mutex>
 

@@ -165,7 +165,7 @@ class MpiTransport : public Transport {
         MPI_Request_free(&request);
       }
     };
-    if (rank_ != 0 && !dismissed_) tell(0);
+    if (rank_ != 0 && !peer_abandoned_) tell(0);
     for (int rank = 1; rank_ == 0 && rank < size_; ++rank) tell(rank);
     // A nonblocking collective can be neither cancelled nor freed, so its buffers stay for good.
     std::ignore = channel_.release();
@@ -187,8 +187,8 @@ class MpiTransport : public Transport {
     check(MPI_Imrecv(message.bytes.data(), length, MPI_BYTE, &handle, &message.request),
           "MPI_Imrecv");
     if (length == 0) {  // from `abandon`
-      dismissed_ = true;
-      throw Dismissed();
+      peer_abandoned_ = true;
+      throw PeerAbandoned();
     }
     return true;
   }
@@ -198,7 +198,7 @@ class MpiTransport : public Transport {
   const Callers callers_ = callers_at_this_thread_level();
   int rank_ = 0;
   int size_ = 0;
-  bool dismissed_ = false;
+  bool peer_abandoned_ = false;
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "transport/transport.hpp"
+#include "exchange/rounds/transport.hpp"
 
 namespace rankbar::detail {
 

@@ -2,7 +2,7 @@
 
 namespace rankbar::detail {
 
-static_assert(sizeof(Tray) <= shared_block_bytes);
+static_assert(sizeof(StagingBuffer) <= shared_block_bytes);
 
 Workspace::Workspace(std::size_t scratch_bytes) {
   const auto allocate = [](std::size_t bytes) {
@@ -10,7 +10,7 @@ Workspace::Workspace(std::size_t scratch_bytes) {
     check(cudaMalloc(&memory, bytes), "cudaMalloc");
     return memory;
   };
-  cargo_.reset(allocate(sizeof(Cargo)));
+  buffer_.reset(allocate(sizeof(DeviceBuffer)));
   scratch_.reset(allocate(scratch_bytes));
   // A blocking stream would wait for the default one, and hold it up.
   cudaStream_t stream = nullptr;
@@ -19,7 +19,7 @@ Workspace::Workspace(std::size_t scratch_bytes) {
   cudaEvent_t event = nullptr;
   check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "cudaEventCreateWithFlags");
   done_.reset(event);
-  check(cudaMemsetAsync(cargo_.get(), 0, sizeof(Cargo), stream), "cudaMemsetAsync");
+  check(cudaMemsetAsync(buffer_.get(), 0, sizeof(DeviceBuffer), stream), "cudaMemsetAsync");
   check(cudaEventRecord(event, stream), "cudaEventRecord");
 }
 

@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "cuda/shared_block.hpp"
-#include "nccl/tray_kernels.hpp"
+#include "nccl/staging_kernels.hpp"
 
 namespace rankbar::detail {
 
@@ -15,9 +15,9 @@ class Workspace {
  public:
   explicit Workspace(std::size_t scratch_bytes);
 
-  Tray& tray() const { return *tray_; }
-  Tray* device_tray() const { return device_tray_; }
-  Cargo* cargo() const { return static_cast<Cargo*>(cargo_.get()); }
+  StagingBuffer& staging() const { return *staging_; }
+  StagingBuffer* device_staging() const { return device_staging_; }
+  DeviceBuffer* buffer() const { return static_cast<DeviceBuffer*>(buffer_.get()); }
   /// For the handshake.
   std::byte* scratch() const { return static_cast<std::byte*>(scratch_.get()); }
   cudaStream_t stream() const { return stream_.get(); }
@@ -34,10 +34,10 @@ class Workspace {
   };
 
   std::unique_ptr<SharedBlock> block_ = std::make_unique<SharedBlock>();
-  Tray* tray_ = new (block_->bytes.data()) Tray{};
-  Tray* device_tray_ = device_address_of(tray_);
+  StagingBuffer* staging_ = new (block_->bytes.data()) StagingBuffer{};
+  StagingBuffer* device_staging_ = device_address_of(staging_);
   std::unique_ptr<void, Freeing<cudaHostUnregister>> pinning_{block_.get()};
-  std::unique_ptr<void, Freeing<cudaFree>> cargo_;
+  std::unique_ptr<void, Freeing<cudaFree>> buffer_;
   std::unique_ptr<void, Freeing<cudaFree>> scratch_;
   std::unique_ptr<CUstream_st, Freeing<cudaStreamDestroy>> stream_;
   std::unique_ptr<CUevent_st, Freeing<cudaEventDestroy>> done_;

@@ -8,7 +8,7 @@
 
 #include "output/phrases.hpp"
 #include "status/claims.hpp"
-#include "status/wording.hpp"
+#include "text/wording.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -23,14 +23,14 @@ std::string repeated(std::string_view text, int times) {
   return all;
 }
 
-Ink ink_of(const BarStatus& bar) {
-  if (bar.state == State::failed) return Ink::bad;
+TextStyle ink_of(const BarStatus& bar) {
+  if (bar.state == State::failed) return TextStyle::bad;
   if (bar.state == State::stale || ended_short(bar) || (bar.total && bar.count > *bar.total))
-    return Ink::warning;
-  return bar.state == State::running ? Ink::busy : Ink::good;
+    return TextStyle::warning;
+  return bar.state == State::running ? TextStyle::busy : TextStyle::good;
 }
 
-void add_bar(Line& line, const BarStatus& bar, int columns, Look look) {
+void add_bar(Line& line, const BarStatus& bar, int columns, TerminalFeatures look) {
   // Without colour the part still to do needs a shape of its own.
   const std::string_view full = look.unicode ? "━" : "#";
   const std::string_view empty = look.unicode ? "─" : "-";
@@ -44,9 +44,9 @@ void add_bar(Line& line, const BarStatus& bar, int columns, Look look) {
     before = way - std::abs(way - static_cast<int>(std::fmod(bar.elapsed * 5, 2 * way)));
   }
   const bool tip = look.unicode && halves % 2 == 1;
-  line.add(repeated(empty, before), Ink::faint)
+  line.add(repeated(empty, before), TextStyle::faint)
       .add(repeated(full, halves / 2) + (tip ? "╾" : ""), ink_of(bar))
-      .add(repeated(empty, columns - before - halves / 2 - (tip ? 1 : 0)), Ink::faint);
+      .add(repeated(empty, columns - before - halves / 2 - (tip ? 1 : 0)), TextStyle::faint);
 }
 
 /// The text to the right of the bar. Each piece brings its own gap.
@@ -65,7 +65,7 @@ std::string after(std::string_view gap, const std::string& text) {
 }  // namespace
 
 std::string BarRow::draw(const BarStatus& bar, const EtaText& eta, const Status& status,
-                         int columns, int title_columns, Look look) {
+                         int columns, int title_columns, TerminalFeatures look) {
   if (std::exchange(columns_, columns) != columns) bar_columns_ = widest_bar;
   Numbers numbers{after("  ", count_text(bar, Digits::brief)),
                   after(" ", printable(bar.unit)),
@@ -85,34 +85,36 @@ std::string BarRow::draw(const BarStatus& bar, const EtaText& eta, const Status&
   std::string percent = percent_of(bar);
   if (!percent.empty()) percent = fmt::format(" {:>4}", percent);
 
-  const auto spare = [&] { return columns - title_columns - width_of(percent) - numbers.width(); };
+  const auto fallback = [&] {
+    return columns - title_columns - width_of(percent) - numbers.width();
+  };
   for (std::string* extra : {&numbers.finishers, &numbers.range, &numbers.per_rank}) {
-    if (spare() <= narrowest_bar) extra->clear();
+    if (fallback() <= narrowest_bar) extra->clear();
   }
   const int full_title = title_columns;
-  const bool has_bar = spare() > narrowest_bar;
-  if (has_bar) bar_columns_ = std::min(bar_columns_, spare() - 1);
+  const bool has_bar = fallback() > narrowest_bar;
+  if (has_bar) bar_columns_ = std::min(bar_columns_, fallback() - 1);
   title_columns =
-      std::max(title_columns + std::min(0, spare()), std::min(title_columns, shortest_title));
+      std::max(title_columns + std::min(0, fallback()), std::min(title_columns, shortest_title));
   for (std::string* piece : {&numbers.rate, &numbers.unit}) {
-    if (spare() < 0) piece->clear();
+    if (fallback() < 0) piece->clear();
   }
-  title_columns = std::clamp(title_columns + spare(), 0, full_title);
-  if (spare() < 0) percent.clear();
+  title_columns = std::clamp(title_columns + fallback(), 0, full_title);
+  if (fallback() < 0) percent.clear();
 
   Line line(columns, look);
   const std::string title = shortened(title_of(bar), title_columns, look);
-  line.add(title, Ink::strong)
+  line.add(title, TextStyle::strong)
       .add(repeated(" ", title_columns - width_of(title)))
-      .add(percent, Ink::strong);
+      .add(percent, TextStyle::strong);
   if (has_bar) add_bar(line.add(" "), bar, bar_columns_, look);
   line.add(line.bytes().empty() ? numbers.count.substr(2) : numbers.count)
       .add(numbers.unit)
       .add(numbers.rate)
-      .add(numbers.time, bar.state == State::running ? Ink::strong : ink_of(bar))
-      .add(numbers.range, Ink::faint)
-      .add(numbers.coverage, Ink::warning)
-      .add(numbers.finishers + numbers.per_rank, Ink::faint);
+      .add(numbers.time, bar.state == State::running ? TextStyle::strong : ink_of(bar))
+      .add(numbers.range, TextStyle::faint)
+      .add(numbers.coverage, TextStyle::warning)
+      .add(numbers.finishers + numbers.per_rank, TextStyle::faint);
   return line.bytes();
 }
 

@@ -15,7 +15,7 @@ class BarRow {
   /// order: ranks that are done, the ETA's range, one rank's count, the bar, most of the name, the
   /// rate, the unit, the name. The count, the ETA and the ranks they cover stay to the last.
   std::string draw(const BarStatus& bar, const EtaText& eta, const Status& status, int columns,
-                   int title_columns, Look look);
+                   int title_columns, TerminalFeatures look);
 
  private:
   int columns_ = 0;

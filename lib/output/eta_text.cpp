@@ -6,7 +6,7 @@
 #include <array>
 #include <cmath>
 
-#include "status/wording.hpp"
+#include "text/wording.hpp"
 
 namespace rankbar::detail {
 namespace {

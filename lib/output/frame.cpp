@@ -6,7 +6,7 @@
 
 #include "output/hardware_text.hpp"
 #include "output/phrases.hpp"
-#include "status/wording.hpp"
+#include "text/wording.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -14,8 +14,8 @@ namespace {
 constexpr int most_ended_bars = 3;
 
 /// Breaks a sentence at spaces, into at most three indented lines.
-void add_sentence(std::vector<std::string>& lines, std::string_view text, int columns, Ink ink,
-                  Look look) {
+void add_sentence(std::vector<std::string>& lines, std::string_view text, int columns,
+                  TextStyle style, TerminalFeatures look) {
   for (int count = 1; !text.empty(); ++count) {
     std::size_t end = text.size();
     while (count < 3 && width_of(text.substr(0, end)) > columns - 2) {
@@ -23,13 +23,13 @@ void add_sentence(std::vector<std::string>& lines, std::string_view text, int co
       if (space == std::string_view::npos || space == 0) break;
       end = space;
     }
-    lines.push_back(Line(columns, look).add("  ").add(text.substr(0, end), ink).bytes());
+    lines.push_back(Line(columns, look).add("  ").add(text.substr(0, end), style).bytes());
     text.remove_prefix(std::min(end + 1, text.size()));
   }
 }
 
 /// As many whole pieces as fit.
-std::string metrics_line(const BarStatus& bar, int columns, Look look) {
+std::string metrics_line(const BarStatus& bar, int columns, TerminalFeatures look) {
   Line line(columns, look);
   for (const std::string& text : metric_texts(bar, Digits::brief)) {
     if (line.bytes().empty() || width_of(text) + 2 <= line.room()) line.add("  ").add(text);
@@ -55,18 +55,18 @@ std::vector<const BarStatus*> bars_to_show(const Status& status, int rows) {
 std::vector<std::string> Frame::draw(const Status& status, WindowSize room) {
   if (room.rows < 1 || room.columns < 1) return {};
   std::vector<std::string> notes;
-  add_sentence(notes, tasks_text(status), room.columns, Ink::plain, look_);
-  add_sentence(notes, age_text(status), room.columns, Ink::warning, look_);
+  add_sentence(notes, tasks_text(status), room.columns, TextStyle::plain, look_);
+  add_sentence(notes, age_text(status), room.columns, TextStyle::warning, look_);
   for (const Alert& alert : status.alerts) {
-    add_sentence(notes, printable(alert.text), room.columns, Ink::warning, look_);
+    add_sentence(notes, printable(alert.text), room.columns, TextStyle::warning, look_);
   }
-  add_sentence(notes, hardware_text(status), room.columns, Ink::faint, look_);
+  add_sentence(notes, hardware_text(status), room.columns, TextStyle::faint, look_);
   const auto running = std::ranges::count(status.bars, State::running, &BarStatus::state);
   int rows = std::max(1, room.rows - static_cast<int>(notes.size()));
   if (running > rows && rows > 1) {
     --rows;
     add_sentence(notes, fmt::format("{} more bars are running", running - rows), room.columns,
-                 Ink::faint, look_);
+                 TextStyle::faint, look_);
   }
 
   const std::vector<const BarStatus*> shown = bars_to_show(status, rows);

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "output/phrases.hpp"
-#include "status/hardware_words.hpp"
+#include "text/hardware_words.hpp"
 
 namespace rankbar::detail {
 namespace {

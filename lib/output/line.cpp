@@ -36,20 +36,20 @@ int width_of(std::string_view text) {
   return prefix_of(text, std::numeric_limits<int>::max()).columns;
 }
 
-std::string shortened(std::string_view text, int columns, Look look) {
+std::string shortened(std::string_view text, int columns, TerminalFeatures look) {
   if (width_of(text) <= columns) return std::string(text);
   const std::string_view mark = look.unicode ? "…" : "..";
   if (columns < width_of(mark)) return "";
   return std::string(text.substr(0, prefix_of(text, columns - width_of(mark)).bytes)).append(mark);
 }
 
-Line& Line::add(std::string_view printable_text, Ink ink) {
+Line& Line::add(std::string_view printable_text, TextStyle style) {
   constexpr std::array<std::string_view, 7> codes{"",         "\033[1m",  "\033[2m", "\033[36m",
                                                   "\033[32m", "\033[33m", "\033[31m"};
   const std::string text = shortened(printable_text, room_, look_);
   room_ = text == printable_text ? room_ - width_of(text) : 0;
-  const bool inked = look_.colour && ink != Ink::plain && !text.empty();
-  if (inked) bytes_ += codes.at(static_cast<std::size_t>(ink));
+  const bool inked = look_.colour && style != TextStyle::plain && !text.empty();
+  if (inked) bytes_ += codes.at(static_cast<std::size_t>(style));
   bytes_ += text;
   if (inked) bytes_ += "\033[m";
   return *this;

@@ -6,32 +6,32 @@
 namespace rankbar::detail {
 
 /// What a terminal can show.
-struct Look {
+struct TerminalFeatures {
   bool unicode = false;
   bool colour = false;
 };
 
-enum class Ink { plain, strong, faint, busy, good, warning, bad };
+enum class TextStyle { plain, strong, faint, busy, good, warning, bad };
 
 /// Columns that printable text takes.
 int width_of(std::string_view text);
 
 /// Printable text cut to `columns`, with a mark where something was left out.
-std::string shortened(std::string_view text, int columns, Look look);
+std::string shortened(std::string_view text, int columns, TerminalFeatures look);
 
 /// One line of a frame. Whatever is added, it never grows past its columns.
 class Line {
  public:
-  Line(int columns, Look look) : room_(columns), look_(look) {}
+  Line(int columns, TerminalFeatures look) : room_(columns), look_(look) {}
 
-  Line& add(std::string_view printable_text, Ink ink = Ink::plain);
+  Line& add(std::string_view printable_text, TextStyle style = TextStyle::plain);
   int room() const { return room_; }
   const std::string& bytes() const { return bytes_; }
 
  private:
   std::string bytes_;
   int room_;
-  Look look_;
+  TerminalFeatures look_;
 };
 
 }  // namespace rankbar::detail

@@ -8,7 +8,7 @@
 #include "output/output.hpp"
 #include "output/phrases.hpp"
 #include "status/claims.hpp"
-#include "status/wording.hpp"
+#include "text/wording.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -66,7 +66,7 @@ std::string Log::progress_of(const BarId& id, const BarStatus& bar, const EtaTex
   const bool ended =
       has_ended(bar.state) || (bar.state == State::idle && now - told.idle_since >= first_gap);
   std::string text;
-  if (ended && !is_told(id, bar) && (due || told.ends.spend(now))) {
+  if (ended && !is_told(id, bar) && (due || told.ends.take_token(now))) {
     text = end_text(bar, status);
     told.ended_pass = bar.pass;
     told.ended_ranks = bar.ranks;
@@ -74,7 +74,7 @@ std::string Log::progress_of(const BarId& id, const BarStatus& bar, const EtaTex
   } else if (bar.state == State::running && due) {
     text = joined({progress_text(bar, eta, status), tasks_text(status), age_text(status)}, ", ");
   } else if (const auto& pass = bar.previous;
-             pass && told.ended_pass < pass->pass && told.ends.spend(now)) {
+             pass && told.ended_pass < pass->pass && told.ends.take_token(now)) {
     told.ended_pass = pass->pass;
     return fmt::format(
         "{}: ended, {} {} in {}",
@@ -93,7 +93,7 @@ std::vector<std::string> Log::progress(const Status& status) {
   std::vector<std::string> lines;
   // The start of a standstill is told at once.
   const bool was_still = std::exchange(standing_still_, standstill_of(status).has_value());
-  if (standing_still_ && !was_still && standstill_lines_.spend(clock_of(status))) {
+  if (standing_still_ && !was_still && standstill_lines_.take_token(clock_of(status))) {
     for (auto& [id, told] : bars_) told.next_line = std::min(told.next_line, clock_of(status));
   }
   const std::vector<BarId> ids = ids_of(status.bars);
@@ -130,7 +130,7 @@ std::vector<std::string> Log::alerts(const Status& status) {
   });
   for (const Alert& alert : status.alerts) {
     if (!alerts_.contains(alert.id)) {
-      if (!is_last(status) && !alert_lines_.spend(clock_of(status))) continue;
+      if (!is_last(status) && !alert_lines_.take_token(clock_of(status))) continue;
       lines.push_back(printable(fmt::format("{}: {}", alert.kind, alert.text)));
     }
     alerts_[alert.id] = alert;

@@ -7,7 +7,7 @@
 
 #include "output/eta_text.hpp"
 #include "rankbar/status.hpp"
-#include "system/allowance.hpp"
+#include "system/token_bucket.hpp"
 
 namespace rankbar::detail {
 
@@ -42,7 +42,7 @@ class Log {
     int ended_ranks = 0;
     State ended_as = State::done;
     double idle_since = -1;
-    Allowance ends{20, 900};
+    TokenBucket ends{20, 900};
     std::int64_t labelled_pass = -1;
     std::string label;
   };
@@ -58,9 +58,9 @@ class Log {
   std::map<BarId, Told> bars_;
   EtaWriters etas_;
   bool standing_still_ = false;
-  Allowance standstill_lines_{5, 1800};
+  TokenBucket standstill_lines_{5, 1800};
   std::map<std::int64_t, Alert> alerts_;
-  Allowance alert_lines_{50, 300};
+  TokenBucket alert_lines_{50, 300};
 };
 
 }  // namespace rankbar::detail

@@ -7,8 +7,8 @@
 
 #include "output/hardware_text.hpp"
 #include "status/claims.hpp"
-#include "status/wording.hpp"
-#include "status/words.hpp"
+#include "text/state_names.hpp"
+#include "text/wording.hpp"
 
 namespace rankbar::detail {
 namespace {

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <map>
 
-#include "status/wording.hpp"
-#include "status/words.hpp"
+#include "text/state_names.hpp"
+#include "text/wording.hpp"
 
 namespace rankbar::detail {
 namespace {

@@ -23,7 +23,7 @@ bool locale_is_utf8() {
 
 }  // namespace
 
-Surface Surface::from_environment() {
+StderrInfo StderrInfo::from_environment() {
   const bool dumb = variable("TERM") == "dumb";
   return {std::make_shared<const File>(detail::standard_error()),
           {.unicode = locale_is_utf8(), .colour = !dumb && !variable("NO_COLOR")},
@@ -32,8 +32,8 @@ Surface Surface::from_environment() {
 }
 
 bool Screen::draw_footer(const Status& status) try {
-  if (!std::exchange(searched_, true) && display_ != Display::log && !surface_.dumb) {
-    if (auto terminal = Terminal::find(*surface_.standard_error))
+  if (!std::exchange(searched_, true) && display_ != Display::log && !stderr_info_.dumb) {
+    if (auto terminal = Terminal::find(*stderr_info_.standard_error))
       footer_.emplace(std::move(*terminal));
   }
   if (!footer_) return false;
@@ -54,20 +54,22 @@ void Screen::draw_in_place(const Status& status) {
   constexpr int columns = 79;
   const std::vector<std::string> lines = frame_.draw(status, {columns, 1});
   if (lines.empty()) return;
-  surface_.standard_error->write("\r" + std::string(columns, ' ') + "\r" + lines[0]);
+  stderr_info_.standard_error->write("\r" + std::string(columns, ' ') + "\r" + lines[0]);
   line_is_open_ = true;
 }
 
 void Screen::print(const std::vector<std::string>& lines, const Status& status) {
-  if (!lines.empty() && std::exchange(line_is_open_, false)) surface_.standard_error->write("\n");
+  if (!lines.empty() && std::exchange(line_is_open_, false))
+    stderr_info_.standard_error->write("\n");
   // One write for each line, so that no other writer's bytes land inside it.
   for (const std::string& line : lines) {
-    surface_.standard_error->write(log_line(status.time, surface_.utc_offset, status.name, line));
+    stderr_info_.standard_error->write(
+        log_line(status.time, stderr_info_.utc_offset, status.name, line));
   }
 }
 
 void Screen::show(const Status& status) {
-  if (!*surface_.standard_error) return;
+  if (!*stderr_info_.standard_error) return;
   const bool live = draw_footer(status);
   print(log_.alerts(status), status);
   if (is_last(status)) return print(log_.summary(status), status);
@@ -76,8 +78,8 @@ void Screen::show(const Status& status) {
   const bool logs = !live && !in_place;
   const std::vector<std::string> lines = logs ? log_.progress(status) : std::vector<std::string>{};
   print(lines, status);
-  surface_.cadence->next_at = status.time + (logs ? log_.time_to_next_line(status) : 0);
-  if (!logs || !lines.empty()) ++surface_.cadence->shown;
+  stderr_info_.cadence->next_at = status.time + (logs ? log_.time_to_next_line(status) : 0);
+  if (!logs || !lines.empty()) ++stderr_info_.cadence->shown;
   if (live && footer_ && footer_->wait_for_resize()) draw_footer(status);
 }
 

@@ -3,34 +3,34 @@
 #include <memory>
 #include <optional>
 
-#include "output/cadence.hpp"
 #include "output/footer.hpp"
 #include "output/frame.hpp"
 #include "output/log.hpp"
 #include "output/output.hpp"
+#include "output/refresh_schedule.hpp"
 #include "rankbar/settings.hpp"
 
 namespace rankbar::detail {
 
 /// What the environment says about standard error. Read on the application's thread.
-struct Surface {
-  static Surface from_environment();
+struct StderrInfo {
+  static StderrInfo from_environment();
 
   std::shared_ptr<const File> standard_error;
-  Look look;
+  TerminalFeatures look;
   bool dumb = false;  // understands no escape sequence
   long utc_offset = 0;
-  std::shared_ptr<Cadence> cadence = std::make_shared<Cadence>();
+  std::shared_ptr<RefreshSchedule> cadence = std::make_shared<RefreshSchedule>();
 };
 
 /// The display for people: a live bar while there is a terminal to draw on, else log lines.
 /// Alerts and the summary go to standard error either way.
 class Screen : public Output {
  public:
-  Screen(Surface surface, Display display, Log log)
-      : surface_(std::move(surface)),
+  Screen(StderrInfo stderr_info, Display display, Log log)
+      : stderr_info_(std::move(stderr_info)),
         display_(display),
-        frame_(surface_.look),
+        frame_(stderr_info_.look),
         log_(std::move(log)) {}
 
   void show(const Status& status) override;
@@ -40,7 +40,7 @@ class Screen : public Output {
   void draw_in_place(const Status& status);
   void print(const std::vector<std::string>& lines, const Status& status);
 
-  Surface surface_;
+  StderrInfo stderr_info_;
   Display display_;
   bool searched_ = false;
   std::optional<Footer> footer_;

@@ -4,7 +4,7 @@
 // with an `Op` like `Merging`.
 
 #include "record/record.hpp"
-#include "record/sheet.hpp"
+#include "record/snapshot.hpp"
 
 namespace rankbar::detail {
 
@@ -57,11 +57,11 @@ void combine_record(Record& record, const Record& other, Op& op, CombineParts co
   op.peaks(record.wanted, other.wanted);
   op.peaks(record.text, other.text);
   for_each_part([&]<class Part>() {
-    auto& lane = lane_of<Part>(record);
-    const auto& others = lane_of<Part>(other);
-    for (std::size_t i = 0; i < lane.slots.size(); ++i)
-      combine_parts(lane.slots[i], others.slots[i]);
-    op.peaks(lane.nominees, others.nominees);
+    auto& group = group_of<Part>(record);
+    const auto& others = group_of<Part>(other);
+    for (std::size_t i = 0; i < group.slots.size(); ++i)
+      combine_parts(group.slots[i], others.slots[i]);
+    op.peaks(group.slot_requests, others.slot_requests);
   });
 }
 

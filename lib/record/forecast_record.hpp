@@ -37,16 +37,16 @@ struct ForecastRecord {
 
   /// Written by `Pace::measure`, but for the `length` of a shard or lockstep pass.
   struct Reals {
-    Moments item_cost;    // its logarithm
-    Moments source_cost;  // the same. A rank that offers both means this one in what follows.
-    double noise = 0;     // variance of the cost that more data will average away
-    double wander = 0;    // variance of the cost that it will not; negative by chance
-    double tilt = 0;      // rise of the log cost so far that a rank could not tell from chance
-    double pausing = 0;   // ranks that have a `hunch` or a `risk`
-    Moments yield;        // logarithm of the items in a unit of source
+    Moments item_cost;        // its logarithm
+    Moments source_cost;      // the same. A rank that offers both means this one in what follows.
+    double noise = 0;         // variance of the cost that more data will average away
+    double run_variance = 0;  // variance of the cost that it will not; negative by chance
+    double trend = 0;         // rise of the log cost so far that a rank could not tell from chance
+    double pausing = 0;       // ranks that have a `likely_pauses` or a `risk`
+    Moments yield;            // logarithm of the items in a unit of source
     double yield_noise = 0;
-    /// In a queue, items a second. Elsewhere, `noise` and `wander` together of the item cost that
-    /// is offered beside a source cost. There is no room for both.
+    /// In a queue, items a second. Elsewhere, `noise` and `run_variance` together of the item
+    /// cost that is offered beside a source cost. There is no room for both.
     double speed_or_item_scatter = 0;
     double length = 0;  // estimated items, of the `sized` ranks
     double paced() const { return std::max(item_cost.ranks, source_cost.ranks); }
@@ -57,13 +57,13 @@ struct ForecastRecord {
   /// for `piece`, so `delay` may be negative.
   struct Own {
     Basis basis = Basis::none;
-    float left = 0;       // items, or source where that is the basis
-    float steps = 0;      // increments that the cost was measured on
-    float delay = 0;      // pauses to come, less the time spent on work that is not counted yet
-    float hunch = 0;      // pauses that are likely to come, but not sure
-    float risk = 0;       // pauses that are not likely to
-    float piece = 0;      // source in a piece
-    float in_flight = 0;  // items counted since the last piece was covered
+    float left = 0;           // items, or source where that is the basis
+    float steps = 0;          // increments that the cost was measured on
+    float delay = 0;          // pauses to come, less the time spent on work that is not counted yet
+    float likely_pauses = 0;  // pauses that are likely to come, but not sure
+    float risk = 0;           // pauses that are not likely to
+    float piece = 0;          // source in a piece
+    float in_flight = 0;      // items counted since the last piece was covered
   } own;
 
   /// Written by `project`.

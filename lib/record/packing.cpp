@@ -9,11 +9,12 @@ namespace {
 
 constexpr double half_range = 0x1p32;
 
-/// Deals a Load's words out to the fields of a Record, and has `Way` copy one into the other.
+/// Deals a PackedRecord's words out to the fields of a Record, and has `Way` copy one into the
+/// other.
 template <class Way>
-class Dealer {
+class FieldMapper {
  public:
-  explicit Dealer(Load& load) : load_(load) {}
+  explicit FieldMapper(PackedRecord& load) : packed_(load) {}
 
   template <class Block>
   void counts(Block& block, const Block& /*same*/) {
@@ -29,15 +30,15 @@ class Dealer {
   }
   template <class Block>
   void peaks(Block& block, const Block& /*same*/) {
-    deal_peaks<std::uint64_t>(block);
+    map_peaks<std::uint64_t>(block);
   }
   template <class Block>
   void float_peaks(Block& block, const Block& /*same*/) {
-    deal_peaks<std::uint32_t>(block);
+    map_peaks<std::uint32_t>(block);
   }
 
   /// Returns whether every slot's highest pass is also its lowest.
-  bool deal(Record& record, Count& ranks) {
+  bool map_fields(Record& record, Count& ranks) {
     bool same_passes = true;
     counts(ranks, ranks);
     combine_record(record, record, *this, [&]<class Part>(Part& part, const Part& same) {
@@ -54,23 +55,23 @@ class Dealer {
 
  private:
   template <class Word, class Block>
-  void deal_peaks(Block& block) {
+  void map_peaks(Block& block) {
     combine<Word>(block, block, [&](Word peak, Word /*same*/) {
-      if (peaks_ == Load::peak_words) throw std::logic_error("a Load has too few peaks");
-      return Way::word(peak, load_.peaks[peaks_++]);
+      if (peaks_ == PackedRecord::peak_words) throw std::logic_error("a Load has too few peaks");
+      return Way::word(peak, packed_.peaks[peaks_++]);
     });
   }
   double& next_sum() {
-    if (sums_ == Load::sum_words) throw std::logic_error("a Load has too few sums");
-    return load_.sums[sums_++];
+    if (sums_ == PackedRecord::sum_words) throw std::logic_error("a Load has too few sums");
+    return packed_.sums[sums_++];
   }
 
-  Load& load_;
+  PackedRecord& packed_;
   int peaks_ = 0;
   int sums_ = 0;
 };
 
-struct IntoLoad {
+struct Pack {
   static Count count(Count count, double& high, double& low) {
     high = static_cast<double>(count >> 32);
     low = static_cast<double>(count & 0xFFFF'FFFF);
@@ -83,7 +84,7 @@ struct IntoLoad {
   }
 };
 
-struct OutOfLoad {
+struct Unpack {
   static Count count(Count /*before*/, double high, double low) {
     return saturating_add(to_count(high * half_range), to_count(low));
   }
@@ -95,27 +96,27 @@ struct OutOfLoad {
 
 }  // namespace
 
-Load pack(const Record& record) {
-  Load load{};
+PackedRecord pack(const Record& record) {
+  PackedRecord load{};
   Record copy = record;
   Count ranks = 1;
-  Dealer<IntoLoad>(load).deal(copy, ranks);
+  FieldMapper<Pack>(load).map_fields(copy, ranks);
   return load;
 }
 
-Unpacked unpack(const Load& reduced) {
-  Load copy = reduced;
+Unpacked unpack(const PackedRecord& reduced) {
+  PackedRecord copy = reduced;
   Unpacked unpacked;
-  unpacked.same_passes = Dealer<OutOfLoad>(copy).deal(unpacked.record, unpacked.ranks);
+  unpacked.same_passes = FieldMapper<Unpack>(copy).map_fields(unpacked.record, unpacked.ranks);
   return unpacked;
 }
 
 void catch_up(Record& record, const Record& leader) {
   for_each_part([&]<class Part>() {
     if constexpr (HasPass<Part>) {
-      auto& slots = lane_of<Part>(record).slots;
+      auto& slots = group_of<Part>(record).slots;
       for (std::size_t i = 0; i < slots.size(); ++i) {
-        advance(slots[i], lane_of<Part>(leader).slots[i].pass);
+        advance(slots[i], group_of<Part>(leader).slots[i].pass);
       }
     }
   });

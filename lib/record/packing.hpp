@@ -1,6 +1,6 @@
 #pragma once
 
-#include "record/load.hpp"
+#include "record/packed_record.hpp"
 #include "record/record.hpp"
 
 namespace rankbar::detail {
@@ -8,7 +8,7 @@ namespace rankbar::detail {
 /// Counts travel as 32-bit halves, whose sums in a double are exact up to so many ranks.
 inline constexpr int most_packed_ranks = 1 << 21;
 
-Load pack(const Record& record);
+PackedRecord pack(const Record& record);
 
 struct Unpacked {
   /// Each slot has the highest of the ranks' passes.
@@ -19,7 +19,7 @@ struct Unpacked {
   Count ranks = 0;  // that went into it
 };
 
-Unpacked unpack(const Load& reduced);
+Unpacked unpack(const PackedRecord& reduced);
 
 /// Moves each slot up to the pass that it has in `leader`, as merging with that would.
 void catch_up(Record& record, const Record& leader);

@@ -27,7 +27,7 @@ struct JobRecord {
   /// Peaks that speak of the present.
   struct Live {
     Least<double> quiet;     // time since any rank made progress
-    Most<double> patience;   // how long that may last before it is a stall
+    Most<double> timeout;    // how long that may last before it is a stall
     Most<double> usual_gap;  // between two advances of one rank
     RankedMost stalled;      // longest quiet among the stalled ranks
     Least<double> samples;   // fewest phase samples of a `sampled` rank

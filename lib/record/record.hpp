@@ -15,11 +15,11 @@ namespace rankbar::detail {
 inline constexpr std::uint64_t record_version = 3;
 
 /// Room for some of the parts of one kind. All ranks agree beforehand which key each slot carries.
-template <class Part, std::size_t Slots, std::size_t Nominees>
-struct Lane {
+template <class Part, std::size_t Slots, std::size_t Requests>
+struct SlotGroup {
   std::array<Part, Slots> slots{};
   /// Keys that some rank has news of, asking for a slot in a later round. Peaks.
-  std::array<Key, Nominees> nominees{};
+  std::array<Key, Requests> slot_requests{};
 };
 
 /// One name. Every rank that knows it writes the same bytes, so these merge as peaks.
@@ -40,11 +40,11 @@ struct Record {
 
   Key wanted = 0;  // a name that some rank lacks, for the next round's text slot. A peak.
   TextSlot text;
-  Lane<JobRecord, 1, 1> job;
-  Lane<BarRecord, 3, 8> bars;
-  Lane<MetricRecord, 12, 8> metrics;
-  Lane<PhaseRecord, 5, 4> phases;
-  Lane<HardwareRecord, 2, 2> hardware;
+  SlotGroup<JobRecord, 1, 1> job;
+  SlotGroup<BarRecord, 3, 8> bars;
+  SlotGroup<MetricRecord, 12, 8> metrics;
+  SlotGroup<PhaseRecord, 5, 4> phases;
+  SlotGroup<HardwareRecord, 2, 2> hardware;
 };
 
 /// What travels in one round: one Record, or more to clear a backlog once all ranks have closed.
@@ -56,7 +56,7 @@ static_assert(sizeof(Record) <= limits::message_bytes);
 static_assert(std::is_trivially_copyable_v<Record>);
 
 template <class Part, class AnyRecord>
-auto& lane_of(AnyRecord& record) {
+auto& group_of(AnyRecord& record) {
   if constexpr (std::is_same_v<Part, JobRecord>) return record.job;
   if constexpr (std::is_same_v<Part, BarRecord>) return record.bars;
   if constexpr (std::is_same_v<Part, MetricRecord>) return record.metrics;

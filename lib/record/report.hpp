@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "record/sheet.hpp"
+#include "record/snapshot.hpp"
 
 namespace rankbar::detail {
 

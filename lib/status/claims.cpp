@@ -47,7 +47,7 @@ void drop_rates(std::vector<BarStatus>& bars) {
   }
 }
 
-void lose_track(std::vector<BarStatus>& bars) {
+void mark_stale(std::vector<BarStatus>& bars) {
   drop_etas(bars);
   drop_rates(bars);
   for (BarStatus& bar : bars) {

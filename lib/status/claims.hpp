@@ -28,7 +28,7 @@ void drop_etas(std::vector<BarStatus>& bars);
 /// Of the running bars and their counters.
 void drop_rates(std::vector<BarStatus>& bars);
 /// For when nothing more will be heard: a running bar keeps its count, and loses its rate and ETA.
-void lose_track(std::vector<BarStatus>& bars);
+void mark_stale(std::vector<BarStatus>& bars);
 
 /// Takes back a Status's being stale, for a job that is known to be alive. It has no rate or ETA.
 void keep_running(Status& status);

@@ -1,8 +1,8 @@
 #include <nlohmann/json.hpp>
 
 #include "rankbar/status.hpp"
-#include "status/words.hpp"
 #include "system/thread_state.hpp"
+#include "text/state_names.hpp"
 
 namespace rankbar {
 namespace {

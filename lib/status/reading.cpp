@@ -8,7 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "status/claims.hpp"
-#include "status/words.hpp"
+#include "text/state_names.hpp"
 
 namespace rankbar::detail {
 namespace {

@@ -43,7 +43,7 @@ Allocation::Allocation(std::optional<double> limit_from_now, const Launch& launc
 std::optional<TimeLimit> Allocation::limit(double elapsed) {
   if (limit_from_start_) return TimeLimit{elapsed, std::max(0.0, *limit_from_start_ - elapsed)};
   const bool resumed = elapsed - std::exchange(last_call_, elapsed) > suspension_gap &&
-                       !slurm_id_.empty() && extra_queries_.spend(elapsed);
+                       !slurm_id_.empty() && extra_queries_.take_token(elapsed);
   if (!slurm_id_.empty() && (elapsed >= next_query_ || resumed)) {
     next_query_ = elapsed + between_queries;
     if (resumed) times_->in_doubt = true;

@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "system/allowance.hpp"
 #include "system/child.hpp"
 #include "system/launch.hpp"
+#include "system/token_bucket.hpp"
 #include "system/worker.hpp"
 
 namespace rankbar::detail {
@@ -34,7 +34,7 @@ class Allocation {
   std::string slurm_id_;
   Strings environment_;
   double last_call_ = 0;
-  Allowance extra_queries_{5, 60};
+  TokenBucket extra_queries_{5, 60};
   double next_query_ = 0;
   Worker worker_;
 };

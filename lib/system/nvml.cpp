@@ -23,7 +23,8 @@ struct Library {
   Result (*memory)(Device, Memory*) = nullptr;
 };
 
-constinit std::atomic<int> visitors{0};      // threads inside NVML; they write, the exit hook reads
+constinit std::atomic<int> threads_inside{
+    0};                                      // threads inside NVML; they write, the exit hook reads
 constinit std::atomic<bool> exiting{false};  // set by the exit hook, read by those threads
 constinit std::atomic<pid_t> loaded_by{0};   // set by the thread that loads NVML, read by all
 
@@ -32,7 +33,7 @@ void leave_before_exit() {
   exiting = true;
   if (loaded_by != getpid()) return;
   Wakeup nap;
-  for (const Stopwatch waited{}; visitors > 0 && waited.seconds() < 0.3;) nap.sleep(0.001);
+  for (const Stopwatch waited{}; threads_inside > 0 && waited.seconds() < 0.3;) nap.sleep(0.001);
 }
 
 /// It is never unloaded or shut down, since the application may be using it too.
@@ -62,9 +63,9 @@ auto with_library(Use use) -> decltype(use(Library{})) {
   // A forked child has its parent's NVML, in whatever state the fork caught it.
   if (const pid_t owner = loaded_by; owner != 0 && owner != getpid()) return {};
   struct Visit {
-    Visit() { ++visitors; }
+    Visit() { ++threads_inside; }
     Visit(const Visit&) = delete;
-    ~Visit() { --visitors; }
+    ~Visit() { --threads_inside; }
   } const visit;
   if (exiting) return {};
   static const std::optional<Library> library = load();

@@ -34,11 +34,11 @@ long utc_offset() {
   return localtime_r(&now, &local) != nullptr ? local.tm_gmtoff : 0;
 }
 
-Birthplace::Birthplace() : forks_(forks.load()) {
+ForkDetector::ForkDetector() : forks_(forks.load()) {
   [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++forks; });
 }
 
-bool Birthplace::in_forked_child() const noexcept {
+bool ForkDetector::in_forked_child() const noexcept {
   return forks.load(std::memory_order_relaxed) != forks_;
 }
 

@@ -20,9 +20,9 @@ std::string host_name();
 long utc_offset();
 
 /// Remembers which process made it.
-class Birthplace {
+class ForkDetector {
  public:
-  Birthplace();
+  ForkDetector();
   /// Costs a load, not a system call.
   bool in_forked_child() const noexcept;
 

@@ -56,8 +56,8 @@ std::vector<Address> look_up(const std::string& host, int port, const Strings& e
 
 }  // namespace
 
-Socket::Socket(const std::string& host, int port, double patience, const Strings& environment)
-    : patience_ms_(static_cast<int>(1000 * patience)) {
+Socket::Socket(const std::string& host, int port, double timeout, const Strings& environment)
+    : patience_ms_(static_cast<int>(1000 * timeout)) {
   const std::vector<Address> addresses = look_up(host, port, environment);
   for (const Address& address : addresses) {
     try {

@@ -49,10 +49,11 @@ bool Terminal::in_foreground() const { return detail::in_foreground(owner_); }
 bool Terminal::try_lock() const { return flock(file_.descriptor(), LOCK_EX | LOCK_NB) == 0; }
 void Terminal::unlock() const { flock(file_.descriptor(), LOCK_UN); }
 
-File Terminal::guard(const std::string& farewell) const {
+File Terminal::guard(const std::string& last_output) const {
   Pipe pipe;
-  start_detached({"/bin/sh", "-c", R"(read -r line || printf %s "$1")", "rankbar-guard", farewell},
-                 {}, pipe.out, file_);
+  start_detached(
+      {"/bin/sh", "-c", R"(read -r line || printf %s "$1")", "rankbar-guard", last_output}, {},
+      pipe.out, file_);
   return std::move(pipe.in);
 }
 

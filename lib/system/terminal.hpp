@@ -32,9 +32,9 @@ class Terminal {
   void unlock() const;
   void write(std::string_view bytes) const { file_.write(bytes); }
 
-  /// Has `farewell` written to the terminal if this process ends, however that happens, before the
-  /// returned pipe is written to. Throws std::system_error.
-  [[nodiscard]] File guard(const std::string& farewell) const;
+  /// Has `last_output` written to the terminal if this process ends, however that happens, before
+  /// the returned pipe is written to. Throws std::system_error.
+  [[nodiscard]] File guard(const std::string& last_output) const;
 
  private:
   Terminal(File file, pid_t owner, const std::string& path);

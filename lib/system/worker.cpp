@@ -49,7 +49,7 @@ struct Worker::Queue {
   }
 
   const Stopwatch clock{};
-  const Birthplace birthplace;
+  const ForkDetector fork_detector;
   std::recursive_mutex mutex;  // a task that its caller runs may post another
   std::deque<Task> tasks;
   Runs runs = Runs::on_a_thread;
@@ -65,7 +65,7 @@ struct Worker::Queue {
 Worker::Worker(Runs runs) : queue_(std::make_shared<Queue>()) { queue_->runs = runs; }
 
 Worker::~Worker() {
-  if (queue_->birthplace.in_forked_child()) return;
+  if (queue_->fork_detector.in_forked_child()) return;
   {
     const std::lock_guard lock(queue_->mutex);
     queue_->abandoned = true;
@@ -98,10 +98,10 @@ bool Worker::push(std::function<void()> task, bool replaceable) noexcept try {
   return false;  // with no memory there is no safe way left to say anything
 }
 
-void Worker::drain(double patience) noexcept {
+void Worker::drain(double timeout) noexcept {
   Queue& queue = *queue_;
   while (!queue.idle) {
-    const double left = queue.busy_since + patience - queue.clock.seconds();
+    const double left = queue.busy_since + timeout - queue.clock.seconds();
     if (left <= 0) return;
     queue.drained.sleep(left);
   }

@@ -24,8 +24,8 @@ class Worker {
   /// As `post`, but takes the place of an earlier such task that has not begun.
   void post_latest(std::function<void()> task) noexcept;
 
-  /// Waits until all tasks are done, or until one has taken `patience` seconds.
-  void drain(double patience) noexcept;
+  /// Waits until all tasks are done, or until one has taken `timeout` seconds.
+  void drain(double timeout) noexcept;
 
  private:
   struct Queue;

@@ -88,10 +88,10 @@ TEST(Counting, AGaugeIsUnsetUntilSetEvenToNan) {
 
 TEST(Counting, ARingIsAnsweredOnceAndOnlyOnItsOwnThread) {
   int answered = 0;
-  LoneRank rank(std::make_shared<Doorbell>(this_thread(), [&] { ++answered; }));
+  LoneRank rank(std::make_shared<PollRequest>(this_thread(), [&] { ++answered; }));
   const Bar bar = rank.bar("a");
   bar.add();
-  rank.registry()->ring();
+  rank.registry()->request_poll();
   std::thread([&] { bar.add(); }).join();
   EXPECT_EQ(answered, 0);
   bar.add();
@@ -161,7 +161,7 @@ TEST(Limits, RefuseClearlyAndLeaveWhatFitsWorking) {
   EXPECT_EQ(rank.pass().added, 9);
 }
 
-TEST(Track, CountsFinishedBodiesAndTakesARangesSizeAsTheTotal) {
+TEST(CostMeter, CountsFinishedBodiesAndTakesARangesSizeAsTheTotal) {
   LoneRank rank;
   const Bar bar = rank.bar("a");
   std::vector<int> items{1, 2, 3};
@@ -174,7 +174,7 @@ TEST(Track, CountsFinishedBodiesAndTakesARangesSizeAsTheTotal) {
   EXPECT_EQ(rank.pass().total, 3);
 }
 
-TEST(Track, KeepsATemporaryBarAndRangeAliveAndNeedsNoSize) {
+TEST(CostMeter, KeepsATemporaryBarAndRangeAliveAndNeedsNoSize) {
   LoneRank rank;
   int sum = 0;
   for (const int item : rank.bar("a").track(std::forward_list{1, 2, 3})) sum += item;
@@ -184,7 +184,7 @@ TEST(Track, KeepsATemporaryBarAndRangeAliveAndNeedsNoSize) {
   EXPECT_TRUE(pass.ended_at && !pass.total);
 }
 
-TEST(Track, MarksFetchAgainstLoopBodyAndPhasesNest) {
+TEST(CostMeter, MarksFetchAgainstLoopBodyAndPhasesNest) {
   struct Stream {
     std::vector<std::uint32_t>* seen;
     int at = 0;

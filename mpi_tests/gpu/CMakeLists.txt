@@ -45,7 +45,7 @@ endfunction()
 
 # All that a program needs to call rankbar::cuda and rankbar::nccl with no GPU, but the core.
 add_library(gpu_doubles OBJECT doubles/cuda_double.cpp doubles/nccl_double.cpp)
-rankbar_add_host_kernels(gpu_doubles lib/cuda/count_kernel.cu lib/nccl/tray_kernels.cu)
+rankbar_add_host_kernels(gpu_doubles lib/cuda/count_kernel.cu lib/nccl/staging_kernels.cu)
 target_include_directories(gpu_doubles INTERFACE ..)
 target_link_libraries(gpu_doubles PUBLIC rankbar_gpu_headers Threads::Threads)
 set_target_properties(gpu_cases gpu_doubles PROPERTIES UNITY_BUILD ON)

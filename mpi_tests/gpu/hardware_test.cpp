@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "gpu/doubles/nvml_double.hpp"
-#include "job/hardware_sampler.hpp"
+#include "measure/hardware_sampler.hpp"
 #include "rankbar/rankbar.hpp"
 #include "support/eventually.hpp"
 #include "system/clock.hpp"

@@ -13,13 +13,13 @@
 
 namespace {
 
-struct Noticeboard {
+struct SharedState {
   ncclUniqueId id;
   std::atomic<bool> posted;
 };
 
 // NOLINTBEGIN(concurrency-mt-unsafe): a rank has no other thread yet
-int run_rank(World world, Noticeboard& board, const std::function<int(World&)>& body) {
+int run_rank(World world, SharedState& board, const std::function<int(World&)>& body) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   int gpus = 0;
   if (const cudaError_t code = cudaGetDeviceCount(&gpus); code != cudaSuccess || gpus == 0) {
@@ -71,8 +71,8 @@ double World::sum(double own) const {
 }
 
 int run_ranks(int size, const std::function<int(World&)>& body) {
-  auto* const board = static_cast<Noticeboard*>(mmap(
-      nullptr, sizeof(Noticeboard), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+  auto* const board = static_cast<SharedState*>(mmap(
+      nullptr, sizeof(SharedState), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
   for (int rank = 0; rank < size; ++rank) {
     if (fork() == 0) return run_rank({.rank = rank, .size = size}, *board, body);
   }

@@ -1,4 +1,4 @@
-"""Alerts in real jobs. Their rules are tested on a virtual clock in estimate/alerts_test.cpp."""
+"""Alerts in real jobs. Their rules are tested on a virtual clock in alerts/alerts_test.cpp."""
 
 import os
 

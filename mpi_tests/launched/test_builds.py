@@ -85,7 +85,7 @@ def test_with_no_mpi_there_are_the_core_and_the_command(folder, start, built):
 
     pipe = f"seq 7 | {built.no_mpi}/bin/rankbar pipe --name lines"
     assert start(["sh", "-c", pipe]).finish()["bars"][0]["count"] == 7
-    line = f"cc {ROOT}/mpi_tests/bindings/c_api_test.c -o app $(pkg-config --cflags --libs rankbar)"
+    line = f"cc {ROOT}/mpi_tests/api/c_api_test.c -o app $(pkg-config --cflags --libs rankbar)"
     assert start([build_with_wrapper(folder, built.no_mpi, line, str)]).wait() == 0
 
     found = f"-DCMAKE_PREFIX_PATH={built.no_mpi}"

@@ -1,4 +1,4 @@
-"""The C API under mpirun. bindings/c_api_test.c has what one process can check."""
+"""The C API under mpirun. api/c_api_test.c has what one process can check."""
 
 import math
 

@@ -63,4 +63,4 @@ def test_the_constants_are_those_of_the_c_header():
 
     in_c = constants("include/rankbar/rankbar.h")
     assert in_c["rankbar_unknown"] == "-1"
-    assert constants("lib/bindings/rankbar.f90") == in_c
+    assert constants("lib/api/bindings/rankbar.f90") == in_c

@@ -36,7 +36,8 @@ Status tokenizing(const std::string& name = "tokenize") {
   return status;
 }
 
-std::string first_line(const Status& status, int columns, Look look = {.unicode = true}) {
+std::string first_line(const Status& status, int columns,
+                       TerminalFeatures look = {.unicode = true}) {
   return Frame(look).draw(status, {columns, 10}).at(0);
 }
 
@@ -61,7 +62,7 @@ RC_GTEST_PROP(Frame, IsNeverLargerThanTheTerminalAndHoldsNoControlByte,
     for (int i = below(12); i > 0; --i) made += pieces.at(random() % pieces.size());
     return made;
   };
-  const Look look{below(2) == 0, below(2) == 0};
+  const TerminalFeatures look{below(2) == 0, below(2) == 0};
   Frame frame(look);
   for (int frames = 0; frames < 5; ++frames) {
     Status status;

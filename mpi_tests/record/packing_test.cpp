@@ -12,11 +12,12 @@ namespace {
 
 /// As a channel that has only "max" and "sum" would.
 Unpacked reduce_packed(const std::vector<Record>& records) {
-  Load all{};
+  PackedRecord all{};
   for (const Record& record : records) {
-    const Load load = pack(record);
-    for (int i = 0; i < Load::peak_words; ++i) all.peaks[i] = std::max(all.peaks[i], load.peaks[i]);
-    for (int i = 0; i < Load::sum_words; ++i) all.sums[i] += load.sums[i];
+    const PackedRecord load = pack(record);
+    for (int i = 0; i < PackedRecord::peak_words; ++i)
+      all.peaks[i] = std::max(all.peaks[i], load.peaks[i]);
+    for (int i = 0; i < PackedRecord::sum_words; ++i) all.sums[i] += load.sums[i];
   }
   return unpack(all);
 }
@@ -44,7 +45,7 @@ RC_GTEST_PROP(Packing, GivesTheMergeOnceTheRanksHaveCaughtUpWithEachOther, (std:
 TEST(Packing, KeepsCountsExactOnTheMostRanks) {
   Record record;
   record.counts = {.closed = 0x3FF'FFFF'FFFF, .pending = 0x400'0000'0000};
-  Load load = pack(record);
+  PackedRecord load = pack(record);
   for (double& sum : load.sums) sum *= most_packed_ranks;
   EXPECT_EQ(unpack(load).record.counts.closed, 0x3FF'FFFF'FFFF * most_packed_ranks);
   EXPECT_EQ(unpack(load).record.counts.pending, max_count);

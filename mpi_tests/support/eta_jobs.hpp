@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "estimate/numbers.hpp"
+#include "record/numbers.hpp"
 #include "support/noisy_items.hpp"
 #include "support/virtual_job.hpp"
 

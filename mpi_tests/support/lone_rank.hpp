@@ -5,13 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "job/access.hpp"
+#include "api/access.hpp"
 
 namespace rankbar::detail {
 
 /// A real registry on a virtual clock, with its warnings kept for a test to read.
 class LoneRank {
-  struct Bench : Surroundings {
+  struct Bench : JobContext {
     double now() const override { return time; }
     void warn(std::string_view topic, const std::string& text) override {
       if (topics.emplace(topic).second) warnings.push_back(text);
@@ -25,8 +25,8 @@ class LoneRank {
   };
 
  public:
-  explicit LoneRank(std::shared_ptr<Doorbell> doorbell = nullptr)
-      : registry_(std::make_shared<Registry>(bench_, std::move(doorbell))) {}
+  explicit LoneRank(std::shared_ptr<PollRequest> poll_request = nullptr)
+      : registry_(std::make_shared<Registry>(bench_, std::move(poll_request))) {}
   LoneRank(const LoneRank&) = delete;
   LoneRank& operator=(const LoneRank&) = delete;
   ~LoneRank() { registry_->close(); }

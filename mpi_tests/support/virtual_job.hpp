@@ -3,8 +3,8 @@
 #include <functional>
 #include <vector>
 
-#include "estimate/rank_meter.hpp"
-#include "estimate/summary.hpp"
+#include "measure/rank_meter.hpp"
+#include "status/summary.hpp"
 
 namespace rankbar::detail {
 
@@ -52,20 +52,20 @@ class VirtualJob {
 
   double time() const { return time_; }
   int ranks() const { return static_cast<int>(meters_.size()); }
-  const Sheet& merged() const { return merged_; }
+  const Snapshot& merged() const { return merged_; }
   const Labels& labels() const { return labels_; }
   std::vector<BarStatus> bars() const { return summarize(merged_, labels_, ranks()); }
   BarStatus first_bar() const { return bars().at(0); }
 
  private:
   void round() {
-    Sheet next;
+    Snapshot next;
     for (int rank = 0; rank < ranks(); ++rank) {
       RankSample sample{.time = time_};
       script_(rank, sample);
       RankMeter& meter = meters_[static_cast<std::size_t>(rank)];
       meter.observe(sample);
-      const Sheet& own = meter.write(merged_);
+      const Snapshot& own = meter.write(merged_);
       for_each_part([&]<class Part>() {
         for (const auto& [key, entry] : own.of<Part>()) {
           merge(next.of<Part>()[key].value, entry.value);
@@ -77,7 +77,7 @@ class VirtualJob {
 
   Script script_;
   std::vector<RankMeter> meters_;
-  Sheet merged_;
+  Snapshot merged_;
   Labels labels_{{key_of(Named::bar, "work"), {Named::bar, 0, "work"}},
                  {key_of(Named::unit, "it"), {Named::unit, 0, "it"}}};
   double time_ = 0;

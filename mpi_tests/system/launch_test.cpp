@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "job/courier.hpp"
+#include "exchange/store/async_store_client.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -54,9 +54,9 @@ TEST(Launch, VariablesThatNameNoRankAreNamedAndIgnored) {
 }
 
 TEST(Letters, GrowRarerWithTheJobsSizeAndAge) {
-  for (const int ranks : {2, 100, 10000}) EXPECT_LE(ranks / letter_period(ranks, 0.2, 0), 50);
-  EXPECT_LT(letter_period(2, 0.2, 0), 1);
-  EXPECT_GE(letter_period(2, 0.2, 3600), 5);
+  for (const int ranks : {2, 100, 10000}) EXPECT_LE(ranks / snapshot_period(ranks, 0.2, 0), 50);
+  EXPECT_LT(snapshot_period(2, 0.2, 0), 1);
+  EXPECT_GE(snapshot_period(2, 0.2, 3600), 5);
 }
 
 }  // namespace

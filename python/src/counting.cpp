@@ -1,5 +1,5 @@
+#include "api/access.hpp"
 #include "bindings.hpp"
-#include "job/access.hpp"
 
 namespace rankbar::python {
 namespace {

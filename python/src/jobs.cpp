@@ -2,10 +2,10 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 
+#include "api/access.hpp"
 #include "bindings.hpp"
-#include "job/access.hpp"
-#include "job/engine.hpp"
-#include "job/from_environment.hpp"
+#include "join/from_environment.hpp"
+#include "runtime/engine.hpp"
 
 namespace rankbar::python {
 namespace {
@@ -127,13 +127,13 @@ void bind_jobs(nb::module_& module) {
       .def("warn",
            [](const Job& job, const std::string& topic, const nb::str& text) {
              if (Engine* engine = engine_of(job))
-               engine->registry().surroundings().warn(topic, text_of(text));
+               engine->registry().context().warn(topic, text_of(text));
            })
       .def("cadence",
            [](const Job& job) -> std::pair<std::int64_t, double> {
              const Engine* engine = engine_of(job);
              if (engine == nullptr) return {};
-             const detail::Cadence& cadence = *engine->console().surface().cadence;
+             const detail::RefreshSchedule& cadence = *engine->console().stderr_info().cadence;
              return {cadence.shown, cadence.next_at};
            })
       .def_prop_ro("rank", [](const Job& job) {
@@ -143,12 +143,12 @@ void bind_jobs(nb::module_& module) {
 
   module.def(
       "join_environment",
-      [](const Settings& settings, double patience, const nb::str& program,
+      [](const Settings& settings, double timeout, const nb::str& program,
          std::optional<detail::Group> group, std::optional<detail::StoreAddress> store,
          bool only_to_close) {
         return detail::join_environment(
             settings,
-            {patience, true, text_of(program), std::move(group), std::move(store), only_to_close});
+            {timeout, true, text_of(program), std::move(group), std::move(store), only_to_close});
       },
       "settings"_a, "patience"_a, "program"_a, "group"_a.none(), "store"_a.none(),
       "only_to_close"_a);

@@ -3,10 +3,10 @@
 #include <array>
 #include <optional>
 
+#include "api/access.hpp"
 #include "bindings.hpp"
-#include "job/access.hpp"
-#include "job/engine.hpp"
 #include "mark.hpp"
+#include "runtime/engine.hpp"
 
 namespace rankbar::python {
 namespace {

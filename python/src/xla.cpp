@@ -4,8 +4,8 @@
 #include <map>
 #include <mutex>
 
+#include "api/access.hpp"
 #include "bindings.hpp"
-#include "job/access.hpp"
 #include "xla_abi.hpp"
 
 namespace rankbar::python {

@@ -31,11 +31,11 @@ struct Offer {
   std::array<std::byte, 1 << 19> bytes;
 };
 
-struct Seat {
+struct RankSlot {
   std::atomic<long> collectives;
   std::array<Offer, 2> offers;  // no rank is more than one collective ahead of another
 };
-using Table = std::array<Seat, 8>;
+using Table = std::array<RankSlot, 8>;
 
 struct Member {
   Member(std::string file, int own_rank, int ranks)
@@ -54,7 +54,7 @@ struct Member {
   /// Every rank's bytes, or nothing if this rank aborts first.
   std::vector<const std::byte*> meet(std::size_t kind, const void* own, std::size_t bytes) {
     const std::span seats(table->data(), static_cast<std::size_t>(size));
-    Seat& seat = seats[static_cast<std::size_t>(rank)];
+    RankSlot& seat = seats[static_cast<std::size_t>(rank)];
     const long number = seat.collectives + 1;
     const auto side = static_cast<std::size_t>(number % 2);
     if (bytes > sizeof(Offer::bytes)) std::abort();
@@ -67,7 +67,7 @@ struct Member {
       seat.collectives = number;
     }
     std::vector<const std::byte*> all;
-    for (const Seat& other : seats) {
+    for (const RankSlot& other : seats) {
       for (int tries = 0; other.collectives < number; ++tries) {
         if (aborted) return {};
         std::this_thread::sleep_for(std::chrono::microseconds(std::min(1000, 10 + tries)));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "job/device.hpp"
+#include "api/device.hpp"
 #include "rankbar/cuda.hpp"
 
 /// All that the package's CUDA library exports. It is loaded only when asked for, and is handed the

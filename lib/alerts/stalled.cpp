@@ -1,0 +1,142 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "alerts/finding.hpp"
+#include "record/pass_totals.hpp"
+#include "text/wording.hpp"
+
+namespace rankbar::detail {
+namespace {
+
+struct PhaseGroup {
+  Key phase;
+  const PhaseRecord* record;
+
+  Count size() const { return record->counts.inside; }
+  /// The application's collectives may be anywhere in these.
+  bool unmarked() const { return phase == no_phase_key || phase == body_key; }
+};
+
+/// The phases that running ranks are in, the fullest first; none unless they account for all.
+std::vector<PhaseGroup> phase_groups_of(const Evidence& evidence) {
+  std::vector<PhaseGroup> groups;
+  Count inside = 0;
+  for (const auto& [key, entry] : evidence.merged.of<PhaseRecord>()) {
+    if (entry.value.counts.inside == 0 || !evidence.labels.contains(key)) continue;
+    groups.push_back({key, &entry.value});
+    inside += groups.back().size();
+  }
+  if (inside != job_in(evidence.merged).counts.running) return {};
+  std::ranges::stable_sort(groups, std::greater{}, &PhaseGroup::size);
+  return groups;
+}
+
+std::string where(const PhaseGroup& group, const Evidence& evidence) {
+  return group.phase == no_phase_key ? "outside any phase" : "in " + evidence.name_of(group.phase);
+}
+
+std::vector<int> ranks_in(const PhaseGroup& group) {
+  constexpr Count most_named = 64;
+  const auto first = static_cast<int>(*group.record->live.inside.first);
+  const auto last = static_cast<int>(*group.record->live.inside.last);
+  if (last - first + 1 != group.size()) return {first, last};
+  std::vector<int> ranks(static_cast<std::size_t>(std::min(group.size(), most_named)));
+  std::iota(ranks.begin(), ranks.end(), first);
+  return ranks;
+}
+
+/// Whether ranks in `other` may well be waiting for those in `suspect`, and not the reverse.
+bool waits_for(const PhaseGroup& other, const PhaseGroup& suspect, const Evidence& evidence) {
+  if (evidence.is_waiting_phase(suspect.phase) || other.phase == fetch_key) return false;
+  if (suspect.unmarked() && suspect.size() > other.size()) return false;
+  if (evidence.is_waiting_phase(other.phase) || suspect.phase == fetch_key) return true;
+  if (suspect.unmarked() || suspect.size() >= other.size()) return false;
+  // In a step, the wait comes after the work.
+  return other.unmarked() || *suspect.record->live.order < *other.record->live.order;
+}
+
+bool blame_phase(Finding& finding, const std::vector<PhaseGroup>& groups,
+                 const Evidence& evidence) {
+  // A rank with no running bar is in no cohort, and may be the one that all are waiting for.
+  const JobRecord::Counts& job = job_in(evidence.merged).counts;
+  if (groups.size() < 2 || job.running + job.closed < evidence.ranks) return false;
+  for (const PhaseGroup& suspect : groups) {
+    const auto waiting = [&](const PhaseGroup& other) {
+      return &other == &suspect || waits_for(other, suspect, evidence);
+    };
+    if (!std::ranges::all_of(groups, waiting)) continue;
+    finding.ranks = ranks_in(suspect);
+    finding.text += fmt::format(
+        ": {} {} stuck {}, and the others wait",
+        evidence.locations.name(finding.ranks, static_cast<std::size_t>(suspect.size())),
+        suspect.size() == 1 ? "is" : "are", where(suspect, evidence));
+    return true;
+  }
+  return false;
+}
+
+/// Several laggards prove nothing: the root of a reduction waits at the same step as the culprit.
+bool blame_laggard(Finding& finding, const Evidence& evidence) {
+  for (const auto& [key, entry] : evidence.merged.of<BarRecord>()) {
+    const PassRecord& pass = entry.value.latest;
+    if (work_of(pass) != Work::lockstep || pass.running() < evidence.ranks) continue;
+    const Laggards& behind = pass.live.laggards;
+    if (*pass.live.count == *pass.peaks.count || behind.first() != behind.last()) continue;
+    if (pass.live.at_total.get() == *pass.live.count) continue;
+    finding.ranks = {behind.first()};
+    finding.text += fmt::format(": {} is stuck at step {} of {}, behind all others",
+                                evidence.locations.name(finding.ranks, 1), *pass.live.count,
+                                evidence.name_of(key));
+    return true;
+  }
+  return false;
+}
+
+std::string cannot_tell(const std::vector<PhaseGroup>& groups, const Evidence& evidence) {
+  std::string text = ", and rankbar cannot tell which rank holds it up";
+  if (groups.empty()) return text + "; mark phases with job.phase() to find out";
+  for (std::size_t i = 0; i < std::min<std::size_t>(groups.size(), 3); ++i) {
+    text +=
+        fmt::format("{}{} {}", i == 0 ? ": " : ", ", groups[i].size(), where(groups[i], evidence));
+  }
+  return text;
+}
+
+Finding own_stall(const JobRecord& job, const Evidence& evidence) {
+  Finding finding{.kind = "stalled", .ranks = {job.live.stalled.rank()}, .text = ""};
+  finding.text = fmt::format(
+      "{} {} made no progress for {}",
+      evidence.locations.name(finding.ranks, static_cast<std::size_t>(job.counts.stalled)),
+      job.counts.stalled == 1 ? "has" : "have", duration_text(job.live.stalled.value()));
+  return finding;
+}
+
+}  // namespace
+
+std::optional<Finding> find_stall(const Evidence& evidence) {
+  const JobRecord& job = job_in(evidence.merged);
+  // When most ranks stand still they are more likely waiting for the rest.
+  const bool few = job.counts.stalled > 0 && job.counts.stalled <= std::max(1, evidence.ranks / 2);
+  // Ranks that are tied together run out of patience one by one, but none of them is advancing.
+  const bool alone =
+      job.counts.stalled == job.counts.busy || *job.live.quiet < job.live.stalled.value() / 2;
+  if (few && alone) return own_stall(job, evidence);
+  if (!at_standstill(job)) return std::nullopt;
+
+  Finding finding{
+      .kind = "stalled", .ranks = {}, .text = "no progress for " + duration_text(*job.live.quiet)};
+  if (evidence.ranks == 1) {
+    finding.ranks = {0};
+    finding.text += " on " + evidence.locations.name(finding.ranks, 1);
+    return finding;
+  }
+  const std::vector<PhaseGroup> groups = phase_groups_of(evidence);
+  if (!blame_phase(finding, groups, evidence) && !blame_laggard(finding, evidence)) {
+    finding.text += cannot_tell(groups, evidence);
+  }
+  return finding;
+}
+
+}  // namespace rankbar::detail

@@ -1,0 +1,69 @@
+#pragma once
+
+#include "count/pass.hpp"
+#include "count/phases.hpp"
+#include "count/registry.hpp"
+#include "rankbar/job.hpp"
+#include "system/thread_state.hpp"
+
+namespace rankbar::detail {
+
+/// Makes the public handles and looks into them, which users cannot.
+struct Access {
+  static Job job(std::shared_ptr<Engine> engine) {
+    Job job;
+    job.engine_ = std::move(engine);
+    return job;
+  }
+
+  /// Null for a Job that does nothing.
+  static const std::shared_ptr<Engine>& engine(const Job& job) { return job.engine_; }
+  static const std::shared_ptr<Pass>& pass(const Bar& bar) { return bar.pass_; }
+
+  static Bar bar(std::shared_ptr<Pass> pass) {
+    Bar bar;
+    if (pass) bar.cells_ = &pass->tally;
+    bar.pass_ = std::move(pass);
+    return bar;
+  }
+
+  static Counter counter(Metric metric) {
+    Counter counter;
+    counter.cells_ = std::move(metric.tally);
+    return counter;
+  }
+
+  static Gauge gauge(Metric metric) {
+    Gauge gauge;
+    gauge.value_ = std::move(metric.value);
+    return gauge;
+  }
+
+  static Phase phase(std::uint32_t index) {
+    Phase phase;
+    phase.cell_ = phases::claim();
+    if (phase.cell_ != nullptr) phase.outer_ = phase.cell_->load(std::memory_order_relaxed);
+    phase.change_to(index);
+    return phase;
+  }
+};
+
+/// Runs a public call's body. In a forked child it does nothing, and a fault is only a warning.
+/// This form is for the frequent calls that use no floating point and make no system call.
+template <class Body>
+auto harmless_unguarded(Registry& registry, Body body) noexcept -> decltype(body()) {
+  try {
+    if (!registry.context().in_forked_child()) return body();
+  } catch (const std::exception& error) {
+    registry.context().warn("fault", error.what());
+  }
+  return decltype(body())();
+}
+
+template <class Body>
+auto harmless(Registry& registry, Body body) noexcept -> decltype(body()) {
+  const ThreadStateGuard guard;
+  return harmless_unguarded(registry, body);
+}
+
+}  // namespace rankbar::detail

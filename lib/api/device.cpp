@@ -1,0 +1,66 @@
+#include "api/device.hpp"
+
+#include <fmt/format.h>
+
+#include "api/access.hpp"
+
+namespace rankbar::detail {
+namespace {
+
+/// CUDA is never called with the registry's mutex held.
+DeviceWords& words_for(const Pass& pass, DeviceQueue& queue) {
+  Registry& registry = *pass.registry;
+  const int device = queue.device();
+  DeviceWords* words = nullptr;
+  registry.with_device_tally(pass, [&](DeviceTally& tally, bool /*running*/) {
+    if (const auto found = tally.words.find(device); found != tally.words.end())
+      words = found->second;
+  });
+  if (words != nullptr) return *words;
+  registry.name_gpu(queue.bus_id());
+  words = queue.new_words();
+  registry.with_device_tally(pass, [&](DeviceTally& tally, bool /*running*/) {
+    words = tally.words.try_emplace(device, words).first->second;
+  });
+  return *words;
+}
+
+void enqueue_count(const Bar& bar, const Pass& pass, std::uint64_t n, DeviceQueue& queue) {
+  Registry& registry = *pass.registry;
+  bool capturing = false;
+  bool booked = false;
+  try {
+    capturing = queue.capturing();
+    DeviceWords& words = words_for(pass, queue);
+    registry.with_device_tally(pass, [&](DeviceTally& tally, bool running) {
+      booked = running && (n > 0 || !capturing);
+      if (booked && capturing) tally.captured = true;
+      if (booked && !capturing) tally.queued += n;
+    });
+    if (booked) queue.enqueue_add(capturing ? words.replayed : words.direct, n);
+    if (!capturing) bar.add(0);  // like any other counting call, it gives a polled round its turn
+  } catch (const std::runtime_error& error) {
+    registry.context().warn(
+        "cuda", fmt::format("cuda::add: {}; {}", error.what(),
+                            capturing ? "launches of this graph are not counted"
+                                      : "counting on the host instead, ahead of the GPU"));
+    if (capturing) return;
+    if (!booked) return bar.add(n);
+    registry.with_device_tally(pass,
+                               [&](DeviceTally& tally, bool /*running*/) { tally.excused += n; });
+  }
+}
+
+}  // namespace
+
+void add_on_device(const Bar& bar, std::int64_t n, DeviceQueue& queue) noexcept {
+  const Pass* const pass = Access::pass(bar).get();
+  if (pass == nullptr) return;
+  harmless(*pass->registry, [&] {
+    if (n >= 0) return enqueue_count(bar, *pass, static_cast<std::uint64_t>(n), queue);
+    pass->registry->context().warn(
+        "cuda count", fmt::format("cuda::add of {} is ignored; it counts 0 or more", n));
+  });
+}
+
+}  // namespace rankbar::detail

@@ -1,0 +1,148 @@
+#include "cli/status.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "alerts/time_limit.hpp"
+#include "cli/target.hpp"
+#include "exchange/store/folders.hpp"
+#include "output/output.hpp"
+#include "output/phrases.hpp"
+#include "record/freshness.hpp"
+#include "status/claims.hpp"
+#include "status/overview.hpp"
+#include "system/slurm.hpp"
+#include "text/wording.hpp"
+
+namespace rankbar::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace detail;
+
+constexpr double status_read_timeout = 5;
+
+/// rankbar sees only the steps that use it, and nothing of a job that is suspended. Such a job is
+/// made to read as running.
+std::string allocation_text(Status& status) {
+  if (!is_last(status) || status.allocation.empty()) return "";
+  const auto job = ask_slurm(status.allocation, copy_of_environment(), 3);
+  if (!job || !job->is_alive() || job->state == "COMPLETING") return "";
+  if (job->is_suspended() && status.state == State::stale &&
+      status.age > freshness_timeout(status.period)) {
+    keep_running(status);
+  }
+  return fmt::format("the allocation {} {}", printable(status.allocation),
+                     job->is_suspended() ? "is suspended" : "lives on, so more steps may follow");
+}
+
+/// The answer to "will you finish in time?"
+std::string verdict_of(const Status& status) {
+  if (!status.time_left) return "";
+  const std::string left = fmt::format("time limit in {}", duration_text(*status.time_left));
+  const BarStatus* bar = last_to_end(status.bars);
+  if (stall_of(status) != nullptr) return left;
+  if (bar == nullptr) return left + "; with no ETA there is no telling whether that is enough";
+  if (bar->eta_high.value_or(*bar->eta) <= *status.time_left)
+    return left + ": enough for what is running";
+  return left +
+         (bar->eta_low.value_or(*bar->eta) > *status.time_left ? ": not enough" : ": a close call");
+}
+
+void print_report(Status status) {
+  const std::string allocation = allocation_text(status);
+  const auto print = [](const std::string& line) {
+    if (!line.empty()) fmt::print("{}\n", line);
+  };
+  print(joined({printable(status.job),
+                joined({job_text(status), standstill_text(status), age_text(status)}, ", ")},
+               ": "));
+  print(tasks_text(status));
+  const std::vector<EtaText> etas = EtaWriters().write(status.bars);
+  for (std::size_t i = 0; i < etas.size(); ++i) {
+    const BarStatus& bar = status.bars[i];
+    print(bar.state == State::running ? progress_text(bar, etas[i], status)
+                                      : end_text(bar, status));
+  }
+  print(allocation);
+  print(verdict_of(status));
+  for (const Alert& alert : status.alerts) print(printable(alert.kind + ": " + alert.text));
+}
+
+std::string summary_of(const Status& status) {
+  const BarStatus* bar = last_to_end(status.bars);
+  const auto running = std::ranges::find(status.bars, State::running, &BarStatus::state);
+  if (bar == nullptr && running != status.bars.end()) bar = &*running;
+  if (bar == nullptr && !status.bars.empty()) bar = &status.bars.back();
+  if (bar == nullptr) return "";
+  const std::string eta = EtaWriter().write(*bar).figure;
+  std::string trouble = standstill_text(status);
+  if (const Alert* stall = stall_of(status); stall != nullptr && trouble.empty())
+    trouble = printable(stall->text);
+  return joined({joined({title_of(*bar), ended_short(*bar) ? "ended at" : "", percent_of(*bar),
+                         count_text(*bar, Digits::brief), printable(bar->unit),
+                         eta.empty() ? "" : "ETA " + eta},
+                        " "),
+                 trouble},
+                ", ");
+}
+
+}  // namespace
+
+int status(const std::string& target, bool as_json) {
+  Target job(target);
+  auto status = job.read(status_read_timeout);
+  if (!status || is_last(*status))
+    status = job.read(status_read_timeout);  // one read may miss a file
+  if (!status) job.throw_not_found();
+  if (as_json) {
+    fmt::print("{}\n", to_json(*status));
+  } else {
+    print_report(*status);
+  }
+  return 0;
+}
+
+int list_jobs(bool as_json) {
+  constexpr std::size_t most = 20;
+  const fs::path root = shared_directory();
+  std::vector<std::pair<double, fs::path>> jobs;
+  for (const fs::path& job : entries_of(root)) {
+    if (job.extension() != job_suffix) continue;
+    double newest = 0;
+    for (const fs::path& run : entries_of(job)) newest = std::max(newest, modified_at(run));
+    jobs.emplace_back(newest, job);
+  }
+  std::ranges::sort(jobs, std::greater{});
+  jobs.resize(std::min(jobs.size(), most));
+  if (jobs.empty())
+    fmt::print(stderr, "rankbar: no job has reported in {}\n", in_quotes(root.native()));
+
+  const double now = time_in(root);
+  constexpr std::string_view row = "{:<20} {:<8} {:>8}  {}\n";
+  if (!as_json && !jobs.empty()) fmt::print(row, "JOB", "STATE", "UPDATED", "PROGRESS");
+  Problems problems;
+  for (const auto& [updated, job] : jobs) {
+    std::vector<Run> runs;
+    try {
+      runs = read_runs(job, now, problems);
+    } catch (const TransientError& error) {
+      problems.insert(error.what());
+    }
+    if (runs.empty()) continue;
+    Status status = overview_of(std::move(runs));
+    if (status.job.empty()) status.job = job.stem();
+    if (as_json) {
+      fmt::print("{}\n", to_json(status));
+    } else {
+      fmt::print(row, printable(status.job), state_text(status), duration_text(now - updated),
+                 summary_of(status));
+    }
+  }
+  Problems told;
+  tell(problems, told);
+  return 0;
+}
+
+}  // namespace rankbar::cli

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <set>
+#include <vector>
+
+#include "exchange/rounds/slot_scheduler.hpp"
+#include "record/record.hpp"
+#include "record/report.hpp"
+#include "record/snapshot.hpp"
+
+namespace rankbar::detail {
+
+/// One rank's side of the rounds, without the I/O: what goes into each Record, and what the merged
+/// Records add up to. `fill` and `absorb` alternate.
+class Rounds {
+ public:
+  /// A backlog of thousands of names would take as many rounds of one Record to close.
+  static constexpr std::size_t most_pages_at_close = 256;
+
+  Rounds(int ranks, std::size_t most_pages) : ranks_(ranks), most_pages_(most_pages) {}
+
+  /// `needs_more` holds the job open for another round, while reports are on their way.
+  Pages fill(const Snapshot& own, const Labels& labels, bool needs_more);
+  /// A newer Record for the round that was filled last, from a rank that has not closed. Either may
+  /// be the one that travels.
+  Pages refill(const Snapshot& own, const Labels& labels);
+  /// Empty, but each slot of the next round has the pass that the job is known to have reached.
+  Record known_passes() const;
+  /// `time` is when the ranks sampled what the Record holds.
+  void absorb(const Pages& merged, Labels& labels, double time);
+
+  const Snapshot& merged() const { return merged_; }
+  std::uint64_t started() const { return started_; }
+
+  // These five are the same on every rank.
+  bool all_closed() const { return closed_rounds_ > 0; }
+  /// Any round may now be the last, which no report may outlive. Rank 0 knows by now that all have
+  /// closed, and so expects none.
+  bool may_be_last() const { return closed_rounds_ > 1; }
+  /// All have closed and nothing is left to tell, so all leave on this round.
+  bool over() const { return over_; }
+  /// Names or news are waiting for a slot.
+  bool has_backlog() const;
+  /// Rounds it takes to carry everything that is running.
+  std::size_t turns() const;
+
+  /// This rank's shares of a key in the rounds that may be rank 0's latest for it.
+  template <class Part>
+  std::vector<Share<Part>> shares(Key key) const {
+    const auto& all = groups_.of<Part>().shares;
+    const auto found = all.find(key);
+    return found == all.end() ? std::vector<Share<Part>>{} : found->second;
+  }
+
+  /// Whether rank 0 is sure to have an entry of this rank's from a round.
+  template <class Part>
+  bool delivered(Key key, const Entry<Part>& entry) const {
+    const auto& all = groups_.of<Part>().shares;
+    const auto found = all.find(key);
+    if (found == all.end()) return entry.stamp == 0;
+    return std::ranges::any_of(found->second, [&](const Share<Part>& share) {
+      return share.stamp == entry.stamp && share.round < completed_;
+    });
+  }
+
+ private:
+  template <class Part>
+  struct GroupState {
+    static constexpr std::size_t slots = std::tuple_size_v<
+        decltype(std::declval<decltype(group_of<Part>(std::declval<Record&>()))>().slots)>;
+    SlotScheduler scheduler{most_keys<Part>};
+    std::map<Key, std::vector<Share<Part>>> shares;  // oldest first
+  };
+
+  template <class Part>
+  bool fill_group(Pages& pages, const Snapshot& own, bool remember);
+  Pages compose(const Snapshot& own, const Labels& labels, bool needs_more, bool remember);
+  template <class Part>
+  void absorb_group(const Pages& pages, const Labels& labels, double time);
+
+  int ranks_;
+  std::size_t most_pages_;
+  std::size_t pages_ = 1;  // of the next round
+  std::uint64_t started_ = 0;
+  std::uint64_t completed_ = 0;
+  PerPart<GroupState> groups_;
+  Snapshot merged_;
+  std::set<Key> nameless_;
+  std::vector<Key> wanted_;  // for each page's text slot; zero for none
+  bool closed_ = false;
+  std::set<Key> unclosed_bars_;  // idle bars that have yet to hear that this rank has closed
+  std::uint64_t closed_rounds_ = 0;
+  bool over_ = false;
+};
+
+}  // namespace rankbar::detail

@@ -1,0 +1,80 @@
+#include "exchange/store/backed_store.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+#include <system_error>
+
+namespace rankbar::detail {
+
+template <class Call>
+bool BackedStore::try_store(Call call) {
+  constexpr double rest = 2;
+  if (shut_down_ || clock_.seconds() < retry_at_) return false;
+  try {
+    call();
+    return true;
+  } catch (const std::system_error& error) {
+    // Whatever takes the port after a store that has gone is another job's.
+    shut_down_ = error.code() == std::errc::connection_reset ||
+                 error.code() == std::errc::connection_refused ||
+                 error.code() == std::errc::host_unreachable;
+    retry_at_ = clock_.seconds() + rest;
+    trouble_ = fmt::format("torch's store at {}:{} does not answer ({})", store_.address().host,
+                           store_.address().port, error.code().message());
+    return false;
+  }
+}
+
+SnapshotStore& BackedStore::fallback() {
+  if (!fallback_ || fallback_run_ != store_.run_name()) {
+    fallback_run_ = store_.run_name();
+    fallback_ = make_fallback_(fallback_run_);
+  }
+  if (!fallback_)
+    throw std::runtime_error(trouble_ + ", and there is no directory; set RANKBAR_DIR");
+  return *fallback_;
+}
+
+void BackedStore::put(const RankSnapshot& snapshot) {
+  if (!try_store([&] { store_.put(snapshot); })) return fallback().put(snapshot);
+  if (!store_.address().served_by_a_rank || !is_last(snapshot)) return;
+  try {
+    fallback().put(snapshot);  // the store may go before rank 0 has read it
+  } catch (const std::runtime_error&) {
+    // It is in the store, which is likely to be enough.
+  }
+}
+
+/// A rank may have lost the store though this one has not.
+bool BackedStore::misses_a_rank(const StoreContents& from_store) {
+  const double now = clock_.seconds();
+  if (from_store.afresh) awaited_by_.clear();
+  for (const StoredSnapshot& stored : from_store.snapshots) {
+    const RankSnapshot& snapshot = stored.snapshot;
+    awaited_by_[snapshot.report.rank] = now + 1 + 1.5 * snapshot.period;
+    if (is_last(snapshot)) awaited_by_.erase(snapshot.report.rank);
+  }
+  return std::ranges::any_of(awaited_by_, [&](const auto& rank) { return now > rank.second; });
+}
+
+StoreContents BackedStore::collect() {
+  StoreContents post;
+  const bool answered = try_store([&] { post = store_.collect(); });
+  if (!misses_a_rank(post) && trouble_.empty()) return post;
+  if (!trouble_.empty() && (!shut_down_ || !store_.address().served_by_a_rank)) {
+    post.problems.push_back(trouble_ + ", so the ranks report through the directory meanwhile");
+  }
+  try {
+    StoreContents more = fallback().collect();
+    std::ranges::move(more.snapshots, std::back_inserter(post.snapshots));
+    std::ranges::move(more.problems, std::back_inserter(post.problems));
+    post.incomplete = more.incomplete;
+  } catch (const std::runtime_error&) {
+    if (!answered) throw;
+  }
+  return post;
+}
+
+}  // namespace rankbar::detail

@@ -1,0 +1,75 @@
+#pragma once
+
+// The shared directory is laid out as ROOT/JOB.rankbar/RUN/{status.json,0.letter,1.letter,...}. A
+// run is one Job of one launch.
+
+#include <filesystem>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "system/process.hpp"
+
+namespace rankbar::detail {
+
+inline constexpr std::string_view job_suffix = ".rankbar";
+inline constexpr std::string_view status_name = "status.json";
+inline constexpr std::string_view snapshot_suffix = ".letter";
+/// Letters that mean something only beside a polled MPI job's rounds.
+inline constexpr std::string_view fallback_suffix = ".supplement";
+
+inline bool is_name_in_a_run(std::string_view name) {
+  return name == status_name || name.ends_with(snapshot_suffix) || name.ends_with(fallback_suffix);
+}
+
+/// `configured`, or else $XDG_STATE_HOME/rankbar. Nothing if not even HOME is set.
+std::optional<std::filesystem::path> root_folder(const std::optional<std::string>& configured,
+                                                 const Variables& variables);
+std::filesystem::path job_folder(const std::filesystem::path& root, std::string_view job);
+
+/// Any text as one harmless part of a path. Different texts give different names.
+std::string file_name_for(std::string_view text);
+/// A name that no other run has.
+std::string fresh_run_name();
+
+/// The present by the clock that stamps the folder's files, which need not be this host's.
+double time_in(const std::filesystem::path& folder);
+
+/// Removes the jobs that have been quiet for a week. It looks at most once a day.
+void clear_old_jobs(const std::filesystem::path& root);
+
+/// One run's folder, made when it is first needed. Any thread may ask.
+class RunFolder {
+ public:
+  /// How ranks that cannot talk come to the same folder.
+  enum class Meeting {
+    agreed,     // the name is this run's alone
+    in_order,   // it is this launch's alone: each rank's nth Job meets the others' nth
+    latest_run  // earlier launches had it too: join the next recent run that lacks this rank
+  };
+
+  /// Seconds after its last write for which a run may still gain a rank.
+  static constexpr double open_for = 120;
+
+  RunFolder(std::filesystem::path stem, Meeting meeting = Meeting::agreed, int rank = 0)
+      : stem_(std::move(stem)), meeting_(meeting), rank_(rank) {}
+
+  /// Throws std::runtime_error, and tries again at the next call.
+  std::filesystem::path path();
+  /// This rank's letter in the run before, if there was one.
+  std::filesystem::path earlier_snapshot();
+  std::filesystem::path root() const { return stem_.parent_path().parent_path(); }
+
+ private:
+  std::filesystem::path meet();
+
+  const std::filesystem::path stem_;
+  const Meeting meeting_;
+  const int rank_;
+  std::mutex mutex_;
+  std::filesystem::path path_;
+  std::filesystem::path earlier_snapshot_;
+};
+
+}  // namespace rankbar::detail

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "record/rank_snapshot.hpp"
+
+namespace rankbar::detail {
+
+struct StoredSnapshot {
+  RankSnapshot snapshot;
+  /// Seconds since its rank last tried to write. Unknown if that was since the last `collect`.
+  std::optional<double> age;
+  /// If that attempt failed, as on a full disk: how long before it this letter was written.
+  std::optional<double> outdated_by = std::nullopt;
+};
+
+struct StoreContents {
+  std::vector<StoredSnapshot> snapshots;
+  std::vector<std::string> problems;  // a sentence for each thing that was passed over
+  bool afresh = false;                // the letters of earlier calls were another run's
+  bool incomplete = false;            // a letter could not be read this time
+};
+
+/// A place where each rank overwrites its own letter, and anyone can read them all. Calls may block
+/// for good, so they get a thread of their own. They throw std::runtime_error.
+class SnapshotStore {
+ public:
+  virtual ~SnapshotStore() = default;
+  virtual void put(const RankSnapshot& snapshot) = 0;
+  /// The letters that have changed since the last call.
+  virtual StoreContents collect() = 0;
+  /// Takes this rank's letter away, if the mailbox was only for the length of the run.
+  virtual void clean_up(int /*rank*/) {}
+};
+
+}  // namespace rankbar::detail

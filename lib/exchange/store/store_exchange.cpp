@@ -1,0 +1,109 @@
+#include "exchange/store/store_exchange.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "exchange/rounds/reporter.hpp"
+
+namespace rankbar::detail {
+namespace {
+
+constexpr double last_write_timeout = 5;
+constexpr double read_timeout = 30;
+constexpr double start_up_allowance = 10;  // for ranks that have yet to write at all
+constexpr double exit_allowance = 2;       // for those that write only as they exit
+constexpr double ranks_merged_per_second = 2000;
+
+}  // namespace
+
+/// Until this rank's next letter, rank 0 would show a new pass as one that covers only some ranks.
+bool StoreExchange::snapshot_due(double now) {
+  const bool due = client_->snapshot_due(now) ||
+                   (pass_changed_ && client_->may_send(now) && early_snapshots_.take_token(now));
+  if (due) pass_changed_ = false;
+  return due;
+}
+
+Report StoreExchange::own_report() {
+  const Snapshot& own = local_.own(view_.merged);
+  return full_report(rank_, own, local_.labels, nullptr);
+}
+
+const SnapshotAggregator::View& StoreExchange::view(double now) {
+  if (now >= view_expires_) {
+    aggregator_.put({{ranks_, getpid(), host_, interval_, own_report()}, now, {now, interval_}});
+    view_ = aggregator_.view(now, listening_);
+    view_expires_ = rank_ == 0 && ranks_ > 1 ? now + ranks_ / ranks_merged_per_second : 0;
+  }
+  return view_;
+}
+
+void StoreExchange::set_closing(Closing closing) {
+  if (closing_ != Closing::hurried) closing_ = closing;
+  waiting_since_.reset();
+}
+
+/// Whether rank 0, which has closed, goes on waiting for the others.
+Exchange::Stage StoreExchange::stage_of_peers(double now) {
+  if (rank_ != 0 || closing_ == Closing::hurried || client_->cannot_read()) return Stage::over;
+  if (now - listening_.until > read_timeout + 2 * client_->read_period()) return Stage::over;
+  const SnapshotAggregator::View& seen = view(now);
+  const JobRecord& job = job_in(seen.merged);
+  // In a large job the ranks' letters are minutes apart, and so is news of their progress.
+  const double period = snapshot_period(ranks_, interval_, 0);
+  const std::optional<double>& timeout = waiting_.timeout;
+  const double expected_by =
+      std::max(start_up_allowance + 2 * period, *closed_at_ + (timeout ? exit_allowance : 0));
+  if (waiting_.for_unheard && seen.unheard > 0 && listening_.until < expected_by)
+    return Stage::running;
+  if (seen.alive == 0) return Stage::over;
+  const bool all_deferred = seen.alive == seen.deferred;
+  if (all_deferred && closing_ == Closing::in_background) return Stage::deferred;
+
+  if (!waiting_since_ || std::exchange(closed_ranks_, job.counts.closed) != job.counts.closed)
+    waiting_since_ = now;
+  const double quiet = std::min(job.live.quiet.get().value_or(now), now - *waiting_since_);
+  if (timeout && quiet > std::max(*timeout, 3 * *job.live.usual_gap) + period) return Stage::over;
+  return all_deferred ? Stage::deferred : Stage::running;
+}
+
+double StoreExchange::step(double now, bool /*pass_ended*/) {
+  const bool closing = local_.closed() && !closed_at_;
+  if (closing) closed_at_ = now;
+  const std::lock_guard lock(local_.mutex);
+  if (closing) view_expires_ = 0;
+  if (!client_) {
+    if (closed_at_) stage_ = Stage::over;
+    return now + 3600;
+  }
+  if (closing || (!closed_at_ && snapshot_due(now))) {
+    Report report = own_report();
+    // A rank that has failed is on its way out, and the launcher is waiting to hear of that.
+    if (report.news.of<JobRecord>()[job_key].now.value.counts.failed > 0)
+      closing_ = Closing::hurried;
+    client_->send(std::move(report), now);
+  }
+  if (rank_ == 0) {
+    AsyncStoreClient::Received collected = client_->collect(now);
+    if (collected.afresh) aggregator_.clear();
+    for (ReceivedSnapshot& received : collected.snapshots) {
+      if (received.snapshot.report.rank != 0) aggregator_.put(std::move(received));
+    }
+    listening_ = client_->listening();
+  }
+  if (!closed_at_)
+    return rank_ == 0 ? now + std::min(client_->read_period() / 2, 0.5)
+                      : std::min(client_->next_snapshot(), now + interval_);
+  const bool sent = client_->all_sent() || now - *closed_at_ > last_write_timeout;
+  stage_ = sent ? stage_of_peers(now) : Stage::running;
+  if (stage_ == Stage::over) view_expires_ = 0;
+  return now + std::clamp((now - *closed_at_) / 4, 0.001, 0.05);
+}
+
+void StoreExchange::look(double now, const Viewer& viewer) {
+  const SnapshotAggregator::View& seen = view(now);
+  viewer(seen.merged, seen.coverage);
+}
+
+}  // namespace rankbar::detail

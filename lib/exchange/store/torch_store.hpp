@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "exchange/store/snapshot_store.hpp"
+#include "exchange/store/tcp_store_client.hpp"
+
+namespace rankbar::detail {
+
+/// Where a job's store is, and who asks.
+struct StoreAddress {
+  std::string host;
+  int port = 0;
+  /// It is served by a rank, not by the launcher, and may be gone before the job ends.
+  bool served_by_a_rank = false;
+  /// The same for all that a worker runs, and different after a restart.
+  std::string worker;
+  /// Restarts that this host has counted. Other hosts may have counted fewer.
+  std::int64_t restarts = 0;
+};
+
+/// A mailbox in torch's TCPStore, with a key for each rank. Keys survive an elastic restart, so
+/// they are kept in generations: a rank that finds its place taken by another worker ends that
+/// generation, and all move on. Within one, each rank's nth Job meets the others' nth. Calls throw
+/// std::system_error, and the next one connects again.
+class TorchStore : public SnapshotStore {
+ public:
+  TorchStore(StoreAddress address, const std::string& program, const std::string& job_name,
+             int rank, int ranks);
+
+  void put(const RankSnapshot& snapshot) override;
+  StoreContents collect() override;
+
+  const StoreAddress& address() const { return address_; }
+  /// A name that the ranks of this run share, and no others. Empty until the store has answered.
+  const std::string& run_name() const { return run_name_; }
+
+ private:
+  template <class Call>
+  auto connected(Call call);
+  bool generation_is_over();
+  void meet();
+  void read(int first, int count, StoreContents& post);
+  std::string generation_key(std::string_view name) const;
+
+  const StoreAddress address_;
+  const Strings environment_ = copy_of_environment();
+  const std::string program_key_;
+  const std::string job_key_;
+  const int rank_;
+  const int ranks_;
+  std::optional<TcpStoreClient> client_;
+  std::int64_t generation_ = 0;
+  std::string claim_;  // this Job's own mark
+  std::string run_key_;
+  std::string run_name_;
+  std::uint64_t serial_ = 0;  // tells a new letter from an old one that says the same
+
+  std::string collected_run_;
+  std::vector<std::uint64_t> seen_;  // serials, of the ranks whose keys are known to exist
+};
+
+}  // namespace rankbar::detail

@@ -1,0 +1,157 @@
+#include "exchange/stream/stream_exchange.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "exchange/stream/staging_access.hpp"
+#include "record/packing.hpp"
+#include "system/worker.hpp"
+#include "text/wording.hpp"
+
+namespace rankbar::detail {
+
+void give_up_on(const std::shared_ptr<StreamTransport>& transport) noexcept {
+  try {
+    Worker worker;
+    if (worker.post([transport] { transport->abandon(); })) return worker.drain(5);
+  } catch (const std::bad_alloc&) {
+    // It must be done, or the application's stream stays held up.
+  }
+  transport->abandon();
+}
+
+StreamExchange::StreamExchange(std::shared_ptr<StreamTransport> transport, LocalState& local,
+                               const Config& config, std::shared_ptr<Console> console)
+    : transport_(std::move(transport)),
+      console_(std::move(console)),
+      interval_(config.interval),
+      timeout_(peer_timeout(config)),
+      driver_(*transport_, console_, interval_),
+      local_(local),
+      rounds_(transport_->size(), 1) {}
+
+/// An exchange that a peer never joins would hold up the application's stream for good.
+void StreamExchange::check_health(double now) {
+  driver_.rethrow();
+  transport_->check_health();
+  StagingBuffer& staging = transport_->staging();
+  const StagingBuffer::Word ended = read_word(staging.ended);
+  const StagingBuffer::Word begun = read_word(staging.begun);
+  // Time in which the job was suspended does not count.
+  const double passed = std::min(now - std::exchange(checked_at_, now), 1.0);
+  const bool same = std::exchange(waiting_exchange_, begun) == begun;
+  waited_ = same && begun > ended ? waited_ + passed : 0;
+  if (waited_ < timeout_) return;
+  if (transport_->rank() != 0) throw PeerAbandoned();
+  throw std::runtime_error(fmt::format(
+      "an exchange has waited {} for a rank that has failed or does not call nccl::step",
+      duration_text(timeout_)));
+}
+
+bool StreamExchange::collect(double now) {
+  const std::optional<PackedRecord> load = read_result(transport_->staging(), turn_);
+  if (!load) return false;
+  const Unpacked merged = unpack(*load);
+  if (merged.ranks != transport_->size()) {
+    throw std::runtime_error(fmt::format(
+        "an exchange reached {} of {} ranks, as it does if nccl::step is called inside a group",
+        merged.ranks, transport_->size()));
+  }
+  repeating_ = !merged.same_passes;
+  if (repeating_) {
+    catch_up(own_, merged.record);
+    return true;
+  }
+  const std::lock_guard lock(local_.mutex);
+  round_gap_ = std::max(now - round_time_, 0.9 * round_gap_);
+  round_time_ = sampled_at_;
+  rounds_.absorb({merged.record}, local_.labels, round_time_);
+  return true;
+}
+
+void StreamExchange::advise(double now, const Snapshot& own) {
+  if (transport_->rank() != 0 || closing_ || driver_.has_stepped()) return;
+  const bool counting = std::ranges::any_of(own.of<BarRecord>(), [](const auto& bar) {
+    return is_running(bar.second.value) &&
+           bar.second.value.latest.counts.count > bar.second.value.latest.counts.initial;
+  });
+  if (!counting_since_ && counting) counting_since_ = now;
+  if (counting_since_ && now - *counting_since_ > 50 * interval_) {
+    console_->warn("steps",
+                   "no progress can be shown yet, since over NCCL it travels only in "
+                   "nccl::step; call that on every rank at every step");
+  }
+}
+
+/// A turn that is still out is brought up to date, as the next exchange may be a long way off.
+void StreamExchange::offer(double now, bool new_turn) {
+  offered_at_ = now;
+  {
+    const std::lock_guard lock(local_.mutex);
+    const Snapshot& own = local_.own(rounds_.merged());
+    own_job_ = job_in(own);
+    advise(now, own);
+    if (!new_turn && (repeating_ || own_job_.counts.closed > 0)) return;
+    if (!repeating_) {
+      own_ = (new_turn ? rounds_.fill(own, local_.labels, false)
+                       : rounds_.refill(own, local_.labels))[0];
+      catch_up(own_, rounds_.known_passes());
+      sampled_at_ = now;
+    }
+  }
+  if (new_turn) ++turn_;
+  stage_input(transport_->staging(), turn_, pack(own_));
+}
+
+/// One exchange at a time, and only once the application's are through: the round on which all
+/// leave is then the last that any rank has enqueued.
+double StreamExchange::close_step(double now) {
+  if (!closing_since_) closing_since_ = now;
+  if (transport_->idle()) {
+    const bool new_turn = collect(now) || turn_ == 0;
+    if (rounds_.over()) return now;
+    if (new_turn) offer(now, true);
+    transport_->enqueue(transport_->own_stream(), {});
+    closing_since_ = now;
+  }
+  return now + std::clamp((now - *closing_since_) / 4, 0.0001, 0.02);
+}
+
+double StreamExchange::step(double now, bool /*pass_ended*/) {
+  check_health(now);
+  if (closing_) return close_step(now);
+  if (!local_.closed()) {
+    const bool new_turn = collect(now) || turn_ == 0;
+    if (new_turn || now >= offered_at_ + interval_) offer(now, new_turn);
+  }
+  return now + std::min(interval_ / 2, 0.1);
+}
+
+void StreamExchange::set_closing(Closing closing) {
+  if (closing != Closing::awaited) return;
+  driver_.stop();
+  closing_ = true;
+}
+
+void StreamExchange::end(bool after_fault) noexcept {
+  driver_.give_up();
+  if (!after_fault) return transport_->release();
+  give_up_on(transport_);
+}
+
+void StreamExchange::look(double now, const Viewer& viewer) {
+  if (rounds_.over()) return viewer(rounds_.merged(), {});
+  Coverage coverage{.age = now - oldest_news(rounds_.merged(), round_time_)};
+  coverage.complete = now - round_time_ < 2 + 2 * std::max(interval_, round_gap_);
+  // When the steps stop, so do the rounds, and this rank has only itself to go by.
+  if (own_job_.counts.running > 0 && now - round_time_ > *own_job_.live.quiet / 2) {
+    if (at_standstill(own_job_)) coverage.complete = false;
+    if (!coverage.complete) coverage.heard = own_job_;
+    coverage.why_unheard = "over NCCL the ranks are heard only while they step";
+  }
+  viewer(rounds_.merged(), coverage);
+}
+
+}  // namespace rankbar::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <chrono>
+#include <stdexcept>
+#include <string>
+#include <thread>
+
+#include "exchange/rounds/transport.hpp"
+#include "exchange/stream/staging_buffer.hpp"
+#include "system/clock.hpp"
+
+namespace rankbar::detail {
+
+/// A GPU's stream, which the core only passes on.
+using Stream = void*;
+
+/// A side channel whose exchanges run on a GPU, in the application's own order of work. Any call
+/// may throw. Only the first three may be made on rankbar's thread.
+class StreamTransport : public Collectives {
+ public:
+  /// Valid as long as the StreamTransport.
+  virtual StagingBuffer& staging() = 0;
+  virtual std::string bus_id() const = 0;
+  /// Throws if the channel has failed in the background.
+  virtual void check_health() = 0;
+
+  virtual bool capturing(Stream stream) = 0;
+  /// Does not wait. Exchanges run in the order that they were enqueued in, whatever their streams.
+  virtual void enqueue(Stream stream, PeriodProposal proposal) = 0;
+  virtual Stream own_stream() = 0;
+  /// Whether every exchange has run.
+  virtual bool idle() = 0;
+
+  /// Collective; frees the channel once it is idle. The other way to end is `abandon`, which also
+  /// ends this rank's waiting exchanges, may be called beside any other call, and may block.
+  virtual void release() noexcept = 0;
+};
+
+/// Unlike a call that synchronises, it ends when the channel fails. A peer's fault may never show,
+/// so it also throws after `timeout` seconds.
+inline void wait_until_idle(StreamTransport& transport, double timeout) {
+  for (const Stopwatch waited{}; !transport.idle();) {
+    transport.check_health();
+    if (waited.seconds() > timeout) {
+      if (transport.rank() != 0) throw PeerAbandoned();
+      throw std::runtime_error("joining has waited too long for a rank that has failed");
+    }
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+  }
+}
+
+}  // namespace rankbar::detail

@@ -1,0 +1,109 @@
+#include "join/from_environment.hpp"
+
+#include <fmt/format.h>
+
+#include "api/access.hpp"
+#include "exchange/store/backed_store.hpp"
+#include "exchange/store/directory_store.hpp"
+#include "exchange/store/store_exchange.hpp"
+#include "output/publishing.hpp"
+#include "runtime/engine.hpp"
+#include "system/launcher.hpp"
+
+namespace rankbar::detail {
+namespace {
+
+/// The folder in which ranks that cannot talk come together.
+std::shared_ptr<RunFolder> meeting_folder(const std::filesystem::path& job, const Config& config,
+                                          const Launch& launch) {
+  const std::string name =
+      fmt::format("{}.{}.{}", file_name_for(launch.step), launch.ranks, file_name_for(config.name));
+  return std::make_shared<RunFolder>(
+      job / name,
+      launch.step_is_unique ? RunFolder::Meeting::in_order : RunFolder::Meeting::latest_run,
+      launch.rank);
+}
+
+std::shared_ptr<RunFolder> run_folder(const Config& config, const Launch& launch, bool has_store) {
+  const auto job = job_folder_of(config, launch);
+  if (!job) return nullptr;
+  if (launch.ranks > 1 && !has_store) return meeting_folder(*job, config, launch);
+  if (!wants_publishing(config, launch)) return nullptr;
+  return std::make_shared<RunFolder>(*job / fresh_run_name());
+}
+
+std::unique_ptr<SnapshotStore> store_of(const Setup& setup, const Hints& hints) {
+  const std::optional<StoreAddress>& store = hints.store;
+  if (setup.launch.ranks == 1 || (!store && !setup.folder)) return nullptr;
+  if (!store) return std::make_unique<DirectoryStore>(setup.folder, snapshot_suffix);
+  auto make_fallback =
+      [job = job_folder_of(setup.config, setup.launch), config = setup.config,
+       launch = setup.launch](const std::string& run) -> std::unique_ptr<SnapshotStore> {
+    if (!job) return nullptr;
+    return std::make_unique<DirectoryStore>(
+        run.empty() ? meeting_folder(*job, config, launch)
+                    : std::make_shared<RunFolder>(*job / file_name_for(run)),
+        fallback_suffix);
+  };
+  return std::make_unique<BackedStore>(
+      TorchStore(*store, hints.program, setup.config.name, setup.launch.rank, setup.launch.ranks),
+      std::move(make_fallback));
+}
+
+}  // namespace
+
+Job join_environment(const Settings& settings, const Hints& hints) {
+  const ThreadStateGuard guard;
+  Setup setup;
+  setup.config = configure(settings, variable);
+  if (setup.config.disable) return {};
+  setup.console = std::make_shared<Console>(setup.config.name);
+  setup.launch = read_launch(variable, hints.group);
+  if (setup.launch.ranks > limits::ranks) {
+    setup.launch.complaint =
+        fmt::format("the job has over {} ranks, so each runs on its own", limits::ranks);
+    setup.launch.rank = 0;
+    setup.launch.ranks = 1;
+  }
+  if (!hints.program.empty()) setup.launch.step += "-" + hints.program;
+  const Launch& launch = setup.launch;
+  setup.folder = run_folder(setup.config, launch, hints.store.has_value());
+  setup.publishes = true;
+  setup.quiet_without_bars = hints.only_to_close;
+  setup.has_thread = can_start_thread();
+  if (!setup.has_thread) setup.console->warn_of_no_thread(launch.rank);
+  setup.closes_at_exit = true;
+  setup.waits_at_exit = hints.waits_at_exit;
+
+  if (launch.rank == 0 && !hints.only_to_close) {
+    for (const auto& [name, given] : setup.config.given) {
+      if (!given.complaint.empty()) setup.console->warn(name, given.complaint);
+    }
+    if (!launch.complaint.empty()) setup.console->warn("launch", launch.complaint);
+    if (launch.ranks > 1 && !setup.folder && !hints.store) {
+      setup.console->warn("directory",
+                          "HOME is not set, so only rank 0 is shown; set RANKBAR_DIR to a folder "
+                          "that all hosts share");
+    }
+  }
+  Waiting waiting;
+  if (hints.timeout && launch.rank == 0 && launch.ranks > 1) {  // no other rank waits
+    waiting.timeout = setup.config.stall_after.value_or(*hints.timeout);
+    // A rank's helper has its variables, but may have no peers, and the rank is waiting for it.
+    waiting.for_unheard =
+        !hints.only_to_close && (hints.group || !has_ancestor_with_thread(main_thread_name));
+  }
+  setup.make_exchange = [&](LocalState& local) {
+    AsyncStoreClient::Options options = setup.client_options();
+    options.warns = !hints.only_to_close;
+    std::unique_ptr<AsyncStoreClient> client;
+    if (auto store = store_of(setup, hints)) {
+      client = std::make_unique<AsyncStoreClient>(std::move(store), setup.console, options);
+    }
+    return std::make_unique<StoreExchange>(std::move(client), local, launch.rank, launch.ranks,
+                                           setup.config.interval, waiting);
+  };
+  return Access::job(Engine::start(setup));
+}
+
+}  // namespace rankbar::detail

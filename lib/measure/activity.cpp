@@ -1,0 +1,90 @@
+#include "measure/activity.hpp"
+
+#include <algorithm>
+
+namespace rankbar::detail {
+namespace {
+
+constexpr double default_stall_timeout = 120;
+constexpr double first_step_grace = 10;  // compiling or loading a checkpoint has no precedent
+
+bool at_rest(const PassSample& pass) {
+  if (pass.ended_at) return true;
+  if (pass.work == Work::queue) return false;
+  if (pass.total) return pass.count() == *pass.total;
+  return pass.source && pass.covered >= *pass.source;
+}
+
+bool untouched(const PassSample& pass) { return pass.added == 0 && !pass.ended_at; }
+
+}  // namespace
+
+void Activity::observe(const RankSample& sample, std::span<const BarSample* const> moved) {
+  moved_at_ += sample.suspended;
+  now_ = sample.time;
+  const bool was_running = running_;
+  running_ = std::ranges::any_of(sample.bars, [](auto& bar) { return !bar.latest.ended_at; });
+  if (moved.empty()) return;
+
+  if (was_running) learn(now_ - moved_at_);
+  moved_at_ = now_;
+  // The bar opened last is the innermost, and says best what the rank is doing.
+  const BarSample& bar =
+      **std::ranges::max_element(moved, {}, [](auto* one) { return one->latest.opened_at; });
+  const PassSample& pass = bar.latest;
+  waiting_ = at_rest(pass);
+  first_step_ = untouched(pass) && !bar.previous;
+  // A lockstep rank may be waiting for another, a queue's worker may have nothing to draw, and a
+  // rank that never counts may be a coordinator.
+  works_alone_ = pass.work == Work::shard && (!untouched(pass) || pass.total || pass.source);
+  expected_ = pass.work == Work::lockstep || (!waiting_ && (works_alone_ || !untouched(pass)));
+}
+
+void Activity::learn(double gap) {
+  if (first_step_) {
+    first_gap_ = gap;
+    gaps_ = 0;
+    return;
+  }
+  ++gaps_;
+  usual_gap_ += (gap - usual_gap_) / std::min(gaps_, 50.0);
+  // A pause that recurs does so within the time it took to come first; this one was an outage.
+  if (now_ > 3 * longest_ended_ + gap) longest_ = recurring_;
+  recurring_ = std::max(recurring_, std::min(gap, longest_));
+  if (gap > longest_) {
+    longest_ = gap;
+    longest_ended_ = now_;
+  }
+}
+
+double Activity::timeout() const {
+  const double grace = first_step_ ? first_step_grace : 1;
+  if (stall_after_) return std::max(grace * *stall_after_, 2 * recurring_);
+  const double early = gaps_ < 3 ? 3 * first_gap_ : 0;  // every step may be as long as the first
+  return std::max(
+      {grace * default_stall_timeout, early, 2 * longest_, 3 * recurring_, 6 * usual_gap_});
+}
+
+bool Activity::is_stepping() const {
+  return busy() && !first_step_ && gaps_ > 0 && now_ - moved_at_ < std::max(0.5, 3 * usual_gap_);
+}
+
+JobRecord Activity::share(int rank) const {
+  JobRecord job;
+  job.counts.ranks = 1;
+  if (!running_) return job;
+  const double quiet = now_ - moved_at_;
+  job.counts.running = 1;
+  job.counts.busy = busy() ? 1 : 0;
+  job.counts.expected = expected_ ? 1 : 0;
+  job.live.quiet = quiet;
+  job.live.usual_gap = gaps_ > 0 ? usual_gap_ : first_gap_;
+  job.live.timeout = timeout();
+  if (busy() && works_alone_ && quiet > timeout()) {
+    job.counts.stalled = 1;
+    job.live.stalled = {quiet, rank};
+  }
+  return job;
+}
+
+}  // namespace rankbar::detail

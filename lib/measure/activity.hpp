@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "record/parts.hpp"
+#include "record/sample.hpp"
+
+namespace rankbar::detail {
+
+/// Whether a rank is making progress on any of its bars, and how long it may go without.
+class Activity {
+ public:
+  explicit Activity(std::optional<double> stall_after) : stall_after_(stall_after) {}
+
+  /// `moved` are the bars of the sample that have opened, counted or ended since the last.
+  void observe(const RankSample& sample, std::span<const BarSample* const> moved);
+
+  JobRecord share(int rank) const;
+
+  /// It has a running bar, and has not just come to the end of one.
+  bool busy() const { return running_ && !waiting_; }
+  /// It is busy, past its first step, and not in a pause.
+  bool is_stepping() const;
+  double usual_gap() const { return usual_gap_; }
+
+ private:
+  void learn(double gap);
+  double timeout() const;
+
+  std::optional<double> stall_after_;
+  double now_ = 0;
+  double moved_at_ = 0;
+  bool running_ = false;
+  bool waiting_ = false;
+  bool first_step_ = false;
+  bool works_alone_ = false;  // its own standstill would mean something while others go on
+  bool expected_ = false;     // or while they cannot be heard
+
+  double usual_gap_ = 0;
+  double gaps_ = 0;           // since the last first step
+  double first_gap_ = 0;      // how long that step took
+  double longest_ = 0;        // pause that ended
+  double longest_ended_ = 0;  // and when
+  double recurring_ = 0;      // longest pause seen twice
+};
+
+}  // namespace rankbar::detail

@@ -1,0 +1,142 @@
+#include "measure/cost_meter.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "record/numbers.hpp"
+
+namespace rankbar::detail {
+namespace {
+
+constexpr double steps_before_pauses = 8;  // fewer do not tell what an ordinary gap is
+constexpr double gap_memory = 16;          // increments
+/// A first step may be mostly warm-up, or not at all.
+constexpr double first_step_variance = 0.1;
+
+}  // namespace
+
+void CostMeter::start_at(History::Mark mark) {
+  first_ = mark;
+  steps_ = 0;
+  history_ = {};
+  history_.add({mark.amount, 0});
+  pauses_ = {};
+}
+
+void CostMeter::skip_to(double time, double position) {
+  const double increments_so_far = std::max(1.0, increments());
+  *this = CostMeter(time, skips_);
+  drop_ = SpeedDrop({position, time});
+  position_ = skipped_ = position;
+  skipped_increments_ = increments_so_far;
+}
+
+void CostMeter::observe(double time, double position, bool may_have_skipped) {
+  if (!(position > position_) || !std::isfinite(position)) return;
+  const std::vector<History::Mark> slow = drop_.observe({position, time});
+  if (slow.empty() || !may_have_skipped ||
+      (skips_ == Skips::one_jump && (skipped_ > 0 || !drop_.was_one_jump()))) {
+    measure(time, position - skipped_);
+  } else {
+    skip_to(slow.front().time, slow.front().amount);
+    for (const History::Mark& mark : slow) measure(mark.time, mark.amount - skipped_);
+    skipped_increments_ = std::max(0.0, skipped_increments_ + 1 - increments_);
+  }
+  position_ = position;
+}
+
+void CostMeter::measure(double time, double amount) {
+  if (!(amount > last_.amount)) return;
+  const History::Mark before = last_;
+  last_ = {amount, std::max(time, before.time)};
+  ++increments_;
+  double gap = last_.time - before.time;
+  if (increments_ == 1) {
+    start_at(last_);
+    return;
+  }
+  // Some frameworks compile again in their second or third step.
+  if (increments_ <= 4 && paced() && 10 * gap < (amount - before.amount) * mean_cost())
+    start_at(before);
+
+  ++steps_;
+  const double known = history_.time();
+  if (paced()) {
+    const double explained = (amount - before.amount) * mean_cost();
+    const double usual = steps_ >= steps_before_pauses ? usual_gap_ : gap;
+    gap -= pauses_.take(before.amount, std::max(0.0, gap - std::max(explained, usual_gap_)), usual,
+                        history_);
+    if (gap > 2 * usual_gap_) {
+      long_gaps_ += gap;
+      repaid_ += std::min(gap, explained);
+    }
+  }
+  usual_gap_ += (gap - usual_gap_) / std::min(steps_, gap_memory);
+  const bool revised = history_.time() != known;
+  const bool news = history_.add({amount, history_.time() + gap});
+  if ((news || revised) && paced()) model_ = CostModel(history_, steps_);
+}
+
+bool CostMeter::has_pace(double now) const {
+  constexpr double shortest_span = 0.3;
+  constexpr double convincing_span = 2;
+  const double span = last_.time - first_.time;
+  return paced() && span >= shortest_span &&
+         (span >= convincing_span || idle(now) <= 2 * span + 0.5);
+}
+
+std::optional<CostMeter::Prediction> CostMeter::predict(double now, double left) const {
+  if (!paced()) return std::nullopt;
+  const CostModel::Prediction model = model_.predict(std::min(left / history_.amount(), 1e6));
+  // The first increment counts after all if it plainly held no warm-up, which helps with few steps.
+  const double first = (first_.time - opened_at_) / first_.amount / mean_cost() - 1;
+  const double first_share =
+      (1 - standing_out(first, first_step_variance)) * first_.amount / amount();
+  Prediction prediction{
+      .cost = mean_cost() * std::exp(model.shift) * (1 + first_share * std::min(first, 1.0)),
+      .scatter = model.scatter,
+      .trend = model.trend,
+      .steps = steps_,
+      .pauses = {}};
+  const double waited = std::max(0.0, idle(now));
+  const double late = std::max(0.0, waited - usual_gap_);
+  prediction.pauses = pauses_.predict(amount(), amount() + left, late, prediction.cost);
+
+  // Where long gaps have ended in large increments, as with large files, this one is work too.
+  const double overdue = std::max(0.0, late - prediction.pauses.excused);
+  const double share_repaid = long_gaps_ > 0 ? repaid_ / long_gaps_ : 0;
+  const double at_work = share_repaid * std::min(overdue, history_.time());
+  prediction.credit = waited - late + at_work;
+  prediction.wait = wait_after(overdue - at_work);
+  return prediction;
+}
+
+std::optional<CostMeter::Prediction> CostMeter::guess(double now, double lost) const {
+  const double step = last_.time - opened_at_ - lost;
+  if (increments_ == 0 || step <= 0) return std::nullopt;
+  const double waited = std::max(0.0, idle(now));
+  return Prediction{.cost = step / amount(),
+                    .scatter = {.noise = first_step_variance},
+
+                    .steps = 1,
+                    .pauses = {},
+                    .wait = wait_after(std::max(0.0, waited - step)),
+                    .credit = std::min(waited, step)};
+}
+
+double CostMeter::speed(const Prediction& prediction) const {
+  const double measured = prediction.cost * amount();
+  const double overdue = prediction.wait / wait_after(1);
+  return measured / (measured + overdue) / (prediction.cost + pauses_.overhead(amount()));
+}
+
+double CostMeter::lost(double now) const {
+  if (!paced()) return 0;
+  const double warm_up = std::max(0.0, first_.time - opened_at_ - first_.amount * mean_cost());
+  const double late = std::max(0.0, idle(now) - usual_gap_);
+  const double overdue =
+      std::max(0.0, late - pauses_.predict(amount(), amount(), late, mean_cost()).excused);
+  return warm_up + pauses_.outages() + overdue + wait_after(overdue);
+}
+
+}  // namespace rankbar::detail

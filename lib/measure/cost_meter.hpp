@@ -1,0 +1,91 @@
+#pragma once
+
+#include <numbers>
+#include <optional>
+
+#include "eta/cost_model.hpp"
+#include "eta/history.hpp"
+#include "measure/pauses.hpp"
+#include "measure/speed_drop.hpp"
+
+namespace rankbar::detail {
+
+/// How much longer a standstill will last. This multiple has the least absolute error over the
+/// whole of one, whatever its length.
+constexpr double wait_after(double overdue) { return (std::numbers::sqrt2 - 1) * overdue; }
+
+/// Follows one rising amount, items or source, and says what more of it will cost. It measures from
+/// one increment to another, so whatever came before the first drops out.
+class CostMeter {
+ public:
+  /// Which fast starts are taken for skipping. Items that are small come in runs, so in a source
+  /// only a single jump is.
+  enum class Skips { any, one_jump };
+
+  explicit CostMeter(double opened_at = 0, Skips skips = Skips::any)
+      : skips_(skips), opened_at_(opened_at), last_{0, opened_at}, drop_({0, opened_at}) {}
+
+  /// A position that falls is ignored until it has made up the loss.
+  void observe(double time, double position, bool may_have_skipped = true);
+  bool is_slower() const { return drop_.is_slower(); }
+  /// Starts afresh at a position that was reached without work.
+  void skip_to(double time, double position);
+
+  struct Prediction {
+    double cost = 0;  // time that a unit will take, without pauses
+    Scatter scatter;
+    double trend = 0;
+    double steps = 0;  // increments that this rests on
+    Pauses::Prediction pauses;
+    double wait = 0;    // time until a standstill ends
+    double credit = 0;  // time already spent on the next increment
+  };
+
+  /// What the next `left` units will take, from the second increment on.
+  std::optional<Prediction> predict(double now, double left) const;
+
+  /// Whether the increments so far span enough time to be more than one burst.
+  bool has_pace(double now) const;
+
+  /// The same from the first increment alone, of whose time `lost` will not recur.
+  std::optional<Prediction> guess(double now, double lost) const;
+
+  /// Units a second in the long run. It falls while an increment is overdue.
+  double speed(const Prediction& prediction) const;
+
+  /// Time that the same work would not take again: warm-up and outages, the present one included.
+  double lost(double now) const;
+
+  /// Those that were skipped included.
+  double increments() const { return increments_ + skipped_increments_; }
+  /// The position is what was skipped and the amount, which is what has been measured since.
+  double position() const { return position_; }
+  double skipped() const { return skipped_; }
+  double amount() const { return last_.amount; }
+  double idle(double now) const { return now - last_.time; }
+
+ private:
+  void measure(double time, double amount);
+  void start_at(History::Mark mark);
+  bool paced() const { return history_.amount() > 0 && history_.time() > 0; }
+  double mean_cost() const { return history_.time() / history_.amount(); }
+
+  Skips skips_;
+  double opened_at_;
+  History::Mark first_;  // the increment that ended the warm-up
+  History::Mark last_;
+  double increments_ = 0;
+  double steps_ = 0;      // increments since `first_`
+  double usual_gap_ = 0;  // between recent increments
+  double long_gaps_ = 0;  // time in gaps well above the usual
+  double repaid_ = 0;     // how much of it their increments made up for
+  History history_;
+  Pauses pauses_;
+  CostModel model_;
+  SpeedDrop drop_;
+  double position_ = 0;
+  double skipped_ = 0;
+  double skipped_increments_ = 0;
+};
+
+}  // namespace rankbar::detail

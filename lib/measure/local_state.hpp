@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <random>
+
+#include "count/registry.hpp"
+#include "measure/hardware_sampler.hpp"
+#include "measure/rank_meter.hpp"
+#include "record/rank_locations.hpp"
+
+namespace rankbar::detail {
+
+/// What a rank knows, shared by its threads. Hold the mutex for all of it, but never across I/O.
+class LocalState {
+ public:
+  LocalState(std::shared_ptr<Registry> registry, int rank, std::optional<double> stall_after)
+      : registry_(std::move(registry)),
+        meter_(rank, stall_after),
+        random_(static_cast<std::uint32_t>(rank) + 1) {}
+
+  /// Reads the counters, when `next_sample` has come.
+  void sample() { observe(true); }
+
+  /// From now on `sample` is called on time, so a late sample shows that the process was suspended.
+  void expect_samples() { expects_samples_ = true; }
+
+  /// This rank's sheet as of now. `merged` is the latest view of the whole job.
+  const Snapshot& own(const Snapshot& merged);
+
+  // These need no mutex.
+  /// Does nothing unless it is due. Only on rankbar's thread, and with the mutex not held.
+  void sample_hardware(double now);
+  double next_hardware() const { return hardware_.next(); }
+  /// When the counters are worth reading again.
+  double next_sample() const { return next_sample_; }
+  Captions captions() const { return registry_->captions(); }
+  bool closed() const { return registry_->closed(); }
+
+  std::mutex mutex;
+  Labels labels;
+  RankLocations locations;
+
+ private:
+  void observe(bool at_random);
+
+  std::shared_ptr<Registry> registry_;
+  RankMeter meter_;
+  std::minstd_rand random_;
+  std::atomic<double> next_sample_{0};        // written under the mutex, read by the thread
+  std::atomic<bool> expects_samples_{false};  // set by the thread, read by whoever samples
+  double sampled_at_ = 0;
+  HardwareSampler hardware_;
+};
+
+}  // namespace rankbar::detail

@@ -1,0 +1,238 @@
+#include "measure/pace.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "eta/length.hpp"
+#include "record/numbers.hpp"
+
+namespace rankbar::detail {
+namespace {
+
+/// Of the items in a piece of source, until the pieces tell.
+constexpr double piece_variance = 0.1;
+/// A source that is overshot by less was just rounded, and has come to its end.
+constexpr double source_leeway = 0.01;
+
+bool has_precedent(const BarSample& bar) {
+  return bar.previous && bar.previous->ended_at && !bar.previous->failed && bar.previous->added > 0;
+}
+
+/// By the rank's total, or else by its previous pass until it has clearly outrun that.
+std::optional<double> items_left(const BarSample& bar) {
+  const Count count = bar.latest.count();
+  if (bar.latest.total) return real(std::max<Count>(0, *bar.latest.total - count));
+  if (!bar.previous || !has_precedent(bar)) return std::nullopt;
+  return left_by_precedent(real(bar.previous->count()), real(count));
+}
+
+/// Weighs in how long the previous pass took. That matters at the start, and where costs are
+/// uneven; a pass that plainly goes at another speed overrules it.
+void recall_previous(std::optional<CostMeter::Prediction>& prediction, double now, double left,
+                     const BarSample& bar) {
+  const auto items = items_left(bar);
+  if (!bar.previous || !has_precedent(bar) || !items || left <= 0) return;
+  const PassSample& before = *bar.previous;
+  const double duration = (before.ended_at.value_or(0) - before.opened_at) *
+                          (real(bar.latest.added) + *items) / real(before.added);
+  if (duration <= 0) return;
+  const double expected = duration - (now - bar.latest.opened_at);
+  if (!prediction) {
+    // It counts down through one item at most, since nothing has shown that the pass moves.
+    const double cost = duration / (real(bar.latest.added) + *items) * *items / left;
+    prediction = {
+        .cost = cost,
+        .scatter = {.noise = square(pass_to_pass)},
+        .pauses = {},
+        .credit = std::clamp(duration - expected, 0.0, cost * left / std::max(1.0, *items))};
+    return;
+  }
+  const double work = expected + prediction->credit - prediction->pauses.sure -
+                      prediction->pauses.likely_pauses - prediction->wait;
+  if (work <= 0) return;
+  const double own = prediction->scatter.noise + 3 * prediction->scatter.clear_run_variance();
+  const double apart = std::log(work / left / prediction->cost);
+  const double recalled = std::max(square(pass_to_pass * duration / work), square(apart) / 2 - own);
+  const double weight = own / (own + recalled);
+  prediction->cost *= std::exp(weight * apart);
+  prediction->scatter.noise *= 1 - weight;
+  prediction->scatter.run_variance *= 1 - weight;
+}
+
+}  // namespace
+
+void Pace::observe(double time, const PassSample& pass) {
+  const double items_skipped = items_.skipped();
+  // Items that slow down while their source does not have only become larger.
+  const bool finely = 2 * source_.increments() > items_.increments();
+  items_.observe(time, real(pass.added), !finely || source_.is_slower());
+  const double covered = source_.position();
+  const double skipped = source_.skipped();
+  // After a resume, the first position holds the ground that was covered before it.
+  const bool resumed = pass.initial > 0 && covered == 0;
+  if ((resumed || items_.skipped() != items_skipped) && pass.covered > covered)
+    source_.skip_to(time, pass.covered);
+  source_.observe(time, pass.covered);
+  if (source_.skipped() != skipped) {
+    pieces_ = {.items_before = items_.position(), .source_before = source_.position()};
+  } else if (const double piece = source_.position() - covered; piece > 0) {
+    pieces_.squares += square(in_flight()) / piece;
+    pieces_.items += in_flight();
+    pieces_.source = source_.position() - pieces_.source_before;
+    ++pieces_.count;
+  }
+}
+
+/// A resumed pass may have been given only the rest of its source. Its first position is then no
+/// further than its first items explain.
+double Pace::skipped_source() const {
+  const bool explained =
+      pieces_.items > 0 &&
+      source_.skipped() * pieces_.items <= 5 * std::max(1.0, pieces_.items_before) * pieces_.source;
+  return explained ? 0 : source_.skipped();
+}
+
+void Pace::enclose(double now, const std::optional<InnerPass>& inner) {
+  inner_ends_at_ = inner ? std::optional(now + inner->time_left) : std::nullopt;
+  if (!inner || items_.increments() > 0) return;
+  FirstItem item = first_item_.value_or(FirstItem{});
+  if (inner->opened_at != item.inner.opened_at) item.lost_before = item.lost();
+  item.ends_at = now + inner->time_left;
+  item.inner = *inner;
+  first_item_ = item;
+}
+
+std::optional<InnerPass> Pace::as_inner(double now, const BarSample& bar) const {
+  const ForecastRecord forecast = measure(now, bar);
+  const ForecastRecord::Own& own = forecast.own;
+  const bool by_source = forecast.reals.source_cost.ranks > 0;
+  const Moments& cost = by_source ? forecast.reals.source_cost : forecast.reals.item_cost;
+  if (cost.ranks == 0 || own.basis == Basis::none || bar.latest.work == Work::queue) {
+    return std::nullopt;
+  }
+  if (own.basis == Basis::pieces && own.piece == 0) return std::nullopt;
+  return InnerPass{std::max(0.0, std::exp(cost.sum) * own.left + own.delay + own.likely_pauses),
+                   first_item_ ? first_item_->lost() : (by_source ? source_ : items_).lost(now),
+                   bar.latest.opened_at};
+}
+
+Basis Pace::basis_of(const BarSample& bar) const {
+  const PassSample& pass = bar.latest;
+  const bool finely = source_.increments() > 0 && 2 * source_.increments() > items_.increments();
+  if (pass.work == Work::queue) return finely ? Basis::source : Basis::items;
+  const bool by_items = items_left(bar).has_value();
+  if (!pass.source || !std::isfinite(*pass.source) ||
+      source_.position() > *pass.source * (1 + source_leeway)) {
+    return by_items ? Basis::items : Basis::none;
+  }
+  if (*pass.source == 0 && pass.added > 0) return by_items ? Basis::items : Basis::none;
+  if (pass.total) return finely && source_.position() < *pass.source ? Basis::source : Basis::items;
+  if (finely) return Basis::source;
+  if (by_items) return Basis::items;
+  return items_.increments() > 0 ? Basis::pieces : Basis::source;
+}
+
+void Pace::measure_yield(ForecastRecord& forecast) const {
+  forecast.own.in_flight = to_peak(in_flight());
+  if (pieces_.items <= 0) return;
+  const double pieces = pieces_.count;
+  const double covered = pieces_.source;
+  const double spread = pieces_.squares / pieces_.items * covered / pieces_.items - 1;
+  forecast.own.piece = to_peak(covered / pieces);
+  forecast.reals.yield = Moments::of(std::log(pieces_.items) - std::log(covered));
+  forecast.reals.yield_noise =
+      (std::clamp(spread, 0.0, 4.0) + piece_variance / std::pow(pieces, 3)) /
+      std::max(1.0, pieces - 1);
+}
+
+std::optional<CostMeter::Prediction> Pace::outlook_of(const CostMeter& track, double now,
+                                                      double left, const PassSample& pass) const {
+  if (auto prediction = track.predict(now, left))
+    return track.has_pace(now) ? prediction : std::nullopt;
+  if (first_item_ && &track == &items_) {
+    if (track.increments() > 0) return track.guess(now, first_item_->lost());
+    CostMeter foretold(pass.opened_at);
+    foretold.observe(std::max(now, first_item_->ends_at), 1);
+    auto prediction = foretold.guess(now, first_item_->lost());
+    if (prediction) {
+      // Of this item, what the inner bar has left is all that is left.
+      const double rest = std::max(0.0, first_item_->ends_at - now);
+      prediction->credit = std::max(0.0, prediction->cost - rest);
+      prediction->wait = std::max(0.0, rest - prediction->cost);
+    }
+    return prediction;
+  }
+  // After a first step that was all warm-up, the second comes so soon that it pays to wait for it.
+  const double waited = track.idle(now);
+  if (10 * waited < now - waited - pass.opened_at) return std::nullopt;
+  // What comes soon after the start, or many items at once, may have been waiting in a buffer.
+  if (now - waited - pass.opened_at < (items_.amount() <= 1 ? 1 : 10)) return std::nullopt;
+  return track.guess(now, 0);
+}
+
+void Pace::measure_items_too(ForecastRecord& forecast, double now, const BarSample& bar) const {
+  ForecastRecord::Reals& reals = forecast.reals;
+  reals.speed_or_item_scatter = Scatter{reals.noise, reals.run_variance}.total();
+  if (pieces_.count == 0) return;
+  const double by_yield = to_peak(forecast.own.left * yield());
+  const auto prediction = outlook_of(items_, now, items_left(bar).value_or(by_yield), bar.latest);
+  if (!prediction || !std::isnormal(prediction->cost)) return;
+  reals.item_cost = Moments::of(std::log(prediction->cost));
+  reals.speed_or_item_scatter = prediction->scatter.total();
+}
+
+ForecastRecord Pace::measure(double now, const BarSample& bar) const {
+  const PassSample& pass = bar.latest;
+  const bool queue = pass.work == Work::queue;
+  ForecastRecord forecast;
+  ForecastRecord::Own& own = forecast.own;
+  own.basis = basis_of(bar);
+  measure_yield(forecast);
+  if (queue && !pass.total && bar.previous && bar.previous->ended_at && !bar.previous->failed) {
+    forecast.counts.sized = 1;
+    forecast.reals.length = real(bar.previous->added);
+  }
+
+  const CostMeter& track = own.basis == Basis::source ? source_ : items_;
+  const double source_left = pass.source.value_or(0) - source_.position();
+  double left = track.amount() / 2;  // a middling horizon, where the rank cannot know its own
+  if (!queue && own.basis == Basis::items) left = items_left(bar).value_or(0);
+  if (!queue && own.basis == Basis::source) left = source_left;
+  if (own.basis == Basis::pieces && pieces_.items > 0) {
+    left = std::max(0.0, source_left * pieces_.items / pieces_.source - own.in_flight);
+  }
+  own.left = to_peak(left);
+  left = own.left;
+
+  auto prediction = outlook_of(track, now, left, pass);
+  if (!queue) recall_previous(prediction, now, left, bar);
+  if (!prediction || !std::isnormal(prediction->cost)) {
+    if (track.increments() == 0) own.delay = to_peak(wait_after(now - pass.opened_at));
+    return forecast;
+  }
+  if (inner_ends_at_ && own.basis == Basis::items && left > 0) {
+    // The present item lasts at least as long as the bar inside it.
+    const double step = track.increments() > 0 ? track.position() / track.increments() : 1;
+    const double rest =
+        prediction->cost * std::min(step, left) - prediction->credit + prediction->wait;
+    prediction->wait += std::max(0.0, *inner_ends_at_ - now - rest);
+  }
+  (own.basis == Basis::source ? forecast.reals.source_cost : forecast.reals.item_cost) =
+      Moments::of(std::log(prediction->cost));
+  forecast.reals.noise = prediction->scatter.noise;
+  forecast.reals.run_variance = prediction->scatter.run_variance;
+  forecast.reals.trend = prediction->trend;
+  own.steps = to_peak(prediction->steps);
+  own.delay = to_peak(prediction->pauses.sure + prediction->wait) - to_peak(prediction->credit);
+  own.likely_pauses = to_peak(prediction->pauses.likely_pauses);
+  own.risk = to_peak(prediction->pauses.risk);
+  forecast.reals.pausing = own.likely_pauses + own.risk > 0 ? 1 : 0;
+  if (own.basis == Basis::source) measure_items_too(forecast, now, bar);
+  if (queue) {
+    forecast.reals.speed_or_item_scatter =
+        to_peak(track.speed(*prediction) * (&track == &items_ ? 1 : yield()));
+  }
+  return forecast;
+}
+
+}  // namespace rankbar::detail

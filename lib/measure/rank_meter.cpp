@@ -1,0 +1,87 @@
+#include "measure/rank_meter.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <functional>
+#include <utility>
+
+namespace rankbar::detail {
+
+void RankMeter::observe(const RankSample& sample) {
+  time_ = sample.time;
+  closed_ = sample.closed;
+  failed_ = sample.failed;
+  deferred_ = sample.deferred;
+  std::vector<const BarSample*> moved;
+  for (const BarSample& bar : sample.bars) {
+    if (bars_[bar.key].observe(time_, bar, sample.suspended)) moved.push_back(&bar);
+  }
+  activity_.observe(sample, moved);
+  phases_.observe(sample, activity_);
+}
+
+void RankMeter::observe(const HardwareSample& sample) {
+  if (!closed_) hardware_.observe(sample);  // news after closing would hold the job open
+}
+
+template <class Part>
+void RankMeter::put(Key key, const Part& value) {
+  Entry<Part>& entry = snapshot_.of<Part>()[key];
+  entry.time = time_;
+  // Parts have no padding, and a change of bits is what the other ranks need to hear of.
+  // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison)
+  if (std::memcmp(&entry.value, &value, sizeof value) == 0) return;
+  entry.value = value;
+  ++entry.stamp;
+}
+
+void RankMeter::nest() {
+  std::vector<BarMeter*> running;
+  for (auto& [key, meter] : bars_) {
+    if (!meter.sample().latest.ended_at) running.push_back(&meter);
+  }
+  // Innermost first. Of two that opened at once, that is the one with more steps.
+  std::ranges::sort(running, std::greater{}, [](const BarMeter* meter) {
+    const PassSample& pass = meter->sample().latest;
+    return std::pair(pass.opened_at, pass.total.value_or(max_count));
+  });
+  const BarMeter* next = nullptr;
+  for (BarMeter* meter : running) meter->enclose(time_, std::exchange(next, meter));
+}
+
+const Snapshot& RankMeter::write(const Snapshot& merged) {
+  nest();
+  for (const auto& [key, meter] : bars_) {
+    const BarSample& bar = meter.sample();
+    put(key, meter.share(time_, value_in<BarRecord>(merged, key), rank_));
+    for (const MetricSample& metric : bar.latest.metrics)
+      put(metric.key, meter.share(time_, metric));
+  }
+  // A counter that the next pass did not ask for again has ended too.
+  for (auto& [key, entry] : snapshot_.of<MetricRecord>()) {
+    if (entry.time == time_ || !is_running(entry.value)) continue;
+    entry.value.counts.running = 0;
+    ++entry.stamp;
+  }
+  std::erase_if(bars_, [](const auto& bar) { return bar.second.sample().latest.ended_at; });
+
+  JobRecord job = activity_.share(rank_);
+  job.counts.closed = closed_ ? 1 : 0;
+  job.counts.failed = failed_ ? 1 : 0;
+  job.counts.deferred = deferred_ ? 1 : 0;
+  if (const auto samples = phases_.samples(); samples && activity_.busy()) {
+    job.counts.sampled = 1;
+    job.live.samples = *samples;
+  }
+  put(job_key, job);
+  for (const auto& [key, phase] : phases_.shares(job, rank_)) put(key, phase);
+  for (std::size_t i = 0; i < sensor_names.size(); ++i) {
+    const auto sensor = static_cast<Sensor>(i);
+    const HardwareRecord share = hardware_.share(sensor, rank_, closed_);
+    if (is_running(share) || snapshot_.of<HardwareRecord>().contains(key_of(sensor)))
+      put(key_of(sensor), share);
+  }
+  return snapshot_;
+}
+
+}  // namespace rankbar::detail

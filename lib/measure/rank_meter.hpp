@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "measure/activity.hpp"
+#include "measure/bar_meter.hpp"
+#include "measure/hardware_meter.hpp"
+#include "measure/phase_meter.hpp"
+#include "record/sample.hpp"
+#include "record/snapshot.hpp"
+
+namespace rankbar::detail {
+
+/// Turns one rank's samples into its own sheet.
+class RankMeter {
+ public:
+  RankMeter(int rank, std::optional<double> stall_after) : rank_(rank), activity_(stall_after) {}
+
+  /// Cheap enough for every sample.
+  void observe(const RankSample& sample);
+  void observe(const HardwareSample& sample);
+
+  /// Brings the sheet up to the last sample. `merged` is the latest view of the whole job.
+  const Snapshot& write(const Snapshot& merged);
+
+ private:
+  template <class Part>
+  void put(Key key, const Part& value);
+  /// Lets each running bar learn from the one inside it.
+  void nest();
+
+  int rank_;
+  double time_ = 0;
+  bool closed_ = false;
+  bool failed_ = false;
+  bool deferred_ = false;
+  std::map<Key, BarMeter> bars_;  // until their end is on the sheet
+  Activity activity_;
+  PhaseMeter phases_;
+  HardwareMeter hardware_;
+  Snapshot snapshot_;
+};
+
+}  // namespace rankbar::detail

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <nccl.h>
+
+#include <memory>
+
+#include "exchange/stream/stream_transport.hpp"
+
+namespace rankbar::detail {
+
+/// Collective. Works on a split of `comm`. Null if another rank cannot take part, and says why.
+std::shared_ptr<StreamTransport> make_nccl_transport(ncclComm_t comm, double timeout);
+
+}  // namespace rankbar::detail

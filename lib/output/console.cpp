@@ -1,0 +1,36 @@
+#include "output/console.hpp"
+
+#include <system_error>
+
+#include "system/clock.hpp"
+#include "system/thread_state.hpp"
+#include "text/wording.hpp"
+
+namespace rankbar::detail {
+
+void Console::warn_of_no_thread(int rank) noexcept {
+  warn("thread", "cannot start a thread on rank " + std::to_string(rank) +
+                     "; check `ulimit -u`. Counts stay exact, but it reports only while it counts, "
+                     "and cannot tell of a stall");
+}
+
+void Console::warn(std::string_view topic, const std::string& text) noexcept try {
+  const ThreadStateGuard guard;
+  {
+    const std::lock_guard lock(mutex_);
+    if (topics_.contains(topic)) return;
+    topics_.emplace(topic);
+  }
+  worker_.post([to = stderr_info_.standard_error,
+                line = log_line(unix_time(), stderr_info_.utc_offset, job_name_, printable(text))] {
+    try {
+      to->write(line);
+    } catch (const std::system_error&) {
+      // There is nowhere else to say it.
+    }
+  });
+} catch (const std::bad_alloc&) {
+  // Nor is there any way to.
+}
+
+}  // namespace rankbar::detail

@@ -1,0 +1,36 @@
+#include "output/publishing.hpp"
+
+#include <algorithm>
+
+#include "output/file_output.hpp"
+#include "system/file.hpp"
+
+namespace rankbar::detail {
+
+std::optional<std::filesystem::path> job_folder_of(const Config& config, const Launch& launch) {
+  const auto root = root_folder(config.dir, variable);
+  return root ? std::optional(job_folder(*root, config.job.value_or(launch.job))) : std::nullopt;
+}
+
+bool wants_publishing(const Config& config, const Launch& launch) {
+  return !launch.allocation.empty() || config.dir || config.job;
+}
+
+double publishing_period(const Config& config, const Launch& launch, double elapsed) {
+  const double crowd =
+      launch.task ? std::min(static_cast<double>(launch.task->tasks) / 50, 60.0) : 0;
+  return std::max({3 * config.interval, std::min(elapsed / 60, 10.0), crowd});
+}
+
+std::unique_ptr<Output> publisher(std::shared_ptr<RunFolder> folder) {
+  const std::filesystem::path root = folder->root();
+  return file_output(
+      "RANKBAR_DIR", root, [](const Status& status) { return status.period; },
+      [folder = std::move(folder), cleared = false](const std::filesystem::path& /*root*/,
+                                                    const Status& status) mutable {
+        replace_private_file(folder->path() / status_name, to_json(status) + "\n");
+        if (!std::exchange(cleared, true)) clear_old_jobs(folder->root());
+      });
+}
+
+}  // namespace rankbar::detail

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+
+#include "exchange/store/folders.hpp"
+#include "output/output.hpp"
+#include "settings/config.hpp"
+#include "system/launch.hpp"
+
+namespace rankbar::detail {
+
+/// The job's folder in the shared directory, if there is any place for one.
+std::optional<std::filesystem::path> job_folder_of(const Config& config, const Launch& launch);
+
+/// Whether a job that needs no directory for its own sake is to be visible from other shells.
+bool wants_publishing(const Config& config, const Launch& launch);
+
+/// Time between writes of the published Status. All tasks of an array may be running at once.
+double publishing_period(const Config& config, const Launch& launch, double elapsed);
+
+/// Writes Status into the run's folder, and clears old jobs away.
+std::unique_ptr<Output> publisher(std::shared_ptr<RunFolder> folder);
+
+}  // namespace rankbar::detail

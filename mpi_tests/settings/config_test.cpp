@@ -1,0 +1,52 @@
+#include "settings/config.hpp"
+
+#include <gmock/gmock.h>
+
+namespace rankbar::detail {
+namespace {
+
+Config configured(const std::map<std::string, std::string>& environment,
+                  const Settings& settings = {}) {
+  return configure(settings, [&](const char* name) {
+    return environment.contains(name) ? std::optional(environment.at(name)) : std::nullopt;
+  });
+}
+
+TEST(Time, IsReadInEveryDocumentedForm) {
+  const std::map<std::string, double> forms{
+      {"90", 90},     {"90s", 90},    {"250ms", 0.25},      {"5m", 300},
+      {"1.5h", 5400}, {"2d", 172800}, {"36:00:05", 129605}, {"1-02:03:04", 93784}};
+  for (const auto& [text, seconds] : forms) EXPECT_EQ(parse_time(text), seconds) << text;
+}
+
+TEST(Time, IsRefusedWhenItIsAmbiguousOrNoTime) {
+  for (const char* text : {"", "fast", "-1", "10:00", "1,5h", "5 min", "nan", "inf", "1e999",
+                           "0:61:00", "1-", "1:2:3:4"}) {
+    EXPECT_FALSE(parse_time(text)) << text;
+  }
+}
+
+TEST(Settings, TheEnvironmentWinsOverCode) {
+  const Config config =
+      configured({{"RANKBAR_INTERVAL", "2s"}, {"RANKBAR_DISABLE", "0"}},
+                 {.display = Display::log, .interval = 1, .status = "s.json", .disable = true});
+  EXPECT_EQ(config.interval, 2);
+  EXPECT_FALSE(config.disable);
+  EXPECT_EQ(config.display, Display::log);
+  EXPECT_THAT(config.status.value(),
+              testing::AllOf(testing::StartsWith("/"), testing::EndsWith("/s.json")));
+}
+
+TEST(Settings, ABadOneIsNamedAndTakesItsDefault) {
+  const Config config =
+      configured({{"RANKBAR_INTERVAL", "fast"}, {"RANKBAR_DISPLAY", "fancy"}}, {.stall_after = -1});
+  EXPECT_EQ(config.interval, Config{}.interval);
+  EXPECT_EQ(config.display, Display::automatic);
+  EXPECT_FALSE(config.stall_after);
+  EXPECT_EQ(config.given.at("RANKBAR_INTERVAL").complaint,
+            R"(RANKBAR_INTERVAL="fast" is not a time from 1ms to 1h; try 0.5s)");
+  EXPECT_THAT(config.given.at("RANKBAR_STALL_AFTER").complaint, testing::HasSubstr(R"("-1")"));
+}
+
+}  // namespace
+}  // namespace rankbar::detail

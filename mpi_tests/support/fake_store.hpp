@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <stdexcept>
+
+#include "exchange/store/snapshot_store.hpp"
+
+namespace rankbar::detail {
+
+/// What the FakeMailboxes of one job share. A test may change it at any time, under the mutex.
+struct FakeStorage {
+  std::mutex mutex;
+  std::map<int, RankSnapshot> unread;
+  bool is_full = false;
+  int reads = 0;
+};
+
+class FakeStore : public SnapshotStore {
+ public:
+  explicit FakeStore(std::shared_ptr<FakeStorage> storage) : storage_(std::move(storage)) {}
+
+  void put(const RankSnapshot& snapshot) override {
+    const std::lock_guard lock(storage_->mutex);
+    if (storage_->is_full) throw std::runtime_error("No space left on device");
+    storage_->unread[snapshot.report.rank] = snapshot;
+  }
+
+  StoreContents collect() override {
+    const std::lock_guard lock(storage_->mutex);
+    ++storage_->reads;
+    StoreContents post;
+    for (auto& [rank, snapshot] : std::exchange(storage_->unread, {}))
+      post.snapshots.push_back({std::move(snapshot), std::nullopt});
+    return post;
+  }
+
+ private:
+  std::shared_ptr<FakeStorage> storage_;
+};
+
+}  // namespace rankbar::detail
