@@ -1,5 +1,5 @@
-// Plays a recorded job to the library's own meters, merge and summary, and prints each round's
-// ETA. benchmarks/eta/README.md has the protocol.
+// Replays a recorded job through the library's own meters, merge and summary, and prints each
+// round's ETA. benchmarks/eta/README.md has the protocol.
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-"""Jobs made of recorded traces: real files, dealt to ranks in folder order, with faults added."""
+"""Jobs made of recorded traces: real files, split over ranks in folder order, plus faults."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ def outage(rng: Generator, done_at: list[Times]) -> list[Times]:
 
 
 def drift(rng: Generator, done_at: list[Times]) -> list[Times]:
-    """Costs move in a line, to twice or to half of what they were."""
+    """Costs change linearly, to twice or to half their starting value."""
     slope = rng.choice([1.0, 1.0, -0.5]) / end_of(done_at)
     return [times + slope * times**2 / 2 for times in done_at]
 

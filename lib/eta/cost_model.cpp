@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t capacity = CostModel::most_blocks;
 constexpr std::size_t fewest_for_a_shape = 8;
-constexpr std::size_t shortest_stretch = 2;  // one odd block is no change of speed
+constexpr std::size_t shortest_stretch = 2;  // one unusual block is not a change of speed
 constexpr double tiny = 1e-9;
 
 using Values = std::span<const double>;
@@ -22,9 +22,9 @@ double mean_of(Values values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / real(values.size());
 }
 
-/// Half the mean squared log ratio of each `width` blocks to the next: the Allan variance. It is
-/// how far off the past would have been as a forecast of as much future.
-double misses(Values costs, std::size_t width) {
+/// The Allan variance: half the mean squared log ratio of each `width` blocks to the next. It
+/// measures how badly each window would have predicted the following one.
+double allan_variance(Values costs, std::size_t width) {
   const std::size_t stride = std::max<std::size_t>(1, width / 2);
   double sum = 0;
   double pairs = 0;
@@ -36,7 +36,7 @@ double misses(Values costs, std::size_t width) {
   return sum / pairs / 2;
 }
 
-/// Independent costs miss less in proportion to the width. What stays is wander.
+/// With independent costs the Allan variance falls as 1 / width. The excess is the run variance.
 Scatter scatter_of(Values costs) {
   const std::size_t size = costs.size();
   if (size < 2) return {};
@@ -46,9 +46,9 @@ Scatter scatter_of(Values costs) {
   fine /= 2 * real(size - 1);
   Scatter scatter{.noise = fine / real(size)};
   if (size < fewest_for_a_shape) return scatter;
-  const double single = misses(costs, 1);
+  const double single = allan_variance(costs, 1);
   for (const std::size_t width : {(size + 8) / 8, size / 4}) {
-    scatter.run_variance += (misses(costs, width) - single / real(width)) / 2;
+    scatter.run_variance += (allan_variance(costs, width) - single / real(width)) / 2;
   }
   return scatter;
 }
@@ -56,9 +56,9 @@ Scatter scatter_of(Values costs) {
 /// A shape fitted to the logarithms of the costs.
 struct Shape {
   Row fitted{};
-  double misfit = 0;  // sum of squares
-  double size = 0;    // how far it leads from the mean
-  double unrest = 0;  // variance at its end, beyond what the misfit as a whole explains
+  double misfit = 0;           // sum of squares
+  double size = 0;             // the step of the last change, or the whole rise of a drift
+  double excess_variance = 0;  // variance since the last change, beyond twice that of the whole fit
 };
 
 double misfit_of(Values logs, const Row& fitted) {
@@ -67,7 +67,7 @@ double misfit_of(Values logs, const Row& fitted) {
   return sum;
 }
 
-/// Stretches of constant cost, split where that helps most.
+/// A piecewise constant fit. Each `split` adds the edge that lowers the misfit most.
 class Stretches {
  public:
   explicit Stretches(Values logs) : logs_(logs) {
@@ -100,9 +100,9 @@ class Stretches {
     if (last_ == 0) return shape;
     const double latest = shape.fitted[last_];
     shape.size = latest - shape.fitted[last_ - 1];
-    for (const double value : logs_.subspan(last_)) shape.unrest += square(value - latest);
-    shape.unrest = std::max(
-        0.0, shape.unrest / real(logs_.size() - last_) - 2 * shape.misfit / real(logs_.size()));
+    for (const double value : logs_.subspan(last_)) shape.excess_variance += square(value - latest);
+    shape.excess_variance = std::max(0.0, shape.excess_variance / real(logs_.size() - last_) -
+                                              2 * shape.misfit / real(logs_.size()));
     return shape;
   }
 
@@ -128,7 +128,7 @@ class Stretches {
   std::size_t last_ = 0;
 };
 
-/// One change, or a few where they explain nearly all that one leaves, as after a slow spell.
+/// Fits one change of speed, or several (as after a slowdown) if they cut the misfit to a quarter.
 std::pair<Shape, std::size_t> fit_changes(Values logs) {
   Stretches stretches(logs);
   stretches.split();
@@ -160,23 +160,23 @@ Scatter scatter_around(const Shape& shape, Values costs) {
   return scatter_of(Values(rest).first(costs.size()));
 }
 
-/// Where costs come in runs, any shape is significant, and the next run will undo it. So a shape
-/// must also dwarf the wander that it leaves unexplained. A machine that changes speed stays as
-/// even as it was, so new unrest speaks for a run too.
-double credibility(const Shape& shape, const Scatter& rest) {
-  return standing_out(
-      shape.size, square(10) * (std::max(0.0, rest.run_variance) + rest.noise + shape.unrest / 2));
+/// When costs come in runs, any shape looks significant until the next run reverses it. So a shape
+/// must also be far larger than the scatter left around it. A real change of machine speed adds no
+/// variance, so `excess_variance` also points to a run.
+double shape_confidence(const Shape& shape, const Scatter& rest) {
+  return standing_out(shape.size, square(10) * (std::max(0.0, rest.run_variance) + rest.noise +
+                                                shape.excess_variance / 2));
 }
 
 }  // namespace
 
 double Scatter::clear_run_variance(double ranks) const {
-  // With independent costs, one rank's estimate of it scatters by about three times the noise.
+  // With independent costs, a rank's `run_variance` is off by about three times the noise.
   return std::max(0.0, run_variance - 3 * noise / std::sqrt(ranks));
 }
 
 double follow_drift(double rise, double horizon) {
-  // The cost goes on in a line, and is not followed much further than it has been seen.
+  // Extrapolate linearly, but not much further ahead than the drift has been observed.
   const double ahead = horizon / 2 / (1 + horizon / 4);
   const double reached = rise / 2 - square(rise) / 24;  // the mean of an exponential is off centre
   return reached + std::copysign(std::log1p(std::abs(rise) * ahead), rise);
@@ -199,7 +199,7 @@ CostModel::CostModel(const History& history, double steps)
     const auto [change, start] = fit_changes(logs);
     const Shape drift = fit_drift(logs);
 
-    // Odds against a steady cost, by Schwarz's criterion. A change also pays for its position.
+    // Odds against a steady cost, by Schwarz's criterion. A change's position adds a parameter.
     const auto odds = [&](const Shape& shape, double parameters) {
       return std::pow(flat / shape.misfit, (size - 3) / 2) / std::pow(size, parameters / 2);
     };
@@ -210,7 +210,7 @@ CostModel::CostModel(const History& history, double steps)
       const double chance = shape_odds / (1 + change_odds + drift_odds);
       if (chance < 0.01) return 0.0;
       const Scatter rest = scatter_around(shape, costs);
-      const double trust = chance * credibility(shape, rest);
+      const double trust = chance * shape_confidence(shape, rest);
       scatter_.noise += trust * (rest.noise - raw.noise);
       scatter_.run_variance += trust * (rest.run_variance - raw.run_variance);
       return trust;
@@ -221,15 +221,15 @@ CostModel::CostModel(const History& history, double steps)
     drift_trust_ = weigh(drift, drift_odds);
     drift_ = drift.size;
   }
-  // A few steps that happen to agree prove little, so one imagined step is a third off.
+  // A few steps may agree by chance, so add a prior: one extra step that is off by a third.
   scatter_.noise = (scatter_.noise * (size - 1) + 0.1 / steps) / size;
 }
 
 CostModel::Prediction CostModel::predict(double horizon) const {
   const double size = real(size_);
   const double drifted = follow_drift(drift_, horizon);
-  // A change by more than a factor of two is more often a passing spell than the new normal,
-  // until it has lasted for half of what is left, or for most of the history.
+  // A change by more than a factor of two is usually temporary. Apply it in full only once it has
+  // lasted for half of the remaining work, or for most of the history.
   const double mild = std::clamp(change_, -std::numbers::ln2, std::numbers::ln2);
   const double share = change_blocks_ / size;
   const double lasting = std::min(1.0, std::max(2 * share / (horizon + tiny), 4 * share - 2));
@@ -253,7 +253,7 @@ CostModel::Prediction CostModel::predict(double horizon) const {
   const double shift = steady_trust * steady + change_trust_ * changed + drift_trust_ * drifted;
   Prediction prediction{shift, scatter_, steady_trust * drift_};
   prediction.scatter.noise *= 1 + change_trust_ * (size / change_blocks_ - 1) + drift_trust_ * 3;
-  // Shapes that disagree are doubt. So is a cost that has moved before, and may move again.
+  // Add variance where the shapes disagree, and because a cost that has moved may move again.
   prediction.scatter.noise +=
       steady_trust * square(steady - shift) +
       change_trust_ * (square(changed - shift) + square(0.1 * changed)) +

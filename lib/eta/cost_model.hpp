@@ -10,20 +10,20 @@ namespace rankbar::detail {
 
 /// How much a cost varies, as variances of its logarithm.
 struct Scatter {
-  double noise = 0;         // of the mean so far, from what is independent from item to item
-  double run_variance = 0;  // from runs of cheap and dear items. Unbiased, so it may be negative.
+  double noise = 0;         // of the mean so far, due to independent item costs
+  double run_variance = 0;  // due to runs of cheap or costly items; unbiased, so may be negative
 
-  /// The wander that chance does not explain, when this is the mean over `ranks` ranks.
+  /// `run_variance` minus its sampling error, when this Scatter is the mean over `ranks` ranks.
   double clear_run_variance(double ranks = 1) const;
   double total() const { return noise + std::max(0.0, run_variance); }
 };
 
-/// The logarithm of the cost to come over the mean so far, if it has risen by `rise` in that time.
-/// `horizon` is the progress to come, as a multiple of the progress so far.
+/// Returns log(future cost / mean cost so far), if the log cost has risen by `rise` so far.
+/// `horizon` is the remaining progress, as a multiple of the progress so far.
 double follow_drift(double rise, double horizon);
 
-/// What a history says of the cost to come. The mean of all of it is the best guess, unless it
-/// holds a change of speed or a drift that stands out from the way that it usually varies.
+/// Predicts the future cost from a History. The prediction is the mean cost, unless there is a
+/// change of speed or a drift that is much larger than the usual variation.
 class CostModel {
  public:
   static constexpr std::size_t most_blocks = 32;
@@ -33,7 +33,7 @@ class CostModel {
   CostModel(const History& history, double steps);
 
   struct Prediction {
-    double shift = 0;  // logarithm of the cost to come over the mean cost so far
+    double shift = 0;  // log(future cost / mean cost so far)
     Scatter scatter;
     double trend = 0;  // the part of the rise of the log cost that `shift` leaves out
   };
@@ -44,7 +44,7 @@ class CostModel {
   std::size_t size_ = 0;
   std::array<double, most_blocks> blocks_{};  // costs, relative to their mean
   Scatter scatter_;
-  double change_ = 0;  // logarithm of the cost since the last change, over the mean
+  double change_ = 0;  // log(cost since the last change / mean cost)
   double change_blocks_ = 1;
   double change_trust_ = 0;
   double drift_ = 0;  // rise of the log cost over the whole history

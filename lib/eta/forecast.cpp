@@ -14,13 +14,13 @@ namespace {
 
 using Reals = ForecastRecord::Reals;
 
-/// No machine holds its speed better than this, however steady it has been.
+/// No machine's speed is steadier than 1%, however steady it has been so far.
 constexpr double least_variance = square(0.01);
 constexpr double slow_factor = 1.5;
-constexpr double surely_slow_factor = 1.25;  // the least that the evidence must leave possible
+constexpr double surely_slow_factor = 1.25;  // least factor after allowing for noise
 constexpr double steps_to_judge = 8;
 
-/// The mean over the ranks, with the wander that chance explains left out.
+/// The mean Scatter over the ranks, with the sampling error taken out of the run variance.
 Scatter scatter_in(const Reals& reals) {
   const double ranks = reals.paced();
   if (ranks < 1) return {};
@@ -28,12 +28,12 @@ Scatter scatter_in(const Reals& reals) {
   return {mean.noise, mean.clear_run_variance(ranks)};
 }
 
-/// From 0 to 1: a half where the mean cost so far is in doubt by a tenth.
+/// From 0 to 1. It is 0.5 when the mean cost so far is uncertain by 10%.
 double unevenness(const Scatter& scatter) {
   return standing_out(std::sqrt(scatter.total()), square(0.1));
 }
 
-/// Wander lies on every scale, so more of it comes to light the further one looks ahead.
+/// Runs occur at every length, so the run variance grows with how far ahead the forecast looks.
 double run_variance_over(double run_variance, double horizon) {
   return run_variance * (1 + 2 * std::log1p(horizon));
 }
@@ -56,7 +56,7 @@ struct Costs {
   }
 };
 
-/// How many times slower than the other ranks this one is, if that is beyond doubt.
+/// How many times slower than the other ranks this one is, if noise cannot explain it.
 std::optional<double> slowness(const Costs& costs) {
   const RankDistribution rest = RankDistribution::without(costs.own, costs.pool);
   if (costs.steps < steps_to_judge || rest.ranks < 1) return std::nullopt;
@@ -65,35 +65,35 @@ std::optional<double> slowness(const Costs& costs) {
   const auto variance = [](const Scatter& scatter) {
     return scatter.noise + run_variance_over(scatter.run_variance, 10);
   };
-  const double doubt = std::sqrt(
+  const double deviation = std::sqrt(
       std::max(variance(costs.own_scatter), variance(costs.pool_scatter)) * (1 + 1 / rest.ranks));
   // The unluckiest of n healthy ranks is about sqrt(2 ln n) deviations out.
   const double needed = 2 + std::sqrt(2 * std::log(rest.ranks + 1));
-  if (behind - needed * doubt < std::log(surely_slow_factor)) return std::nullopt;
+  if (behind - needed * deviation < std::log(surely_slow_factor)) return std::nullopt;
   return std::exp(behind);
 }
 
-/// A drift that each rank alone must put down to chance may be plain from all of them together.
-/// Returns the shift of the log cost, and the variance of that.
+/// A drift that is lost in each rank's noise may be significant in the mean over all ranks. Returns
+/// the shift of the log cost, and the variance of that shift.
 std::pair<double, double> common_drift(const Reals& pool, double independent_ranks,
                                        double horizon) {
   const double ranks = pool.paced();
   if (ranks < 2) return {0, 0};
   const double trend = pool.trend / ranks;
-  // The rise of a line through independent costs varies 12 times as much as their mean.
+  // With independent costs, the rise of a fitted line has 12 times the variance of their mean.
   const double chance = (12 * std::max(0.0, pool.noise) + 4 * std::max(0.0, pool.run_variance)) /
                         ranks / independent_ranks;
   const double trust = standing_out(trend, square(3) * chance);
-  // It may as well be one change of speed, which does not go on.
+  // It could equally be a single change of speed, so extrapolate only half as far.
   const double shift = follow_drift(trend, horizon / 2);
   return {trust * shift, trust * square(shift / 2)};
 }
 
-/// The job as a whole may change pace, the more so the more it has wandered. Wander that may be
-/// chance counts too, but less.
+/// The whole job may change speed, and more so if its run variance is high. Run variance that may
+/// be sampling error also counts, with less weight.
 double common_variance(const Reals& reals) {
-  const double any_wander = std::max(0.0, reals.run_variance) / std::max(1.0, reals.paced());
-  return least_variance + any_wander + 2 * scatter_in(reals).run_variance;
+  const double raw_run_variance = std::max(0.0, reals.run_variance) / std::max(1.0, reals.paced());
+  return least_variance + raw_run_variance + 2 * scatter_in(reals).run_variance;
 }
 
 double progress_of(const PassRecord& pass, const Remainder& left) {
@@ -105,30 +105,31 @@ double horizon_of(double left, double done) {
   return done > 0 ? std::clamp(left / done, 1e-6, 1e6) : 10;
 }
 
-/// A shard in a run of dear items projects an end far beyond the others', which the end of the run
-/// will undo. So the more its cost is in `doubt`, the more its work is drawn down toward what it
-/// would take at the whole job's mean cost. Unlike the pool, that takes in ranks that have
-/// finished. Returns the logarithm of the factor.
-double restraint(double work, const Remainder& left, const PassRecord& pool, double doubt,
-                 double uneven) {
+/// A rank in a temporary run of costly items predicts a far later end than the others. So its
+/// `work` is pulled down toward what it would take at the whole job's mean cost, more strongly the
+/// larger its `cost_variance`. Unlike the pooled costs, that mean includes the finished ranks.
+/// Returns the logarithm of the factor to apply.
+double pull_to_job_mean(double work, const Remainder& left, const PassRecord& pool,
+                        double cost_variance, double uneven) {
   const double done = progress_of(pool, left);
   if (pool.counts.opened < 2 || pool.running() < 1 || !(done > 0)) return 0;
   const double cost = *pool.peaks.elapsed * real(pool.counts.opened) / done;
   const auto toward = [&](double from, double ceiling, double variance) {
     if (!(ceiling > 0 && from > ceiling)) return 0.0;
-    return standing_out(std::sqrt(doubt), variance) * std::max(std::log(ceiling / from), -50.0);
+    return standing_out(std::sqrt(cost_variance), variance) *
+           std::max(std::log(ceiling / from), -50.0);
   };
   if (!left.in_source) {
-    // Where all ranks' costs are uneven, it takes less doubt to put a high one down to a run.
+    // If all ranks' costs are uneven, a high cost is more likely a run, so pull down sooner.
     return toward(work, cost * left.amount, std::lerp(0.1, 0.01, uneven));
   }
 
-  // A cost per byte that varies along with the size of items is mostly a cost per item. A large
-  // source then tells of large items rather than of much work, so the mean shard is a ceiling too.
+  // If the cost per byte varies with the item size, the cost is mostly per item. A large source
+  // then means large items rather than more work, so the mean shard is a ceiling too.
   const Reals& all = pool.forecast.reals;
-  doubt += std::min(RankDistribution::of(all.source_cost).variance,
-                    RankDistribution::of(all.yield).variance) /
-           2;
+  cost_variance += std::min(RankDistribution::of(all.source_cost).variance,
+                            RankDistribution::of(all.yield).variance) /
+                   2;
   const double by_cost = toward(work, cost * left.amount, 0.1);
   const double mean_left = (pool.reals.source - pool.reals.covered) / real(pool.running());
   return by_cost + toward(work * std::exp(by_cost), cost * mean_left, 0.2);
@@ -138,51 +139,52 @@ std::optional<TimeLeft> time_left(const PassRecord& own, const PassRecord& pool,
                                   const Remainder& left, const Costs& costs) {
   const Reals& all = (pool.forecast.reals.paced() > 0 ? pool : own).forecast.reals;
   const bool shard = work_of(own) == Work::shard;
-  const RankDistribution crowd = RankDistribution::of(costs.pool);
+  const RankDistribution pooled = RankDistribution::of(costs.pool);
   const double horizon = horizon_of(left.amount, progress_of(own, left));
-  // A rank's own scatter is itself a noisy figure, and that of a few steps says next to nothing.
+  // A rank's own scatter is a noisy estimate, and nearly useless after only a few steps.
   const double noise = std::max((costs.pool_scatter.noise + costs.own_scatter.noise) / 2,
-                                crowd.variance / square(std::max(1.0, costs.steps)));
+                                pooled.variance / square(std::max(1.0, costs.steps)));
   const double run_variance =
       (costs.pool_scatter.run_variance + costs.own_scatter.run_variance) / 2;
   const double chance = noise + run_variance_over(run_variance, horizon);
   const auto cost = shrink(costs.own, costs.pool, chance, costs.steps);
   if (!cost) return std::nullopt;
 
-  // Ranks that differ less than their scatter would have it are moving together.
-  const double apart = shard ? std::min(1.0, crowd.variance / (noise + run_variance + 1e-12)) : 0;
+  // Ranks that differ less than their scatter predicts are correlated: `apart` is then below 1.
+  const double apart = shard ? std::min(1.0, pooled.variance / (noise + run_variance + 1e-12)) : 0;
   // The pool holds a mean of logarithms, which lies below the logarithm of the mean.
   const double skew = apart * std::min(costs.pool_scatter.noise, 0.1) / 2;
   const double work = to_peak(left.amount * std::exp(cost->value + skew));
   const double own_chance =
       costs.own_scatter.noise + run_variance_over(costs.own_scatter.run_variance, horizon);
   const double uneven = unevenness(costs.pool_scatter);
-  const double restrained =
-      shard ? restraint(work, left, pool, std::max(chance, own_chance), uneven) : 0;
+  const double log_pull =
+      shard ? pull_to_job_mean(work, left, pool, std::max(chance, own_chance), uneven) : 0;
   const auto [drift, drift_variance] =
-      common_drift(all, 1 + apart * std::max(0.0, crowd.ranks - 1), horizon);
+      common_drift(all, 1 + apart * std::max(0.0, pooled.ranks - 1), horizon);
 
-  TimeLeft time{.work = to_peak(work * std::exp(restrained + drift)),
+  TimeLeft time{.work = to_peak(work * std::exp(log_pull + drift)),
                 .delay = own.forecast.own.delay};
-  // What is left may be cheap or dear by luck, the more so the less there is of it.
+  // The remaining items may be cheap or costly by chance, and more so if they are few.
   const double variance = cost->own_variance + noise / horizon + run_variance / 4;
-  // Shards that differ by more than noise hold runs, so the rest of one may differ as much from its
-  // start. And a run that `restraint` takes to end may go on. Either may make any rank the last.
-  const double between = std::min(crowd.variance, 10 * chance);
+  // Shards that differ by more than noise contain runs, so a shard's rest may differ as much from
+  // its start. A run that was discounted above may also go on. Either can make any rank the last.
+  const double between = std::min(pooled.variance, 10 * chance);
   const double runs =
       left.in_source ? 0 : uneven * std::max(0.0, between - 2 * costs.pool_scatter.noise);
-  const double overruled = std::min(square(restrained), 1.0);
-  time.own_variance = apart * (variance + runs + overruled);
+  const double pull_variance = std::min(square(log_pull), 1.0);
+  time.own_variance = apart * (variance + runs + pull_variance);
   time.common_variance = (1 - apart) * variance + cost->common_variance + left.common_variance +
-                         drift_variance + overruled / 3 + common_variance(all);
+                         drift_variance + pull_variance / 3 + common_variance(all);
   (shard ? time.own_variance : time.common_variance) += left.own_variance;
-  // Very uneven costs have a tail that is not yet seen, and one rank may meet what another has.
+  // Very uneven costs have an unseen tail, and any rank may hit items as costly as another's.
   time.common_variance += standing_out(std::sqrt(chance), square(0.1)) * (noise + between / 2);
-  // A checkpoint stops most ranks. What stops a few is more likely a dear item.
+  // A checkpoint pauses most ranks. A pause on only a few is more likely a costly item.
   const ForecastRecord::Own& mine = own.forecast.own;
-  const bool general = 2 * all.pausing > all.paced();
-  time.likely_pauses = general ? mine.likely_pauses : 0;
-  time.risk = general ? mine.risk : std::min<double>(mine.risk + mine.likely_pauses, time.work / 2);
+  const bool most_ranks_pause = 2 * all.pausing > all.paced();
+  time.likely_pauses = most_ranks_pause ? mine.likely_pauses : 0;
+  time.risk = most_ranks_pause ? mine.risk
+                               : std::min<double>(mine.risk + mine.likely_pauses, time.work / 2);
   return time;
 }
 
@@ -198,14 +200,14 @@ PassRecord in_items(PassRecord pass) {
   return pass;
 }
 
-/// From 0 to 1: how far time goes with the number of items rather than with their size. It goes
-/// with the unit whose cost varies less. Where both are steady, the source tells more of the rest.
+/// From 0 to 1: how much the time depends on the number of items rather than on their size. The
+/// unit whose cost varies less wins. If both are steady, the source is the better predictor.
 double per_item(const Reals& reals) {
   return standing_out(std::sqrt(std::max(0.0, Scatter{reals.noise, reals.run_variance}.total())),
                       std::max(reals.speed_or_item_scatter, square(0.05)));
 }
 
-/// Moves a time that was reckoned in source toward what the items that are left would take.
+/// Blends a time estimated from the source with the time that the remaining items would take.
 void weigh_in_items(TimeLeft& time, const PassRecord& own, const PassRecord& pool) {
   const Reals& mine = own.forecast.reals;
   if (mine.item_cost.ranks == 0 || mine.source_cost.ranks == 0) return;
@@ -213,7 +215,7 @@ void weigh_in_items(TimeLeft& time, const PassRecord& own, const PassRecord& poo
   if (!items) return;
   const Reals& all = pool.forecast.reals.source_cost.ranks > 0 ? pool.forecast.reals : mine;
   double weight = items->chance * (per_item(all) + per_item(mine)) / 2;
-  // Where the cost of the source is steady, it is better known than any guess at the items.
+  // A steady cost per unit of source is more reliable than a guess at the number of items.
   if (own.counts.with_total == 0) weight *= unevenness(scatter_in(all));
   const PassRecord own_items = in_items(own);
   const PassRecord pool_items = in_items(pool);
@@ -227,7 +229,7 @@ void weigh_in_items(TimeLeft& time, const PassRecord& own, const PassRecord& poo
 
 std::optional<Eta> conclude_queue(const PassRecord& merged) {
   const Reals& reals = merged.forecast.reals;
-  // Where the size of items is known, the source that is left says more than their number.
+  // If item sizes are known, the remaining source is a better guide than the remaining count.
   const bool by_source = reals.mostly_by_source() && merged.reals.covered < *merged.peaks.source;
   const auto length =
       merged.peaks.total && !by_source ? real(*merged.peaks.total) : queue_length(merged);
@@ -235,9 +237,9 @@ std::optional<Eta> conclude_queue(const PassRecord& merged) {
   if (!length || speed <= 0) return std::nullopt;
   const double left = std::max(0.0, *length - real(count_of(merged)));
   const double horizon = horizon_of(left, real(merged.counts.count));
-  // Ranks draw from the same run of items, so only their noise averages out, and not even that
-  // where it is so large that its tail is still unseen. The variance seen then falls far short of
-  // the true one, and its root is the better guide.
+  // All ranks draw from the same run of items, so only their noise averages out. Very large noise
+  // does not, because its tail is still unseen. The observed variance is then far too low, so the
+  // standard deviation is added to it.
   const Scatter scatter = scatter_in(reals);
   const double deviation = std::sqrt(scatter.noise);
   const double noise = scatter.noise * (1 + 1 / horizon) / std::max(1.0, reals.paced()) +

@@ -1,8 +1,8 @@
 #pragma once
 
-// The ETA, in three steps. Each rank measures its own pace (Pace). Each then projects its own end,
-// with the help of the figures that all ranks pooled in the last round. Whoever holds the merge
-// concludes the job's end from it.
+// The ETA takes three steps. Each rank measures its own speed (Pace). Each then estimates its own
+// end, helped by the merged record of the last round (`project`). Any process that has the new
+// merged record derives the job's end from it (`conclude`).
 
 #include <optional>
 
@@ -11,15 +11,15 @@
 
 namespace rankbar::detail {
 
-/// Completes a running rank's forecast. `pool` is the latest merge of the same pass, or empty. It
-/// uses nothing but its arguments, so a reader of the ranks' records can do it in their place,
-/// and do it again with a newer pool.
+/// Completes a running rank's forecast. `pool` is the latest merge of the same pass, or empty. The
+/// function is pure, so a reader of the ranks' records can call it on their behalf, and call it
+/// again with a newer pool.
 void project(PassRecord& own, const PassRecord& pool, int rank);
 
-/// The time left of a running pass, where there is a basis for one.
+/// The time left of a running pass, if it can be estimated.
 std::optional<Eta> conclude(const PassRecord& merged);
 
-/// The items of a running pass whose length was not given in full, where there is evidence.
+/// The number of items in a running pass that lacks some rank's total, if it can be estimated.
 std::optional<double> estimate_length(const PassRecord& merged);
 
 }  // namespace rankbar::detail

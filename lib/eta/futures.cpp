@@ -11,10 +11,10 @@ namespace rankbar::detail {
 namespace {
 
 constexpr std::size_t draws = std::tuple_size_v<ForecastRecord::Futures>;
-constexpr std::size_t unlikely = draws / 4;  // futures in which a guess about a pause is wrong
+constexpr std::size_t unlikely = draws / 4;  // samples in which a predicted pause is wrong
 using Normals = std::array<double, draws>;
 
-/// SplitMix64. The standard distributions differ between libraries, and ranks and readers must not.
+/// SplitMix64. Ranks and readers must draw alike, and std distributions vary between libraries.
 std::uint64_t next_random(std::uint64_t& state) {
   std::uint64_t bits = state += 0x9E3779B97F4A7C15;
   bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
@@ -22,8 +22,8 @@ std::uint64_t next_random(std::uint64_t& state) {
   return bits ^ bits >> 31;
 }
 
-/// One normal number from each of `draws` equally likely slices, in rising order. `place` says
-/// where in its slice.
+/// One standard normal number from each of `draws` equally likely slices, in rising order.
+/// `place()` gives the position within a slice, from 0 to 1.
 template <class Place>
 Normals stratified(Place place) {
   Normals normals{};
@@ -34,7 +34,7 @@ Normals stratified(Place place) {
   return normals;
 }
 
-/// The place is random so that among very many ranks some reach far into the tail.
+/// The position in each slice is random, so that some of very many ranks reach far into the tail.
 Normals normals_of(int rank) {
   auto state = static_cast<std::uint64_t>(rank);
   Normals normals =
@@ -47,7 +47,7 @@ Normals normals_of(int rank) {
 
 double deviation(double variance) { return std::sqrt(std::log1p(std::clamp(variance, 0.0, 2.0))); }
 
-/// Work in flight is never taken to be all the work, so a job that stops does not reach zero.
+/// A negative delay leaves at least a tenth of the work, so a stopped job's ETA never reaches zero.
 double with_delay(double work, double delay) { return std::max(work + delay, work / 10); }
 
 }  // namespace
@@ -78,7 +78,7 @@ Eta eta_of(ForecastRecord::Futures futures) {
     const auto below = static_cast<std::size_t>(place);
     return std::lerp(double{futures[below]}, double{futures[below + 1]}, place - std::floor(place));
   };
-  // The middle half is a steadier median than the middle two.
+  // The mean of the middle half is a steadier estimate of the median than that of the middle two.
   const double middle = std::accumulate(futures.begin() + unlikely, futures.end() - unlikely, 0.0) /
                         (draws - 2 * unlikely);
   return {middle, quantile(0.1), quantile(0.9)};

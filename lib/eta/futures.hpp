@@ -1,7 +1,7 @@
 #pragma once
 
-// The job ends when its last rank does. Each rank draws its time left in a few futures, and the
-// merge keeps the latest in each, which gives draws of the job's end at any number of ranks.
+// The job ends when its last rank does. Each rank draws a few random samples of its time left,
+// called futures. Their elementwise maximum over the ranks samples the job's time left.
 
 #include "record/forecast_record.hpp"
 
@@ -13,14 +13,14 @@ struct Eta {
   double high = 0;
 };
 
-/// One rank's time left: log-normal work, and time that comes on top of it.
+/// One rank's time left: a log-normal time for the work, plus delays.
 struct TimeLeft {
   double work = 0;  // median
   double own_variance = 0;
   double common_variance = 0;
   double delay = 0;          // negative where some of the work is in flight
-  double likely_pauses = 0;  // comes on top in all but the best futures
-  double risk = 0;           // and this in the worst
+  double likely_pauses = 0;  // added in all but the best quarter of the futures
+  double risk = 0;           // added in the worst quarter
 
   double median() const;
 };

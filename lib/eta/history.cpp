@@ -46,7 +46,7 @@ void History::cut(std::span<double> costs) const {
     while (next < size_ && marks_[next].amount < target) ++next;
     const Mark from = mark(next - 1);
     const Mark to = mark(next);
-    // An edge between two marks blurs its blocks, and would make noise look like a run.
+    // Prefer a nearby mark: interpolating correlates two blocks, so noise would look like a run.
     Mark end = target - from.amount < to.amount - target ? from : to;
     if (std::abs(end.amount - target) > width / 3 && to.amount > from.amount) {
       end = {target,

@@ -6,8 +6,8 @@
 
 namespace rankbar::detail {
 
-/// When a rising amount reached which value, thinned evenly so that memory stays constant. Its
-/// resolution is a share of the progress so far, the same after a minute and after a week.
+/// The times at which a rising amount reached its values, thinned evenly to use constant memory.
+/// The resolution is a fixed fraction of the progress so far, after a minute or after a week.
 class History {
  public:
   struct Mark {
@@ -15,13 +15,13 @@ class History {
     double time = 0;
   };
 
-  /// Amounts must rise. Returns whether there is enough news to look at the history again.
+  /// Amounts must rise. Returns whether the mark was far enough from the last one to be stored.
   bool add(Mark mark);
 
   /// Makes everything after `amount` happen `time` later.
   void insert_time(double amount, double time);
 
-  /// Cuts the progress into nearly equal blocks, and gives the time of a unit in each.
+  /// Cuts the progress into nearly equal blocks, and writes the time per unit of each to `costs`.
   void cut(std::span<double> costs) const;
 
   double amount() const { return last_.amount - marks_[0].amount; }

@@ -10,36 +10,36 @@
 namespace rankbar::detail {
 namespace {
 
-/// The mean rest of a log-normal piece with a mean of 1, of which `done` has been counted.
+/// The expected remainder of a piece, after `done` of it. Piece sizes are log-normal with mean 1.
 double rest_of_piece(double done, double variance) {
   if (done <= 0) return 1;
   const double deviation = std::sqrt(std::log1p(variance)) + 1e-3;
   const double z = std::log(done) / deviation + deviation / 2;
-  // A piece that is far larger than any so far follows no such law.
+  // The log-normal model does not fit a piece that is far larger than any so far.
   const double overrun = std::max(0.0, done - 1) / 2;
   if (z > 6) return overrun;
   return std::max(overrun, normal_tail(z - deviation) / normal_tail(z) - done);
 }
 
-/// The first pieces to be covered are the short ones. This is by how many standard deviations,
-/// when only `share` of the ranks have covered any.
+/// The pieces that finish first are the short ones. Returns that bias in standard deviations, when
+/// only `share` of the ranks have finished a piece.
 double early_bias(double share) {
   if (share >= 1) return 0;
   const double z = normal_quantile(share);
   return std::exp(-square(z) / 2) / std::sqrt(2 * std::numbers::pi) / share;
 }
 
-/// Items in a unit of source, and the variance of one rank's measure of it.
+/// The yield (items per unit of source), and the variance of one rank's measurement of it.
 std::optional<std::pair<LogEstimate, double>> yield_of(const PassRecord& own,
                                                        const PassRecord& pool) {
   const ForecastRecord::Reals& mine = own.forecast.reals;
   const ForecastRecord::Reals& all = pool.forecast.reals;
-  const RankDistribution crowd = RankDistribution::of(all.yield);
+  const RankDistribution pooled = RankDistribution::of(all.yield);
   double noise = mine.yield_noise;
-  if (crowd.ranks > 0) {
-    // Ranks that agree show that their pieces vary less than each alone must fear.
-    noise = std::max(0.0, all.yield_noise) / crowd.ranks;
-    noise = std::min(noise, 2 * crowd.variance + noise / crowd.ranks);
+  if (pooled.ranks > 0) {
+    // If the ranks agree, their pieces vary less than each rank's own estimate assumes.
+    noise = std::max(0.0, all.yield_noise) / pooled.ranks;
+    noise = std::min(noise, 2 * pooled.variance + noise / pooled.ranks);
   }
   const double piece = own.forecast.own.piece;
   auto yield = shrink(mine.yield, all.yield, noise, piece > 0 ? own.reals.covered / piece : 0);
@@ -71,9 +71,9 @@ std::optional<Remainder> by_pieces(const PassRecord& own, const PassRecord& pool
   const double whole = source_left / piece - 1;
   const double pieces = std::max(whole + rest, 1e-6);
   const double amount = to_peak(pieces * items);
-  const double luck = variance * (whole + std::min(rest * 2, 1.0)) / square(pieces);
+  const double piece_noise = variance * (whole + std::min(rest * 2, 1.0)) / square(pieces);
   return Remainder{.amount = amount,
-                   .own_variance = yield.own_variance + luck,
+                   .own_variance = yield.own_variance + piece_noise,
                    .common_variance = yield.common_variance,
                    .length = count + amount};
 }
@@ -88,31 +88,31 @@ Remainder by_source(const PassRecord& own, const PassRecord& pool, double left) 
   return remainder;
 }
 
-std::optional<Remainder> by_the_others(const PassRecord& own, const PassRecord& pool) {
+std::optional<Remainder> by_other_ranks(const PassRecord& own, const PassRecord& pool) {
   const double count = real(own.counts.count);
-  // One that neither gives a length nor counts, while others do both, is their coordinator.
+  // A rank with no length and no count, while other ranks have both, is their coordinator.
   if (work_of(own) == Work::shard && count == 0 && pool.counts.count > 0 &&
       (pool.peaks.total || pool.peaks.source)) {
     return Remainder{.length = 0};
   }
   if (pool.counts.with_total == 0) return std::nullopt;
-  // Shards are cut to be alike, so the others' totals are evidence of this one's.
+  // Shards are usually of similar size, so use the mean of the other ranks' totals.
   const double length = std::max(count, real(pool.counts.total) / real(pool.counts.with_total));
   return Remainder{.amount = length - count, .length = length};
 }
 
 }  // namespace
 
-std::optional<double> left_by_precedent(double before, double count) {
+std::optional<double> left_by_previous_pass(double before, double count) {
   if (count > before * (1 + 2 * pass_to_pass)) return std::nullopt;
   return std::abs(before - count);
 }
 
 std::optional<Remainder> remainder_of(const PassRecord& own, const PassRecord& pool) {
   const ForecastRecord::Own& mine = own.forecast.own;
-  if (mine.basis == Basis::none) return by_the_others(own, pool);
+  if (mine.basis == Basis::none) return by_other_ranks(own, pool);
 
-  // A rank with no cost of its own yet must reckon in the unit that the pool's is in.
+  // A rank that has not measured a cost yet borrows the pool's, so it must use the same unit.
   const double source_left = to_peak(own.reals.source - own.reals.covered);
   if (own.forecast.reals.paced() == 0 && pool.forecast.reals.paced() > 0 && source_left > 0) {
     if (pool.forecast.reals.mostly_by_source()) return by_source(own, pool, source_left);
@@ -144,13 +144,13 @@ std::optional<ItemsLeft> items_beside_source(const PassRecord& own, const PassRe
     const double length = real(*pool.peaks.least_finished) + 1;
     return most <= length ? std::optional(up_to(length, 0, 1)) : std::nullopt;
   }
-  // One huge item, still unseen, would pass for many small ones, so the largest source is left out.
+  // Leave out the largest source: one huge unseen item in it would count as many small ones.
   const double usual = (pool.reals.source - *pool.peaks.source) / (ranks - 1);
   const double length = usual * (real(pool.counts.count) / pool.reals.covered);
   if (!std::isnormal(length) || length < 0) return std::nullopt;
-  // Shards with equal sources were cut by size.
+  // Shards with equal sources were split by size, so their item counts need not be equal.
   const double uneven = standing_out(std::log(*pool.peaks.source / usual), square(0.2));
-  // No shard has ended, so even the furthest has some way to go.
+  // No shard has ended, so even the highest count is short of the length.
   return up_to(std::max<double>(to_peak(length), 1.1 * most), yield.variance / yield.ranks, uneven);
 }
 
@@ -162,7 +162,7 @@ std::optional<double> queue_length(const PassRecord& merged) {
   if (!(covered > 0 && covered <= source)) {
     const double before = forecast.reals.length + real(merged.counts.found);
     if (forecast.counts.sized < merged.running() || before == 0) return std::nullopt;
-    const auto left = left_by_precedent(before, count);
+    const auto left = left_by_previous_pass(before, count);
     return left ? std::optional(count + *left) : std::nullopt;
   }
   double length = real(merged.counts.count) * (source / covered);

@@ -1,6 +1,6 @@
 #pragma once
 
-// How long a rank's share is, when it was given no total.
+// Estimates how much work a rank has left, also when it was given no total.
 
 #include <optional>
 
@@ -11,9 +11,9 @@ namespace rankbar::detail {
 /// How far one pass is expected to differ from the one before, in length and in time.
 inline constexpr double pass_to_pass = 0.1;
 
-/// The items left of a pass whose last had `before`. Once past that it is taken to go as far again,
-/// until it is clearly another kind of pass.
-std::optional<double> left_by_precedent(double before, double count);
+/// The items left, if the previous pass had `before`. Past that length, the excess so far is
+/// expected once more. Returns nothing once the count is 20% past it.
+std::optional<double> left_by_previous_pass(double before, double count);
 
 struct Remainder {
   double amount = 0;
@@ -23,19 +23,19 @@ struct Remainder {
   std::optional<double> length;  // the rank's items, those counted included
 };
 
-/// What a running rank of a shard or lockstep pass has still to do, where there is evidence.
+/// The remaining work of a running rank in a shard or lockstep pass, if it can be estimated.
 std::optional<Remainder> remainder_of(const PassRecord& own, const PassRecord& pool);
 
-/// The items that a rank has left, though it reckons in source, and the chance that this is so.
+/// The items left on a rank that measures by source, and the probability that the figure applies.
 struct ItemsLeft {
   Remainder left;
   double chance = 1;
 };
 
-/// By its total, or else on the view that the shards were cut to hold equally many items.
+/// Uses the rank's total, or else assumes that all shards hold equally many items.
 std::optional<ItemsLeft> items_beside_source(const PassRecord& own, const PassRecord& pool);
 
-/// The items of a queue with no total.
+/// The estimated number of items in a queue with no total.
 std::optional<double> queue_length(const PassRecord& merged);
 
 }  // namespace rankbar::detail

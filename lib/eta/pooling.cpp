@@ -29,16 +29,15 @@ std::optional<LogEstimate> shrink(const Moments& own, const Moments& pool, doubl
   }
   if (all.ranks < 2) return LogEstimate{own.sum, 0, chance};
 
-  // Empirical Bayes, with the correction of James and Stein for a variance from few ranks. `chance`
-  // is doubled, since skewed costs understate it and the maximum magnifies any pull that is
-  // lacking.
+  // Empirical Bayes, with the James-Stein correction for few ranks. `chance` is doubled, since
+  // skewed costs understate it, and the maximum over ranks magnifies any lack of shrinkage.
   const double pull = std::min(1.0, 2 * chance / std::max(all.variance, 1e-12) *
                                         std::max(0.5, (all.ranks - 3) / (all.ranks - 1)));
-  // One slow rank among thousands leaves the variance as it was, yet must be believed once it lies
-  // further out than chance takes any of them, even with twice the variance.
+  // One slow rank among thousands barely changes the variance. Keep its own value if it is further
+  // from the mean than noise would put any rank, even with twice the variance.
   const RankDistribution rest = RankDistribution::without(own, pool);
   const double distance = square(own.sum - rest.mean) / std::max(rest.variance, chance);
-  // Chance has the tails of Student's distribution, which are long while the steps are few.
+  // The noise follows Student's t distribution, which has long tails while the steps are few.
   steps = std::max(steps, 1.0);
   const double surprise = (steps + 1) / 2 * std::log1p(distance / (2 * steps));
   const double outlier = probability_of(surprise - std::log(20 * all.ranks));

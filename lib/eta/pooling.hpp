@@ -1,7 +1,7 @@
 #pragma once
 
-// What one rank can learn from the others. The largest of many noisy estimates is too large, so
-// each is first drawn toward the mean, as far as the ranks' differences look like chance.
+// The maximum of many noisy estimates is biased upward. So each rank's estimate is first shrunk
+// toward the mean over the ranks, to the extent that noise explains their differences.
 
 #include <optional>
 
@@ -20,16 +20,16 @@ struct RankDistribution {
   static RankDistribution without(const Moments& own, const Moments& all);
 };
 
-/// A logarithm, and how well it is known.
+/// An estimate of a logarithm, with the variances of its error.
 struct LogEstimate {
   double value = 0;
   double own_variance = 0;     // of the error that is this rank's alone
   double common_variance = 0;  // of the error that all ranks share
 };
 
-/// A rank's figure in the light of the pool's. `chance` is the variance between ranks that implies
-/// nothing about their future, and `steps` how many observations the figure rests on. A rank with
-/// no figure gets the pool's.
+/// Shrinks a rank's value toward the pool's mean. `chance` is the variance between ranks that is
+/// only noise, and `steps` the number of observations behind the value. A rank with no value gets
+/// the pool's mean.
 std::optional<LogEstimate> shrink(const Moments& own, const Moments& pool, double chance,
                                   double steps);
 

@@ -8,7 +8,7 @@
 
 namespace rankbar::detail {
 
-/// Whether a rank is making progress on any of its bars, and how long it may go without.
+/// Tracks whether a rank is making progress on any of its bars, and sets its stall timeout.
 class Activity {
  public:
   explicit Activity(std::optional<double> stall_after) : stall_after_(stall_after) {}
@@ -18,9 +18,9 @@ class Activity {
 
   JobRecord share(int rank) const;
 
-  /// It has a running bar, and has not just come to the end of one.
+  /// The rank has a running bar, and has not just reached the end of one.
   bool busy() const { return running_ && !waiting_; }
-  /// It is busy, past its first step, and not in a pause.
+  /// The rank is busy, past its first step, and not in a pause.
   bool is_stepping() const;
   double usual_gap() const { return usual_gap_; }
 
@@ -34,14 +34,14 @@ class Activity {
   bool running_ = false;
   bool waiting_ = false;
   bool first_step_ = false;
-  bool works_alone_ = false;  // its own standstill would mean something while others go on
-  bool expected_ = false;     // or while they cannot be heard
+  bool works_alone_ = false;  // it can stall while other ranks advance
+  bool expected_ = false;     // its own work shows that it should be advancing
 
   double usual_gap_ = 0;
-  double gaps_ = 0;           // since the last first step
+  double gaps_ = 0;           // number of gaps since the last first step
   double first_gap_ = 0;      // how long that step took
-  double longest_ = 0;        // pause that ended
-  double longest_ended_ = 0;  // and when
+  double longest_ = 0;        // longest pause that has ended
+  double longest_ended_ = 0;  // when it ended
   double recurring_ = 0;      // longest pause seen twice
 };
 

@@ -13,14 +13,14 @@ bool same_counts(const PassSample& a, const PassSample& b) {
          std::ranges::equal(a.metrics, b.metrics, {}, &MetricSample::count, &MetricSample::count);
 }
 
-/// A source that is short by less than half an item, and a thousandth, has only been rounded.
+/// Treats a shortfall of under half an item, and under 0.1% of the source, as a rounding error.
 double reached_in_source(const PassSample& pass, double source) {
   const double rounding = source * std::clamp(0.5 / std::max(1.0, real(pass.count())), 1e-9, 1e-3);
   const double leeway = pass.count() > 1 ? rounding : source * 1e-9;
   return pass.covered + leeway >= source ? source : pass.covered;
 }
 
-/// All of a rank's share that needs no history.
+/// The fields of a rank's share that follow from one sample, with no history.
 PassRecord facts_of(const PassSample& pass, double now, int rank) {
   const Count count = pass.count();
   PassRecord share;
@@ -85,7 +85,7 @@ bool BarMeter::observe(double time, const BarSample& bar, double suspended) {
     pace_ = Pace(pass.opened_at);
     first_seen_at_ = time;
   } else if (suspended > 0) {
-    // If only rankbar's thread was held up, the count has gone on, and its time is not taken out.
+    // If only rankbar's thread was stopped, the count went on: do not subtract that working time.
     const double rate = rate_.rate(moved_at_);
     const double worked = rate > 0 ? real(pass.added - sample_.latest.added) / rate : 0;
     suspended_ += std::clamp(time - sampled_at_ - worked, 0.0, suspended);

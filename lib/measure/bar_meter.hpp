@@ -17,8 +17,8 @@ class BarMeter {
   /// `suspended` is as in RankSample.
   bool observe(double time, const BarSample& bar, double suspended = 0);
 
-  /// Tells of the running bar that was opened next after this one, if any. That runs inside this
-  /// one unless this one has counted since.
+  /// `next` is the running bar that was opened next after this one, or null. It is treated as
+  /// nested inside this bar, unless this bar has counted since `next` was opened.
   void enclose(double now, const BarMeter* next);
 
   /// `pool` is the latest merge of this bar.
@@ -34,7 +34,7 @@ class BarMeter {
   double first_seen_at_ = 0;
   double counted_at_ = 0;
   double sampled_at_ = 0;
-  /// The meters below, and `moved_at_`, run on a clock that is behind by the suspensions.
+  /// The meters below, and `moved_at_`, use a clock that excludes this much suspended time.
   double suspended_ = 0;
   double moved_at_ = 0;
   Key inner_ = 0;

@@ -8,7 +8,7 @@
 namespace rankbar::detail {
 namespace {
 
-constexpr double steps_before_pauses = 8;  // fewer do not tell what an ordinary gap is
+constexpr double steps_before_pauses = 8;  // needed to learn the usual gap
 constexpr double gap_memory = 16;          // increments
 /// A first step may be mostly warm-up, or not at all.
 constexpr double first_step_variance = 0.1;
@@ -68,13 +68,13 @@ void CostMeter::measure(double time, double amount) {
                         history_);
     if (gap > 2 * usual_gap_) {
       long_gaps_ += gap;
-      repaid_ += std::min(gap, explained);
+      explained_gaps_ += std::min(gap, explained);
     }
   }
   usual_gap_ += (gap - usual_gap_) / std::min(steps_, gap_memory);
   const bool revised = history_.time() != known;
-  const bool news = history_.add({amount, history_.time() + gap});
-  if ((news || revised) && paced()) model_ = CostModel(history_, steps_);
+  const bool stored = history_.add({amount, history_.time() + gap});
+  if ((stored || revised) && paced()) model_ = CostModel(history_, steps_);
 }
 
 bool CostMeter::has_pace(double now) const {
@@ -88,7 +88,7 @@ bool CostMeter::has_pace(double now) const {
 std::optional<CostMeter::Prediction> CostMeter::predict(double now, double left) const {
   if (!paced()) return std::nullopt;
   const CostModel::Prediction model = model_.predict(std::min(left / history_.amount(), 1e6));
-  // The first increment counts after all if it plainly held no warm-up, which helps with few steps.
+  // Include the first increment if it clearly had no warm-up. That helps when steps are few.
   const double first = (first_.time - opened_at_) / first_.amount / mean_cost() - 1;
   const double first_share =
       (1 - standing_out(first, first_step_variance)) * first_.amount / amount();
@@ -102,10 +102,10 @@ std::optional<CostMeter::Prediction> CostMeter::predict(double now, double left)
   const double late = std::max(0.0, waited - usual_gap_);
   prediction.pauses = pauses_.predict(amount(), amount() + left, late, prediction.cost);
 
-  // Where long gaps have ended in large increments, as with large files, this one is work too.
-  const double overdue = std::max(0.0, late - prediction.pauses.excused);
-  const double share_repaid = long_gaps_ > 0 ? repaid_ / long_gaps_ : 0;
-  const double at_work = share_repaid * std::min(overdue, history_.time());
+  // If past long gaps ended in large increments (large files), count this wait as work too.
+  const double overdue = std::max(0.0, late - prediction.pauses.expected_now);
+  const double share_explained = long_gaps_ > 0 ? explained_gaps_ / long_gaps_ : 0;
+  const double at_work = share_explained * std::min(overdue, history_.time());
   prediction.credit = waited - late + at_work;
   prediction.wait = wait_after(overdue - at_work);
   return prediction;
@@ -135,7 +135,7 @@ double CostMeter::lost(double now) const {
   const double warm_up = std::max(0.0, first_.time - opened_at_ - first_.amount * mean_cost());
   const double late = std::max(0.0, idle(now) - usual_gap_);
   const double overdue =
-      std::max(0.0, late - pauses_.predict(amount(), amount(), late, mean_cost()).excused);
+      std::max(0.0, late - pauses_.predict(amount(), amount(), late, mean_cost()).expected_now);
   return warm_up + pauses_.outages() + overdue + wait_after(overdue);
 }
 

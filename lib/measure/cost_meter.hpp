@@ -10,22 +10,22 @@
 
 namespace rankbar::detail {
 
-/// How much longer a standstill will last. This multiple has the least absolute error over the
-/// whole of one, whatever its length.
+/// How much longer a standstill is expected to last. This factor minimises the absolute error
+/// summed over the whole standstill, whatever its length.
 constexpr double wait_after(double overdue) { return (std::numbers::sqrt2 - 1) * overdue; }
 
-/// Follows one rising amount, items or source, and says what more of it will cost. It measures from
-/// one increment to another, so whatever came before the first drops out.
+/// Measures the cost (time per unit) of one rising amount, items or source, and predicts the rest.
+/// It measures between increments, so the warm-up before the first one is excluded.
 class CostMeter {
  public:
-  /// Which fast starts are taken for skipping. Items that are small come in runs, so in a source
-  /// only a single jump is.
+  /// Which fast starts are treated as a resume that skips finished work. Small items come in runs,
+  /// which look fast, so for a source only a single jump qualifies.
   enum class Skips { any, one_jump };
 
   explicit CostMeter(double opened_at = 0, Skips skips = Skips::any)
       : skips_(skips), opened_at_(opened_at), last_{0, opened_at}, drop_({0, opened_at}) {}
 
-  /// A position that falls is ignored until it has made up the loss.
+  /// A position that falls is ignored until it exceeds its earlier maximum.
   void observe(double time, double position, bool may_have_skipped = true);
   bool is_slower() const { return drop_.is_slower(); }
   /// Starts afresh at a position that was reached without work.
@@ -35,7 +35,7 @@ class CostMeter {
     double cost = 0;  // time that a unit will take, without pauses
     Scatter scatter;
     double trend = 0;
-    double steps = 0;  // increments that this rests on
+    double steps = 0;  // increments that the prediction is based on
     Pauses::Prediction pauses;
     double wait = 0;    // time until a standstill ends
     double credit = 0;  // time already spent on the next increment
@@ -47,7 +47,7 @@ class CostMeter {
   /// Whether the increments so far span enough time to be more than one burst.
   bool has_pace(double now) const;
 
-  /// The same from the first increment alone, of whose time `lost` will not recur.
+  /// As `predict`, from the first increment alone. `lost` of that increment's time will not recur.
   std::optional<Prediction> guess(double now, double lost) const;
 
   /// Units a second in the long run. It falls while an increment is overdue.
@@ -56,9 +56,9 @@ class CostMeter {
   /// Time that the same work would not take again: warm-up and outages, the present one included.
   double lost(double now) const;
 
-  /// Those that were skipped included.
+  /// Includes the skipped increments.
   double increments() const { return increments_ + skipped_increments_; }
-  /// The position is what was skipped and the amount, which is what has been measured since.
+  /// position = skipped + amount, where the amount is the progress measured since the skip.
   double position() const { return position_; }
   double skipped() const { return skipped_; }
   double amount() const { return last_.amount; }
@@ -75,10 +75,10 @@ class CostMeter {
   History::Mark first_;  // the increment that ended the warm-up
   History::Mark last_;
   double increments_ = 0;
-  double steps_ = 0;      // increments since `first_`
-  double usual_gap_ = 0;  // between recent increments
-  double long_gaps_ = 0;  // time in gaps well above the usual
-  double repaid_ = 0;     // how much of it their increments made up for
+  double steps_ = 0;           // increments since `first_`
+  double usual_gap_ = 0;       // between recent increments
+  double long_gaps_ = 0;       // time in gaps well above the usual
+  double explained_gaps_ = 0;  // how much of that time the increments' sizes explain
   History history_;
   Pauses pauses_;
   CostModel model_;

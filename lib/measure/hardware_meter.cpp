@@ -10,7 +10,7 @@ void HardwareMeter::observe(const HardwareSample& sample) {
   for (std::size_t i = 0; i < sample.values.size(); ++i) {
     const std::optional<double>& value = sample.values[i];
     if (!value) {
-      recent_[i] = {};  // nothing backs it any more
+      recent_[i] = {};  // the sensor gives no reading any more
       continue;
     }
     const double amount = *value * sample.seconds;

@@ -13,8 +13,7 @@ class HardwareMeter {
  public:
   void observe(const HardwareSample& sample);
 
-  /// Of the last few seconds or, once the rank has closed, of its whole run. Empty without a
-  /// sample.
+  /// The mean of the last few seconds, or of the whole run once `closed`. Empty without a sample.
   HardwareRecord share(Sensor sensor, int rank, bool closed) const;
 
  private:
@@ -25,7 +24,7 @@ class HardwareMeter {
 
   std::optional<double> value(Sensor sensor, bool closed) const;
 
-  std::array<Mean, sensor_names.size()> recent_{};  // fading
+  std::array<Mean, sensor_names.size()> recent_{};  // decays exponentially
   std::array<Mean, sensor_names.size()> overall_{};
 };
 

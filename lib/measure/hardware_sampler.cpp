@@ -6,7 +6,7 @@
 namespace rankbar::detail {
 
 HardwareSample HardwareSampler::sample(double now, const std::string& gpu) {
-  // At uneven times, lest the samples fall in step with the application's loop.
+  // Random intervals keep the samples from synchronising with the application's loop.
   next_ = now + std::uniform_real_distribution(0.6, 1.2)(random_);
   HardwareSample sample{.seconds = now - std::exchange(time_, now)};
   const Usage usage = process_usage();

@@ -10,8 +10,8 @@
 
 namespace rankbar::detail {
 
-/// Reads the hardware about once a second. It goes by time alone: a reading taken when the
-/// application counts would see its GPU at its idlest. Times are seconds since it was made.
+/// Reads the hardware about once a second, on a timer: a reading taken when the application counts
+/// would catch the GPU at its idlest. Times are seconds since construction.
 class HardwareSampler {
  public:
   double next() const { return next_; }

@@ -9,36 +9,36 @@
 namespace rankbar::detail {
 namespace {
 
-/// Of the items in a piece of source, until the pieces tell.
+/// Prior variance of the number of items in a piece of source, until pieces have been measured.
 constexpr double piece_variance = 0.1;
-/// A source that is overshot by less was just rounded, and has come to its end.
+/// A source that is overshot by less than this fraction is complete; the excess is rounding.
 constexpr double source_leeway = 0.01;
 
-bool has_precedent(const BarSample& bar) {
+bool has_previous_pass(const BarSample& bar) {
   return bar.previous && bar.previous->ended_at && !bar.previous->failed && bar.previous->added > 0;
 }
 
-/// By the rank's total, or else by its previous pass until it has clearly outrun that.
+/// From the rank's total, or else from its previous pass until the count clearly exceeds that.
 std::optional<double> items_left(const BarSample& bar) {
   const Count count = bar.latest.count();
   if (bar.latest.total) return real(std::max<Count>(0, *bar.latest.total - count));
-  if (!bar.previous || !has_precedent(bar)) return std::nullopt;
-  return left_by_precedent(real(bar.previous->count()), real(count));
+  if (!bar.previous || !has_previous_pass(bar)) return std::nullopt;
+  return left_by_previous_pass(real(bar.previous->count()), real(count));
 }
 
-/// Weighs in how long the previous pass took. That matters at the start, and where costs are
-/// uneven; a pass that plainly goes at another speed overrules it.
-void recall_previous(std::optional<CostMeter::Prediction>& prediction, double now, double left,
-                     const BarSample& bar) {
+/// Blends in the duration of the previous pass. That matters at the start and with uneven costs. It
+/// gets little weight if this pass clearly runs at another speed.
+void blend_previous_pass(std::optional<CostMeter::Prediction>& prediction, double now, double left,
+                         const BarSample& bar) {
   const auto items = items_left(bar);
-  if (!bar.previous || !has_precedent(bar) || !items || left <= 0) return;
+  if (!bar.previous || !has_previous_pass(bar) || !items || left <= 0) return;
   const PassSample& before = *bar.previous;
   const double duration = (before.ended_at.value_or(0) - before.opened_at) *
                           (real(bar.latest.added) + *items) / real(before.added);
   if (duration <= 0) return;
   const double expected = duration - (now - bar.latest.opened_at);
   if (!prediction) {
-    // It counts down through one item at most, since nothing has shown that the pass moves.
+    // The ETA counts down by one item at most, since this pass has shown no progress yet.
     const double cost = duration / (real(bar.latest.added) + *items) * *items / left;
     prediction = {
         .cost = cost,
@@ -52,8 +52,9 @@ void recall_previous(std::optional<CostMeter::Prediction>& prediction, double no
   if (work <= 0) return;
   const double own = prediction->scatter.noise + 3 * prediction->scatter.clear_run_variance();
   const double apart = std::log(work / left / prediction->cost);
-  const double recalled = std::max(square(pass_to_pass * duration / work), square(apart) / 2 - own);
-  const double weight = own / (own + recalled);
+  const double previous_variance =
+      std::max(square(pass_to_pass * duration / work), square(apart) / 2 - own);
+  const double weight = own / (own + previous_variance);
   prediction->cost *= std::exp(weight * apart);
   prediction->scatter.noise *= 1 - weight;
   prediction->scatter.run_variance *= 1 - weight;
@@ -68,7 +69,7 @@ void Pace::observe(double time, const PassSample& pass) {
   items_.observe(time, real(pass.added), !finely || source_.is_slower());
   const double covered = source_.position();
   const double skipped = source_.skipped();
-  // After a resume, the first position holds the ground that was covered before it.
+  // After a resume, the first position includes the source that was covered before the resume.
   const bool resumed = pass.initial > 0 && covered == 0;
   if ((resumed || items_.skipped() != items_skipped) && pass.covered > covered)
     source_.skip_to(time, pass.covered);
@@ -83,8 +84,8 @@ void Pace::observe(double time, const PassSample& pass) {
   }
 }
 
-/// A resumed pass may have been given only the rest of its source. Its first position is then no
-/// further than its first items explain.
+/// A resumed pass may have been given only the rest of its source. Its first items then account for
+/// its first position, and nothing was skipped.
 double Pace::skipped_source() const {
   const bool explained =
       pieces_.items > 0 &&
@@ -145,29 +146,30 @@ void Pace::measure_yield(ForecastRecord& forecast) const {
       std::max(1.0, pieces - 1);
 }
 
-std::optional<CostMeter::Prediction> Pace::outlook_of(const CostMeter& track, double now,
-                                                      double left, const PassSample& pass) const {
-  if (auto prediction = track.predict(now, left))
-    return track.has_pace(now) ? prediction : std::nullopt;
-  if (first_item_ && &track == &items_) {
-    if (track.increments() > 0) return track.guess(now, first_item_->lost());
-    CostMeter foretold(pass.opened_at);
-    foretold.observe(std::max(now, first_item_->ends_at), 1);
-    auto prediction = foretold.guess(now, first_item_->lost());
+std::optional<CostMeter::Prediction> Pace::prediction_of(const CostMeter& meter, double now,
+                                                         double left,
+                                                         const PassSample& pass) const {
+  if (auto prediction = meter.predict(now, left))
+    return meter.has_pace(now) ? prediction : std::nullopt;
+  if (first_item_ && &meter == &items_) {
+    if (meter.increments() > 0) return meter.guess(now, first_item_->lost());
+    CostMeter predicted(pass.opened_at);
+    predicted.observe(std::max(now, first_item_->ends_at), 1);
+    auto prediction = predicted.guess(now, first_item_->lost());
     if (prediction) {
-      // Of this item, what the inner bar has left is all that is left.
+      // The time left in this item is the inner bar's time left.
       const double rest = std::max(0.0, first_item_->ends_at - now);
       prediction->credit = std::max(0.0, prediction->cost - rest);
       prediction->wait = std::max(0.0, rest - prediction->cost);
     }
     return prediction;
   }
-  // After a first step that was all warm-up, the second comes so soon that it pays to wait for it.
-  const double waited = track.idle(now);
+  // If the first step was all warm-up, the second ends soon, so wait a little before guessing.
+  const double waited = meter.idle(now);
   if (10 * waited < now - waited - pass.opened_at) return std::nullopt;
   // What comes soon after the start, or many items at once, may have been waiting in a buffer.
   if (now - waited - pass.opened_at < (items_.amount() <= 1 ? 1 : 10)) return std::nullopt;
-  return track.guess(now, 0);
+  return meter.guess(now, 0);
 }
 
 void Pace::measure_items_too(ForecastRecord& forecast, double now, const BarSample& bar) const {
@@ -175,7 +177,8 @@ void Pace::measure_items_too(ForecastRecord& forecast, double now, const BarSamp
   reals.speed_or_item_scatter = Scatter{reals.noise, reals.run_variance}.total();
   if (pieces_.count == 0) return;
   const double by_yield = to_peak(forecast.own.left * yield());
-  const auto prediction = outlook_of(items_, now, items_left(bar).value_or(by_yield), bar.latest);
+  const auto prediction =
+      prediction_of(items_, now, items_left(bar).value_or(by_yield), bar.latest);
   if (!prediction || !std::isnormal(prediction->cost)) return;
   reals.item_cost = Moments::of(std::log(prediction->cost));
   reals.speed_or_item_scatter = prediction->scatter.total();
@@ -193,9 +196,9 @@ ForecastRecord Pace::measure(double now, const BarSample& bar) const {
     forecast.reals.length = real(bar.previous->added);
   }
 
-  const CostMeter& track = own.basis == Basis::source ? source_ : items_;
+  const CostMeter& meter = own.basis == Basis::source ? source_ : items_;
   const double source_left = pass.source.value_or(0) - source_.position();
-  double left = track.amount() / 2;  // a middling horizon, where the rank cannot know its own
+  double left = meter.amount() / 2;  // a default, for a rank that cannot know what it has left
   if (!queue && own.basis == Basis::items) left = items_left(bar).value_or(0);
   if (!queue && own.basis == Basis::source) left = source_left;
   if (own.basis == Basis::pieces && pieces_.items > 0) {
@@ -204,15 +207,15 @@ ForecastRecord Pace::measure(double now, const BarSample& bar) const {
   own.left = to_peak(left);
   left = own.left;
 
-  auto prediction = outlook_of(track, now, left, pass);
-  if (!queue) recall_previous(prediction, now, left, bar);
+  auto prediction = prediction_of(meter, now, left, pass);
+  if (!queue) blend_previous_pass(prediction, now, left, bar);
   if (!prediction || !std::isnormal(prediction->cost)) {
-    if (track.increments() == 0) own.delay = to_peak(wait_after(now - pass.opened_at));
+    if (meter.increments() == 0) own.delay = to_peak(wait_after(now - pass.opened_at));
     return forecast;
   }
   if (inner_ends_at_ && own.basis == Basis::items && left > 0) {
     // The present item lasts at least as long as the bar inside it.
-    const double step = track.increments() > 0 ? track.position() / track.increments() : 1;
+    const double step = meter.increments() > 0 ? meter.position() / meter.increments() : 1;
     const double rest =
         prediction->cost * std::min(step, left) - prediction->credit + prediction->wait;
     prediction->wait += std::max(0.0, *inner_ends_at_ - now - rest);
@@ -230,7 +233,7 @@ ForecastRecord Pace::measure(double now, const BarSample& bar) const {
   if (own.basis == Basis::source) measure_items_too(forecast, now, bar);
   if (queue) {
     forecast.reals.speed_or_item_scatter =
-        to_peak(track.speed(*prediction) * (&track == &items_ ? 1 : yield()));
+        to_peak(meter.speed(*prediction) * (&meter == &items_ ? 1 : yield()));
   }
   return forecast;
 }

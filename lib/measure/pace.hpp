@@ -9,7 +9,7 @@
 
 namespace rankbar::detail {
 
-/// What a running bar tells the bar around it, such as steps to their epoch.
+/// An inner bar's estimate, for the bar that encloses it: steps inside an epoch, for example.
 struct InnerPass {
   double time_left = 0;
   double lost = 0;  // time that its next pass will not need
@@ -25,7 +25,7 @@ class Pace {
   /// Samples may come at any rate, evenly or not.
   void observe(double time, const PassSample& pass);
 
-  /// Tells of the bar that runs inside this one's present item, if it has an ETA.
+  /// `inner` is the bar that runs inside this bar's current item, if it has an ETA.
   void enclose(double now, const std::optional<InnerPass>& inner);
   std::optional<InnerPass> as_inner(double now, const BarSample& bar) const;
 
@@ -47,13 +47,13 @@ class Pace {
     double squares = 0;  // sum of items^2 / source
   };
 
-  /// The first item, as the bars inside it foretell it.
+  /// The first item's duration, as predicted from the bars nested inside it.
   struct FirstItem {
     double ends_at = 0;
-    InnerPass inner;         // the latest
-    double lost_before = 0;  // in earlier ones
+    InnerPass inner;         // the latest inner bar
+    double lost_before = 0;  // time lost in earlier inner bars
 
-    /// Not their sum, since each inner bar has some start-up that does come again.
+    /// The maximum, not the sum: each inner bar has some start-up time that does recur.
     double lost() const { return std::max(inner.lost, lost_before); }
   };
 
@@ -62,10 +62,10 @@ class Pace {
   /// Items in a unit of source, those in flight included.
   double yield() const { return (pieces_.items + in_flight()) / pieces_.source; }
   void measure_yield(ForecastRecord& forecast) const;
-  /// Adds the cost of an item to a forecast that reckons in source.
+  /// Adds the cost of an item to a forecast that is based on the source.
   void measure_items_too(ForecastRecord& forecast, double now, const BarSample& bar) const;
-  std::optional<CostMeter::Prediction> outlook_of(const CostMeter& track, double now, double left,
-                                                  const PassSample& pass) const;
+  std::optional<CostMeter::Prediction> prediction_of(const CostMeter& meter, double now,
+                                                     double left, const PassSample& pass) const;
 
   CostMeter items_;
   CostMeter source_;

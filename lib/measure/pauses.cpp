@@ -9,13 +9,12 @@ namespace rankbar::detail {
 namespace {
 
 constexpr double alike = 3;        // pauses within this factor may have the same cause
-constexpr double least_pause = 5;  // usual gaps
+constexpr double least_pause = 5;  // in usual gaps
 constexpr double leeway = 0.1;     // of a period
 
-/// Whether a pause seen once is more likely the first of many than an outage. Outages strike
-/// anywhere, while the first checkpoint comes early, and is spaced so that it costs less than the
-/// work. With periods spread evenly over two orders of magnitude, the odds are 1 / (ln 100 * share
-/// of the job before it).
+/// Whether a pause seen once is more likely periodic than an outage. Outages occur anywhere, while
+/// the first checkpoint comes early, and checkpoints cost less than the work between them. With
+/// periods log-uniform over two orders of magnitude, the odds are 1 / (ln 100 * `share_before`).
 bool likely_to_recur(double share_before, double overhead) {
   return std::log(100.0) * share_before * (1 + square(2 * overhead)) < 1;
 }
@@ -28,7 +27,7 @@ bool Pauses::Series::due(double at) const {
   return periods > 0.5 && std::abs(periods - std::round(periods)) <= leeway;
 }
 
-/// An established series may skip one.
+/// A series of three or more pauses may miss one before it lapses.
 bool Pauses::Series::lapsed(double at) const {
   return at - last > ((count > 2 ? 2 : 1) + leeway) * period;
 }
@@ -39,7 +38,7 @@ double Pauses::take(double at, double excess, double usual, History& history) {
     if (!series.due(at) || rest * alike < series.length) continue;
     const bool fits = rest <= alike * series.length;
     if (!fits && series.count < 2) continue;
-    // A longer pause may hold this one, as when a checkpoint follows a validation.
+    // A longer pause may include this one, as when a checkpoint follows a validation.
     const double length = fits ? rest : series.length;
     const double weight = 1 / std::min(++series.count, 8.0);
     const double interval = (at - series.last) / std::round((at - series.last) / series.period);
@@ -52,21 +51,21 @@ double Pauses::take(double at, double excess, double usual, History& history) {
   Series* slot = &*std::ranges::min_element(series_, {}, [&](const Series& series) {
     return std::pair(series.count > 1 && !series.lapsed(at), series.length);
   });
-  const bool has_a_twin = std::ranges::any_of(series_, [&](const Series& series) {
+  const bool seen_similar = std::ranges::any_of(series_, [&](const Series& series) {
     return series.count == 1 && rest <= alike * series.length && series.length <= alike * rest;
   });
-  if (rest > alike * ordinary_ && rest > least_pause * usual && !has_a_twin) {
+  if (rest > alike * ordinary_ && rest > least_pause * usual && !seen_similar) {
     *slot = {.count = 1, .last = at, .period = at, .length = rest};
     return excess;
   }
   if (rest > ordinary_) {
     ordinary_ = rest;
-    hand_back_ordinary(history);
+    restore_ordinary_gaps(history);
   }
   return excess - rest;
 }
 
-void Pauses::hand_back_ordinary(History& history) {
+void Pauses::restore_ordinary_gaps(History& history) {
   for (Series& series : series_) {
     if (series.count == 0 || series.count > 2 || series.length > alike * ordinary_) continue;
     history.insert_time(series.last, series.length);
@@ -86,9 +85,9 @@ Pauses::Prediction Pauses::predict(double at, double end, double late, double co
         std::max(0.0, std::ceil((end - from) / series.period - leeway / 10) - 1) * series.length;
     if (inside) {
       time += std::max(0.0, series.length - late);
-      prediction.excused += series.length;
+      prediction.expected_now += series.length;
     }
-    // The dearest items of a heavy tail can fall into step by chance, but stand less far out.
+    // The costliest items of a heavy tail can look periodic by chance, but they stand out less.
     const bool distinct = series.length > alike * alike * ordinary_;
     const double seen = series.count + (inside && late * alike > series.length ? 1 : 0);
     if (seen >= (distinct ? 2 : 4)) {
@@ -100,8 +99,9 @@ Pauses::Prediction Pauses::predict(double at, double end, double late, double co
       prediction.risk += time;
     }
   }
-  // A standstill without precedent may have only begun.
-  if (late - prediction.excused > alike * ordinary_) prediction.risk += late - prediction.excused;
+  // An unusually long standstill that no series explains may have only just begun.
+  if (late - prediction.expected_now > alike * ordinary_)
+    prediction.risk += late - prediction.expected_now;
   return prediction;
 }
 

@@ -7,9 +7,9 @@
 
 namespace rankbar::detail {
 
-/// Keeps pauses that dwarf every ordinary gap out of a history. Those that come at even intervals
-/// are put on a schedule, one that stays alone is an outage, and those that prove to be merely the
-/// tail of the items' costs are handed back.
+/// Keeps pauses far longer than any ordinary gap out of a History. Pauses at even intervals are
+/// predicted to recur, and a single one is an outage. A pause that later proves to be only a costly
+/// item is put back into the History.
 class Pauses {
  public:
   /// The increment after `at` came `excess` later than its size explains. `usual` is the usual
@@ -17,10 +17,10 @@ class Pauses {
   double take(double at, double excess, double usual, History& history);
 
   struct Prediction {
-    double sure = 0;           // time in pauses to come
-    double likely_pauses = 0;  // in those that are likely, but not sure
-    double risk = 0;           // in those that are not likely
-    double excused = 0;        // how much of the present wait is a pause that was due
+    double sure = 0;           // time in future pauses that are certain
+    double likely_pauses = 0;  // time in pauses that are likely, but not certain
+    double risk = 0;           // time in pauses that are unlikely
+    double expected_now = 0;   // length of the predicted pauses that the rank is in now
   };
 
   /// For the progress from `at` to `end`. The next increment is `late` by this much, and a unit of
@@ -35,7 +35,7 @@ class Pauses {
 
  private:
   struct Series {
-    double count = 0;  // none: the slot is free
+    double count = 0;  // 0 if the slot is free
     double last = 0;
     double period = 0;  // after one pause, the progress that came before it
     double length = 0;
@@ -44,10 +44,10 @@ class Pauses {
     bool lapsed(double at) const;
   };
 
-  void hand_back_ordinary(History& history);
+  void restore_ordinary_gaps(History& history);
 
   std::array<Series, 4> series_{};
-  double ordinary_ = 0;  // the longest excess that was no pause
+  double ordinary_ = 0;  // the longest excess that was not treated as a pause
 };
 
 }  // namespace rankbar::detail

@@ -16,7 +16,7 @@ constexpr double least_samples = 50;
 double PhaseMeter::spacing(double time) { return std::clamp(time / 200, 0.04, 0.2); }
 
 void PhaseMeter::observe(const RankSample& sample, const Activity& activity) {
-  // Samples closer than this are near copies, and one further from the last stands for no more.
+  // Samples much closer than this are redundant, and one after a long gap gets a capped weight.
   const double sample_spacing = spacing(sample.time);
   const double passed = sample.time - time_;
   keys_ = sample.phases;

@@ -29,7 +29,7 @@ void RateMeter::observe(double time, double amount) {
 
 double RateMeter::rate(double now) const {
   const double span = last_.time - older_.time;
-  constexpr double shortest_time = 0.05;  // any less may be one burst out of a buffer
+  constexpr double shortest_time = 0.05;  // a shorter span may be one burst out of a buffer
   if (span <= 0 || now - older_.time < shortest_time) return 0;
   const double usual_gap = span / (last_.increments - older_.increments);
   const double overdue = std::max(0.0, now - last_.time - 1.5 * usual_gap);

@@ -24,7 +24,7 @@ class RateMeter {
   };
 
   Mark last_;
-  // The window reaches back to `older_`. It moves up to `newer_` when that is far enough behind.
+  // The window starts at `older_`, which is replaced by `newer_` once that is a full window old.
   Mark older_;
   Mark newer_;
   SpeedDrop drop_;

@@ -7,7 +7,7 @@
 namespace rankbar::detail {
 
 void SourceMonitor::observe(double time, const PassSample& pass) {
-  constexpr double least_share = 1e-3;  // of the source that an item has covered so far
+  constexpr double least_share = 1e-3;  // of the mean source per item so far
   const Position now{time, real(pass.added), pass.covered, pass.positions_given};
   if (now.items > counted_.items) counted_ = now;
   if (!pass.source || pass.covered >= *pass.source) {
@@ -25,10 +25,10 @@ void SourceMonitor::observe(double time, const PassSample& pass) {
 
 std::optional<double> SourceMonitor::stuck_for() const {
   // A program that has stopped giving its position may be inside one large file.
-  const bool still_told = counted_.covered != advanced_.covered ||
-                          counted_.positions_given != advanced_.positions_given;
+  const bool still_reported = counted_.covered != advanced_.covered ||
+                              counted_.positions_given != advanced_.positions_given;
   const double time = counted_.time - advanced_.time;
-  const bool stuck = advances_ >= 3 && still_told && time >= 2 &&
+  const bool stuck = advances_ >= 3 && still_reported && time >= 2 &&
                      counted_.items - advanced_.items > 10 * std::max(1.0, most_items_);
   return stuck ? std::optional(time) : std::nullopt;
 }

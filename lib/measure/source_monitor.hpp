@@ -7,13 +7,13 @@
 
 namespace rankbar::detail {
 
-/// Notices a pass that counts on while its source all but stands still, as a solver does whose time
+/// Detects a pass whose count rises while its source barely advances, as in a solver whose time
 /// step has collapsed.
 class SourceMonitor {
  public:
   void observe(double time, const PassSample& pass);
 
-  /// For how long that has been so, once it is beyond doubt.
+  /// How long the source has been stuck, once that is certain.
   std::optional<double> stuck_for() const;
 
  private:
@@ -24,8 +24,8 @@ class SourceMonitor {
     std::uint64_t positions_given = 0;
   };
 
-  Position first_;     // after the first advance of the source, which may be a resume's
-  Position advanced_;  // after the last that was worth the name
+  Position first_;     // after the source's first advance, which may be a resume's jump
+  Position advanced_;  // after its last significant advance
   Position counted_;   // after the last item
   int advances_ = 0;
   double most_items_ = 0;  // between two advances

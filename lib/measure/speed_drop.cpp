@@ -6,11 +6,11 @@
 namespace rankbar::detail {
 namespace {
 
-constexpr double sharp_drop = 100;  // which needs fewer increments as proof
+constexpr double sharp_drop = 100;  // a drop by this factor is confirmed sooner
 constexpr double least_duration = 0.8;
 constexpr std::size_t most_marks = 32;
 
-/// A long fast stretch may well have been cheap items, and much is lost by forgetting it.
+/// A long fast stretch may be cheap items, and is much data to discard, so it needs a larger drop.
 double least_drop_after(double fast_time) { return fast_time <= 10 ? 8 : 50; }
 
 /// The ratio of the highest cost to the lowest that still counts as steady. Short gaps between
@@ -55,7 +55,7 @@ std::vector<SpeedDrop::Mark> SpeedDrop::observe(Mark mark) {
   if (slow_.size() == most_marks) slow_.erase(slow_.begin() + 2);
   slow_.push_back(mark);
 
-  // The longer the fast stretch, the longer a passing slow spell must be waited out.
+  // After a longer fast stretch, wait longer to rule out a temporary slowdown.
   const double share = fast.cost / least_cost_;
   std::size_t increments = 8;
   if (share * sharp_drop < 1) increments = gap < 1 ? 3 : 5;

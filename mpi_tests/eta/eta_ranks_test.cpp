@@ -12,12 +12,12 @@ namespace {
 struct Outcome {
   double error = 0;  // mean, in percent of the job's duration
   int rounds = 0;
-  int accusations = 0;  // rounds in which a healthy rank was called slow
-  int convictions = 0;  // and in which the slow one was
+  int false_alarms = 0;  // rounds in which a healthy rank was called slow
+  int detections = 0;    // rounds in which the slow rank was called slow
 };
 
 /// Runs ranks of 200 noisy items each, of which `slow_rank` takes three times as long. Bare
-/// BarMeters are used, since 100,000 whole sheets would take too much memory.
+/// BarMeters are used, since 100,000 whole snapshots would take too much memory.
 Outcome run_noisy(int ranks, double spread, int rounds, int slow_rank = -1, int seed = 0) {
   std::vector<NoisyItems> items;
   double end = 0;
@@ -37,7 +37,7 @@ Outcome run_noisy(int ranks, double spread, int rounds, int slow_rank = -1, int 
     }
     pool = merged;
     if (const RankedMost slow = merged.latest.forecast.peaks.slow) {
-      ++(slow.rank() == slow_rank ? outcome.convictions : outcome.accusations);
+      ++(slow.rank() == slow_rank ? outcome.detections : outcome.false_alarms);
     }
     if (round < rounds / 10) continue;
     ++outcome.rounds;
@@ -47,20 +47,20 @@ Outcome run_noisy(int ranks, double spread, int rounds, int slow_rank = -1, int 
   return outcome;
 }
 
-TEST(EtaRanks, AHundredThousandAreJudgedAsWellAsAThousandAndNoneIsAccused) {
+TEST(EtaRanks, AHundredThousandAreAsAccurateAsAThousandAndNoneIsCalledSlow) {
   const Outcome thousand = run_noisy(1000, 0.5, 40);
   const Outcome many = run_noisy(100'000, 0.5, 40);
   RecordProperty("error_at_1000", std::to_string(thousand.error));
   RecordProperty("error_at_100000", std::to_string(many.error));
   EXPECT_LT(thousand.error, 4);
   EXPECT_LT(many.error, thousand.error + 2);
-  EXPECT_EQ(thousand.accusations + many.accusations, 0);
+  EXPECT_EQ(thousand.false_alarms + many.false_alarms, 0);
 }
 
 TEST(EtaRanks, NoRankOfAHealthyNoisyJobIsCalledSlow) {
   for (const int ranks : {2, 4, 64}) {
     for (int seed = 0; seed < 12; ++seed) {
-      EXPECT_EQ(run_noisy(ranks, 0.5 + 0.5 * (seed % 3), 200, -1, seed).accusations, 0)
+      EXPECT_EQ(run_noisy(ranks, 0.5 + 0.5 * (seed % 3), 200, -1, seed).false_alarms, 0)
           << ranks << " ranks, seed " << seed;
     }
   }
@@ -68,8 +68,8 @@ TEST(EtaRanks, NoRankOfAHealthyNoisyJobIsCalledSlow) {
 
 TEST(EtaRanks, OneSlowRankAmongThousandsIsNamedAndSetsTheEta) {
   const Outcome outcome = run_noisy(3000, 0.5, 200, 1717);
-  EXPECT_GT(outcome.convictions, 20);
-  EXPECT_EQ(outcome.accusations, 0);
+  EXPECT_GT(outcome.detections, 20);
+  EXPECT_EQ(outcome.false_alarms, 0);
   EXPECT_LT(outcome.error, 5);
 }
 
@@ -82,7 +82,7 @@ TEST(EtaRanks, NeitherASmallLagNorOneFastRankMakesARankSlow) {
   }
 }
 
-TEST(EtaRanks, ARunOfDearItemsOnOneRankIsNotTakenForAllItHasLeft) {
+TEST(EtaRanks, ARunOfCostlyItemsOnOneRankIsNotExtrapolated) {
   // Items 101 to 110 of rank 0 take 1, 2, ... 10 s, where the others take 0.1 s. It ends at 154 s.
   VirtualJob job = job_of(8, [](int rank, double time) {
     Count added = items_by(time, 10);

@@ -153,7 +153,7 @@ TEST(Eta, ADriftIsFollowedAndWidensTheRange) {
   EXPECT_GT(job.first_bar().eta_high, 950);
 }
 
-TEST(Eta, AJobOfAWeekIsJudgedLikeAJobOfAMinute) {
+TEST(Eta, AJobOfAWeekIsEstimatedLikeAJobOfAMinute) {
   const auto share_left = [](double duration) {
     VirtualJob job = job_of(1, [=, items = NoisyItems(1, 2000, 0.5, duration / 2000)](
                                    int, double time) mutable { return items.at(time); });
