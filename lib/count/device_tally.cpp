@@ -26,7 +26,7 @@ void DeviceTally::begin_pass() {
 Count DeviceTally::reached() const {
   std::uint64_t direct = excused;
   for (const auto& [device, own] : words) direct += own->direct.load(std::memory_order_relaxed);
-  // While the GPU is still at work on an earlier pass, this one has got nowhere.
+  // While the GPU is still working on an earlier pass, this pass's count stays at zero.
   return saturating_add(count_between(queued_before_, direct),
                         count_between(replayed_before_, replayed()));
 }
@@ -46,7 +46,7 @@ void DeviceTally::observe(double now, bool anyway) {
 }
 
 bool DeviceTally::in_flight(double now) const {
-  // Only its standing still shows that the last launch of a graph has run.
+  // The host cannot see graph launches, so assume more are coming until the count stops moving.
   if (captured && now - moved_at < std::clamp(3 * gap_, 2.0, 60.0)) return true;
   const Count so_far = reached();
   return so_far < promised();

@@ -8,8 +8,8 @@
 
 namespace rankbar::detail {
 
-/// Host memory that one GPU adds to, and whoever samples reads. A GPU's additions are not atomic
-/// for the host or another GPU, so nobody else writes it, even to clear it.
+/// Host memory that one GPU adds to and the sampling thread reads. A GPU's additions are not atomic
+/// for the host or another GPU, so nothing else writes it, even to clear it.
 struct alignas(64) DeviceWords {
   std::atomic<std::uint64_t> direct{0};
   std::atomic<std::uint64_t> replayed{0};  // by graphs, whose launches the host does not see
@@ -19,18 +19,18 @@ struct alignas(64) DeviceWords {
 /// was captured in. Guarded by the registry's mutex. Sums wrap; only their differences matter.
 struct DeviceTally {
   void begin_pass();
-  /// Keeps track of when the count moves. `now` counts as such a time if `anyway`.
+  /// Updates `moved_at` to `now` if the count has changed, or if `anyway`.
   void observe(double now, bool anyway = false);
 
-  /// Of this pass: what the GPUs have got to, and that with all they are known to have ahead.
+  /// For this pass: what the GPUs have counted so far, and the same including all queued additions.
   Count reached() const;
   Count promised() const;
-  /// Whether more may be on its way.
+  /// Whether the GPUs may still add to the count.
   bool in_flight(double now) const;
 
   std::map<int, DeviceWords*> words;  // by device; they last as long as the process
-  std::uint64_t queued = 0;           // for `direct`
-  std::uint64_t excused = 0;          // of those, what could not be launched
+  std::uint64_t queued = 0;           // sum of the additions queued for `direct`
+  std::uint64_t excused = 0;          // the part of `queued` that failed to launch
   bool captured = false;
   double moved_at = 0;
 

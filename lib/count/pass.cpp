@@ -6,7 +6,7 @@
 namespace rankbar::detail {
 
 PassSample joined(PassSample all, const PassSample& part) {
-  if (all.work == Work::queue) {  // whose lengths are the whole job's
+  if (all.work == Work::queue) {  // every part gives the whole job's lengths
     all.total = std::max(all.total, part.total);
     all.source = std::max(all.source, part.source);
     all.initial = std::max(all.initial, part.initial);

@@ -33,7 +33,7 @@ struct Pass {
        std::shared_ptr<PollRequest> poll_request)
       : tally(std::move(poll_request)), registry(std::move(owner)), key(bar), opener(opened_by) {}
 
-  /// As of now. The caller holds the registry's mutex.
+  /// Reads the current values. The caller holds the registry's mutex.
   PassSample sample() const;
 
   Tally tally;
@@ -41,12 +41,12 @@ struct Pass {
   const Key key;
   const std::uintptr_t opener;  // a thread, or one of Python's tasks
   const int exceptions_at_open = std::uncaught_exceptions();
-  /// Added to the tally's covered amount. Written by `cover_to`, read by whoever samples.
+  /// Added to the tally's covered amount. Written by `cover_to`, read by the sampling thread.
   std::atomic<double> covered_offset{0};
   std::atomic<std::uint64_t> positions_given{0};  // likewise; only its changes matter
 
   // Guarded by the registry's mutex.
-  PassSample settled;  // all that the tallies do not hold
+  PassSample settled;  // the fields that the tallies do not hold
   std::vector<Metric> metrics;
 };
 

@@ -13,7 +13,7 @@ namespace {
 
 constexpr auto relaxed = std::memory_order_relaxed;
 
-struct Follower {
+struct ThreadPhase {
   std::atomic<std::uintptr_t> thread{0};  // whose phases `cell` holds
   std::atomic<bool> used{false};          // set by that thread
   PhaseCell cell{no_phase};
@@ -24,8 +24,8 @@ struct Bucket {
   std::uint32_t index = 0;
 };
 
-constinit Follower joiner;
-constinit Follower other;
+constinit ThreadPhase joiner;
+constinit ThreadPhase other;
 constinit std::array<Bucket, 2 * limits::phases> buckets;
 
 struct Names {
@@ -75,7 +75,7 @@ std::optional<std::uint32_t> index_of(std::string_view name) {
 
 PhaseCell* claim() noexcept {
   const std::uintptr_t thread = this_thread();
-  Follower* follower = &joiner;
+  ThreadPhase* slot = &joiner;
   if (joiner.thread.load(relaxed) != thread) {
     if (joiner.used.load(relaxed)) return nullptr;
     std::uintptr_t holder = other.thread.load(relaxed);
@@ -83,10 +83,10 @@ PhaseCell* claim() noexcept {
         (holder != 0 || !other.thread.compare_exchange_strong(holder, thread))) {
       return nullptr;
     }
-    follower = &other;
+    slot = &other;
   }
-  if (!follower->used.load(relaxed)) follower->used.store(true, relaxed);
-  return &follower->cell;
+  if (!slot->used.load(relaxed)) slot->used.store(true, relaxed);
+  return &slot->cell;
 }
 
 void release(PhaseCell& cell, std::uint32_t outer) noexcept {

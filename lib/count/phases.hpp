@@ -1,8 +1,8 @@
 #pragma once
 
-// A phase is what the process is doing, whichever Job asks, so there is one table for the process.
-// It follows the thread that joined or, if that one marks no phases, whichever other thread is in
-// one.
+// Phases belong to the process, not to a Job, so there is one table per process. It records the
+// phase of the thread that joined the job. If that thread marks no phases, it records that of one
+// other thread at a time.
 
 #include <cstdint>
 #include <optional>
@@ -17,10 +17,10 @@ namespace rankbar::detail::phases {
 
 void follow_this_thread() noexcept;
 
-/// Takes no lock once the name is known. Nothing past a limit.
+/// Takes no lock once the name is known. Returns nothing if the name or the table exceeds a limit.
 std::optional<std::uint32_t> index_of(std::string_view name);
 
-/// The cell that this thread may mark, or null while the table follows another.
+/// The cell for this thread's phase, or null while another thread's phase is being recorded.
 PhaseCell* claim() noexcept;
 /// Puts back the phase that was in the cell before.
 void release(PhaseCell& cell, std::uint32_t outer) noexcept;

@@ -8,7 +8,7 @@ namespace {
 constexpr auto relaxed = std::memory_order_relaxed;
 constexpr std::size_t longest_probe = 8;
 
-constinit Cells cells_of_nothing{};
+constinit Cells unowned_cells{};
 
 }  // namespace
 
@@ -21,10 +21,10 @@ double moderated(double number) noexcept {
 
 inline namespace cells_v1 {
 
-Cells& no_cells() noexcept { return cells_of_nothing; }
+Cells& no_cells() noexcept { return unowned_cells; }
 
 void add_slowly(Cells& cells, std::int64_t count, double covered) noexcept {
-  if (&cells != &cells_of_nothing) static_cast<Tally&>(cells).add_slowly(count, covered);
+  if (&cells != &unowned_cells) static_cast<Tally&>(cells).add_slowly(count, covered);
 }
 
 }  // namespace cells_v1
@@ -47,8 +47,8 @@ Cell* Tally::own_cell(std::uintptr_t thread) noexcept {
 
 void Tally::add_slowly(std::int64_t count, double covered) noexcept {
   const std::uintptr_t thread = this_thread();
-  const bool answers = poll_request_ && poll_request_->thread == thread;
-  const bool always = answers && poll_request_->always.load(relaxed);
+  const bool is_polling_thread = poll_request_ && poll_request_->thread == thread;
+  const bool always = is_polling_thread && poll_request_->always.load(relaxed);
   covered = moderated(covered);
   if (Cell* cell = own_cell(thread)) {
     bump(cell->count, static_cast<std::uint64_t>(count));
@@ -59,8 +59,8 @@ void Tally::add_slowly(std::int64_t count, double covered) noexcept {
     shared_.count.fetch_add(static_cast<std::uint64_t>(count), relaxed);
     if (covered != 0) shared_.covered.fetch_add(covered, relaxed);
   }
-  if (always ||
-      (answers && poll_request_->pending.load() && poll_request_->pending.exchange(false))) {
+  if (always || (is_polling_thread && poll_request_->pending.load() &&
+                 poll_request_->pending.exchange(false))) {
     poll_request_->work();
   }
 }

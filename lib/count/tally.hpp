@@ -21,8 +21,8 @@ struct PollRequest {
   const std::function<void()> work;  // must not throw
   /// Set by rankbar's thread, cleared by `thread`.
   std::atomic<bool> pending{false};
-  /// Has `work` called at every add(), in a process that has no thread of rankbar's. Set before the
-  /// first bar is opened, and read by any thread.
+  /// Call `work` at every add(), because the process has no rankbar thread. Set before the first
+  /// bar is opened, and read by any thread.
   std::atomic<bool> always{false};
 };
 
@@ -42,7 +42,7 @@ class Tally : public Cells {
 
   void add_slowly(std::int64_t count, double covered) noexcept;
 
-  /// Sends the doorbell's thread down the slow path at its next call.
+  /// Makes the polling thread take the slow path at its next call.
   void divert() noexcept;
 
   /// Between zero and the largest Count, whatever was added.
@@ -56,7 +56,7 @@ class Tally : public Cells {
 
   /// For threads that found no free cell. They all write it, with read-modify-writes.
   Cell shared_;
-  /// A bit for each claimed cell, set by its owner, so that a reader touches no other.
+  /// A bit for each claimed cell, set by its owner, so that readers skip the unclaimed cells.
   std::array<std::atomic<std::uint64_t>, std::tuple_size_v<Cells> / 64> used_{};
   std::shared_ptr<PollRequest> poll_request_;
 };

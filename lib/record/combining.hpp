@@ -8,7 +8,7 @@
 
 namespace rankbar::detail {
 
-// Two parts that have a pass must be in the same one.
+// If the parts have a pass number, it must be the same in both.
 
 template <class Op>
 void combine_blocks(JobRecord& job, const JobRecord& other, Op& op) {

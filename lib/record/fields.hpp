@@ -57,8 +57,8 @@ using Most = Extreme<T, false>;
 template <class T>
 using Least = Extreme<T, true>;
 
-/// A peak that says whose it is. The value keeps 16 significant bits, and ties go to the lowest
-/// rank. `note` is a second, coarser number that travels with the winner.
+/// A peak that also holds its rank. The value keeps 16 significant bits, and ties go to the lowest
+/// rank. `note` is a second, coarser number from the winning rank.
 template <bool Smallest>
 class RankedExtreme {
  public:
@@ -96,8 +96,7 @@ struct RankSpan {
 };
 
 /// Two peaks: the lowest and the highest of the ranks that share the smallest count. Only the
-/// count's low 40 bits are compared, which is right unless the counts lie across a multiple of
-/// 2^40.
+/// count's low 40 bits are compared, which is right unless the counts straddle a multiple of 2^40.
 class Laggards {
  public:
   Laggards() = default;

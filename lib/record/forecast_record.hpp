@@ -17,7 +17,7 @@ struct Moments {
   static Moments of(double value) { return {1, value, value * value}; }
 };
 
-/// What tells a rank how much it has still to do.
+/// What a rank's estimate of its remaining work is based on.
 enum class Basis : std::uint32_t {
   none,
   items,   // its total, or its previous pass
@@ -25,43 +25,43 @@ enum class Basis : std::uint32_t {
   pieces,  // a source that it covers many items at a time, such as shards
 };
 
-/// The estimator's part of a pass: what ranks pool, and what each concludes about its own end.
+/// The ETA fields of a pass: the statistics that ranks pool, and each rank's estimate of its end.
 /// Only running ranks fill it in. Times count from the moment of the sample. A cost is the time
 /// that a unit of progress takes, and variances are those of logarithms, so they have no unit.
 struct ForecastRecord {
   /// Written by `project`; in a queue, by `Pace::measure`.
   struct Counts {
     Count sized = 0;  // ranks with no total that have estimated their length
-    Count timed = 0;  // ranks that can say when they will end
+    Count timed = 0;  // ranks that have estimated their time left
   } counts;
 
-  /// Written by `Pace::measure`, but for the `length` of a shard or lockstep pass.
+  /// Written by `Pace::measure`, except for the `length` of a shard or lockstep pass.
   struct Reals {
-    Moments item_cost;        // its logarithm
-    Moments source_cost;      // the same. A rank that offers both means this one in what follows.
+    Moments item_cost;        // of the log cost of an item
+    Moments source_cost;      // likewise for source; if set, the next three fields describe it
     double noise = 0;         // variance of the cost that more data will average away
-    double run_variance = 0;  // variance of the cost that it will not; negative by chance
-    double trend = 0;         // rise of the log cost so far that a rank could not tell from chance
+    double run_variance = 0;  // variance of the cost due to runs; may be negative by chance
+    double trend = 0;         // rise of the log cost that one rank cannot tell from noise
     double pausing = 0;       // ranks that have a `likely_pauses` or a `risk`
     Moments yield;            // logarithm of the items in a unit of source
     double yield_noise = 0;
-    /// In a queue, items a second. Elsewhere, `noise` and `run_variance` together of the item
-    /// cost that is offered beside a source cost. There is no room for both.
+    /// In a queue, items per second. Otherwise `noise` + `run_variance` of the item cost, on a rank
+    /// that also has a source cost. The two share a field to save space.
     double speed_or_item_scatter = 0;
     double length = 0;  // estimated items, of the `sized` ranks
     double paced() const { return std::max(item_cost.ranks, source_cost.ranks); }
     bool mostly_by_source() const { return 2 * source_cost.ranks > item_cost.ranks; }
   } reals;
 
-  /// Written by `Pace::measure`, for `project`. They merge by their bits, to little purpose but
-  /// for `piece`, so `delay` may be negative.
+  /// Written by `Pace::measure`, for `project`. They merge by their bit patterns, but only the
+  /// merged `piece` is used, so `delay` may be negative.
   struct Own {
     Basis basis = Basis::none;
     float left = 0;           // items, or source where that is the basis
     float steps = 0;          // increments that the cost was measured on
-    float delay = 0;          // pauses to come, less the time spent on work that is not counted yet
-    float likely_pauses = 0;  // pauses that are likely to come, but not sure
-    float risk = 0;           // pauses that are not likely to
+    float delay = 0;          // future pauses, minus time spent on work not yet counted
+    float likely_pauses = 0;  // time in pauses that are likely, but not certain
+    float risk = 0;           // time in pauses that are unlikely
     float piece = 0;          // source in a piece
     float in_flight = 0;      // items counted since the last piece was covered
   } own;
@@ -72,7 +72,7 @@ struct ForecastRecord {
     RankedMost slow;  // the same among ranks that are clearly slow; the note says by what factor
   } peaks;
 
-  /// Time left in equally likely futures. The maximum over ranks, future by future, is the job's.
+  /// Equally likely samples of the time left. Their elementwise maximum over ranks is the job's.
   using Futures = std::array<float, 16>;
   Futures futures{};
 

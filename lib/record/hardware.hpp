@@ -17,7 +17,7 @@ enum class Sensor : std::uint8_t { gpu, cpu, read, write, memory, gpu_memory };
 inline constexpr std::array<std::string_view, 6> sensor_names{"gpu",   "cpu",    "read",
                                                               "write", "memory", "gpu_memory"};
 
-/// Every rank knows these names, so they do not travel.
+/// Every rank knows the sensors' names, so only the keys are sent.
 constexpr Key key_of(Sensor sensor) { return static_cast<Key>(sensor) + 1; }
 
 /// One rank's hardware over a short while. What could not be measured is empty.

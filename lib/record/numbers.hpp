@@ -18,7 +18,7 @@ constexpr float to_peak(double value) {
   return static_cast<float>(value > 0 ? std::min(value, 1e37) : 0);
 }
 
-/// From 0 to 1: a half where the square of `size` equals `variance`, and steep on either side.
+/// A smooth threshold from 0 to 1, which is 0.5 where the square of `size` equals `variance`.
 constexpr double standing_out(double size, double variance) {
   return 1 / (1 + square(variance / (square(size) + 1e-12)));
 }

@@ -9,24 +9,23 @@ namespace {
 
 constexpr double half_range = 0x1p32;
 
-/// Deals a PackedRecord's words out to the fields of a Record, and has `Way` copy one into the
-/// other.
-template <class Way>
+/// Pairs each field of a Record with words of a PackedRecord. `Copy` is Pack or Unpack.
+template <class Copy>
 class FieldMapper {
  public:
-  explicit FieldMapper(PackedRecord& load) : packed_(load) {}
+  explicit FieldMapper(PackedRecord& packed) : packed_(packed) {}
 
   template <class Block>
   void counts(Block& block, const Block& /*same*/) {
     combine<Count>(block, block, [&](Count count, Count /*same*/) {
       double& high = next_sum();
-      return Way::count(count, high, next_sum());
+      return Copy::count(count, high, next_sum());
     });
   }
   template <class Block>
   void reals(Block& block, const Block& /*same*/) {
     combine<double>(block, block,
-                    [&](double real, double /*same*/) { return Way::word(real, next_sum()); });
+                    [&](double real, double /*same*/) { return Copy::word(real, next_sum()); });
   }
   template <class Block>
   void peaks(Block& block, const Block& /*same*/) {
@@ -58,7 +57,7 @@ class FieldMapper {
   void map_peaks(Block& block) {
     combine<Word>(block, block, [&](Word peak, Word /*same*/) {
       if (peaks_ == PackedRecord::peak_words) throw std::logic_error("a Load has too few peaks");
-      return Way::word(peak, packed_.peaks[peaks_++]);
+      return Copy::word(peak, packed_.peaks[peaks_++]);
     });
   }
   double& next_sum() {
@@ -97,11 +96,11 @@ struct Unpack {
 }  // namespace
 
 PackedRecord pack(const Record& record) {
-  PackedRecord load{};
+  PackedRecord packed{};
   Record copy = record;
   Count ranks = 1;
-  FieldMapper<Pack>(load).map_fields(copy, ranks);
-  return load;
+  FieldMapper<Pack>(packed).map_fields(copy, ranks);
+  return packed;
 }
 
 Unpacked unpack(const PackedRecord& reduced) {

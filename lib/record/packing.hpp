@@ -5,7 +5,7 @@
 
 namespace rankbar::detail {
 
-/// Counts travel as 32-bit halves, whose sums in a double are exact up to so many ranks.
+/// Counts are sent as 32-bit halves, whose sums in a double are exact up to this many ranks.
 inline constexpr int most_packed_ranks = 1 << 21;
 
 PackedRecord pack(const Record& record);
@@ -13,10 +13,10 @@ PackedRecord pack(const Record& record);
 struct Unpacked {
   /// Each slot has the highest of the ranks' passes.
   Record record;
-  /// Whether all ranks were in those passes. Only then is `record` the merge of their Records; to
-  /// get that, they `catch_up` with it and send the same Records again.
+  /// Whether all ranks were in those passes. Only then is `record` the merge of their Records.
+  /// Otherwise each rank calls `catch_up` with `record` and sends its own Record again.
   bool same_passes = true;
-  Count ranks = 0;  // that went into it
+  Count ranks = 0;  // how many contributed
 };
 
 Unpacked unpack(const PackedRecord& reduced);

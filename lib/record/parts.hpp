@@ -1,7 +1,7 @@
 #pragma once
 
-// What a rank says about itself, a bar, a counter or gauge, a phase and its hardware. The same
-// types hold one rank's share and the merge of many.
+// The parts of a Record: a rank's state, a bar, a counter or gauge, a phase and a sensor. The same
+// types hold one rank's contribution (its "share") and the merge of many.
 
 #include <cstdint>
 
@@ -16,20 +16,20 @@ struct JobRecord {
     Count ranks = 0;
     Count closed = 0;
     Count failed = 0;
-    Count deferred = 0;  // ranks that count no more, and whose exit will close or fail them
+    Count deferred = 0;  // ranks done counting; their exit decides between closed and failed
     Count expected = 0;  // ranks whose own work shows that they should be advancing
     Count running = 0;   // ranks with a running bar
     Count busy = 0;      // of those, ranks that have no reason to be waiting for others
-    Count stalled = 0;   // of those, ranks that have run out of patience with themselves
+    Count stalled = 0;   // of those, ranks idle past their own stall timeout
     Count sampled = 0;   // ranks that have enough samples of their phases
   } counts;
 
-  /// Peaks that speak of the present.
+  /// Peaks of the current state, which a rank's next share may invalidate.
   struct Live {
     Least<double> quiet;     // time since any rank made progress
-    Most<double> timeout;    // how long that may last before it is a stall
+    Most<double> timeout;    // the stall timeout for `quiet`
     Most<double> usual_gap;  // between two advances of one rank
-    RankedMost stalled;      // longest quiet among the stalled ranks
+    RankedMost stalled;      // longest idle time among the stalled ranks
     Least<double> samples;   // fewest phase samples of a `sampled` rank
   } live;
 };
@@ -45,8 +45,8 @@ struct PassRecord {
     Count initial = 0;
     Count total = 0;        // of the ranks that gave one
     Count with_total = 0;   // how many did
-    Count found = 0;        // count of the finished ranks that gave none
-    Count unsized = 0;      // running ranks that gave none
+    Count found = 0;        // items of the finished ranks that gave no total
+    Count unsized = 0;      // running ranks that gave no total
     Count overrunning = 0;  // running ranks that are past their total
     Count metrics = 0;      // counters and gauges, each rank's counted separately
     Count fractional = 0;   // ranks whose count and total are rounded
@@ -56,7 +56,7 @@ struct PassRecord {
     double rate = 0;  // recent items a second, of the running ranks
     double source = 0;
     double covered = 0;
-    // A rank's length in its total or else its source, and its progress up to that.
+    // A rank's total or else its source, and its progress in that unit, capped at the extent.
     double extent = 0;
     double reached = 0;
     // Progress that was not work, as when a resume skips ahead.
@@ -77,17 +77,17 @@ struct PassRecord {
     Most<double> elapsed;
     Least<Count> least_finished;  // lowest count of a finished rank
     Least<Count> ran_out;         // lowest count of a rank that finished without failing
-    Laggards first_out;           // and who has it
+    Laggards first_out;           // the ranks with that count
   } peaks;
 
-  /// Peaks of the running ranks, which speak of the present.
+  /// Peaks of the running ranks' current state.
   struct Live {
     Least<Count> count;
     Laggards laggards;
     Least<Count> at_total;  // lowest count of a rank that stands exactly at its total
     Laggards first_at_total;
     Least<double> quiet;      // time since any rank advanced
-    RankedMost source_stuck;  // time in which a rank has counted on while its source stood still
+    RankedMost source_stuck;  // how long a rank's count has risen while its source has not
     Key inner = 0;            // the bar that runs inside the present item
   } live;
 
@@ -158,7 +158,7 @@ struct HardwareRecord {
   Count ranks = 0;
   double sum = 0;
 
-  /// Each note is that rank's use of the CPU.
+  /// The `note` of each peak is that rank's CPU usage.
   struct Live {
     RankedLeast least;
     RankedMost most;
@@ -172,8 +172,8 @@ void merge(MetricRecord& into, const MetricRecord& other);
 void merge(PhaseRecord& into, const PhaseRecord& other);
 void merge(HardwareRecord& into, const HardwareRecord& other);
 
-/// Takes a share back out of a merge that holds it, so that a newer one can be merged in. Live
-/// peaks remain as bounds until no rank is left that they could belong to.
+/// Removes a share from a merge that includes it, so that a newer share can be merged in. Live
+/// peaks cannot be removed; they remain as bounds until no running rank is left.
 void withdraw(JobRecord& from, const JobRecord& share);
 void withdraw(BarRecord& from, const BarRecord& share);
 void withdraw(MetricRecord& from, const MetricRecord& share);
@@ -185,14 +185,14 @@ concept HasPass = requires(Part part) {
   part.pass;
 };
 
-/// Makes it the same share as seen from a later pass. An earlier pass changes nothing.
+/// Converts a share to a later pass, as a merge would. Does nothing if `pass` is not later.
 void advance(BarRecord& bar, Count pass);
 void advance(MetricRecord& metric, Count pass);
 
 /// What is kept of a pass when the next begins.
 EndedPassRecord ended(const PassRecord& pass);
 
-/// Whether it changes without being asked, and so needs a slot in every round it can get.
+/// Whether the part changes continually, and so needs a slot in as many rounds as possible.
 inline bool is_running(const JobRecord& job) { return job.counts.closed < job.counts.ranks; }
 inline bool is_running(const BarRecord& bar) { return bar.latest.running() > 0; }
 inline bool is_running(const MetricRecord& metric) { return metric.counts.running > 0; }

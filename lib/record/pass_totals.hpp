@@ -1,6 +1,6 @@
 #pragma once
 
-// What a merged pass amounts to, for each kind of work.
+// The count and the total of a merged pass, for each kind of work.
 
 #include <algorithm>
 #include <optional>
@@ -26,7 +26,7 @@ inline Count count_of(const PassRecord& pass) {
   return count_of(work_of(pass), pass.counts.count, least_count_of(pass), *pass.peaks.initial);
 }
 
-/// The total, if the ranks' own words settle it. A shard that has ended is as long as its count.
+/// The total, if it needs no estimate. A finished shard that gave no total contributes its count.
 inline std::optional<Count> given_total_of(const PassRecord& pass) {
   if (work_of(pass) != Work::shard) return pass.peaks.total.get();
   if (pass.counts.unsized > 0 || pass.counts.with_total == 0) return std::nullopt;

@@ -16,7 +16,7 @@ class RankLocations {
 
   void set(int rank, const std::string& host, int pid);
 
-  /// Empty for a rank that has not been heard of.
+  /// Empty for a rank whose location is not known.
   std::string host_of(int rank) const;
 
   /// "rank 3 (n042, pid 811)", "ranks 3 (...) and 4 (...)", or "9 ranks, among them 3 (...) and

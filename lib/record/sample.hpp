@@ -1,6 +1,6 @@
 #pragma once
 
-// A reading of one rank's counters: what counting hands to estimating. Times are seconds since the
+// A reading of one rank's counters, which is the input of the meters. Times are seconds since the
 // rank joined.
 
 #include <optional>
@@ -56,16 +56,16 @@ struct RankSample {
   std::vector<BarSample> bars = {};
   /// Every phase entered so far, in order; empty until the rank uses phases.
   std::vector<Key> phases = {};
-  std::size_t phase = 0;  // index of the present one
+  std::size_t phase = 0;  // index of the current phase
   bool closed = false;
   bool failed = false;
   /// Names that no earlier sample had.
   std::vector<std::pair<Key, Label>> labels = {};
-  /// A round's sample is not: its time may follow the application's own calls.
+  /// False for a sample taken for a round, whose timing may depend on the application's calls.
   bool at_random = true;
   /// Seconds since the last sample in which the process did not run, as under SIGSTOP.
   double suspended = 0;
-  /// It has ended its passes, and only its exit will tell whether it closes or fails.
+  /// The rank has ended its passes, and its exit will decide whether it closes or fails.
   bool deferred = false;
 };
 

@@ -41,7 +41,7 @@ void for_each_part(Visit&& visit) {
 template <class Part>
 struct Entry {
   Part value{};
-  /// In a rank's own sheet it rises with every change. In a merged sheet it is the round that
+  /// In a rank's own snapshot it rises with every change. In a merged snapshot it is the round that
   /// brought the value, counted from 1.
   std::uint64_t stamp = 0;
   double time = 0;  // when the value was true, in seconds since this rank joined
@@ -50,10 +50,10 @@ struct Entry {
 template <class Part>
 using Table = std::map<Key, Entry<Part>>;
 
-/// Everything about one rank, or about the job. A Record is a window of fixed size onto it.
+/// The whole state of one rank, or of the job. A Record carries a fixed-size subset of it.
 using Snapshot = PerPart<Table>;
 
-/// The key of a sheet's only JobRecord.
+/// The key of a snapshot's only JobRecord.
 inline constexpr Key job_key = 1;
 
 template <class Part>
@@ -67,7 +67,7 @@ inline const JobRecord& job_in(const Snapshot& snapshot) {
   return value_in<JobRecord>(snapshot, job_key);
 }
 
-/// The earliest time at which a running bar was last heard of, or `latest` if that is earlier.
+/// The time of the least recently updated running bar, or `latest` if that is earlier.
 inline double oldest_news(const Snapshot& merged, double latest) {
   for (const auto& [key, bar] : merged.of<BarRecord>()) {
     if (is_running(bar.value) && bar.time < latest) latest = bar.time;
@@ -75,8 +75,8 @@ inline double oldest_news(const Snapshot& merged, double latest) {
   return latest;
 }
 
-/// What a rank with this sheet contributes for a key. Closing bears on every bar, also on those
-/// that the rank never opened.
+/// What the rank with snapshot `own` contributes for a key. A closed rank counts as closed in every
+/// bar, even one that it never opened.
 template <class Part>
 Part share_in(const Snapshot& own, Key key) {
   Part share = value_in<Part>(own, key);
@@ -87,7 +87,7 @@ Part share_in(const Snapshot& own, Key key) {
   return share;
 }
 
-/// The keys of the names that it takes to show an entry; zero for none.
+/// The keys of the names needed to display an entry; zero for none.
 template <class Part>
 std::array<Key, 2> names_in(Key key, [[maybe_unused]] const Part& value) {
   if constexpr (std::is_same_v<Part, JobRecord> || std::is_same_v<Part, HardwareRecord>)

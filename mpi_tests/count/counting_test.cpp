@@ -86,17 +86,17 @@ TEST(Counting, AGaugeIsUnsetUntilSetEvenToNan) {
   EXPECT_TRUE(rank.pass().metrics.at(0).gauge);
 }
 
-TEST(Counting, ARingIsAnsweredOnceAndOnlyOnItsOwnThread) {
-  int answered = 0;
-  LoneRank rank(std::make_shared<PollRequest>(this_thread(), [&] { ++answered; }));
+TEST(Counting, APollRequestRunsOnceAndOnlyOnThePollingThread) {
+  int polls = 0;
+  LoneRank rank(std::make_shared<PollRequest>(this_thread(), [&] { ++polls; }));
   const Bar bar = rank.bar("a");
   bar.add();
   rank.registry()->request_poll();
   std::thread([&] { bar.add(); }).join();
-  EXPECT_EQ(answered, 0);
+  EXPECT_EQ(polls, 0);
   bar.add();
   bar.add();
-  EXPECT_EQ(answered, 1);
+  EXPECT_EQ(polls, 1);
   EXPECT_EQ(rank.pass().added, 4);
 }
 
@@ -161,7 +161,7 @@ TEST(Limits, RefuseClearlyAndLeaveWhatFitsWorking) {
   EXPECT_EQ(rank.pass().added, 9);
 }
 
-TEST(CostMeter, CountsFinishedBodiesAndTakesARangesSizeAsTheTotal) {
+TEST(Track, CountsFinishedBodiesAndTakesARangesSizeAsTheTotal) {
   LoneRank rank;
   const Bar bar = rank.bar("a");
   std::vector<int> items{1, 2, 3};
@@ -174,7 +174,7 @@ TEST(CostMeter, CountsFinishedBodiesAndTakesARangesSizeAsTheTotal) {
   EXPECT_EQ(rank.pass().total, 3);
 }
 
-TEST(CostMeter, KeepsATemporaryBarAndRangeAliveAndNeedsNoSize) {
+TEST(Track, KeepsATemporaryBarAndRangeAliveAndNeedsNoSize) {
   LoneRank rank;
   int sum = 0;
   for (const int item : rank.bar("a").track(std::forward_list{1, 2, 3})) sum += item;
@@ -184,7 +184,7 @@ TEST(CostMeter, KeepsATemporaryBarAndRangeAliveAndNeedsNoSize) {
   EXPECT_TRUE(pass.ended_at && !pass.total);
 }
 
-TEST(CostMeter, MarksFetchAgainstLoopBodyAndPhasesNest) {
+TEST(Track, MarksFetchAgainstLoopBodyAndPhasesNest) {
   struct Stream {
     std::vector<std::uint32_t>* seen;
     int at = 0;

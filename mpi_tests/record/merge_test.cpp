@@ -43,7 +43,7 @@ TEST(Merge, KeepsIntegersExactUntilTheySaturate) {
   EXPECT_EQ(sum.latest.counts.count, max_count);
 }
 
-TEST(Peaks, SayWhoseTheyAre) {
+TEST(Peaks, KeepTheRankThatTheyCameFrom) {
   RankedMost most(2.5, 70000, 3.0);
   Merging{}.peaks(most, RankedMost(1.5, 3, 9.0));
   EXPECT_EQ(std::tuple(most.value(), most.rank(), most.note()), std::tuple(2.5, 70000, 3.0));

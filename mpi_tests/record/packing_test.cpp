@@ -14,10 +14,10 @@ namespace {
 Unpacked reduce_packed(const std::vector<Record>& records) {
   PackedRecord all{};
   for (const Record& record : records) {
-    const PackedRecord load = pack(record);
+    const PackedRecord packed = pack(record);
     for (int i = 0; i < PackedRecord::peak_words; ++i)
-      all.peaks[i] = std::max(all.peaks[i], load.peaks[i]);
-    for (int i = 0; i < PackedRecord::sum_words; ++i) all.sums[i] += load.sums[i];
+      all.peaks[i] = std::max(all.peaks[i], packed.peaks[i]);
+    for (int i = 0; i < PackedRecord::sum_words; ++i) all.sums[i] += packed.sums[i];
   }
   return unpack(all);
 }
@@ -45,10 +45,10 @@ RC_GTEST_PROP(Packing, GivesTheMergeOnceTheRanksHaveCaughtUpWithEachOther, (std:
 TEST(Packing, KeepsCountsExactOnTheMostRanks) {
   Record record;
   record.counts = {.closed = 0x3FF'FFFF'FFFF, .pending = 0x400'0000'0000};
-  PackedRecord load = pack(record);
-  for (double& sum : load.sums) sum *= most_packed_ranks;
-  EXPECT_EQ(unpack(load).record.counts.closed, 0x3FF'FFFF'FFFF * most_packed_ranks);
-  EXPECT_EQ(unpack(load).record.counts.pending, max_count);
+  PackedRecord packed = pack(record);
+  for (double& sum : packed.sums) sum *= most_packed_ranks;
+  EXPECT_EQ(unpack(packed).record.counts.closed, 0x3FF'FFFF'FFFF * most_packed_ranks);
+  EXPECT_EQ(unpack(packed).record.counts.pending, max_count);
 }
 
 }  // namespace
