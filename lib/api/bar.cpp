@@ -35,7 +35,7 @@ Bar::~Bar() {
 void Bar::cover_to(double position) const noexcept {
   if (!pass_) return;
   constexpr auto relaxed = std::memory_order_relaxed;
-  add(0);  // like any other counting call, it gives a polled round its turn
+  add(0);  // like any counting call, this advances the rounds in polled mode
   if (!detail::is_finite(position)) return;
   pass_->covered_offset.store(detail::moderated(position) - pass_->tally.covered(), relaxed);
   pass_->positions_given.store(pass_->positions_given.load(relaxed) + 1, relaxed);

@@ -28,24 +28,24 @@ DeviceWords& words_for(const Pass& pass, DeviceQueue& queue) {
 void enqueue_count(const Bar& bar, const Pass& pass, std::uint64_t n, DeviceQueue& queue) {
   Registry& registry = *pass.registry;
   bool capturing = false;
-  bool booked = false;
+  bool recorded = false;
   try {
     capturing = queue.capturing();
     DeviceWords& words = words_for(pass, queue);
     registry.with_device_tally(pass, [&](DeviceTally& tally, bool running) {
-      booked = running && (n > 0 || !capturing);
-      if (booked && capturing) tally.captured = true;
-      if (booked && !capturing) tally.queued += n;
+      recorded = running && (n > 0 || !capturing);
+      if (recorded && capturing) tally.captured = true;
+      if (recorded && !capturing) tally.queued += n;
     });
-    if (booked) queue.enqueue_add(capturing ? words.replayed : words.direct, n);
-    if (!capturing) bar.add(0);  // like any other counting call, it gives a polled round its turn
+    if (recorded) queue.enqueue_add(capturing ? words.replayed : words.direct, n);
+    if (!capturing) bar.add(0);  // like any counting call, this advances polled rounds
   } catch (const std::runtime_error& error) {
     registry.context().warn(
         "cuda", fmt::format("cuda::add: {}; {}", error.what(),
                             capturing ? "launches of this graph are not counted"
                                       : "counting on the host instead, ahead of the GPU"));
     if (capturing) return;
-    if (!booked) return bar.add(n);
+    if (!recorded) return bar.add(n);
     registry.with_device_tally(pass,
                                [&](DeviceTally& tally, bool /*running*/) { tally.excused += n; });
   }

@@ -15,7 +15,7 @@ class DeviceQueue {
  public:
   virtual ~DeviceQueue() = default;
 
-  /// Asked first: whether what is put into it is only recorded, to be run any number of times.
+  /// Called first. Whether work is being captured into a graph, to run any number of times.
   virtual bool capturing() = 0;
   virtual int device() = 0;
   virtual std::string bus_id() = 0;

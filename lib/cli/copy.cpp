@@ -47,11 +47,11 @@ std::size_t read_piece(std::vector<char>& piece) {
   }
 }
 
-/// Bytes that need no looking at stay in the kernel. Plain copying meets whatever ends this, be it
-/// the end of the input, an error, or two ends of which neither is a pipe.
+/// Moves bytes inside the kernel, for when lines are not counted. Stops at the end of the input, on
+/// an error, or if neither end is a pipe; the caller's read/write loop then handles all three.
 void splice_through(const std::function<void(std::size_t, std::size_t)>& copied) {
-  // A spliced page is still the file's, which may be rewritten once we have exited. Copying the
-  // last pipeful pushes all such pages out first.
+  // A spliced page still belongs to the file, which may be rewritten after we exit. So the last
+  // pipe buffer's worth is copied instead, which forces all spliced pages out of the pipe.
   const auto size = size_of_input();
   std::int64_t left = size ? *size - std::max(0, fcntl(STDOUT_FILENO, F_GETPIPE_SZ)) : INT64_MAX;
   while (left > 0) {

@@ -12,7 +12,7 @@
 
 namespace rankbar::detail::v1 {
 
-// The structs that these two hold have not changed.
+// The structs nested in BarStatus and Status have not changed since 0.1.
 static_assert(sizeof(CounterStatus) == 24 && sizeof(PassSummary) == 24 && sizeof(Reading) == 40 &&
               sizeof(ArrayTask) == 32 && sizeof(TaskCounts) == 20 &&
               sizeof(Alert) == 2 * sizeof(std::string) + 2 * sizeof(std::vector<int>) + 8);
@@ -51,7 +51,7 @@ struct Status {
   std::optional<TaskCounts> tasks;
 };
 
-// Fields are only appended, so the same list makes the old struct and the new.
+// Fields are only appended, so one initialiser list fits both the old struct and the new.
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 template <class To, class From>
 To converted(const From& from) {

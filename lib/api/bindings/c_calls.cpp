@@ -1,4 +1,4 @@
-// The C API's functions, each a thin cover over the C++ call of the same name.
+// The C API's functions, each a thin wrapper around the C++ call of the same name.
 
 #include <algorithm>
 #include <cstring>

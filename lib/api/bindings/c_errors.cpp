@@ -5,7 +5,7 @@
 
 namespace {
 
-// Not a string, since the error may be that there is no memory.
+// Not a std::string, since the error to report may be a failed allocation.
 thread_local std::array<char, 512> last_error{};
 
 }  // namespace

@@ -1,6 +1,6 @@
 #pragma once
 
-// Exceptions become codes here.
+// Converts C++ exceptions to the C API's error codes.
 
 #include <exception>
 #include <string>
@@ -11,7 +11,7 @@
 
 namespace rankbar::detail::c {
 
-/// Leaves "call: reason" for rankbar_last_error, and returns `code`.
+/// Stores "call: reason" for rankbar_last_error, and returns `code`.
 int refuse(int code, const char* call, const char* reason) noexcept;
 
 template <class Body>

@@ -17,7 +17,7 @@ class Joiner {
   ~Joiner() = default;
 };
 
-/// The whole of a C function named `call` that makes a job.
+/// Implements a C function that creates a job. `call` is its name, for error messages.
 RANKBAR_API int make_job(const char* call, const Joiner& joiner, const rankbar_settings* settings,
                          rankbar_job** job) noexcept;
 

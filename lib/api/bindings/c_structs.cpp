@@ -15,7 +15,7 @@ static_assert(sizeof(rankbar_progress) == offsetof(rankbar_progress, time_left) 
 /// How many bytes of the struct both the caller and this library know.
 template <class Struct>
 std::size_t common_size(const Struct* given, const char* initialiser) {
-  constexpr std::size_t largest = 4096;  // past this it is what the stack happened to hold
+  constexpr std::size_t largest = 4096;  // anything larger is uninitialised memory
   std::size_t size = 0;
   std::memcpy(&size, given, sizeof size);
   if (size == 0 || size > largest || size % alignof(Struct) != 0) {
@@ -25,7 +25,7 @@ std::size_t common_size(const Struct* given, const char* initialiser) {
 }
 
 template <class Struct>
-Struct laid_over(Struct defaults, const Struct* given, const char* initialiser) {
+Struct with_defaults(Struct defaults, const Struct* given, const char* initialiser) {
   if (given != nullptr) std::memcpy(&defaults, given, common_size(given, initialiser));
   return defaults;
 }
@@ -86,7 +86,7 @@ int constant_for(State state) {
 }  // namespace
 
 Settings settings_from(const rankbar_settings* given) {
-  const rankbar_settings own = laid_over(RANKBAR_SETTINGS_INIT, given, "RANKBAR_SETTINGS_INIT");
+  const rankbar_settings own = with_defaults(RANKBAR_SETTINGS_INIT, given, "RANKBAR_SETTINGS_INIT");
   Settings settings{.name = if_given(own.name).value_or(""),
                     .interval = if_given(own.interval),
                     .log_interval = if_given(own.log_interval),
@@ -104,7 +104,7 @@ Settings settings_from(const rankbar_settings* given) {
 
 BarOptions options_from(const rankbar_bar_options* given) {
   const rankbar_bar_options own =
-      laid_over(RANKBAR_BAR_OPTIONS_INIT, given, "RANKBAR_BAR_OPTIONS_INIT");
+      with_defaults(RANKBAR_BAR_OPTIONS_INIT, given, "RANKBAR_BAR_OPTIONS_INIT");
   BarOptions options{.work = work_from(own.work),
                      .total = if_given(own.total),
                      .source = if_given(own.source),

@@ -1,6 +1,6 @@
 #pragma once
 
-// The C API's structs, to and from the C++ ones. These throw Error for one that cannot be right.
+// Conversions between the C API's structs and the C++ ones. They throw Error for an invalid one.
 
 #include "rankbar/rankbar.h"
 #include "rankbar/rankbar.hpp"

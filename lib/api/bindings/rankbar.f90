@@ -117,7 +117,7 @@ module rankbar
 
   ! Keeps a C string alive while C has its address.
   type :: text_holder
-    character(kind=c_char), allocatable :: letters(:)
+    character(kind=c_char), allocatable :: chars(:)
   end type
 
   ! Each is spelt out: given `procedure(an_abstract_interface)`, gfortran 12 drops VALUE from every
@@ -313,7 +313,7 @@ contains
     call c_job_poll(job%handle)
   end subroutine
 
-  ! A bar with no numbers yet is no cause for a message: its fields say that they are unknown.
+  ! A bar with no numbers yet prints no error: its fields are rankbar_unknown.
   type(rankbar_progress) function job_progress(job, bar, stat) result(progress)
     class(rankbar_job), intent(in) :: job
     character(*), intent(in) :: bar
@@ -481,7 +481,7 @@ contains
     end if
   end subroutine
 
-  ! Only once, since the call may be in a loop. A race between threads would only say it twice.
+  ! Warns only once, since the call may be in a loop. A race between threads at worst warns twice.
   subroutine ignore(what, wanted)
     character(*), intent(in) :: what, wanted
     logical, save :: said = .false.
@@ -533,7 +533,7 @@ contains
     end select
   end function
 
-  ! Fortran pads strings with blanks, which are not meant.
+  ! Fortran pads strings with blanks, which are not part of the text.
   pure function for_c(text)
     character(*), intent(in) :: text
     character(len_trim(text) + 1, kind=c_char) :: for_c
@@ -543,21 +543,21 @@ contains
   type(c_ptr) function held(text, holder)
     character(*), intent(in) :: text
     type(text_holder), intent(inout), target :: holder
-    holder%letters = transfer(for_c(text), c_null_char, len_trim(text) + 1)
-    held = c_loc(holder%letters)
+    holder%chars = transfer(for_c(text), c_null_char, len_trim(text) + 1)
+    held = c_loc(holder%chars)
   end function
 
   subroutine copy_from_c(address, text)
     type(c_ptr), intent(in) :: address
     character(:), allocatable, intent(out) :: text
-    character(kind=c_char), pointer :: letters(:)
+    character(kind=c_char), pointer :: chars(:)
     if (.not. c_associated(address)) then
       text = ""
       return
     end if
-    call c_f_pointer(address, letters, [c_strlen(address)])
-    allocate (character(size(letters)) :: text)
-    if (size(letters) > 0) text = transfer(letters, text)
+    call c_f_pointer(address, chars, [c_strlen(address)])
+    allocate (character(size(chars)) :: text)
+    if (size(chars) > 0) text = transfer(chars, text)
   end subroutine
 
   type(c_settings) function settings_for_c(given, texts) result(c)
