@@ -40,7 +40,7 @@ Snapshot ReportOverlay::rest_of(Snapshot merged) const {
       for (const auto& [key, news] : reports.second.news.of<Part>()) {
         const auto entry = merged.of<Part>().find(key);
         if (entry == merged.of<Part>().end()) continue;
-        // With no share in that round, the rank had not opened it yet.
+        // If the rank has no share in that round, it had not opened this key yet.
         const auto share = std::ranges::find(news.before, entry->second.stamp, &Share<Part>::round);
         if (share != news.before.end()) withdraw(entry->second.value, share->value);
       }

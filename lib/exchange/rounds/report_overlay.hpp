@@ -18,25 +18,25 @@ class ReportOverlay {
 
   /// Reports may come in any order, and more than once.
   void enter(Report report, Labels& labels, double now);
-  /// Forgets what `merged` has overtaken.
+  /// Drops reported values for which `merged` holds a later round.
   void settle(const Snapshot& merged);
 
   const std::map<int, RankReports>& by_rank() const { return by_rank_; }
 
-  /// The part of `merged` that belongs to ranks with no news of it.
+  /// `merged`, less the shares for which a rank has reported a newer value.
   Snapshot rest_of(Snapshot merged) const;
-  /// Adds the news to such a rest.
+  /// Adds the reported values to a result of `rest_of`.
   void add_to(Snapshot& rest) const;
 
  private:
   std::map<int, RankReports> by_rank_;
 };
 
-/// What a rank last said of itself.
+/// The JobRecord in a rank's latest report.
 JobRecord job_of(const ReportOverlay::RankReports& reports);
 
-/// For ranks that have fallen silent: their counts stand, but nothing backs their speed or their
-/// hardware readings.
+/// For ranks that have stopped reporting: keeps their counts, but clears their rates and hardware
+/// readings, which are out of date.
 void forget_rates(Snapshot& rest);
 
 }  // namespace rankbar::detail

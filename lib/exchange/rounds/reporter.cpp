@@ -23,10 +23,11 @@ double report_period(int ranks, double interval) {
 }
 
 bool Reporter::due(double now, bool overdue) {
-  // All ranks notice at about the same time, so they spread out.
-  if (overdue && !overdue_) next_turn_ = std::max(next_turn_, now + rank_ / reports_per_second);
+  // All ranks notice an overdue round at about the same time, so stagger their reports by rank.
+  if (overdue && !overdue_)
+    next_report_at_ = std::max(next_report_at_, now + rank_ / reports_per_second);
   overdue_ = overdue;
-  return overdue && now >= next_turn_;
+  return overdue && now >= next_report_at_;
 }
 
 std::vector<Report> Reporter::compose(double now, const Snapshot& own, const Labels& labels,
@@ -38,7 +39,7 @@ std::vector<Report> Reporter::compose(double now, const Snapshot& own, const Lab
     std::size_t needed = encoded_bytes(news);
     std::vector<Key> names;
     for (const Key name : names_in(key, entry.value)) {
-      if (name == 0 || named_.contains(name)) continue;
+      if (name == 0 || sent_labels_.contains(name)) continue;
       names.push_back(name);
       needed += encoded_bytes(labels.at(name));
     }
@@ -51,21 +52,21 @@ std::vector<Report> Reporter::compose(double now, const Snapshot& own, const Lab
     reports.back().news.of<Part>()[key] = std::move(news);
     for (const Key name : names) {
       reports.back().labels[name] = labels.at(name);
-      named_.insert(name);
+      sent_labels_.insert(name);
     }
-    told_.of<Part>()[key] = {entry.stamp, now};
+    sent_.of<Part>()[key] = {entry.stamp, now};
     return true;
   };
 
-  // The rank's own part goes in every time, as its sign of life.
+  // The rank's JobRecord is always sent, as a heartbeat.
   add(job_key, own.of<JobRecord>().at(job_key));
   std::vector<std::pair<double, std::function<bool()>>> waiting;
   for_each_part([&]<class Part>() {
     for (const auto& [key, entry] : own.of<Part>()) {
-      const auto found = told_.of<Part>().find(key);
-      const Told told = found == told_.of<Part>().end() ? Told{} : found->second;
-      if (told.stamp == entry.stamp || rounds.delivered(key, entry)) continue;
-      waiting.emplace_back(told.time, [&add, at = key, &what = entry] { return add(at, what); });
+      const auto found = sent_.of<Part>().find(key);
+      const Sent sent = found == sent_.of<Part>().end() ? Sent{} : found->second;
+      if (sent.stamp == entry.stamp || rounds.delivered(key, entry)) continue;
+      waiting.emplace_back(sent.time, [&add, at = key, &what = entry] { return add(at, what); });
     }
   });
   std::ranges::stable_sort(waiting, {}, [](const auto& one) { return one.first; });
@@ -74,7 +75,7 @@ std::vector<Report> Reporter::compose(double now, const Snapshot& own, const Lab
   }
 
   for (Report& report : reports) report.rank = rank_;
-  next_turn_ = now + report_period(ranks_ * static_cast<int>(reports.size()), interval_);
+  next_report_at_ = now + report_period(ranks_ * static_cast<int>(reports.size()), interval_);
   return reports;
 }
 

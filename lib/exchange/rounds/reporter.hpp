@@ -18,39 +18,39 @@ inline constexpr int most_messages_a_turn = 4;
 /// Time between one rank's reports of one message each.
 double report_period(int ranks, double interval);
 
-/// Decides when a rank reports straight to rank 0, and what it says.
+/// Decides when a rank sends a point-to-point report to rank 0, and what the report contains.
 class Reporter {
  public:
   Reporter(int rank, int ranks, double interval)
       : rank_(rank), ranks_(ranks), interval_(interval) {}
 
-  /// Whether it is this rank's turn. Ask at every step, also while the rounds are on time.
+  /// Whether this rank should report now. Call it at every step, also when no round is overdue.
   bool due(double now, bool overdue);
 
-  /// A few reports, each within limits::message_bytes, of what rank 0 may not have. What has waited
-  /// longest comes first.
+  /// A few reports, each within limits::message_bytes, of entries that rank 0 may not have. The
+  /// entries that were sent longest ago come first.
   std::vector<Report> compose(double now, const Snapshot& own, const Labels& labels,
                               const Rounds& rounds);
 
  private:
-  struct Told {
+  struct Sent {
     std::uint64_t stamp = 0;
     double time = -1;
   };
   template <class>
-  struct ToldTable : std::map<Key, Told> {};
+  struct SentTable : std::map<Key, Sent> {};
 
   int rank_;
   int ranks_;
   double interval_;
   bool overdue_ = false;
-  double next_turn_ = 0;
-  PerPart<ToldTable> told_;
-  std::unordered_set<Key> named_;
+  double next_report_at_ = 0;
+  PerPart<SentTable> sent_;
+  std::unordered_set<Key> sent_labels_;
 };
 
-/// All that a rank has to say, for a reader that may have heard nothing before. `rounds` is null in
-/// a job that has none.
+/// All entries that no round has delivered, for a reader that may have missed earlier reports.
+/// `rounds` is null in a job that has no rounds.
 Report full_report(int rank, const Snapshot& own, const Labels& labels, const Rounds* rounds);
 
 }  // namespace rankbar::detail

@@ -13,7 +13,7 @@ TextSlot text_of(Key key, const Label& label) {
 
 }  // namespace
 
-/// Returns whether this rank has news that no completed round has carried.
+/// Returns whether this rank has changes that no completed round has carried.
 template <class Part>
 bool Rounds::fill_group(Pages& pages, const Snapshot& own, bool remember) {
   GroupState<Part>& state = groups_.of<Part>();
@@ -25,9 +25,9 @@ bool Rounds::fill_group(Pages& pages, const Snapshot& own, bool remember) {
 
   bool news = false;
   for (const auto& [key, entry] : own.of<Part>()) {
-    const auto told = state.shares.find(key);
-    const std::uint64_t told_stamp = told == state.shares.end() ? 0 : told->second.back().stamp;
-    if (entry.stamp == told_stamp || state.scheduler.refuses(key)) continue;
+    const auto sent = state.shares.find(key);
+    const std::uint64_t sent_stamp = sent == state.shares.end() ? 0 : sent->second.back().stamp;
+    if (entry.stamp == sent_stamp || state.scheduler.refuses(key)) continue;
     news = true;
     request_slot(key);
   }
@@ -61,11 +61,11 @@ Pages Rounds::fill(const Snapshot& own, const Labels& labels, bool needs_more) {
       if (mine.latest.counts.opened == 0 || mine.pass < bar.pass) unclosed_bars_.insert(key);
     }
   }
-  if (all_closed()) unclosed_bars_.clear();  // that settles every bar
+  if (all_closed()) unclosed_bars_.clear();  // every bar has now ended, on all ranks
   return compose(own, labels, needs_more, true);
 }
 
-// Only the first Record of a round counts as told, so what is newer is told again.
+// Only a round's first Record is remembered as sent, so newer values are sent again later.
 Pages Rounds::refill(const Snapshot& own, const Labels& labels) {
   return compose(own, labels, false, false);
 }
@@ -91,12 +91,13 @@ Pages Rounds::compose(const Snapshot& own, const Labels& labels, bool needs_more
     const auto label = labels.find(wanted_[page]);
     if (label != labels.end()) pages[page].text = text_of(label->first, label->second);
   }
-  std::erase_if(nameless_, [&](Key key) { return labels.contains(key); });
-  for (const Key key : nameless_) {
+  std::erase_if(missing_labels_, [&](Key key) { return labels.contains(key); });
+  for (const Key key : missing_labels_) {
     const bool on_its_way = !wanted_.empty() && wanted_[key % wanted_.size()] == key;
     if (!on_its_way) pages[key % pages_].wanted = key;
   }
-  pages[0].counts = {.closed = closed_ ? 1 : 0, .pending = pending || !nameless_.empty() ? 1 : 0};
+  pages[0].counts = {.closed = closed_ ? 1 : 0,
+                     .pending = pending || !missing_labels_.empty() ? 1 : 0};
   return pages;
 }
 
@@ -110,7 +111,7 @@ void Rounds::absorb_group(const Pages& pages, const Labels& labels, double time)
     running.push_back(is_running(value));
     merged_.of<Part>()[key] = {value, started_, time};
     for (const Key name : names_in(key, value)) {
-      if (name != 0 && !labels.contains(name)) nameless_.insert(name);
+      if (name != 0 && !labels.contains(name)) missing_labels_.insert(name);
     }
   }
   std::vector<Key> slot_requests;
@@ -123,7 +124,7 @@ void Rounds::absorb_group(const Pages& pages, const Labels& labels, double time)
 void Rounds::absorb(const Pages& merged, Labels& labels, double time) {
   completed_ = started_;
   for (std::size_t page = 0; page < wanted_.size(); ++page) {
-    // Taking even an empty answer means that no name can hold the job open for good.
+    // Accept even an empty label, so that an unresolved name cannot keep the job open for ever.
     const TextSlot& text = merged[page].text;
     if (wanted_[page] == 0) continue;
     labels.try_emplace(wanted_[page], Label{text.kind, text.bar, {text.bytes.data(), text.length}});

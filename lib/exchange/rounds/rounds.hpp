@@ -17,17 +17,17 @@ namespace rankbar::detail {
 /// Records add up to. `fill` and `absorb` alternate.
 class Rounds {
  public:
-  /// A backlog of thousands of names would take as many rounds of one Record to close.
+  /// With one Record a round, a backlog of thousands of names would take as many rounds to close.
   static constexpr std::size_t most_pages_at_close = 256;
 
   Rounds(int ranks, std::size_t most_pages) : ranks_(ranks), most_pages_(most_pages) {}
 
-  /// `needs_more` holds the job open for another round, while reports are on their way.
+  /// `needs_more` forces at least one more round, while direct reports are still in flight.
   Pages fill(const Snapshot& own, const Labels& labels, bool needs_more);
-  /// A newer Record for the round that was filled last, from a rank that has not closed. Either may
-  /// be the one that travels.
+  /// A newer Record for the round that was filled last, from a rank that has not closed. The round
+  /// may end up sending either of the two.
   Pages refill(const Snapshot& own, const Labels& labels);
-  /// Empty, but each slot of the next round has the pass that the job is known to have reached.
+  /// An empty Record for the next round, except that each slot has the job's latest known pass.
   Record known_passes() const;
   /// `time` is when the ranks sampled what the Record holds.
   void absorb(const Pages& merged, Labels& labels, double time);
@@ -37,17 +37,17 @@ class Rounds {
 
   // These five are the same on every rank.
   bool all_closed() const { return closed_rounds_ > 0; }
-  /// Any round may now be the last, which no report may outlive. Rank 0 knows by now that all have
-  /// closed, and so expects none.
+  /// Any round may now be the last, and no report may be in flight after it. Rank 0 knows by now
+  /// that all ranks have closed, and so expects none.
   bool may_be_last() const { return closed_rounds_ > 1; }
-  /// All have closed and nothing is left to tell, so all leave on this round.
+  /// All ranks have closed and have nothing left to send, so this round is the last on all.
   bool over() const { return over_; }
-  /// Names or news are waiting for a slot.
+  /// Whether labels or changed entries are waiting for a slot.
   bool has_backlog() const;
   /// Rounds it takes to carry everything that is running.
   std::size_t turns() const;
 
-  /// This rank's shares of a key in the rounds that may be rank 0's latest for it.
+  /// What this rank contributed for a key, in each round that may be rank 0's latest for that key.
   template <class Part>
   std::vector<Share<Part>> shares(Key key) const {
     const auto& all = groups_.of<Part>().shares;
@@ -55,7 +55,7 @@ class Rounds {
     return found == all.end() ? std::vector<Share<Part>>{} : found->second;
   }
 
-  /// Whether rank 0 is sure to have an entry of this rank's from a round.
+  /// Whether a round has certainly brought this version of the entry to rank 0.
   template <class Part>
   bool delivered(Key key, const Entry<Part>& entry) const {
     const auto& all = groups_.of<Part>().shares;
@@ -88,10 +88,10 @@ class Rounds {
   std::uint64_t completed_ = 0;
   PerPart<GroupState> groups_;
   Snapshot merged_;
-  std::set<Key> nameless_;
+  std::set<Key> missing_labels_;
   std::vector<Key> wanted_;  // for each page's text slot; zero for none
   bool closed_ = false;
-  std::set<Key> unclosed_bars_;  // idle bars that have yet to hear that this rank has closed
+  std::set<Key> unclosed_bars_;  // bars whose slots have yet to carry this rank's close
   std::uint64_t closed_rounds_ = 0;
   bool over_ = false;
 };

@@ -33,11 +33,11 @@ void SlotScheduler::advance(const std::vector<bool>& running, std::span<const Ke
   }
   backlog_ = !waiting_.empty();
 
-  // Running keys come first, but leave up to half of the slots to those that wait.
+  // Running keys come first, but up to half of the slots are reserved for waiting keys.
   take(running_, slots_ - std::min(waiting_.size(), slots_ / 2));
   take(waiting_, slots_);
   take(running_, slots_);
-  // A spare slot stays with the key it had, whose next pass then needs no nomination.
+  // An unused slot keeps its previous key, whose next pass then needs no slot request.
   for (const Key key : carried) {
     if (plan_.size() == slots_ || places_[key] != Place::resting) continue;
     places_[key] = Place::planned;

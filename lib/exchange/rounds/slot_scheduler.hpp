@@ -10,7 +10,7 @@
 
 namespace rankbar::detail {
 
-/// Decides which keys a lane's slots carry in the next round. It learns only from merged Records,
+/// Decides which keys a SlotGroup carries in the next round. Its only input is the merged Records,
 /// which are the same everywhere, so all ranks reach the same plan without a message.
 class SlotScheduler {
  public:
@@ -18,14 +18,14 @@ class SlotScheduler {
 
   const std::vector<Key>& plan() const { return plan_; }
 
-  /// Whether news of this key needs a nomination to be heard, and could be heard.
+  /// Whether the key gets a slot only if a rank requests one. False for a key that is refused.
   bool needs_slot_request(Key key) const;
-  /// Whether the key was turned away because the job has `capacity` others.
+  /// Whether the key can get no slot, because the job already has `capacity` other keys.
   bool refuses(Key key) const { return full() && !places_.contains(key); }
   bool full() const { return places_.size() >= capacity_; }
 
-  /// Makes the next plan, for so many slots. `running[i]` says whether `plan()[i]` came back as
-  /// running.
+  /// Makes the next round's plan, of at most `slots` keys. `running[i]` says whether `plan()[i]`
+  /// was running in the merged Record.
   void advance(const std::vector<bool>& running, std::span<const Key> slot_requests,
                std::size_t slots);
 

@@ -5,12 +5,12 @@
 
 namespace rankbar::detail {
 
-void stage_input(StagingBuffer& staging, StagingBuffer::Word turn, const PackedRecord& load) {
+void stage_input(StagingBuffer& staging, StagingBuffer::Word turn, const PackedRecord& packed) {
   const auto write = [](StagingBuffer::Word& word, StagingBuffer::Word value) {
     std::atomic_ref(word).store(value, std::memory_order_release);
   };
   const auto words =
-      std::bit_cast<std::array<StagingBuffer::Word, StagingBuffer::packed_words>>(load);
+      std::bit_cast<std::array<StagingBuffer::Word, StagingBuffer::packed_words>>(packed);
   const StagingBuffer::Word version = read_word(staging.version);
   write(staging.version, version + 1);
   write(staging.turn, turn);

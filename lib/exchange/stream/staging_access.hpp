@@ -9,15 +9,15 @@
 
 namespace rankbar::detail {
 
-/// What the GPU wrote before this word is then there too.
+/// An acquire load: whatever the GPU wrote before this word is visible afterwards.
 inline StagingBuffer::Word read_word(StagingBuffer::Word& word) {
   return std::atomic_ref(word).load(std::memory_order_acquire);
 }
 
-/// Takes the place of the PackedRecord that was out. One thread at a time.
-void stage_input(StagingBuffer& staging, StagingBuffer::Word turn, const PackedRecord& load);
+/// Replaces the PackedRecord that the GPU will read next. One thread at a time.
+void stage_input(StagingBuffer& staging, StagingBuffer::Word turn, const PackedRecord& packed);
 
-/// All ranks' Loads of that turn, reduced, once they have come.
+/// The reduction of all ranks' PackedRecords for that turn, if it has arrived.
 std::optional<PackedRecord> read_result(StagingBuffer& staging, StagingBuffer::Word turn);
 
 }  // namespace rankbar::detail

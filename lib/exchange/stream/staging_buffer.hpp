@@ -6,13 +6,12 @@
 
 namespace rankbar::detail {
 
-/// Host memory through which rankbar's thread and a GPU pass PackedRecords, with no call between
-/// them. The GPU takes what lies there when it gets to an exchange, however long ago that was
-/// enqueued.
+/// Host memory through which rankbar's thread and a GPU pass PackedRecords, with no CUDA call. The
+/// GPU reads the contents when it executes an exchange, however long ago that was enqueued.
 ///
-/// Loads are numbered by turns. An exchange is delivered only if all ranks had the same turn out,
-/// and that turn had not been delivered. All ranks judge that alike, and none can be out of step by
-/// more than one, so `in` is never overwritten before it has been read.
+/// Each staged record has a sequence number, its turn. A result is delivered only if all ranks
+/// staged the same turn, and it was not delivered before. All ranks decide that alike, and none can
+/// be more than one turn ahead, so `in` is never overwritten before it has been read.
 struct StagingBuffer {
   using Word = unsigned long long;
   static constexpr int packed_words = sizeof(PackedRecord) / sizeof(Word);
@@ -25,13 +24,13 @@ struct StagingBuffer {
   // The GPU writes these, and the host reads them.
   alignas(128) Word in[packed_words];
   Word delivered;  // the turn that `in` holds; written after it
-  Word begun;      // exchanges
+  Word begun;      // how many exchanges have begun, and ended
   Word ended;
-  Word period;  // the highest wish in the latest vote
-  Word vote;    // its number; written after `period`
+  Word period;  // the longest period proposed in the latest vote
+  Word vote;    // that vote's number; written after `period`
 };
 
-/// This rank's part in a vote on the steps between exchanges. Number 0 is for none.
+/// This rank's proposal for the number of steps between exchanges. `vote` is 0 if there is none.
 struct PeriodProposal {
   StagingBuffer::Word vote = 0;
   StagingBuffer::Word proposed_period = 0;

@@ -20,7 +20,7 @@ std::optional<PeriodProposal> StepSchedule::step(double now) {
     return (step - window_start_) % period_ == 0 ? std::optional(PeriodProposal{}) : std::nullopt;
   }
   const double pace = (now - window_started_at_) / static_cast<double>(step - window_start_);
-  // A wish takes two windows to undo, so a burst of fast steps must not decide it.
+  // A proposed period stays in force for two windows, so a burst of fast steps must not set it.
   pace_ = std::max(pace, pace_ / 2);
   const double proposed_period =
       std::min(interval_ / std::max(pace_, 1e-9), double{longest_period});

@@ -7,12 +7,12 @@
 
 namespace rankbar::detail {
 
-/// Says which of the application's steps have an exchange. Ranks that differed on that would
-/// deadlock, so it follows from the step count and the outcomes of votes alone; the clock goes only
-/// into this rank's wish.
+/// Decides which of the application's steps have an exchange. Ranks that disagreed would deadlock,
+/// so it depends only on the step count and on the outcomes of votes. The local clock affects only
+/// the period that this rank proposes.
 ///
-/// Steps are grouped in windows. Each but the first opens with a vote, whose outcome holds from the
-/// next window on. CUDA's own queue is shorter than a window, so the outcome is there by then.
+/// Steps are grouped in windows. Each but the first opens with a vote, whose outcome applies from
+/// the next window on. CUDA's launch queue is shorter than a window, so the outcome is in by then.
 class StepSchedule {
  public:
   static constexpr std::uint64_t shortest_window = 1024;
@@ -25,7 +25,7 @@ class StepSchedule {
   std::optional<StagingBuffer::Word> awaited_vote() const;
   void adopt(std::uint64_t period);
 
-  /// Takes a step, and returns a ballot if it has an exchange.
+  /// Counts a step. Returns a proposal, which may be empty, only if the step has an exchange.
   std::optional<PeriodProposal> step(double now);
 
  private:

@@ -11,11 +11,11 @@
 
 namespace rankbar::detail {
 
-/// A GPU's stream, which the core only passes on.
+/// A cudaStream_t, opaque to the core.
 using Stream = void*;
 
-/// A side channel whose exchanges run on a GPU, in the application's own order of work. Any call
-/// may throw. Only the first three may be made on rankbar's thread.
+/// A side channel whose exchanges run on a GPU, in the application's stream order. Any call may
+/// throw. Only the first three may be made on rankbar's thread.
 class StreamTransport : public Collectives {
  public:
   /// Valid as long as the StreamTransport.
@@ -31,13 +31,13 @@ class StreamTransport : public Collectives {
   /// Whether every exchange has run.
   virtual bool idle() = 0;
 
-  /// Collective; frees the channel once it is idle. The other way to end is `abandon`, which also
-  /// ends this rank's waiting exchanges, may be called beside any other call, and may block.
+  /// Collective; frees the channel once it is idle. The alternative is `abandon`, which also aborts
+  /// this rank's pending exchanges, may run concurrently with any other call, and may block.
   virtual void release() noexcept = 0;
 };
 
-/// Unlike a call that synchronises, it ends when the channel fails. A peer's fault may never show,
-/// so it also throws after `timeout` seconds.
+/// Polls, so that it throws when the channel fails, where a synchronising call would hang. A peer's
+/// failure may never be reported, so it also throws after `timeout` seconds.
 inline void wait_until_idle(StreamTransport& transport, double timeout) {
   for (const Stopwatch waited{}; !transport.idle();) {
     transport.check_health();
