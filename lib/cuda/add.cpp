@@ -16,7 +16,7 @@ class CudaQueue : public DeviceQueue {
   explicit CudaQueue(cudaStream_t stream) : stream_(stream) {}
 
   bool capturing() override {
-    discretion_.emplace();  // not before: a bar that does nothing must not start CUDA
+    guard_.emplace();  // not in the constructor: an inert bar must not initialise CUDA
     return is_capturing(stream_);
   }
   int device() override { return current_device(); }
@@ -42,7 +42,7 @@ class CudaQueue : public DeviceQueue {
 
  private:
   cudaStream_t stream_;
-  std::optional<CudaStateGuard> discretion_;
+  std::optional<CudaStateGuard> guard_;
 };
 
 }  // namespace

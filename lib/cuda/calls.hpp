@@ -10,14 +10,14 @@
 
 namespace rankbar::detail {
 
-/// Throws std::runtime_error with CUDA's own words.
+/// Throws std::runtime_error with CUDA's error string.
 inline void check(cudaError_t code, const char* call) {
   if (code == cudaSuccess) return;
   throw std::runtime_error(std::string(call) + " failed: " + cudaGetErrorString(code));
 }
 
-/// Keeps the calls in its scope from the application's notice: they spoil no graph capture, on this
-/// thread or another, and leave nothing for cudaGetLastError.
+/// Hides the CUDA calls in its scope from the application: they invalidate no graph capture, on
+/// this thread or another, and leave no error for cudaGetLastError.
 class CudaStateGuard {
  public:
   CudaStateGuard() { cudaThreadExchangeStreamCaptureMode(&mode_); }
@@ -45,7 +45,7 @@ inline int current_device() {
   return device;
 }
 
-/// Makes a device the current one for a scope, in which CUDA is called discreetly.
+/// Makes a device current for a scope, and holds a CudaStateGuard meanwhile.
 class OnDevice {
  public:
   explicit OnDevice(int device) : device_(device) {
@@ -58,19 +58,19 @@ class OnDevice {
   }
 
  private:
-  const CudaStateGuard discretion_;
+  const CudaStateGuard guard_;
   const int before_ = current_device();
   const int device_;
 };
 
-/// Empty if CUDA cannot say.
+/// The device's PCI address, or empty if the query fails.
 inline std::string bus_id_of(int device) {
   std::array<char, 32> text{};
   const bool known = cudaDeviceGetPCIBusId(text.data(), text.size() - 1, device) == cudaSuccess;
   return known ? text.data() : "";
 }
 
-/// One block of so many threads.
+/// A launch configuration with a single block.
 inline cudaLaunchConfig_t one_block(unsigned threads, cudaStream_t stream) {
   cudaLaunchConfig_t config{};
   config.gridDim = dim3(1);

@@ -1,7 +1,7 @@
 #pragma once
 
-// Host memory that a GPU can reach. It is ours and only lent to CUDA: what cudaHostAlloc gives is
-// unmapped by cudaDeviceReset and at exit, while rankbar's thread may still be reading it.
+// Host memory that a GPU can access. We allocate it and only register it with CUDA: memory from
+// cudaHostAlloc is unmapped by cudaDeviceReset and at exit, while our thread may still read it.
 
 #include <cstddef>
 #include <cstdint>
@@ -18,8 +18,8 @@ struct alignas(shared_block_bytes) SharedBlock {
   std::array<std::byte, shared_block_bytes> bytes{};
 };
 
-/// Where the current device finds a part of a SharedBlock. The block is pinned on first use, and
-/// again after a cudaDeviceReset.
+/// The current device's address for a pointer into a SharedBlock. The block is pinned on first use,
+/// and again after a cudaDeviceReset.
 template <class T>
 T* device_address_of(T* host) {
   void* address = nullptr;

@@ -22,7 +22,7 @@ class NcclTransport : public StreamTransport {
     check(ncclCommCuDevice(parent, &device_), "ncclCommCuDevice");
   }
 
-  /// Collective, also where it fails. Returns whether all ranks have come.
+  /// Collective, even on a rank where it fails. Returns whether all ranks succeeded.
   bool open(ncclComm_t parent) {
     const OnDevice on(device_);
     bus_id_ = bus_id_of(device_);
@@ -61,7 +61,7 @@ class NcclTransport : public StreamTransport {
     });
   }
 
-  /// Once, at the join. Sending to rank 0 alone would leave it a connection to every rank.
+  /// Called once, at the join. An allgather, since sends would connect rank 0 to every rank.
   std::string gather(std::span<const std::byte> own) override {
     std::string all(own.size() * static_cast<std::size_t>(size_), '\0');
     const auto bytes = std::as_writable_bytes(std::span(all));
@@ -91,7 +91,7 @@ class NcclTransport : public StreamTransport {
     check(cudaStreamWaitEvent(stream, space_->done(), 0), "cudaStreamWaitEvent");
     check(launch_copy_in(space_->device_staging(), buffer, proposal, stream), "launching a kernel");
     comm_.run("ncclAllReduce", [&](ncclComm_t comm) {
-      StagingBuffer::Word* const sums = &buffer->load[PackedRecord::peak_words];
+      StagingBuffer::Word* const sums = &buffer->packed[PackedRecord::peak_words];
       ncclResult_t code = ncclGroupStart();
       if (code != ncclSuccess) return code;
       code = ncclAllReduce(buffer, buffer, DeviceBuffer::peak_words, ncclUint64, ncclMax, comm,
@@ -130,7 +130,7 @@ class NcclTransport : public StreamTransport {
 
   NcclTransport(const NcclTransport&) = delete;
   NcclTransport& operator=(const NcclTransport&) = delete;
-  /// Unless it was released, kernels that are still queued may use the workspace at any later time.
+  /// Leaks the workspace unless `release` was called: queued kernels may still use it at any time.
   ~NcclTransport() override { std::ignore = space_.release(); }
 
  private:
@@ -155,7 +155,7 @@ class NcclTransport : public StreamTransport {
     copy(bytes.data(), space_->scratch(), cudaMemcpyDeviceToHost);
   }
 
-  const double timeout_;  // with a call of the handshake
+  const double timeout_;  // for each collective of the handshake
   int rank_ = 0;
   int size_ = 0;
   int device_ = 0;

@@ -8,7 +8,7 @@
 
 namespace rankbar::detail {
 
-/// Collective. Works on a split of `comm`. Null if another rank cannot take part, and says why.
+/// Collective. Works on a split of `comm`. Null if another rank failed; that rank reports why.
 std::shared_ptr<StreamTransport> make_nccl_transport(ncclComm_t comm, double timeout);
 
 }  // namespace rankbar::detail

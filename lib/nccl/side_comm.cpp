@@ -16,7 +16,7 @@ ncclResult_t state_of(ncclComm_t comm) {
   return code == ncclSuccess ? state : code;
 }
 
-/// The parent may be nonblocking, and NCCL_COMM_BLOCKING=0 makes ours so.
+/// Waits for a call to end. The parent may be nonblocking, and so is ours if NCCL_COMM_BLOCKING=0.
 ncclResult_t outcome_of(ncclResult_t code, ncclComm_t comm) {
   while (code == ncclInProgress && (code = state_of(comm)) == ncclInProgress)
     std::this_thread::yield();
@@ -49,7 +49,7 @@ int SideComm::split(ncclComm_t parent, int rank, bool willing) {
   ncclComm_t made = nullptr;
   const ncclResult_t code =
       ncclCommSplit(parent, willing ? 0 : NCCL_SPLIT_NOCOLOR, rank, &made, &config);
-  // Of a nonblocking parent, `made` is set only once the parent is ready again.
+  // If the parent is nonblocking, `made` is set only once the parent is ready again.
   check(outcome_of(code == ncclSuccess ? ncclInProgress : code, parent), "ncclCommSplit");
   if (made == nullptr) return 0;
   comm_ = made;
@@ -77,8 +77,8 @@ void SideComm::destroy() noexcept {
 }
 
 void SideComm::abort() noexcept {
-  // A call that takes this long is stuck behind the very kernel that only aborting can end.
-  // ThreadSanitizer does not follow a timed lock on the steady clock.
+  // A call that holds the lock this long is blocked by a kernel that only the abort can end. The
+  // system clock is used because ThreadSanitizer misses timed locks on the steady clock.
   const std::unique_lock lock(in_use_, std::chrono::system_clock::now() + 2s);
   if (ncclComm_t comm = comm_.exchange(nullptr)) ncclCommAbort(comm);
 }

@@ -8,7 +8,7 @@
 
 namespace rankbar::detail {
 
-/// Throws std::runtime_error with NCCL's own words.
+/// Throws std::runtime_error with NCCL's error string.
 void check(ncclResult_t code, const char* call);
 
 /// Owns rankbar's communicator. Only `destroy` and `abort` free it, since either may take long.
@@ -18,12 +18,12 @@ class SideComm {
   SideComm(const SideComm&) = delete;
   SideComm& operator=(const SideComm&) = delete;
 
-  /// Collective. A rank that is not `willing` takes part, but is left out. Returns how many are in.
+  /// Collective. Returns the new communicator's size; a rank that is not `willing` is left out.
   int split(ncclComm_t parent, int rank, bool willing);
 
-  /// Has `calls` make its NCCL calls, and returns once they are enqueued.
+  /// Invokes `calls` on the communicator, and returns once its NCCL calls are enqueued.
   void run(const char* name, const std::function<ncclResult_t(ncclComm_t)>& calls);
-  /// For any thread, but not beside `destroy` or `abort`. Makes no CUDA call.
+  /// For any thread, but not concurrently with `destroy` or `abort`. Makes no CUDA call.
   ncclResult_t state() const;
 
   void destroy() noexcept;

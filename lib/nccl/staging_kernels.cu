@@ -4,8 +4,8 @@
 namespace rankbar::detail {
 namespace {
 
-// Enough for the trips over PCIe to overlap.
-constexpr unsigned tray_threads = 256;
+// Enough threads to overlap the latency of accesses over PCIe.
+constexpr unsigned copy_threads = 256;
 
 __global__ void rankbar_pick_up(volatile StagingBuffer* staging, DeviceBuffer* buffer,
                                 PeriodProposal proposal) {
@@ -13,14 +13,14 @@ __global__ void rankbar_pick_up(volatile StagingBuffer* staging, DeviceBuffer* b
   const StagingBuffer::Word version = first ? staging->version : 0;
   __threadfence_system();
   __syncthreads();
-  const StagingBuffer::Word offered = first ? staging->turn : 0;
+  const StagingBuffer::Word staged = first ? staging->turn : 0;
   for (unsigned i = threadIdx.x; i < StagingBuffer::packed_words; i += blockDim.x)
-    buffer->load[i] = staging->out[i];
+    buffer->packed[i] = staging->out[i];
   __threadfence_system();
   __syncthreads();
   if (!first) return;
-  // If the host was writing meanwhile, turn 0 has all ranks drop this exchange.
-  const StagingBuffer::Word turn = version % 2 == 0 && staging->version == version ? offered : 0;
+  // If the host wrote during the copy, turn 0 makes all ranks drop this exchange.
+  const StagingBuffer::Word turn = version % 2 == 0 && staging->version == version ? staged : 0;
   buffer->highest_turn = turn;
   buffer->lowest_turn = ~turn;
   buffer->proposed_period = proposal.proposed_period;
@@ -30,15 +30,15 @@ __global__ void rankbar_pick_up(volatile StagingBuffer* staging, DeviceBuffer* b
 __global__ void rankbar_deliver(volatile StagingBuffer* staging, DeviceBuffer* buffer,
                                 PeriodProposal proposal) {
   const StagingBuffer::Word turn = buffer->highest_turn;
-  const bool news = turn == ~buffer->lowest_turn && turn > buffer->delivered;
+  const bool is_new = turn == ~buffer->lowest_turn && turn > buffer->delivered;
   const bool first = threadIdx.x == 0;
-  for (unsigned i = threadIdx.x; news && i < StagingBuffer::packed_words; i += blockDim.x)
-    staging->in[i] = buffer->load[i];
+  for (unsigned i = threadIdx.x; is_new && i < StagingBuffer::packed_words; i += blockDim.x)
+    staging->in[i] = buffer->packed[i];
   if (first && proposal.vote != 0) staging->period = buffer->proposed_period;
   __threadfence_system();
   __syncthreads();
   if (!first) return;
-  if (news) {
+  if (is_new) {
     buffer->delivered = turn;
     staging->delivered = turn;
   }
@@ -50,13 +50,13 @@ __global__ void rankbar_deliver(volatile StagingBuffer* staging, DeviceBuffer* b
 
 cudaError_t launch_copy_in(StagingBuffer* staging, DeviceBuffer* buffer, PeriodProposal proposal,
                            cudaStream_t stream) {
-  const cudaLaunchConfig_t config = one_block(tray_threads, stream);
+  const cudaLaunchConfig_t config = one_block(copy_threads, stream);
   return cudaLaunchKernelEx(&config, rankbar_pick_up, staging, buffer, proposal);
 }
 
 cudaError_t launch_copy_out(StagingBuffer* staging, DeviceBuffer* buffer, PeriodProposal proposal,
                             cudaStream_t stream) {
-  const cudaLaunchConfig_t config = one_block(tray_threads, stream);
+  const cudaLaunchConfig_t config = one_block(copy_threads, stream);
   return cudaLaunchKernelEx(&config, rankbar_deliver, staging, buffer, proposal);
 }
 

@@ -6,22 +6,22 @@
 
 namespace rankbar::detail {
 
-/// An exchange in a GPU's own memory. It is reduced in place: from its start to the end of the
-/// Load's peaks by maximum, and the PackedRecord's sums by sum.
+/// One exchange's data in device memory. It is reduced in place: the first three words and the
+/// PackedRecord's peaks by maximum, and the PackedRecord's sums by sum.
 struct DeviceBuffer {
   static constexpr int peak_words = 3 + PackedRecord::peak_words;
 
   StagingBuffer::Word highest_turn;
-  StagingBuffer::Word lowest_turn;  // inverted
+  StagingBuffer::Word lowest_turn;  // bitwise inverted, so that the maximum gives the minimum
   StagingBuffer::Word proposed_period;
-  StagingBuffer::Word load[StagingBuffer::packed_words];
+  StagingBuffer::Word packed[StagingBuffer::packed_words];
 
-  // This GPU's own.
+  // Local to this GPU; not reduced.
   StagingBuffer::Word delivered;
   StagingBuffer::Word exchanges;
 };
 
-// Both pointers are the device's.
+// Both pointers are device addresses.
 cudaError_t launch_copy_in(StagingBuffer* staging, DeviceBuffer* buffer, PeriodProposal proposal,
                            cudaStream_t stream);
 cudaError_t launch_copy_out(StagingBuffer* staging, DeviceBuffer* buffer, PeriodProposal proposal,

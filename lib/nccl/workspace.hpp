@@ -10,7 +10,7 @@
 
 namespace rankbar::detail {
 
-/// Owns all that a rank's exchanges use of the current device. Freeing it waits for that device.
+/// Owns the CUDA resources of a rank's exchanges. Destroying it waits for the device.
 class Workspace {
  public:
   explicit Workspace(std::size_t scratch_bytes);
@@ -21,7 +21,7 @@ class Workspace {
   /// For the handshake.
   std::byte* scratch() const { return static_cast<std::byte*>(scratch_.get()); }
   cudaStream_t stream() const { return stream_.get(); }
-  /// Stands after the latest exchange.
+  /// Recorded after the latest exchange.
   cudaEvent_t done() const { return done_.get(); }
 
  private:
