@@ -25,7 +25,7 @@ double step_within(double limit) {
   return *(std::upper_bound(steps.begin() + 1, steps.end(), limit) - 1);
 }
 
-/// No digit is finer than half the range or a thirtieth of the time, nor coarser than a quarter.
+/// The rounding step: about half the range, but between a thirtieth and a quarter of the time.
 double step_for(double seconds, double range) {
   return step_within(std::clamp(range / 2, seconds / 30, seconds / 4));
 }
@@ -76,7 +76,7 @@ EtaText EtaWriter::write(const BarStatus& bar, const EtaWriter* inner) {
   shown.high = std::max(follow(shown.high, high, high_step, slack + high_step), shown.figure);
 
   EtaText text{text_of(shown.figure), ""};
-  // A range this narrow says what the figure does. The two limits keep it from blinking.
+  // A narrow range adds nothing to the figure. The two thresholds (hysteresis) prevent flicker.
   shown.ranged = range > (shown.ranged ? 0.07 : 0.14) * eta && range > (shown.ranged ? 2 : 4);
   if (shown.ranged && shown.low < shown.high)
     text.range = text_of(shown.low) + "-" + text_of(shown.high);

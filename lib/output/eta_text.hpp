@@ -16,11 +16,11 @@ struct EtaText {
   std::string range;   // "8m-11m"; empty when it would add nothing
 };
 
-/// Puts one bar's ETA into words, Status after Status. The figure is rounded to what is known, and
-/// on a steady job it only counts down: it rises once the estimate has clearly left it behind.
+/// Formats one bar's ETA for each successive Status. The figure is rounded to its uncertainty. On a
+/// steady job it only counts down: it rises only when the estimate is clearly above it.
 class EtaWriter {
  public:
-  /// The figure is never below that of `inner`, which has just written a bar that ends no later.
+  /// The figure is never below that of `inner`, which has just formatted a bar that ends no later.
   EtaText write(const BarStatus& bar, const EtaWriter* inner = nullptr);
 
  private:
@@ -36,8 +36,8 @@ class EtaWriter {
   std::optional<Shown> shown_;
 };
 
-/// Tells a Status's bars apart, and is the same in the next Status: the name, and how many earlier
-/// bars have it. Runs that are shown side by side may share a name.
+/// Identifies a bar from one Status to the next: its name, and how many earlier bars have that
+/// name. Runs that are shown side by side may share a name.
 using BarId = std::pair<std::string, int>;
 std::vector<BarId> ids_of(const std::vector<BarStatus>& bars);
 

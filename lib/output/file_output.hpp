@@ -18,7 +18,7 @@ std::unique_ptr<Output> file_output(
 /// The latest Status as JSON, replaced atomically.
 std::unique_ptr<Output> status_file(std::filesystem::path path, double period);
 
-/// Status appended as JSON Lines: each second at first, then 300 times over the job's age.
+/// Status appended as JSON Lines, every second or every 1/300 of the job's age if that is longer.
 std::unique_ptr<Output> history_file(std::filesystem::path path);
 
 /// A textfile for node_exporter, replaced atomically.

@@ -9,10 +9,10 @@
 namespace rankbar::detail {
 namespace {
 
-// Setting the scroll region moves the cursor, so it is saved (ESC 7) and put back (ESC 8). All
-// below the cursor is ours, wherever a resize has moved it. It is erased from the second
-// column, since tmux copies the screen to its history when that is done from the top left corner.
-constexpr std::string_view give_back = "\0337\033[r\0338\033[K\033[C\033[J\0338";
+// Resetting the scroll region moves the cursor, so it is saved (ESC 7) and restored (ESC 8). All
+// below the cursor is the footer, wherever a resize has moved it. Erasing starts at the second
+// column, since tmux copies the screen to its history on an erase from the top left corner.
+constexpr std::string_view erase_footer = "\0337\033[r\0338\033[K\033[C\033[J\0338";
 
 }  // namespace
 
@@ -46,18 +46,18 @@ std::optional<WindowSize> Footer::room() {
 
 void Footer::draw(const std::vector<std::string>& lines) {
   if (lines.empty() && height_ == 0) return;
-  if (!guard_) guard_ = terminal_.guard(std::string(give_back));
+  if (!guard_) guard_ = terminal_.guard(std::string(erase_footer));
   const int height = static_cast<int>(lines.size());
   const int above = window_.rows - height;
 
-  // Every frame makes its own room, in one write. So it also recovers from a resize, a reset and a
+  // Every frame reserves its rows again, in one write, and so recovers from a resize, a reset or a
   // guard that fired late. ESC D is a line feed that keeps the column of a half-written line.
   std::string bytes;
   if (terminal_.was_written_to()) others_wrote_at_ = clock_.seconds();
   if (window_ != drawn_in_ || height != height_) {
-    bytes = give_back;
-    // Lines that were printed since the resize may hold pieces of the last frame, and there is no
-    // telling which. So they are all scrolled off the screen.
+    bytes = erase_footer;
+    // Any line that was printed since the resize may hold pieces of the last frame, so all lines
+    // are scrolled off the screen.
     if (height_ > 0 && window_ != drawn_in_ && clock_.seconds() - others_wrote_at_ < 0.3) {
       for (int i = 0; i < window_.rows; ++i) bytes += "\033D";
       bytes += fmt::format("\033[{}A", window_.rows - 1);
@@ -78,7 +78,7 @@ void Footer::draw(const std::vector<std::string>& lines) {
 }
 
 void Footer::release() {
-  if (height_ > 0) terminal_.write(give_back);
+  if (height_ > 0) terminal_.write(erase_footer);
   height_ = 0;
   if (const File guard = std::move(guard_)) guard.write("\n");
   terminal_.unlock();

@@ -23,7 +23,7 @@ class Footer {
   /// returns whether there was one. A resize ends the scroll region, after which their lines would
   /// run over the frame.
   bool wait_for_resize();
-  /// Gives the whole window back.
+  /// Erases the footer, resets the scroll region and unlocks the terminal.
   void release();
 
  private:

@@ -15,7 +15,7 @@ constexpr int most_ended_bars = 3;
 
 /// Breaks a sentence at spaces, into at most three indented lines.
 void add_sentence(std::vector<std::string>& lines, std::string_view text, int columns,
-                  TextStyle style, TerminalFeatures look) {
+                  TextStyle style, TerminalFeatures features) {
   for (int count = 1; !text.empty(); ++count) {
     std::size_t end = text.size();
     while (count < 3 && width_of(text.substr(0, end)) > columns - 2) {
@@ -23,14 +23,14 @@ void add_sentence(std::vector<std::string>& lines, std::string_view text, int co
       if (space == std::string_view::npos || space == 0) break;
       end = space;
     }
-    lines.push_back(Line(columns, look).add("  ").add(text.substr(0, end), style).bytes());
+    lines.push_back(Line(columns, features).add("  ").add(text.substr(0, end), style).bytes());
     text.remove_prefix(std::min(end + 1, text.size()));
   }
 }
 
 /// As many whole pieces as fit.
-std::string metrics_line(const BarStatus& bar, int columns, TerminalFeatures look) {
-  Line line(columns, look);
+std::string metrics_line(const BarStatus& bar, int columns, TerminalFeatures features) {
+  Line line(columns, features);
   for (const std::string& text : metric_texts(bar, Digits::brief)) {
     if (line.bytes().empty() || width_of(text) + 2 <= line.room()) line.add("  ").add(text);
   }
@@ -55,18 +55,18 @@ std::vector<const BarStatus*> bars_to_show(const Status& status, int rows) {
 std::vector<std::string> Frame::draw(const Status& status, WindowSize room) {
   if (room.rows < 1 || room.columns < 1) return {};
   std::vector<std::string> notes;
-  add_sentence(notes, tasks_text(status), room.columns, TextStyle::plain, look_);
-  add_sentence(notes, age_text(status), room.columns, TextStyle::warning, look_);
+  add_sentence(notes, tasks_text(status), room.columns, TextStyle::plain, features_);
+  add_sentence(notes, age_text(status), room.columns, TextStyle::warning, features_);
   for (const Alert& alert : status.alerts) {
-    add_sentence(notes, printable(alert.text), room.columns, TextStyle::warning, look_);
+    add_sentence(notes, printable(alert.text), room.columns, TextStyle::warning, features_);
   }
-  add_sentence(notes, hardware_text(status), room.columns, TextStyle::faint, look_);
+  add_sentence(notes, hardware_text(status), room.columns, TextStyle::faint, features_);
   const auto running = std::ranges::count(status.bars, State::running, &BarStatus::state);
   int rows = std::max(1, room.rows - static_cast<int>(notes.size()));
   if (running > rows && rows > 1) {
     --rows;
     add_sentence(notes, fmt::format("{} more bars are running", running - rows), room.columns,
-                 TextStyle::faint, look_);
+                 TextStyle::faint, features_);
   }
 
   const std::vector<const BarStatus*> shown = bars_to_show(status, rows);
@@ -82,8 +82,8 @@ std::vector<std::string> Frame::draw(const Status& status, WindowSize room) {
   for (const BarStatus* bar : shown) {
     const auto index = static_cast<std::size_t>(bar - status.bars.data());
     BarRow& row = kept[ids[index]] = rows_[ids[index]];
-    lines.push_back(row.draw(*bar, etas[index], status, room.columns, title_columns, look_));
-    const std::string metrics = metrics_line(*bar, room.columns, look_);
+    lines.push_back(row.draw(*bar, etas[index], status, room.columns, title_columns, features_));
+    const std::string metrics = metrics_line(*bar, room.columns, features_);
     if (bar->state == State::running && !metrics.empty() && spare_rows-- > 0)
       lines.push_back(metrics);
   }

@@ -12,14 +12,14 @@ namespace rankbar::detail {
 /// Lays a Status out as the lines of a live display.
 class Frame {
  public:
-  explicit Frame(TerminalFeatures look) : look_(look) {}
+  explicit Frame(TerminalFeatures features) : features_(features) {}
 
-  /// Never more lines or columns than `room` has. Alerts and the data's age come before further
-  /// bars, and running bars before ended ones.
+  /// Never more lines or columns than `room` has. When space is short, alerts and the data's age
+  /// take priority over further bars, and running bars over ended ones.
   std::vector<std::string> draw(const Status& status, WindowSize room);
 
  private:
-  TerminalFeatures look_;
+  TerminalFeatures features_;
   EtaWriters etas_;
   std::map<BarId, BarRow> rows_;  // of the last frame
 };

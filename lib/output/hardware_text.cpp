@@ -10,7 +10,7 @@
 namespace rankbar::detail {
 namespace {
 
-/// Whether the rank that has `value` stands apart from the others.
+/// Whether `value`, one rank's reading, differs noticeably from the mean of the other ranks.
 bool stands_apart(std::string_view name, const Reading& reading, double value) {
   if (reading.ranks < 2) return false;
   return differs(name, value, (reading.mean * reading.ranks - value) / (reading.ranks - 1));
@@ -30,7 +30,7 @@ std::string spread_text(std::string_view name, const Reading& reading) {
 std::string hardware_text(const Status& status) {
   constexpr double busy = 0.6;
   const auto gpu = status.hardware.find("gpu");
-  // A rank that has finished leaves its GPU idle with good reason.
+  // An idle GPU is expected on a rank that has finished.
   const bool all_at_work = std::ranges::any_of(status.bars, [](const BarStatus& bar) {
     return bar.state == State::running && bar.finished == 0;
   });

@@ -6,8 +6,8 @@
 
 namespace rankbar::detail {
 
-/// "GPU 45% (12% on rank 3), CPU 100%" while bars run and the GPUs, or one of them, are short of
-/// work. Otherwise empty: the readings would explain nothing.
+/// "GPU 45% (12% on rank 3), CPU 100%" while bars run and one or all GPUs are underused. Otherwise
+/// empty, since the readings would explain nothing.
 std::string hardware_text(const Status& status);
 
 }  // namespace rankbar::detail

@@ -13,9 +13,9 @@ struct Prefix {
   int columns = 0;
 };
 
-/// The longest start of the text that fits.
+/// The longest prefix of the text that fits in `columns`.
 Prefix prefix_of(std::string_view text, int columns) {
-  constexpr utf8proc_int32_t emoji_selector = 0xFE0F;  // makes the sign before it wide
+  constexpr utf8proc_int32_t emoji_selector = 0xFE0F;  // widens the preceding character
   Prefix prefix;
   while (prefix.bytes < text.size()) {
     utf8proc_int32_t code = 0;
@@ -36,9 +36,9 @@ int width_of(std::string_view text) {
   return prefix_of(text, std::numeric_limits<int>::max()).columns;
 }
 
-std::string shortened(std::string_view text, int columns, TerminalFeatures look) {
+std::string shortened(std::string_view text, int columns, TerminalFeatures features) {
   if (width_of(text) <= columns) return std::string(text);
-  const std::string_view mark = look.unicode ? "…" : "..";
+  const std::string_view mark = features.unicode ? "…" : "..";
   if (columns < width_of(mark)) return "";
   return std::string(text.substr(0, prefix_of(text, columns - width_of(mark)).bytes)).append(mark);
 }
@@ -46,12 +46,12 @@ std::string shortened(std::string_view text, int columns, TerminalFeatures look)
 Line& Line::add(std::string_view printable_text, TextStyle style) {
   constexpr std::array<std::string_view, 7> codes{"",         "\033[1m",  "\033[2m", "\033[36m",
                                                   "\033[32m", "\033[33m", "\033[31m"};
-  const std::string text = shortened(printable_text, room_, look_);
+  const std::string text = shortened(printable_text, room_, features_);
   room_ = text == printable_text ? room_ - width_of(text) : 0;
-  const bool inked = look_.colour && style != TextStyle::plain && !text.empty();
-  if (inked) bytes_ += codes.at(static_cast<std::size_t>(style));
+  const bool styled = features_.colour && style != TextStyle::plain && !text.empty();
+  if (styled) bytes_ += codes.at(static_cast<std::size_t>(style));
   bytes_ += text;
-  if (inked) bytes_ += "\033[m";
+  if (styled) bytes_ += "\033[m";
   return *this;
 }
 

@@ -17,12 +17,12 @@ enum class TextStyle { plain, strong, faint, busy, good, warning, bad };
 int width_of(std::string_view text);
 
 /// Printable text cut to `columns`, with a mark where something was left out.
-std::string shortened(std::string_view text, int columns, TerminalFeatures look);
+std::string shortened(std::string_view text, int columns, TerminalFeatures features);
 
 /// One line of a frame. Whatever is added, it never grows past its columns.
 class Line {
  public:
-  Line(int columns, TerminalFeatures look) : room_(columns), look_(look) {}
+  Line(int columns, TerminalFeatures features) : room_(columns), features_(features) {}
 
   Line& add(std::string_view printable_text, TextStyle style = TextStyle::plain);
   int room() const { return room_; }
@@ -31,7 +31,7 @@ class Line {
  private:
   std::string bytes_;
   int room_;
-  TerminalFeatures look_;
+  TerminalFeatures features_;
 };
 
 }  // namespace rankbar::detail

@@ -33,49 +33,50 @@ std::string log_line(double unix_time, long utc_offset, const std::string& job_n
                      job_name.empty() ? "" : "[" + printable(job_name) + "]", text);
 }
 
-// A watcher's Status stands still while nothing is written, but its age goes on.
+// In `rankbar watch`, `elapsed` stops while the job writes nothing, but `age` keeps growing.
 double Log::clock_of(const Status& status) const {
   return status.elapsed + (start_ == Start::at_once ? status.age : 0);
 }
 
-bool Log::is_told(const BarId& id, const BarStatus& bar) const {
-  const auto told = bars_.find(id);
-  return told != bars_.end() && told->second.ended_pass == bar.pass &&
-         told->second.ended_ranks == bar.ranks && told->second.ended_as == bar.state;
+bool Log::end_is_logged(const BarId& id, const BarStatus& bar) const {
+  const auto logged = bars_.find(id);
+  return logged != bars_.end() && logged->second.ended_pass == bar.pass &&
+         logged->second.ended_ranks == bar.ranks && logged->second.ended_as == bar.state;
 }
 
 std::string Log::progress_of(const BarId& id, const BarStatus& bar, const EtaText& eta,
                              const Status& status) {
   const double now = clock_of(status);
   const auto [entry, is_new] = bars_.try_emplace(id);
-  Told& told = entry->second;
+  Logged& logged = entry->second;
   if (is_new) {
-    told.gap = std::min(first_gap, longest_gap_);
-    told.next_line = start_ == Start::at_once ? now : now + told.gap;
+    logged.gap = std::min(first_gap, longest_gap_);
+    logged.next_line = start_ == Start::at_once ? now : now + logged.gap;
   }
   // A later step of the job may run the same pass again.
-  if (bar.state == State::running && told.ended_pass >= bar.pass) told.ended_pass = bar.pass - 1;
-  const std::string label_before = told.labelled_pass == bar.pass - 1 ? told.label : "";
-  told.labelled_pass = bar.pass;
-  told.label = bar.label;
-  if (bar.state != State::idle) told.idle_since = -1;
-  if (bar.state == State::idle && told.idle_since < 0) told.idle_since = now;
+  if (bar.state == State::running && logged.ended_pass >= bar.pass)
+    logged.ended_pass = bar.pass - 1;
+  const std::string label_before = logged.labelled_pass == bar.pass - 1 ? logged.label : "";
+  logged.labelled_pass = bar.pass;
+  logged.label = bar.label;
+  if (bar.state != State::idle) logged.idle_since = -1;
+  if (bar.state == State::idle && logged.idle_since < 0) logged.idle_since = now;
 
-  const bool due = now >= told.next_line;
+  const bool due = now >= logged.next_line;
   // An idle bar is often one that the slowest rank is about to open.
   const bool ended =
-      has_ended(bar.state) || (bar.state == State::idle && now - told.idle_since >= first_gap);
+      has_ended(bar.state) || (bar.state == State::idle && now - logged.idle_since >= first_gap);
   std::string text;
-  if (ended && !is_told(id, bar) && (due || told.ends.take_token(now))) {
+  if (ended && !end_is_logged(id, bar) && (due || logged.ends.take_token(now))) {
     text = end_text(bar, status);
-    told.ended_pass = bar.pass;
-    told.ended_ranks = bar.ranks;
-    told.ended_as = bar.state;
+    logged.ended_pass = bar.pass;
+    logged.ended_ranks = bar.ranks;
+    logged.ended_as = bar.state;
   } else if (bar.state == State::running && due) {
     text = joined({progress_text(bar, eta, status), tasks_text(status), age_text(status)}, ", ");
   } else if (const auto& pass = bar.previous;
-             pass && told.ended_pass < pass->pass && told.ends.take_token(now)) {
-    told.ended_pass = pass->pass;
+             pass && logged.ended_pass < pass->pass && logged.ends.take_token(now)) {
+    logged.ended_pass = pass->pass;
     return fmt::format(
         "{}: ended, {} {} in {}",
         label_before.empty() ? title_of(bar.name, pass->pass) : printable(label_before),
@@ -83,18 +84,19 @@ std::string Log::progress_of(const BarId& id, const BarStatus& bar, const EtaTex
   } else {
     return "";
   }
-  // A little short of the longest gap, since a Status does not come at every instant.
-  if (due) told.gap = std::min(2 * told.gap, 0.985 * longest_gap_);
-  told.next_line = now + told.gap;
+  // Slightly under the longest gap, since a line can be written only when a Status arrives.
+  if (due) logged.gap = std::min(2 * logged.gap, 0.985 * longest_gap_);
+  logged.next_line = now + logged.gap;
   return text;
 }
 
 std::vector<std::string> Log::progress(const Status& status) {
   std::vector<std::string> lines;
-  // The start of a standstill is told at once.
+  // The start of a standstill is logged at once.
   const bool was_still = std::exchange(standing_still_, standstill_of(status).has_value());
   if (standing_still_ && !was_still && standstill_lines_.take_token(clock_of(status))) {
-    for (auto& [id, told] : bars_) told.next_line = std::min(told.next_line, clock_of(status));
+    for (auto& [id, logged] : bars_)
+      logged.next_line = std::min(logged.next_line, clock_of(status));
   }
   const std::vector<BarId> ids = ids_of(status.bars);
   const std::vector<EtaText> etas = etas_.write(status.bars);
@@ -114,18 +116,19 @@ std::vector<std::string> Log::progress(const Status& status) {
 double Log::time_to_next_line(const Status& status) const {
   double time = longest_gap_;
   for (const BarStatus& bar : status.bars) {
-    const auto told = bars_.find({bar.name, 0});
-    if (bar.state == State::running && told != bars_.end())
-      time = std::min(time, told->second.next_line - clock_of(status));
+    const auto logged = bars_.find({bar.name, 0});
+    if (bar.state == State::running && logged != bars_.end())
+      time = std::min(time, logged->second.next_line - clock_of(status));
   }
   return time;
 }
 
 std::vector<std::string> Log::alerts(const Status& status) {
   std::vector<std::string> lines;
-  std::erase_if(alerts_, [&](const auto& told) {
-    if (std::ranges::count(status.alerts, told.first, &Alert::id) > 0) return false;
-    lines.push_back(printable(fmt::format("cleared: {}: {}", told.second.kind, told.second.text)));
+  std::erase_if(alerts_, [&](const auto& logged) {
+    if (std::ranges::count(status.alerts, logged.first, &Alert::id) > 0) return false;
+    lines.push_back(
+        printable(fmt::format("cleared: {}: {}", logged.second.kind, logged.second.text)));
     return true;
   });
   for (const Alert& alert : status.alerts) {
@@ -139,16 +142,16 @@ std::vector<std::string> Log::alerts(const Status& status) {
 }
 
 std::vector<std::string> Log::summary(const Status& status) {
-  std::vector<const BarStatus*> untold;
+  std::vector<const BarStatus*> unlogged;
   const std::vector<BarId> ids = ids_of(status.bars);
   for (std::size_t i = 0; i < ids.size(); ++i) {
-    if (!is_told(ids[i], status.bars[i])) untold.push_back(&status.bars[i]);
+    if (!end_is_logged(ids[i], status.bars[i])) unlogged.push_back(&status.bars[i]);
   }
   std::vector<std::string> lines;
-  const std::size_t skipped = untold.size() - std::min(untold.size(), longest_summary);
+  const std::size_t skipped = unlogged.size() - std::min(unlogged.size(), longest_summary);
   if (skipped > 0) lines.push_back(fmt::format("{} earlier bars are not listed", skipped));
-  for (std::size_t i = skipped; i < untold.size(); ++i)
-    lines.push_back(end_text(*untold[i], status));
+  for (std::size_t i = skipped; i < unlogged.size(); ++i)
+    lines.push_back(end_text(*unlogged[i], status));
   lines.push_back(joined({job_text(status), tasks_text(status), age_text(status)}, ", "));
   return lines;
 }

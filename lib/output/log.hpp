@@ -15,11 +15,11 @@ namespace rankbar::detail {
 std::string log_line(double unix_time, long utc_offset, const std::string& job_name,
                      const std::string& text);
 
-/// Decides what a log should say about each new Status. It says a bounded amount an hour, however
+/// Decides which lines to log for each new Status. The number of lines an hour is bounded, however
 /// fast passes and alerts come.
 class Log {
  public:
-  /// A job's own log leaves a young bar time to find its rate; a watcher's has no need to.
+  /// A job delays a new bar's first line, so that it can show a rate; `rankbar watch` need not.
   enum class Start { soon, at_once };
 
   explicit Log(double longest_gap, Start start = Start::soon)
@@ -27,15 +27,15 @@ class Log {
 
   /// Running bars when they are due, and passes that have ended.
   std::vector<std::string> progress(const Status& status);
-  /// Seconds until `progress` next tells of a running bar.
+  /// Seconds until `progress` next returns a line for a running bar.
   double time_to_next_line(const Status& status) const;
   /// Alerts that were raised or have cleared.
   std::vector<std::string> alerts(const Status& status);
-  /// Bars whose end `progress` has not told, and how the job ended.
+  /// Bars whose end `progress` has not logged, and how the job ended.
   std::vector<std::string> summary(const Status& status);
 
  private:
-  struct Told {
+  struct Logged {
     double next_line = 0;
     double gap = 0;
     std::int64_t ended_pass = -1;
@@ -48,14 +48,14 @@ class Log {
   };
 
   double clock_of(const Status& status) const;
-  bool is_told(const BarId& id, const BarStatus& bar) const;
+  bool end_is_logged(const BarId& id, const BarStatus& bar) const;
   std::string progress_of(const BarId& id, const BarStatus& bar, const EtaText& eta,
                           const Status& status);
 
   double longest_gap_;
   Start start_;
   double last_line_ = 0;
-  std::map<BarId, Told> bars_;
+  std::map<BarId, Logged> bars_;
   EtaWriters etas_;
   bool standing_still_ = false;
   TokenBucket standstill_lines_{5, 1800};

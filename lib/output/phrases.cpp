@@ -18,7 +18,7 @@ std::string number(std::int64_t count, Digits digits, int divisor = 0) {
   return digits == Digits::all ? std::to_string(count) : brief_count(count);
 }
 
-/// An estimate has two significant digits, or three when the count has caught up with those.
+/// An estimate has two significant digits, or three if two would round it to below the count.
 std::string estimate_text(std::int64_t total, std::int64_t count) {
   const auto exact = static_cast<double>(total);
   const double step = std::pow(10, std::max(0.0, std::floor(std::log10(std::max(exact, 1.0))) - 1));

@@ -1,7 +1,7 @@
 #pragma once
 
-// The pieces that the live bar, the log and the summary say about a bar. Each is empty where there
-// is nothing to back it, and users' text in it is safe to print.
+// Pieces of text about a bar, shared by the live bar, the log and the summary. Each is empty if its
+// data is missing, and users' text in it is safe to print.
 
 #include <optional>
 #include <string>
@@ -39,7 +39,7 @@ std::string coverage_text(const BarStatus& bar, const Status& status);
 std::string finishers_text(const BarStatus& bar, const Status& status);
 /// Counters with their rates, then gauges.
 std::vector<std::string> metric_texts(const BarStatus& bar, Digits digits);
-/// "data is 12s old", when that is worth saying.
+/// "data is 12s old", once the data is old enough to matter.
 std::string age_text(const Status& status);
 
 /// "tasks: 3 done, 1 failed, 2 running, 2 not started", for a job array.

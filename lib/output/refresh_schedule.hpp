@@ -5,8 +5,8 @@
 
 namespace rankbar::detail {
 
-/// When the display shows running bars, for a caller whose numbers are dear to fetch. The display's
-/// thread writes it, and any thread reads it.
+/// When the display next shows running bars, so that a caller can fetch expensive values just in
+/// time. The display's thread writes it, and any thread reads it.
 struct RefreshSchedule {
   std::atomic<std::int64_t> shown{0};  // frames, or batches of log lines
   std::atomic<double> next_at{0};      // since the Unix epoch

@@ -17,7 +17,7 @@ struct StderrInfo {
   static StderrInfo from_environment();
 
   std::shared_ptr<const File> standard_error;
-  TerminalFeatures look;
+  TerminalFeatures features;
   bool dumb = false;  // understands no escape sequence
   long utc_offset = 0;
   std::shared_ptr<RefreshSchedule> cadence = std::make_shared<RefreshSchedule>();
@@ -30,7 +30,7 @@ class Screen : public Output {
   Screen(StderrInfo stderr_info, Display display, Log log)
       : stderr_info_(std::move(stderr_info)),
         display_(display),
-        frame_(stderr_info_.look),
+        frame_(stderr_info_.features),
         log_(std::move(log)) {}
 
   void show(const Status& status) override;

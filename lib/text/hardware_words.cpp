@@ -14,7 +14,7 @@ namespace {
 struct ReadingWords {
   std::string_view name;
   std::string_view title;
-  std::string_view unit;  // empty for a share
+  std::string_view unit;  // empty for a fraction, which is shown as a percentage
   double noticeable = 0;
 };
 

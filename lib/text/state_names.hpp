@@ -15,7 +15,7 @@ inline constexpr std::array<std::string_view, 3> work_names{"shard", "queue", "l
 constexpr std::string_view name_of(State state) {
   return state_names.at(static_cast<std::size_t>(state));
 }
-/// Of a Status or a BarStatus. It may be any text.
+/// For a Status or a BarStatus. An unknown state, as read from a file, may be any text.
 template <class HasState>
 std::string_view state_name_of(const HasState& status) {
   return status.unknown_state.empty() ? name_of(status.state) : status.unknown_state;

@@ -1,6 +1,6 @@
 #pragma once
 
-// How numbers and users' text are put into words, in alerts and in every output alike.
+// Formats numbers and users' text, for alerts and for every output.
 
 #include <cstdint>
 #include <string>
@@ -11,7 +11,7 @@ namespace rankbar::detail {
 /// Three significant digits: 0.25, 88.1k, 12.3M.
 std::string brief(double value);
 
-/// Whole up to 99999, then like `brief` but rounded down, so that it never claims too much.
+/// Exact up to 99999, then like `brief` but rounded down, so that it never overstates a count.
 std::string brief_count(std::int64_t count);
 
 /// Always with a prefix for a power of `divisor`, and rounded down: 0.25, 999, 2.50M.
