@@ -9,24 +9,24 @@
 namespace rankbar::detail {
 namespace {
 
-// The controller is shared by the whole cluster. A job that ends at once never asks it; one that
-// has an answer asks again only to learn of an extension.
+// The whole cluster shares SLURM's controller, so queries are rare. A very short job makes none,
+// and a job that knows its limit asks again only in case the limit was extended.
 constexpr double first_query = 2;
 constexpr double first_query_of_a_task = 5;
 constexpr double between_queries = 600;
 constexpr double query_timeout = 120;
-/// Calls come several times a second. After a longer gap the job may have been suspended, for which
-/// SLURM moves its end.
+/// `limit` is called several times a second. After a longer gap the job may have been suspended, in
+/// which case SLURM has postponed its end time.
 constexpr double suspension_gap = 1.5;
 
 }  // namespace
 
-/// Unix times, or zero for unknown. The worker writes them; whoever asks for the limit reads them.
+/// Unix times, or zero for unknown. The worker writes them, and `limit` reads them.
 struct Allocation::Times {
   std::atomic<std::int64_t> start{0};
   std::atomic<std::int64_t> end{0};
 
-  std::atomic<bool> in_doubt{false};  // set by whoever asks, cleared by the worker
+  std::atomic<bool> maybe_stale{false};  // set by `limit`, cleared by the worker
 };
 
 Allocation::Allocation(std::optional<double> limit_from_now, const Launch& launch)
@@ -46,17 +46,17 @@ std::optional<TimeLimit> Allocation::limit(double elapsed) {
                        !slurm_id_.empty() && extra_queries_.take_token(elapsed);
   if (!slurm_id_.empty() && (elapsed >= next_query_ || resumed)) {
     next_query_ = elapsed + between_queries;
-    if (resumed) times_->in_doubt = true;
+    if (resumed) times_->maybe_stale = true;
     worker_.post_latest([times = times_, id = slurm_id_, environment = environment_] {
-      // With no answer, what was known stands.
+      // If squeue gives no answer, keep the previous times.
       if (const auto job = ask_slurm(id, environment, query_timeout); job && job->start > 0) {
         times->start = job->start;
         times->end = job->end;
       }
-      times->in_doubt = false;
+      times->maybe_stale = false;
     });
   }
-  if (times_->in_doubt) return std::nullopt;
+  if (times_->maybe_stale) return std::nullopt;
   const auto start = static_cast<double>(times_->start);
   const auto end = static_cast<double>(times_->end);
   const double now = unix_time();

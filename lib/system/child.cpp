@@ -82,7 +82,7 @@ class Spawner {
 
   static int intermediate(void* argument) {
     Spawner& self = *static_cast<Spawner*>(argument);
-    // A launcher waits for every holder of a rank's pipes and sockets.
+    // A launcher waits until every process has closed a rank's pipes and sockets.
     for (const int descriptor : self.open_) {
       if (descriptor != self.input_.descriptor() && descriptor != self.output_.descriptor()) {
         syscall(SYS_close, descriptor);

@@ -23,9 +23,9 @@ using Strings = std::vector<std::string>;
 Strings copy_of_environment();
 
 /// Starts a program that the application cannot notice: wait() never returns it, and its end raises
-/// no SIGCHLD. There is no fork(), which MPI's registered memory does not survive. The program has
-/// a session of its own, so Ctrl-C misses it, and of our descriptors only the two that it is given.
-/// An empty File stands for /dev/null. Throws std::system_error.
+/// no SIGCHLD. It avoids fork(), which breaks MPI's registered memory. The program gets its own
+/// session, so Ctrl-C does not reach it, and inherits no descriptors but `input` and `output`. An
+/// empty File stands for /dev/null. Throws std::system_error.
 void start_detached(const Strings& command, const Strings& environment, const File& input,
                     const File& output);
 

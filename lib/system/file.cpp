@@ -30,8 +30,8 @@ std::pair<dev_t, ino_t> identity_of(int descriptor) {
   return info ? std::pair(info->st_dev, info->st_ino) : std::pair<dev_t, ino_t>();
 }
 
-/// Errors that come from how things are, not from how a file server feels just now.
-bool is_lasting(const std::error_code& error) {
+/// Errors that a retry will not fix, unlike a file server's temporary failures.
+bool is_permanent(const std::error_code& error) {
   return std::ranges::count(std::array{ENOENT, ENOTDIR, EACCES, EPERM, ELOOP, ENAMETOOLONG, ENXIO},
                             error.value()) > 0;
 }
@@ -81,7 +81,7 @@ File::File(int descriptor) : descriptor_(descriptor) {
 
 int File::descriptor() const {
   if (descriptor_ < 0) return -1;
-  // A file server's error says nothing against the descriptor.
+  // fstat can fail because of a file server; only EBADF means that the descriptor is gone.
   const auto info = stat_of(descriptor_);
   const bool is_ours = info ? std::pair(info->st_dev, info->st_ino) == identity_ : errno != EBADF;
   return is_ours || identity_.second == 0 ? descriptor_ : -1;
@@ -165,7 +165,7 @@ void replace_private_file(const fs::path& path, std::string_view content) try {
 
 std::optional<std::string> read_if_changed(const fs::path& path, std::size_t limit,
                                            FileVersion& version) try {
-  // NFS trusts its cache for a stat, but not for an open. A pipe must not make that wait.
+  // NFS may answer a stat from its cache, but revalidates on open. O_NONBLOCK is in case of a FIFO.
   const File file = File::open(path, O_RDONLY | O_NONBLOCK);
   const auto info = stat_of(file.descriptor());
   if (!info) throw_errno();
@@ -181,7 +181,7 @@ std::optional<std::string> read_if_changed(const fs::path& path, std::size_t lim
 } catch (const std::system_error& error) {
   version = {};
   const std::string problem = "cannot be read: " + error.code().message();
-  if (is_lasting(error.code())) throw std::runtime_error(problem);
+  if (is_permanent(error.code())) throw std::runtime_error(problem);
   throw TransientError(problem);
 }
 
@@ -198,7 +198,7 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
 std::vector<fs::path> all_entries_of(const fs::path& folder) {
   std::error_code error;
   std::vector<fs::path> entries = list_folder(folder, error);
-  if (!error || is_lasting(error)) return entries;
+  if (!error || is_permanent(error)) return entries;
   throw TransientError(fmt::format(R"("{}" cannot be read: {})", folder.native(), error.message()));
 }
 

@@ -29,7 +29,7 @@ class File {
   static File open(const std::filesystem::path& path, int flags, mode_t mode = 0666);
 
   explicit operator bool() const { return descriptor_ >= 0; }
-  /// Negative if there is none, or if the application has taken it away.
+  /// Negative if there is none, or if the application has closed it or reused its number.
   int descriptor() const;
   File duplicate() const;
 
@@ -52,28 +52,28 @@ void write_all(int descriptor, std::string_view bytes);
 /// replaced. Throws std::system_error.
 void replace_file(const std::filesystem::path& path, std::string_view content);
 
-/// The same in a folder of rankbar's own: for the user alone, and in place of whatever is there. If
-/// that fails it makes the old file read-only, which needs no room on the disk, and tells readers
-/// that the writer is alive.
+/// As `replace_file`, for rankbar's own folders: the file gets mode 0600, and replaces even a link
+/// or a device. On failure it makes the old file read-only, which needs no disk space and shows
+/// readers that the writer is alive.
 void replace_private_file(const std::filesystem::path& path, std::string_view content);
 
 struct FileVersion {
   ino_t inode = 0;
   off_t size = -1;
   double modified_at = 0;  // by the file system's clock
-  double failed_at = 0;    // when `replace_private_file` last failed, if it has since then
+  double failed_at = 0;    // when `replace_private_file` last failed; 0 after a success
 
   bool operator==(const FileVersion&) const = default;
 };
 
-/// A read that failed in a way that may pass, such as NFS's ESTALE. It says nothing of the file.
+/// A read error that may be temporary, such as NFS's ESTALE. The file itself may be fine.
 struct TransientError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// The content, unless the file is still as `version` says; that is brought up to date. Only a
-/// regular file within the limit is read. Throws TransientError or std::runtime_error, in words
-/// that follow "it".
+/// The content, or nothing if the file still matches `version`, which is then updated. Only a
+/// regular file within the limit is read. Throws TransientError or std::runtime_error, with a
+/// message that lacks its subject, such as "is too large".
 std::optional<std::string> read_if_changed(const std::filesystem::path& path, std::size_t limit,
                                            FileVersion& version);
 

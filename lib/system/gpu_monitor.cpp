@@ -25,7 +25,7 @@ struct GpuMonitor::Shared {
     // The last reading grows old, and is dropped.
   }
 
-  // The worker's own.
+  // Used only by the worker.
   nvml::Device device = nullptr;
   std::string found_at;
 

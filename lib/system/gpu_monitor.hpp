@@ -14,8 +14,8 @@ class GpuMonitor {
  public:
   GpuMonitor();
 
-  /// The last reading, unless that is old; and asks for the next. Never waits for NVML. `bus_id`
-  /// names the GPU, or is empty if the application has not said which it uses.
+  /// Returns the last reading unless it is stale, and requests the next. Never waits for NVML.
+  /// `bus_id` names the GPU, or is empty if the application has not said which it uses.
   nvml::GpuLoad read(double now, const std::string& bus_id);
 
  private:

@@ -15,7 +15,7 @@
 namespace rankbar::detail {
 namespace {
 
-// Process ids, so that a forked child starts afresh. Any thread writes and reads them.
+// These flags hold a process id, so that they are unset in a forked child. Any thread uses them.
 constinit std::atomic<pid_t> has_our_threads{0};
 constinit std::atomic<pid_t> main_has_ended{0};
 constinit std::atomic<pid_t> is_watched{0};
@@ -32,7 +32,7 @@ void watch_threads() noexcept try {
   Thread().start(worker_thread_name, [] {
     // A thread may start another and end between two entries of one listing, so look twice.
     for (Wakeup nap; !only_our_threads_are_left() || !only_our_threads_are_left();) nap.sleep(0.25);
-    // This thread now stands in for the program's last, and so takes its signals.
+    // This thread now acts as the program's last thread, so it must receive signals.
     sigset_t none;
     sigemptyset(&none);
     pthread_sigmask(SIG_SETMASK, &none, nullptr);
@@ -42,7 +42,7 @@ void watch_threads() noexcept try {
   is_watched = 0;
 }
 
-/// Has the calling thread tell of its end. The hook runs at pthread_exit, and not at exit().
+/// Installs a hook for the calling thread's end. It runs at pthread_exit, and not at exit().
 bool hook_this_thread() noexcept {
   static const pthread_key_t key = [] {
     pthread_key_t made{};
@@ -55,7 +55,7 @@ bool hook_this_thread() noexcept {
   return pthread_setspecific(key, &key) == 0;
 }
 
-/// The thread that loads the library is the main one, or else one whose end is as good a hint.
+/// Usually the main thread loads the library. If not, the loader's end serves as a trigger too.
 [[maybe_unused]] const bool loader_is_hooked = hook_this_thread();
 
 }  // namespace

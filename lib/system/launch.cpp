@@ -11,7 +11,7 @@
 namespace rankbar::detail {
 namespace {
 
-/// Returns whether the launcher that sets these two is the one.
+/// Reads the rank and size from one launcher's variables. Returns whether both are set and valid.
 bool take_ranks(Launch& launch, const Variables& variables, const char* rank_name,
                 const char* size_name) {
   if (!variables(rank_name) || !variables(size_name)) return false;
@@ -78,7 +78,7 @@ Launch read_launch(const Variables& variables, const std::optional<Group>& group
   Launch launch;
   launch.job = read_launcher(launch, variables);
   if (group && (group->rank != launch.rank || group->ranks != launch.ranks)) {
-    // Where only the order differs, some ranks agree with the launcher, so all keep its names.
+    // If only the rank order differs, some ranks match the launcher, so all must keep its names.
     if (group->ranks != launch.ranks) {
       launch.job = launch.step = group->name;
       launch.step_is_unique = false;

@@ -22,10 +22,10 @@ struct Launch {
   std::string allocation;
   std::int64_t attempt = 0;  // times that SLURM has requeued it
   std::optional<ArrayTask> task;
-  std::string complaint;  // about a variable that makes no sense
+  std::string complaint;  // a warning about an invalid variable
 };
 
-/// A place among ranks that a framework has given this process.
+/// This process's rank in a framework's process group, such as torch.distributed's.
 struct Group {
   int rank = 0;
   int ranks = 1;

@@ -67,8 +67,8 @@ std::optional<pid_t> ancestor_on(const fs::path& terminal) {
   return std::nullopt;
 }
 
-/// The command line of the nearest ancestor that is MPICH's or SLURM's daemon, such as
-/// "slurmstepd: [812.batch]". Unlike its executable, any user may read that.
+/// The command line of the nearest ancestor that is MPICH's or SLURM's daemon, such as "slurmstepd:
+/// [812.batch]". Any user may read /proc/PID/cmdline, unlike /proc/PID/exe.
 std::string command_of_starter() try {
   for (pid_t process = getppid(); process > 1; process = parent_of(process)) {
     std::string words = File::open(fmt::format("/proc/{}/cmdline", process), O_RDONLY).read(4096);
@@ -83,7 +83,7 @@ std::string command_of_starter() try {
 }  // namespace
 
 std::optional<pid_t> owner_of_standard_error(const File& standard_error) {
-  // `app 2>&1` under Open MPI is a terminal too, but nobody looks at it: it controls no session.
+  // `app 2>&1` under Open MPI is a terminal too, but not the user's: it controls no session.
   if (tcgetpgrp(standard_error.descriptor()) > 0) return getpid();
   const fs::path file = link_at(fmt::format("/proc/self/fd/{}", standard_error.descriptor()));
   if (isatty(standard_error.descriptor()) != 0) return ancestor_on(file);

@@ -11,10 +11,9 @@
 
 namespace rankbar::detail {
 
-/// The process whose standard error ours ends up on: this one or a torchrun if that is its
-/// terminal, else an mpirun on this host that forwards it.
-/// A rank's own descriptors tell nothing: Open MPI gives it a
-/// pseudo-terminal even when the output goes to a file, and MPICH gives it pipes.
+/// The process whose standard error finally receives ours: this process or torchrun, if ours is its
+/// controlling terminal, or else an mpirun on this host that forwards it. isatty() cannot decide
+/// this: Open MPI gives a rank a pseudo-terminal even for output to a file, and MPICH gives pipes.
 std::optional<pid_t> owner_of_standard_error(const File& standard_error);
 
 /// Whether a process is in its terminal's foreground, or is not under job control at all.

@@ -28,8 +28,8 @@ constinit std::atomic<int> threads_inside{
 constinit std::atomic<bool> exiting{false};  // set by the exit hook, read by those threads
 constinit std::atomic<pid_t> loaded_by{0};   // set by the thread that loads NVML, read by all
 
-/// NVML's own exit hooks must not take it apart under one of our threads.
-void leave_before_exit() {
+/// NVML's own exit hooks must not tear it down while one of our threads is calling it.
+void wait_for_nvml_calls() {
   exiting = true;
   if (loaded_by != getpid()) return;
   Wakeup nap;
@@ -54,7 +54,7 @@ std::optional<Library> load() {
                       find(library.utilization, "nvmlDeviceGetUtilizationRates") &&
                       find(library.memory, "nvmlDeviceGetMemoryInfo") && library.init() == success;
   // Registered after NVML's hooks, so it runs before them.
-  if (!usable || std::atexit(leave_before_exit) != 0) return std::nullopt;
+  if (!usable || std::atexit(wait_for_nvml_calls) != 0) return std::nullopt;
   return library;
 }
 
@@ -62,18 +62,18 @@ template <class Use>
 auto with_library(Use use) -> decltype(use(Library{})) {
   // A forked child has its parent's NVML, in whatever state the fork caught it.
   if (const pid_t owner = loaded_by; owner != 0 && owner != getpid()) return {};
-  struct Visit {
-    Visit() { ++threads_inside; }
-    Visit(const Visit&) = delete;
-    ~Visit() { --threads_inside; }
-  } const visit;
+  struct ActiveCall {
+    ActiveCall() { ++threads_inside; }
+    ActiveCall(const ActiveCall&) = delete;
+    ~ActiveCall() { --threads_inside; }
+  } const call;
   if (exiting) return {};
   static const std::optional<Library> library = load();
   if (!library) return {};
   return use(*library);
 }
 
-/// Nothing unless this process is on the device.
+/// The memory that this process holds on the device; nothing if it is not using the device.
 std::optional<unsigned long long> own_memory_on(const Library& library, Device device) {
   if (library.processes == nullptr) return std::nullopt;
   unsigned count = 64;

@@ -11,7 +11,7 @@
 namespace rankbar::detail {
 namespace {
 
-/// Raised in each forked child, before it has a second thread; read by any.
+/// Incremented in each forked child, before it has a second thread; read by any thread.
 constinit std::atomic<int> forks{0};
 
 }  // namespace

@@ -19,11 +19,11 @@ std::string host_name();
 /// forked child would inherit.
 long utc_offset();
 
-/// Remembers which process made it.
+/// Detects whether the caller is in a child that was forked after this object was constructed.
 class ForkDetector {
  public:
   ForkDetector();
-  /// Costs a load, not a system call.
+  /// Costs an atomic load, not a system call.
   bool in_forked_child() const noexcept;
 
  private:

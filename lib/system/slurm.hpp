@@ -22,7 +22,7 @@ struct SlurmJob {
 };
 
 /// Nothing if there is no squeue, as is usual inside a container, or if it gives no answer within
-/// `timeout` seconds. Of an array, it describes a task that is alive, or else one that went wrong.
+/// `timeout` seconds. For an array, it describes a live task, or else one that did not complete.
 std::optional<SlurmJob> ask_slurm(const std::string& id, Strings environment,
                                   double timeout) noexcept;
 

@@ -34,8 +34,8 @@ std::optional<Address> parse_address(const std::string& text, int port) {
   return Address{.v6 = {AF_INET6, network_port, 0, v6, scope}};
 }
 
-/// A name is looked up in another process. In this one, a child that the application forked during
-/// the lookup could inherit the resolver's locks, held for good.
+/// Resolves host names in a separate process. If this process did it, a child that the application
+/// forked during the lookup could inherit the resolver's locks, held for ever.
 std::vector<Address> look_up(const std::string& host, int port, const Strings& environment) {
   constexpr double lookup_timeout = 30;
   if (const auto address = parse_address(host, port)) return {*address};
@@ -57,7 +57,7 @@ std::vector<Address> look_up(const std::string& host, int port, const Strings& e
 }  // namespace
 
 Socket::Socket(const std::string& host, int port, double timeout, const Strings& environment)
-    : patience_ms_(static_cast<int>(1000 * timeout)) {
+    : timeout_ms_(static_cast<int>(1000 * timeout)) {
   const std::vector<Address> addresses = look_up(host, port, environment);
   for (const Address& address : addresses) {
     try {
@@ -82,7 +82,7 @@ Socket::Socket(const std::string& host, int port, double timeout, const Strings&
 void Socket::wait_until(short ready) const {
   pollfd wanted{file_.descriptor(), ready, 0};
   if (wanted.fd < 0) socket_failed(EBADF);
-  if (poll(&wanted, 1, patience_ms_) == 0) socket_failed(ETIMEDOUT);
+  if (poll(&wanted, 1, timeout_ms_) == 0) socket_failed(ETIMEDOUT);
 }
 
 void Socket::send(std::string_view bytes) const {

@@ -23,7 +23,7 @@ class Socket {
   void wait_until(short ready) const;
 
   File file_;
-  int patience_ms_;
+  int timeout_ms_;
   std::string received_;
   std::size_t taken_ = 0;
 };

@@ -32,8 +32,8 @@ class Terminal {
   void unlock() const;
   void write(std::string_view bytes) const { file_.write(bytes); }
 
-  /// Has `last_output` written to the terminal if this process ends, however that happens, before
-  /// the returned pipe is written to. Throws std::system_error.
+  /// Starts a process that writes `last_output` to the terminal when this one ends, however it
+  /// ends. Writing a line to the returned pipe cancels that. Throws std::system_error.
   [[nodiscard]] File guard(const std::string& last_output) const;
 
  private:

@@ -13,7 +13,7 @@ namespace rankbar::detail {
 inline constexpr const char* main_thread_name = "rankbar";
 inline constexpr const char* worker_thread_name = "rankbar-io";
 
-/// Blocks all signals but those of faults, for a scope.
+/// For a scope, blocks all signals except SIGSEGV, SIGBUS, SIGFPE and SIGILL.
 class BlockedSignals {
  public:
   BlockedSignals() noexcept;
@@ -34,14 +34,14 @@ class Thread {
   Thread() = default;
   Thread(const Thread&) = delete;
   Thread& operator=(const Thread&) = delete;
-  /// Lets a thread that is still running go on, so `body` must own what it uses.
+  /// Detaches a thread that is still running, so `body` must own what it uses.
   ~Thread();
 
-  /// Throws std::system_error if there is no thread to be had. `body` must not throw.
+  /// Throws std::system_error if the thread cannot be created. `body` must not throw.
   void start(const char* name, std::function<void()> body);
   bool started() const { return handle_.has_value(); }
 
-  /// Returns whether no thread is left.
+  /// Returns whether the thread has been joined, or was never started.
   bool join_within(double seconds) noexcept;
   void join() noexcept;
 

@@ -4,7 +4,7 @@
 
 namespace rankbar::detail {
 
-/// Lets a burst through, and after that one every `period` seconds.
+/// A rate limiter: allows `burst` events at once, and after that one every `period` seconds.
 class TokenBucket {
  public:
   TokenBucket(double burst, double period) : burst_(burst), period_(period) {}

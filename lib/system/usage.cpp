@@ -14,7 +14,7 @@
 namespace rankbar::detail {
 namespace {
 
-std::string own_facts(const char* path) try {
+std::string read_proc_file(const char* path) try {
   return File::open(path, O_RDONLY).read(1024);
 } catch (const std::system_error&) {
   return "";
@@ -38,11 +38,11 @@ Usage process_usage() {
   timespec used{};
   clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
   usage.cpu_seconds = static_cast<double>(used.tv_sec) + 1e-9 * static_cast<double>(used.tv_nsec);
-  if (const auto pages = number_after(own_facts("/proc/self/statm"), " ")) {
+  if (const auto pages = number_after(read_proc_file("/proc/self/statm"), " ")) {
     usage.resident_bytes = *pages * static_cast<double>(sysconf(_SC_PAGESIZE));
   }
   // read_bytes and write_bytes count block devices, and so miss a network file system's reads.
-  const std::string io = own_facts("/proc/self/io");
+  const std::string io = read_proc_file("/proc/self/io");
   usage.bytes_read = number_after(io, "rchar: ");
   usage.bytes_written = number_after(io, "wchar: ");
   return usage;

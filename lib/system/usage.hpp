@@ -4,7 +4,7 @@
 
 namespace rankbar::detail {
 
-/// What this process has used so far, all threads together. /proc may not tell all of it.
+/// What this process has used so far, all threads together. /proc may lack some of the values.
 struct Usage {
   double cpu_seconds = 0;
   std::optional<double> resident_bytes;

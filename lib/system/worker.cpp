@@ -50,7 +50,7 @@ struct Worker::Queue {
 
   const Stopwatch clock{};
   const ForkDetector fork_detector;
-  std::recursive_mutex mutex;  // a task that its caller runs may post another
+  std::recursive_mutex mutex;  // a task that runs in `push` may post another
   std::deque<Task> tasks;
   Runs runs = Runs::on_a_thread;
   Thread thread;
@@ -95,7 +95,7 @@ bool Worker::push(std::function<void()> task, bool replaceable) noexcept try {
   queue.posted.notify();
   return true;
 } catch (const std::exception&) {
-  return false;  // with no memory there is no safe way left to say anything
+  return false;  // out of memory, so even a warning could fail
 }
 
 void Worker::drain(double timeout) noexcept {

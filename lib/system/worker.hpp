@@ -5,9 +5,9 @@
 
 namespace rankbar::detail {
 
-/// Runs tasks that may block for good, such as writes, in order on a thread of their own. The
-/// thread starts with the first task. In a process that may have no more threads, a task is run by
-/// the caller that posts it.
+/// Runs tasks that may block for ever, such as writes, in order on a thread of their own. The
+/// thread starts with the first task. If the process cannot create a thread, each task runs in the
+/// caller that posts it.
 class Worker {
  public:
   /// `in_caller` is for tests, which then need not wait for a task.
@@ -19,9 +19,9 @@ class Worker {
   /// Does not wait: the thread ends after the tasks it has, which must own what they use.
   ~Worker();
 
-  /// Tasks must not throw. Returns false if it is dropped, behind a long queue.
+  /// Tasks must not throw. Returns false if the task is dropped because the queue is full.
   bool post(std::function<void()> task) noexcept;
-  /// As `post`, but takes the place of an earlier such task that has not begun.
+  /// As `post`, but replaces any task from an earlier `post_latest` that has not begun.
   void post_latest(std::function<void()> task) noexcept;
 
   /// Waits until all tasks are done, or until one has taken `timeout` seconds.
