@@ -65,7 +65,7 @@ def call_site() -> str:
 
 
 def _opener() -> int:
-    """Stands for this asyncio task, or else this thread."""
+    """An id for the current asyncio task, or else for the current thread."""
     asyncio = sys.modules.get("asyncio")
     loop = asyncio._get_running_loop() if hasattr(asyncio, "current_task") and asyncio else None
     task = asyncio.current_task(loop) if asyncio and loop else None
@@ -170,14 +170,14 @@ def inert_bar(name: str = "") -> Bar:
 
 
 def open_bar(name: str, options: _core.BarOptions, shown: bool = True) -> Bar:
-    """A bar that rank 0 does not show is still counted, since the other ranks may not know."""
+    """A hidden bar still counts: a rank cannot know whether rank 0 shows the bar."""
     bar = inert_bar()
     bar._open(name, options, shown)
     return bar
 
 
 def pass_for(name: str, epoch: int) -> int | None:
-    """The pass that stands for an epoch, unless an earlier run in this process has gone past it."""
+    """The pass number for an epoch, or None if an earlier run in this process has reached it."""
     return epoch if epoch > _job.current().passes.get(name, 0) else None
 
 

@@ -105,7 +105,7 @@ def _lines_of(path: Path) -> Iterator[tuple[int, bytes]]:
 
 
 def read(path: Path) -> tuple[list[Run], list[int]]:
-    """The runs in a file, which a requeue appends to, and the lines that are no Status."""
+    """The runs in a file (a requeue appends one), and the numbers of the invalid lines."""
     runs: list[Run] = []
     skipped = []
     for number, line in _lines_of(path):

@@ -1,4 +1,4 @@
-"""Finds this process's place in a job, from the frameworks that the program has itself imported."""
+"""Finds this process's rank in a job, from the frameworks that the program has imported."""
 
 import os
 import re
@@ -47,7 +47,7 @@ def _jax_state() -> Any:
 
 
 def groups() -> tuple[object, ...]:
-    """Cheap, and equal for as long as `find` would say the same."""
+    """A cheap key that stays equal for as long as the result of `find` does."""
     torch_group = _torch_group()
     return (id(torch_group) if torch_group is not None else None, _jax_state() is not None)
 
@@ -96,7 +96,7 @@ def is_forked() -> bool:
 
 
 def find() -> Place | None:
-    """None in a helper, such as a DataLoader's worker: it has its rank's variables, but is none."""
+    """None in a helper, such as a DataLoader's worker, which only inherits a rank's variables."""
     worker_info = getattr(sys.modules.get("torch.utils.data"), "get_worker_info", None)
     if worker_info and worker_info() is not None:
         return None

@@ -36,7 +36,7 @@ def _sizes_in(value: Any, seen: dict[int, object]) -> set[int]:
 
 
 def count(batch: object, batch_size: BatchSize | None) -> int | None:
-    """None, after one warning, where it cannot tell."""
+    """The number of samples; None, with one warning, if it cannot be determined."""
     kind = type(batch).__name__
     try:
         sizes = {operator.index(batch_size(batch))} if batch_size else _sizes_in(batch, {})

@@ -7,7 +7,7 @@ from rankbar._bar import Bar
 
 
 class Steps:
-    """One pass over a loader: its batches, and beside them the samples of all ranks."""
+    """One pass over a loader: a bar of its batches, with a counter of all ranks' samples."""
 
     def __init__(self, bar: Bar, batch_size: _samples.BatchSize | None) -> None:
         self.bar = bar

@@ -25,7 +25,7 @@ def _factor_of(unit_scale: bool | float | None) -> float:
     return int(unit_scale) if unit_scale % 1 == 0 else float(unit_scale)
 
 
-def _is_vast(number: object) -> bool:
+def _overflows_float(number: object) -> bool:
     return isinstance(number, int) and abs(number) > sys.float_info.max
 
 
@@ -216,7 +216,7 @@ class tqdm(Counting, Generic[_T]):
         """Numbers become gauges, which are averaged over ranks. The rest is rank 0's, as text."""
         texts = []
         for key, value in {**dict(ordered_dict or {}), **values}.items():
-            if isinstance(value, numbers.Real) and not _is_vast(value):
+            if isinstance(value, numbers.Real) and not _overflows_float(value):
                 if key not in self._gauges:
                     self._gauges[key] = self.bar.gauge(str(key))
                 self._gauges[key].set(float(value))

@@ -1,4 +1,4 @@
-"""tqdm's `n` and `total`, which may be any numbers, over a bar that counts in whole ones."""
+"""Maps tqdm's `n` and `total`, which may be any numbers, to a bar that counts in integers."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def _finite(number: float | None) -> float | None:
 
 
 def _scaled(number: float, scale: float) -> float:
-    """An int if it is whole but for rounding, as ten tenths are."""
+    """`number * scale`; an int if only rounding error keeps it from one, as with 10 x 0.1."""
     if number <= 0:
         return 0
     if number >= _LARGEST_COUNT or (number := number * scale) >= _LARGEST_COUNT:
@@ -70,13 +70,13 @@ class Counting:
     """The counting half of `tqdm`.
 
     Loops and plain updates add straight to the bar. Everything else goes through `_move`, which
-    takes in what they have added since, and then brings the bar into line with `n` and `total`.
+    reads what they have added since its last call, and then updates the bar from `n` and `total`.
     """
 
     def __init__(self, work: Work, source: float | None, total: float | None, scale: float) -> None:
         self._work = work
         self._source = source
-        # `int` while update() may add one straight to the bar. A flag would cost a second test.
+        # `int` while update() may add ints directly to the bar. A flag would cost a second test.
         self._plain_type: type[int] | None = None
         self._set_length(total, scale)
 
@@ -147,7 +147,7 @@ class Counting:
         return max(self._n, self._loop_n + items)  # a body that calls update() counts no item twice
 
     def _total_for_bar(self) -> float | None:
-        """To tqdm a total of 0 is unknown. Until it counts, it may be a rank's empty shard."""
+        """tqdm takes a total of 0 as unknown. Before the first item it may be an empty shard."""
         return None if self._scaled_total == 0 and self._n > 0 else self._scaled_total
 
     def _move(self, by: float = 0, to: float | None = None) -> None:
@@ -158,9 +158,9 @@ class Counting:
             if self._loop_n is not None:
                 self._loop_n += items
             if not self._closed:
-                self._tell_bar()
+                self._update_bar()
 
-    def _tell_bar(self) -> None:
+    def _update_bar(self) -> None:
         done, total = _scaled(self._n, self._scale), self._total_for_bar()
         # A bar's count cannot fall below its `initial`, but its fraction can.
         inexact = done % 1 != 0 or (total or 0) % 1 != 0 or done < self._resumed_at
@@ -176,12 +176,12 @@ class Counting:
         if in_fractions:
             self.bar.cover_to(done - self._resumed_at if self._work == "queue" else done)
         if (total, in_fractions) != (self._bar_total, self._in_fractions):
-            self._tell_total(total, in_fractions)
+            self._update_total(total, in_fractions)
 
         whole = self._scale == 1 and self._n == done == count and total != 0 and not in_fractions
         self._plain_type = int if whole and self._loop_n is None else None
 
-    def _tell_total(self, total: float | None, in_fractions: bool) -> None:
+    def _update_total(self, total: float | None, in_fractions: bool) -> None:
         if total is None or (self._in_fractions and not in_fractions):
             self.bar._clear_total()
         if total is not None:

@@ -17,7 +17,7 @@ def _without_digits(text: str) -> str:
 
 
 class Names:
-    """Of one job."""
+    """The names of one job's tqdm bars."""
 
     def __init__(self) -> None:
         # The latest bar of each name.

@@ -63,7 +63,7 @@ class _Run:
         self._epochs: Follower | None = None
         self._steps: Steps | None = None
         self._resuming = True
-        self._terminated_at: int | None = None  # a run that goes on from there starts an epoch
+        self._terminated_at: int | None = None  # a run resumed from here starts a new epoch
         self._phases = Phases()
 
     def _open(self, engine: Engine, iterations: int) -> Steps:

@@ -23,7 +23,7 @@ _REPORTS_A_LOOP = 200
 
 jax.ffi.register_ffi_target(_TARGET, _core.xla_handler(), platform="cpu")
 
-# Its operands are the amount, and the amount as thinned out for a callback.
+# The operands are the amount, and its sum over several steps for the less frequent callback.
 _add_p: Any = Primitive(_TARGET)
 _add_p.multiple_results = True
 _effect = jax.debug.DebugEffect()  # unordered, and allowed under every transformation
@@ -51,7 +51,7 @@ def add(
     if amount.shape != () or not jnp.issubdtype(amount.dtype, jnp.integer):
         raise TypeError(f"n must be one whole number, not {amount.dtype}{list(amount.shape)}")
     amount = thinned = amount.astype(int)
-    # The steps that were passed over can be made up for only if each counts the same.
+    # Steps without a callback can be added later only if every step counts the same amount.
     if step is not None and of is not None and not isinstance(n, jax.core.Tracer):
         index, length = jnp.asarray(step).astype(int), jnp.asarray(of).astype(int)
         largest = np.iinfo(amount.dtype).max // 1024 // max(1, abs(np.asarray(n).item()))
@@ -106,7 +106,7 @@ def _lower_to_call(context: Any, amount: Any, thinned: Any, *, key: int, callbac
         partitioned = set(axes.mesh.axis_names) != set(axes.manual_axes)
     else:
         partitioned = getattr(axes, "num_devices", 1) > 1
-    # The partitioner would copy a call to every device, and knows to run a callback on one.
+    # XLA's partitioner would copy a custom call to every device, but runs a callback on only one.
     if callback or partitioned:
         return _lower_to_callback(context, amount, thinned, key=key, callback=callback)
 

@@ -13,7 +13,7 @@ from rankbar._bar import Bar, Work, open_bar, options_of, pass_for
 from rankbar._samples import BatchSize
 from rankbar._steps import Follower, Phases, Steps
 
-# Lightning comes under two names, and refuses a callback of the other.
+# Lightning has two package names, and each rejects callbacks derived from the other's classes.
 if not TYPE_CHECKING and "pytorch_lightning" in sys.modules and "lightning" not in sys.modules:
     import pytorch_lightning as pl
 else:
@@ -28,7 +28,7 @@ def _finite(batches: float | Sequence[float]) -> int | None:
 
 
 class _Readings:
-    """Says when a metric is worth a wait for the device: once for each line, just before it."""
+    """Reading a metric waits for the device, so it is done only just before each displayed line."""
 
     def __init__(self) -> None:
         self._for_line = -1
@@ -47,7 +47,7 @@ class _Readings:
 
 
 class _Run:
-    """All that belongs to one process."""
+    """The state that belongs to one process, and is not pickled."""
 
     def __init__(self) -> None:
         self.epochs: Follower | None = None
@@ -110,7 +110,7 @@ class ProgressBar(pl.callbacks.ProgressBar):
         steps = trainer.max_steps if trainer.max_steps > 0 else None
         if steps and automatic:
             group = trainer.accumulate_grad_batches
-            # Where max_steps would end an epoch that was long enough.
+            # The batch at which max_steps would end this epoch, if the epoch were long enough.
             last_batch = (done // group + steps - trainer.global_step) * group
             if epochs and batches:
                 left = (epochs - trainer.current_epoch) * math.ceil(batches / group) * group
@@ -125,7 +125,7 @@ class ProgressBar(pl.callbacks.ProgressBar):
         bar = self._open("train", "lockstep", "batches", total=batches, initial=done, pass_=number)
         return Steps(bar, self._batch_size)
 
-    # A resume may skip the start of its epoch, and knows where it stands only at its first batch.
+    # A resume may skip the epoch-start hook, and its position is known only at its first batch.
     def on_train_batch_start(
         self, trainer: pl.Trainer, pl_module: pl.LightningModule, batch: Any, batch_idx: int
     ) -> None:

@@ -11,7 +11,7 @@ namespace rankbar::python {
 
 namespace nb = nanobind;
 
-/// What Python's Bar derives from. The interpreter's lock guards it.
+/// The base class of Python's Bar. The GIL guards it.
 struct NativeBar {
   void add(std::int64_t n) {
     bar.add(n);
@@ -19,10 +19,10 @@ struct NativeBar {
   }
 
   Bar bar;
-  std::uint64_t added = 0;  // from Python, and also by a bar that does nothing
+  std::uint64_t added = 0;  // the sum of Python's add() calls, even on an inert bar
 };
 
-/// Any str: one from a file name may hold what UTF-8 cannot.
+/// Accepts any str: one from a file name may hold surrogates, which UTF-8 cannot encode.
 inline std::string text_of(const nb::str& text) {
   PyObject* encoded = PyUnicode_AsEncodedString(text.ptr(), "utf-8", "backslashreplace");
   if (encoded == nullptr) throw nb::python_error();
@@ -30,7 +30,7 @@ inline std::string text_of(const nb::str& text) {
   return {bytes.c_str(), bytes.size()};
 }
 
-/// Has compiled code that counts on a bar of this name count on this pass from now on.
+/// Redirects XLA-compiled code that counts on a bar of this name to the bar's current pass.
 void follow_in_xla(const Bar& bar);
 
 void bind_counting(nb::module_& module);

@@ -6,7 +6,7 @@ namespace {
 
 using namespace nb::literals;
 
-/// `add(n=1)`, written against Python's own interface since that takes half the time.
+/// `add(n=1)`, written against the CPython API, which takes half the time of a nanobind call.
 template <class Counting>
 PyObject* add_method(PyObject* self, PyObject* const* arguments, Py_ssize_t positional,
                      PyObject* keywords) {
@@ -53,7 +53,7 @@ void bind_counting(nb::module_& module) {
       .def("set", &Gauge::set, "value"_a)
       .def("__reduce__", as_inert);
 
-  // Python's fast call needs the method to belong to the object's very class, not to a base.
+  // Python's fast call needs the method to belong to the object's exact class, not to a base.
   module.def("with_add", [](const nb::type_object& subclass) {
     give_add<NativeBar>(subclass);
     return subclass;

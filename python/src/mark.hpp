@@ -7,8 +7,8 @@
 
 namespace rankbar::python {
 
-/// Keeps the rank in a phase. Python's iterators and generators end in any order, so unlike C++'s
-/// guards the marks of a thread are a list, whose last one holds. The interpreter's lock guards it.
+/// Marks the rank as in a phase. Unlike C++ scopes, Python's iterators and generators end in any
+/// order, so a thread's marks form a list, whose last entry sets the phase. The GIL guards it.
 class Mark {
  public:
   Mark() = default;
@@ -19,7 +19,7 @@ class Mark {
   void enter(std::uint32_t phase);
   void leave();
 
-  /// Between these two the rank is fetching, wherever in the list this mark is.
+  /// Between these two calls the phase is "fetch", wherever in the list this mark is.
   void begin_fetch() {
     if (list_ == nullptr) return;
     ++list_->fetches;

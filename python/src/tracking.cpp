@@ -11,8 +11,8 @@
 namespace rankbar::python {
 namespace {
 
-/// At its end the interpreter unwinds a daemon thread that wants to run Python. A destructor or
-/// nanobind would turn that into an abort, so the thread stops here instead.
+/// At shutdown the interpreter unwinds a daemon thread that tries to run Python. A destructor or
+/// nanobind would turn that into an abort, so the thread blocks here for ever instead.
 template <class Call>
 auto in_python(Call call) {
   try {
@@ -68,7 +68,7 @@ class Tracker {
     const bool left = !failing || PyErr_ExceptionMatches(PyExc_GeneratorExit) != 0;
     if (in_body_ && left && counts_break_) bar_->add(1);
     end();
-    if (!failing && PyErr_Occurred() != nullptr) pass_over_error();
+    if (!failing && PyErr_Occurred() != nullptr) handle_unraisable();
   }
 
   static PyObject* next(PyObject* object) {
@@ -82,7 +82,7 @@ class Tracker {
     self.mark_.end_fetch();
     --self.fetching_;
     if (item != nullptr) {
-      // Another thread has drawn an item meanwhile.
+      // Another thread has fetched an item meanwhile.
       if (std::exchange(self.in_body_, true)) self.bar_->add(1);
     } else if (self.fetching_ == 0) {
       self.end();
@@ -110,8 +110,8 @@ class Tracker {
   }
 
  private:
-  /// For where nothing can be raised. Ctrl-C is raised a little later.
-  static void pass_over_error() {
+  /// Handles an exception where none can be raised. KeyboardInterrupt is raised again later.
+  static void handle_unraisable() {
     if (PyErr_ExceptionMatches(PyExc_KeyboardInterrupt) == 0) return PyErr_WriteUnraisable(nullptr);
     PyErr_Clear();
     PyErr_SetInterrupt();
@@ -130,7 +130,7 @@ class Tracker {
       Py_XDECREF(inner);
       if (!on_end.is_valid() || on_end.is_none()) return;
       const nb::object result = nb::steal(PyObject_CallOneArg(on_end.ptr(), error.ptr()));
-      if (!result.is_valid() && kept) pass_over_error();
+      if (!result.is_valid() && kept) handle_unraisable();
     });
   }
 

@@ -11,7 +11,7 @@
 namespace rankbar::python {
 namespace {
 
-/// Compiled code knows a bar by its name's key, which is the same in every pass and every process.
+/// Compiled code identifies a bar by its name's key, which is the same in every pass and process.
 struct Targets {
   std::mutex mutex;
   std::map<detail::Key, std::shared_ptr<detail::Pass>> passes;
@@ -59,7 +59,7 @@ void* handle_call(xla::CallFrame* frame) noexcept {
 
 void follow_in_xla(const Bar& bar) {
   const auto& pass = detail::Access::pass(bar);
-  // Only Python's threads change the map, and they hold the interpreter's lock.
+  // Only Python's threads change the map, and they hold the GIL.
   if (!targets().passes.contains(pass->key)) return;
   const std::lock_guard lock(targets().mutex);
   targets().passes[pass->key] = pass;

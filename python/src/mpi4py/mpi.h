@@ -2,7 +2,7 @@
 
 // As much of MPI as lib/mpi uses, bound at run time to the library that mpi4py has loaded. A handle
 // is an int in MPICH and a pointer in Open MPI; on little-endian machines a zeroed word serves as
-// either. These are C++ functions, so they never stand in for the library's own.
+// either. These are C++ functions, so they never interpose the library's symbols.
 
 #include <dlfcn.h>
 
@@ -27,14 +27,14 @@ using MPI_Delete_function = int(MPI_Comm, int, void*, void*);
 inline constexpr int MPI_SUCCESS = 0;
 inline constexpr int MPI_MAX_ERROR_STRING = 4096;  // more than any library's
 
-// Set once, under the interpreter's lock, before any call below.
+// Set once, under the GIL, before any call below.
 inline std::uintptr_t MPI_COMM_NULL, MPI_COMM_SELF, MPI_BYTE, MPI_INT64_T, MPI_MAX,
     MPI_REQUEST_NULL, MPI_MESSAGE_NULL, MPI_ERRORS_RETURN;
 inline int MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_KEYVAL_INVALID, MPI_THREAD_SINGLE,
     MPI_THREAD_SERIALIZED, MPI_THREAD_MULTIPLE;
 inline void* mpi_library;
 
-// The libraries differ on its value, and mpi4py does not tell.
+// MPI_STATUS_IGNORE differs between libraries, and mpi4py does not expose its value.
 inline thread_local MPI_Status ignored_status;
 #define MPI_STATUS_IGNORE (&ignored_status)
 
@@ -44,7 +44,7 @@ inline int MPI_COMM_NULL_COPY_FN(MPI_Comm /*comm*/, int /*key*/, void* /*state*/
   return MPI_SUCCESS;
 }
 
-// A function that the library lacks fails like any other.
+// A function that the library lacks returns an error code.
 #define RANKBAR_MPI_FUNCTION(name, parameters, arguments)                                      \
   inline int name parameters {                                                                 \
     static const auto function = reinterpret_cast<decltype(&name)>(dlsym(mpi_library, #name)); \
