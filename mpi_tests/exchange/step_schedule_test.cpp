@@ -10,7 +10,7 @@
 namespace rankbar::detail {
 namespace {
 
-/// When the exchanges were, by rank 0's clock. Rank 1's runs three times as fast, and by fits.
+/// The exchange times by rank 0's clock. Rank 1's clock runs three times as fast, and unevenly.
 std::vector<double> exchange_times(int steps, const std::function<double(int)>& step_time) {
   std::array ranks{StepSchedule(0.2), StepSchedule(0.2)};
   std::vector<double> times;

@@ -43,7 +43,7 @@ function(rankbar_add_host_kernels target)
   endforeach()
 endfunction()
 
-# All that a program needs to call rankbar::cuda and rankbar::nccl with no GPU, but the core.
+# With the core, all that a program needs to call rankbar::cuda and rankbar::nccl with no GPU.
 add_library(gpu_doubles OBJECT doubles/cuda_double.cpp doubles/nccl_double.cpp)
 rankbar_add_host_kernels(gpu_doubles lib/cuda/count_kernel.cu lib/nccl/staging_kernels.cu)
 target_include_directories(gpu_doubles INTERFACE ..)

@@ -59,7 +59,7 @@ TEST(CudaAdd, KeepsPassesApartAndIsExactThoughTheGpuIsPassesBehind) {
   EXPECT_EQ(bar_of(job).previous.value_or(PassSummary{}).count, 10);
   job.close();
   EXPECT_EQ(bar_of(job).count, 5);
-  EXPECT_EQ(bar_of(job, "witness").count, 0);  // a failed pass claims only what was done
+  EXPECT_EQ(bar_of(job, "witness").count, 0);  // a failed pass counts only finished work
 }
 
 TEST(CudaAdd, InAGraphCountsEachLaunchForThePassThatIsRunning) {

@@ -10,8 +10,8 @@
 #include "gpu/world.hpp"
 #include "support/eventually.hpp"
 
-/// This rank's, while the tests run. Every rank runs every test, and failures use EXPECT, since a
-/// rank that left early would leave the others in a collective.
+/// This rank's World. Every rank runs every test, and failures use EXPECT, since a rank that left
+/// early would leave the others in a collective.
 inline World world;
 
 inline void synchronize() { must(cudaStreamSynchronize(world.stream)); }
@@ -57,7 +57,7 @@ class Graph {
   cudaGraphExec_t launchable_ = nullptr;
 };
 
-/// An empty one, until the job has heard of the bar.
+/// The bar's status; empty until the bar appears in the job's Status.
 inline rankbar::BarStatus bar_of(const rankbar::Job& job, const std::string& name = "work") {
   for (const rankbar::BarStatus& bar : job.status().bars) {
     if (bar.name == name) return bar;

@@ -37,7 +37,7 @@ struct StartedCuda {
   File device = File::open(folder / "nvidia-uvm", O_CREAT | O_RDWR);
 };
 
-/// The first sample that has something of a GPU, on a clock that runs fast.
+/// The first sample that has a GPU reading, on a clock that runs fast.
 HardwareSample first_gpu_sample(const std::string& bus_id = "") {
   HardwareSampler sampler;
   HardwareSample sample;

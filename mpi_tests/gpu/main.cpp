@@ -1,4 +1,4 @@
-// Usage: gpu_tests RANKS [GoogleTest's options]. Suites that end in "Doubles" need those.
+// Usage: gpu_tests RANKS [GoogleTest's options]. Suites that end in "Doubles" need the doubles.
 
 #include "gpu/fixture.hpp"
 

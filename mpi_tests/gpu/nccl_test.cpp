@@ -58,7 +58,7 @@ TEST(Nccl, ShowsCountsRatesAndAnEtaWhileItRunsAndIsExactAtClose) {
             std::tuple("samples", State::done, State::done));
 }
 
-TEST(Nccl, StepDoesNotWaitForTheGpuWhichLaterCarriesWhatIsTrueByThen) {
+TEST(Nccl, StepDoesNotWaitForTheGpuWhichLaterSendsTheLatestCounts) {
   Job job = nccl_job();
   const Bar bar = job.bar("work");
   EXPECT_TRUE(step_until(job, [&] { return bar_of(job).ranks == world.size; }));
@@ -206,8 +206,8 @@ TEST(Nccl, MisuseOfJoinThrowsAndOtherJobsIgnoreSteps) {
   EXPECT_EQ(bar_of(job).count, 3);
 }
 
-TEST(NcclOnDoubles, ExchangesGrowRareOnceTheRanksHaveVotedThoughTheyWishDifferently) {
-  // Each rank's own clock gives it another wish, of hundreds of steps or more.
+TEST(NcclOnDoubles, ExchangesGrowRareOnceTheRanksHaveVotedThoughTheirProposalsDiffer) {
+  // Each rank proposes a different period, of hundreds of steps or more, from its own clock.
   Job job = nccl_job(std::nullopt, 60);
   const Bar bar = job.bar("work");
   train(job, bar, 2048);
@@ -245,7 +245,7 @@ TEST(NcclOnDoubles, ARankWithNoMemoryLeftTurnsReportingOffForAllWithOneWarning) 
       testing::Conditional(is_last_rank(), ElementsAre(HasSubstr("cudaMalloc failed")), IsEmpty()));
 }
 
-TEST(NcclOnDoubles, ARankThatFailsInTheHandshakeLeavesNoneWaitingForGood) {
+TEST(NcclOnDoubles, ARankThatFailsInTheHandshakeLeavesNoneWaitingForEver) {
   const auto warnings = warnings_of([] {
     if (is_last_rank()) doubles::fail_next("ncclBroadcast");
     Job job = nccl_job(0.1);
@@ -259,7 +259,7 @@ TEST(NcclOnDoubles, ARankThatFailsInTheHandshakeLeavesNoneWaitingForGood) {
                                              ElementsAre(HasSubstr(cause)), IsEmpty()));
 }
 
-/// The training must get through, though the peers of a rank that has failed are waiting for it.
+/// The training must finish, even though the peers of a failed rank are waiting for it.
 template <class Fault>
 std::vector<std::string> warnings_after(Fault fault) {
   return warnings_of([&] {

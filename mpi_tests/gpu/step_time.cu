@@ -1,6 +1,6 @@
 // Usage: step_time RANKS MILLISECONDS BLOCKS
 // Times steps of a kernel and an allreduce, in blocks of 100 that take turns with and without
-// cuda::add and nccl::step. It does so before and after the ranks have voted on their timetable.
+// cuda::add and nccl::step. It does so before and after the ranks have voted on the period.
 
 #include <algorithm>
 #include <chrono>

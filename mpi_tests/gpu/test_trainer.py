@@ -48,7 +48,7 @@ def main(program):
     lines = sum(file.read_bytes().count(b"\n") for file in files)
     assert (status["state"], status["bars"][0]["count"]) == ("done", lines), status
     losses = [float(loss) for loss in re.findall(r"step \d+: loss (\S+)", said[0])]
-    assert losses[0] > 5.5 and min(losses) < 3, losses  # from a guess among 256
+    assert losses[0] > 5.5 and min(losses) < 3, losses  # a uniform guess: ln 256 = 5.5
     return 0
 
 

@@ -19,7 +19,7 @@ struct SharedState {
 };
 
 // NOLINTBEGIN(concurrency-mt-unsafe): a rank has no other thread yet
-int run_rank(World world, SharedState& board, const std::function<int(World&)>& body) {
+int run_rank(World world, SharedState& shared, const std::function<int(World&)>& body) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   int gpus = 0;
   if (const cudaError_t code = cudaGetDeviceCount(&gpus); code != cudaSuccess || gpus == 0) {
@@ -32,11 +32,11 @@ int run_rank(World world, SharedState& board, const std::function<int(World&)>& 
   if (gpus < world.size) setenv("NCCL_HOSTID", ("rank" + std::to_string(world.rank)).c_str(), 1);
   must(cudaSetDevice(world.rank % gpus));
   if (world.rank == 0) {
-    must(ncclGetUniqueId(&board.id));
-    board.posted = true;
+    must(ncclGetUniqueId(&shared.id));
+    shared.posted = true;
   }
-  while (!board.posted) usleep(1000);
-  must(ncclCommInitRank(&world.comm, world.size, board.id, world.rank));
+  while (!shared.posted) usleep(1000);
+  must(ncclCommInitRank(&world.comm, world.size, shared.id, world.rank));
   must(cudaStreamCreateWithFlags(&world.stream, cudaStreamNonBlocking));
   must(cudaMalloc(reinterpret_cast<void**>(&world.word), sizeof(double)));
   world.sum(0);  // NCCL connects its ranks at the first collective
@@ -71,10 +71,10 @@ double World::sum(double own) const {
 }
 
 int run_ranks(int size, const std::function<int(World&)>& body) {
-  auto* const board = static_cast<SharedState*>(mmap(
+  auto* const shared = static_cast<SharedState*>(mmap(
       nullptr, sizeof(SharedState), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
   for (int rank = 0; rank < size; ++rank) {
-    if (fork() == 0) return run_rank({.rank = rank, .size = size}, *board, body);
+    if (fork() == 0) return run_rank({.rank = rank, .size = size}, *shared, body);
   }
   // Ranks that are left behind end with this process.
   for (int left = size, status = 0; left > 0; --left) {

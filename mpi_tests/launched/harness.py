@@ -137,7 +137,7 @@ class Job:
         return self.until(lambda status: status["bars"][0]["count"] >= least)
 
     def run_for(self, seconds):
-        """The first Status that is so much later, by the job's own clock."""
+        """The first Status that is `seconds` later, by the job's own clock."""
         then = self.until(lambda status: True)["elapsed"] + seconds
         return self.until(lambda status: status["elapsed"] >= then)
 

@@ -73,7 +73,7 @@ def window(folder):
 
 @pytest.fixture
 def namespaces():
-    """The test rigs need root. Under CI that is no excuse."""
+    """The test rigs need root. In CI, lacking it fails the test rather than skipping it."""
     probe = subprocess.run(["unshare", "--net", "--mount", "true"], capture_output=True)
     if probe.returncode != 0:
         reason = "needs root, to make private namespaces"

@@ -1,4 +1,4 @@
-// Programs that do what the puppet's scripts cannot say, one function each:
+// Programs that do what the puppet's scripts cannot express, one function each:
 //
 //     scenarios SCENARIO LEVEL [VARIANT]
 //
@@ -341,7 +341,7 @@ void exit_main_thread(const Rank& rank) {
   pthread_exit(nullptr);
 }
 
-/// RLIMIT_NPROC does not bind root. Root stays the saved user, to come back to.
+/// RLIMIT_NPROC does not apply to root. The saved user id stays root, so it can be restored.
 void leave_root(const Rank& rank) {
   constexpr uid_t nobody = 65534;
   if (getuid() != 0) return;

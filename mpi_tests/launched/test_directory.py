@@ -99,7 +99,7 @@ def test_a_rerun_with_the_same_variables_does_not_count_the_last_runs_ranks(by_h
     assert (count(first.finish()), first.status["state"]) == (21, "done")
 
 
-def test_a_rank_may_be_through_before_rank_0_starts(by_hand, state):
+def test_a_rank_may_finish_before_rank_0_starts(by_hand, state):
     by_hand(2, adding(5), ranks=[1])[0].finish()
     assert (count(status_of("j", state)), status_of("j", state)["state"]) == (5, "idle")
     assert count(by_hand(2, adding(5), ranks=[0])[0].finish()) == 10
@@ -152,8 +152,8 @@ def test_a_directory_that_cannot_be_made_gets_a_warning(by_hand, folder):
 
 def test_bad_files_get_a_clear_message_and_harm_nothing(by_hand, folder, state):
     by_hand(6, adding(5), ranks=[1])[0].finish()
-    (letter,) = state.glob("*/*/1.letter")
-    good, run = letter.read_bytes(), letter.parent
+    (path,) = state.glob("*/*/1.letter")
+    good, run = path.read_bytes(), path.parent
     (run / "2.letter").write_bytes(good[:-9])
     (run / "3.letter").write_bytes(good[:19] + b"\x63" + good[20:])
     with open(run / "4.letter", "wb") as huge:

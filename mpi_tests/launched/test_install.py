@@ -58,7 +58,7 @@ def test_the_readmes_example_is_built_and_run_as_it_says(folder, start, prefix):
 
 
 def test_nothing_installed_points_back(prefix):
-    """But to an MPI or a CUDA that scripts/test has put in the checkout's build folder."""
+    """Except to an MPI or a CUDA that scripts/test has put in the checkout's build folder."""
     texts = [path.read_text() for kind in ("*.cmake", "*.pc") for path in prefix.rglob(kind)]
     texts += [run("readelf", "-d", path) for path in prefix.rglob("*.so")]
     paths = set(re.findall(re.escape(str(ROOT)) + r"[\w/.-]*", "".join(texts)))

@@ -122,7 +122,7 @@ def test_a_file_that_cannot_be_written_gets_one_warning(launch, folder, variable
     assert cause in warning and str(path) in warning and job.lines("40/40")
 
 
-def test_a_file_that_blocks_for_good_holds_up_nothing(launch, folder):
+def test_a_file_that_blocks_for_ever_holds_up_nothing(launch, folder):
     os.mkfifo(folder / "stuck")
     job = launch(2, [JOIN, *WORK, *END], RANKBAR_HISTORY=folder / "stuck")
     assert job.finish()["bars"][0]["count"] == 40 and job.lines("job done")

@@ -83,7 +83,7 @@ def test_a_pending_cancellation_waits_until_close_has_returned(scenario, level):
 
 
 @pytest.mark.parametrize("variant", ["plain", "subreaper"])
-def test_the_program_never_meets_the_squeue_that_tells_the_time_limit(scenario, folder, variant):
+def test_the_program_never_notices_the_squeue_that_reads_the_time_limit(scenario, folder, variant):
     now = int(time.time())
     fields = f"s/%S/{now - 600}/; s/%e/{now + 3000}/; s/%l/1:00:00/; s/%T/RUNNING/"
     answer = f'while [ "$1" != -o ]; do shift; done; echo "$2" | sed "{fields}"'
@@ -97,7 +97,7 @@ def test_the_program_never_meets_the_squeue_that_tells_the_time_limit(scenario, 
 
 
 @pytest.mark.parametrize("variant", ["plain", "subreaper"])
-def test_the_program_never_meets_the_process_that_guards_the_terminal(window, variant):
+def test_the_program_never_notices_the_process_that_guards_the_terminal(window, variant):
     run_in(window, "own_child", variant)
     finish_in(window)
     assert window.is_whole() and not window.bar_lines()
@@ -166,7 +166,7 @@ def test_after_pthread_exit_a_signal_still_ends_a_slow_exit_hook(scenario):
 def test_with_no_room_for_a_thread_there_is_a_warning_and_an_exact_end(
     scenario, folder, level, ranks, limited
 ):
-    folder.chmod(0o777)  # the ranks leave root
+    folder.chmod(0o777)  # the ranks drop root privileges
     directory = {"RANKBAR_DIR": folder / "state"} if level == "no_mpi" else {}
     job = scenario("no_threads", level, limited, ranks, RANKBAR_STALL_AFTER=2, **directory)
     eventually(lambda: job.lines("cannot start a thread"), job.describe, SHORT)

@@ -185,7 +185,7 @@ def standing_still(work):
 
 
 @pytest.mark.parametrize("level, work", [(MULTIPLE, "lockstep"), (PLAIN, "shard")])
-def test_a_standstill_is_told_long_before_it_is_an_alert(launch, level, work):
+def test_a_standstill_is_shown_long_before_it_is_an_alert(launch, level, work):
     job = launch(2, standing_still(work), level)
     job.until_count(10)
     job.run_for(4)
@@ -199,7 +199,7 @@ def test_a_standstill_is_told_long_before_it_is_an_alert(launch, level, work):
     assert "no progress" not in report_of(job)
 
 
-def test_the_live_bar_tells_of_a_standstill_while_it_lasts(window):
+def test_the_live_bar_shows_a_standstill_while_it_lasts(window):
     window.run(2, standing_still("lockstep"))
     window.until(r"^work .*no progress for 1[0-5]s")
     window.release()

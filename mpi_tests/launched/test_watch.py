@@ -22,8 +22,8 @@ from harness import (
     write_script,
 )
 
-# While the file $FAULT holds a number, lets so many calls of the kind $CALL pass, fails the next,
-# and removes the file.
+# While the file $FAULT holds a number N, lets N calls of the kind $CALL pass, fails the next, and
+# removes the file.
 STALE_HANDLES = r"""
 #define _GNU_SOURCE
 #include <dlfcn.h>

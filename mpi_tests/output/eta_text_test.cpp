@@ -71,7 +71,7 @@ TEST(EtaText, OnlyCountsDownOnASteadyJobAndStaysNearTheEstimate) {
   }
 }
 
-TEST(EtaText, RisesForRealNewsAndStartsAfreshWithEachPass) {
+TEST(EtaText, RisesForARealChangeAndStartsAfreshWithEachPass) {
   EtaWriter writer;
   EXPECT_EQ(writer.write(with_eta(540, 480, 660)).figure, "9m");
   BarStatus bar = with_eta(590, 530, 710);

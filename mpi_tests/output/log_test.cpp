@@ -39,7 +39,7 @@ std::vector<double> times_of_lines(const std::function<Status(double)>& status) 
   return times;
 }
 
-TEST(Log, SpeaksSoonThenEveryMinuteAndAtMost1600TimesADay) {
+TEST(Log, WritesSoonThenEveryMinuteAndAtMost1600TimesADay) {
   const std::vector<std::function<Status(double)>> jobs{
       [](double now) { return status_at(now); },
       [](double now) { return status_at(now, 1 + static_cast<int>(now / 10)); },
@@ -59,7 +59,7 @@ TEST(Log, SpeaksSoonThenEveryMinuteAndAtMost1600TimesADay) {
   }
 }
 
-TEST(Log, TellsTheEndOfEachEpochOnce) {
+TEST(Log, ReportsTheEndOfEachEpochOnce) {
   Log log(60);
   EXPECT_THAT(log.progress(status_at(0.2)), IsEmpty());
   EXPECT_THAT(log.progress(status_at(0.4, 2)), ElementsAre(HasSubstr("train: ended, 100 it")));
@@ -75,7 +75,7 @@ TEST(Log, TheSummaryOfAShortPassSaysBothNumbers) {
               ElementsAre(HasSubstr("ended at 54%, 54/100 it"), "job done after 3.0s on 4 ranks"));
 }
 
-TEST(Log, TellsOfAStandstillAtOnceButNotOfASlowStep) {
+TEST(Log, ReportsAStandstillAtOnceButNotASlowStep) {
   for (const bool unusual : {true, false}) {
     Log log(60);
     for (int second = 1; second < 70; ++second) log.progress(status_at(second));
@@ -88,7 +88,7 @@ TEST(Log, TellsOfAStandstillAtOnceButNotOfASlowStep) {
   }
 }
 
-TEST(Log, TellsAnAlertOnceAndAgainWhenItClears) {
+TEST(Log, ReportsAnAlertOnceAndAgainWhenItClears) {
   Log log(60);
   Status status = status_at(1);
   status.alerts = {{"silent", {2}, {"n2"}, "rank 2 has been silent for 4s", 1}};

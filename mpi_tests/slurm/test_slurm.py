@@ -87,7 +87,7 @@ def test_an_array_shows_each_tasks_state_and_a_retry_counts_afresh(login):
     assert (bar["count"], bar["total"], bar["estimated"]) == (400000, 400000, False)
 
 
-def test_too_short_a_limit_is_told_early_and_the_work_is_saved_in_time(login):
+def test_too_short_a_limit_is_reported_early_and_the_work_is_saved_in_time(login):
     job = login.submit("time_limit.sbatch", 42)
     status = login.until(job, lambda status: status["alerts"])
     alert = status["alerts"][0]

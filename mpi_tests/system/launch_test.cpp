@@ -53,7 +53,7 @@ TEST(Launch, VariablesThatNameNoRankAreNamedAndIgnored) {
   }
 }
 
-TEST(Letters, GrowRarerWithTheJobsSizeAndAge) {
+TEST(SnapshotPeriod, GrowsWithTheJobsSizeAndAge) {
   for (const int ranks : {2, 100, 10000}) EXPECT_LE(ranks / snapshot_period(ranks, 0.2, 0), 50);
   EXPECT_LT(snapshot_period(2, 0.2, 0), 1);
   EXPECT_GE(snapshot_period(2, 0.2, 3600), 5);

@@ -5,7 +5,7 @@ import json
 import pytest
 from helpers import brief, torchrun
 
-# Keeps to a pace on a busy machine too, as it sleeps until a time and not for one.
+# Sleeps until an absolute time, so that the pace holds on a busy machine too.
 SLEEP_UNTIL = """
         def sleep_until(moment): time.sleep(max(moment - time.monotonic(), 0))
 """

@@ -151,7 +151,7 @@ def test_rank_0s_helper_does_not_wait_for_peers_that_it_does_not_have(script, ra
     """
     [first] = ranks(free_port(), [0], code=code, TORCHELASTIC_USE_AGENT_STORE=False)
     assert first.wait() == 0
-    assert first.read("../helper.json")["elapsed"] < 10  # the allowance for ranks that start late
+    assert first.read("../helper.json")["elapsed"] < 10  # the grace period for late ranks
 
 
 @pytest.mark.parametrize(

@@ -97,7 +97,7 @@ cudaError_t call(const char* name, Body body) {
   return cudaSuccess;
 }
 
-/// One that is forbidden while any thread captures, unless this thread is in relaxed mode.
+/// A call that is forbidden while any thread captures, unless this thread is in relaxed mode.
 template <class Body>
 cudaError_t unsafe_call(const char* name, Body body) {
   if (runtime.captures == 0 || capture_mode == cudaStreamCaptureModeRelaxed)

@@ -8,7 +8,7 @@
 
 namespace doubles {
 
-/// Counts the call, and says whether it is to go through. Ends the process if it comes from
+/// Counts the call, and returns whether it should succeed. Ends the process if the call comes from
 /// rankbar's own thread.
 bool admit(const char* name);
 

@@ -27,7 +27,7 @@
 namespace doubles {
 
 struct Offer {
-  std::array<std::size_t, 2> shape;  // ranks that differ in it have got out of order
+  std::array<std::size_t, 2> shape;  // differs if ranks call different collectives
   std::array<std::byte, 1 << 19> bytes;
 };
 
@@ -53,21 +53,21 @@ struct Member {
 
   /// Every rank's bytes, or nothing if this rank aborts first.
   std::vector<const std::byte*> meet(std::size_t kind, const void* own, std::size_t bytes) {
-    const std::span seats(table->data(), static_cast<std::size_t>(size));
-    RankSlot& seat = seats[static_cast<std::size_t>(rank)];
-    const long number = seat.collectives + 1;
+    const std::span slots(table->data(), static_cast<std::size_t>(size));
+    RankSlot& slot = slots[static_cast<std::size_t>(rank)];
+    const long number = slot.collectives + 1;
     const auto side = static_cast<std::size_t>(number % 2);
     if (bytes > sizeof(Offer::bytes)) std::abort();
     if (aborted) return {};
-    if (doomed) {
+    if (must_fail) {
       error = ncclSystemError;
     } else {
-      seat.offers[side].shape = {kind, bytes};
-      std::copy_n(static_cast<const std::byte*>(own), bytes, seat.offers[side].bytes.begin());
-      seat.collectives = number;
+      slot.offers[side].shape = {kind, bytes};
+      std::copy_n(static_cast<const std::byte*>(own), bytes, slot.offers[side].bytes.begin());
+      slot.collectives = number;
     }
     std::vector<const std::byte*> all;
-    for (const RankSlot& other : seats) {
+    for (const RankSlot& other : slots) {
       for (int tries = 0; other.collectives < number; ++tries) {
         if (aborted) return {};
         std::this_thread::sleep_for(std::chrono::microseconds(std::min(1000, 10 + tries)));
@@ -87,7 +87,7 @@ struct Member {
   const int size;
   Table* table = nullptr;
   int splits = 0;
-  std::atomic<bool> doomed{false};
+  std::atomic<bool> must_fail{false};
   std::atomic<bool> aborted{false};
   std::atomic<ncclResult_t> error{ncclSuccess};
 };
@@ -132,7 +132,7 @@ struct ncclComm {
 };
 
 void doubles::break_network() {
-  if (const auto member = newest.lock()) member->doomed = true;
+  if (const auto member = newest.lock()) member->must_fail = true;
 }
 
 const char* ncclGetErrorString(ncclResult_t /*code*/) { return "an error of the double's"; }
