@@ -1,6 +1,6 @@
 #pragma once
 
-// What keeps a C++ program from linking to a rankbar that lays the public structs out differently.
+// ABI tags, so that a C++ program fails to link to a rankbar with other layouts of public structs.
 
 #include <string>  // for the standard library's own macros
 
@@ -8,8 +8,8 @@
 /// or returns one of them, and rises in each release that changes their layout.
 #define RANKBAR_VERSIONED inline namespace v2 __attribute__((abi_tag))
 
-/// Marks a struct that holds the standard library's strings or containers. A program that is built
-/// with other ones than rankbar fails to link, and the linker's message quotes this tag.
+/// Marks a struct that holds standard strings or containers. A program built with another standard
+/// library ABI than rankbar's fails to link, and the linker's message quotes this tag.
 #if defined(_LIBCPP_VERSION)
 #define RANKBAR_STD_ABI __attribute__((abi_tag("needs_rankbar_built_with_libcxx")))
 #elif defined(_GLIBCXX_DEBUG) && !_GLIBCXX_USE_CXX11_ABI

@@ -60,7 +60,7 @@ class Gauge {
 };
 
 /// This rank's part in one pass of a bar. Any thread may call it; `add`, `cover` and `cover_to`
-/// always speak of this rank's own work.
+/// always refer to this rank's own work.
 class RANKBAR_API Bar {
  public:
   /// A bar that does nothing.

@@ -34,16 +34,16 @@ class RANKBAR_API Job {
   ~Job();
 
   /// Opens the next pass of the bar with this name, and finishes the last one if it is still open.
-  /// While another thread is at work in that pass, it joins the pass instead.
-  /// Past a limit it warns once and returns a Bar that does nothing.
+  /// If another thread is still working in that pass, this call joins that pass instead. If a limit
+  /// is exceeded, it warns once and returns a Bar that does nothing.
   [[nodiscard]] Bar bar(std::string_view name, const BarOptions& options = {}) const noexcept;
 
   /// Marks what this rank is doing, so that an alert can say which rank is slow or stuck, and
   /// where. Phases nest.
   [[nodiscard]] Phase phase(std::string_view name) const noexcept;
 
-  /// After `close` the counts are exact. Only rank 0 has the alerts and the time left and, in a job
-  /// from the environment, the other ranks' counts.
+  /// After `close` the counts are exact. Only rank 0 has the alerts and `time_left`. In a job made
+  /// by `from_environment`, only rank 0 has the other ranks' counts.
   [[nodiscard]] Status status() const;
 
   /// Below MPI_THREAD_MULTIPLE, does the exchange that is due. Call it only where an MPI call is

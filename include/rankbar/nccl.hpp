@@ -12,9 +12,9 @@ namespace rankbar::nccl {
 /// call `close()` on the Job. Throws Error if `comm` is null.
 [[nodiscard]] RANKBAR_API Job join(ncclComm_t comm, const Settings& settings = {});
 
-/// Every rank calls it equally often and at the same place among its NCCL calls, outside any group
-/// or graph capture. At some of those steps it puts an exchange into `stream`. It does nothing for
-/// a Job that is not from `nccl::join`.
+/// Every rank must call it equally often and at the same place among its NCCL calls, outside any
+/// group or graph capture. Some of the calls enqueue an exchange of progress on `stream`. It does
+/// nothing for a Job that is not from `nccl::join`.
 RANKBAR_API void step(const Job& job, cudaStream_t stream) noexcept;
 
 }  // namespace rankbar::nccl

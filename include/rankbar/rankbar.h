@@ -27,7 +27,7 @@ typedef struct rankbar_phase rankbar_phase;
 enum {
   RANKBAR_OK = 0,
   RANKBAR_ERROR_USAGE = 1,       ///< A bad argument, or a call at the wrong time.
-  RANKBAR_ERROR_SYSTEM = 2,      ///< No memory, for one.
+  RANKBAR_ERROR_SYSTEM = 2,      ///< For example, out of memory.
   RANKBAR_ERROR_NO_SUCH_BAR = 3  ///< This rank has no numbers for the bar, or none yet.
 };
 
@@ -59,8 +59,8 @@ enum {
 // Start each struct from its _INIT macro, which sets `size`. Fields are only ever appended, so a
 // program works with an older or a newer library: a field that one side lacks keeps its default.
 
-/// Each field but `name` has a variable, RANKBAR_ and the field's name in capitals, which wins over
-/// it. Rank 0's settings hold for the whole job. Times are seconds. See docs/settings.md.
+/// Each field except `name` is overridden by an environment variable: RANKBAR_ plus its name in
+/// capitals. Rank 0's settings apply to the whole job. Times are seconds. See docs/settings.md.
 typedef struct rankbar_settings {
   size_t size;
   const char* name;  ///< Tells jobs apart in the output.

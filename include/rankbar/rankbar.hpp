@@ -1,6 +1,6 @@
 #pragma once
 
-// Everything but the ways to join that need another library's header, such as <rankbar/mpi.hpp>.
+// The whole API, except headers that need another library's, such as <rankbar/mpi.hpp>.
 
 #include "rankbar/bar.hpp"
 #include "rankbar/error.hpp"

@@ -9,8 +9,8 @@ namespace rankbar {
 
 enum class Display { automatic, live, log, off };
 
-/// Each field but `name` has a variable, RANKBAR_ and the field's name in capitals, which wins over
-/// it. Rank 0's settings hold for the whole job. Times are seconds. See docs/settings.md.
+/// Each field except `name` is overridden by an environment variable: RANKBAR_ plus its name in
+/// capitals. Rank 0's settings apply to the whole job. Times are seconds. See docs/settings.md.
 struct RANKBAR_STD_ABI Settings {
   /// Tells Jobs apart in the output.
   std::string name = {};

@@ -89,7 +89,7 @@ RANKBAR_VERSIONED {
     std::int64_t attempt = 0;  ///< Times it has been requeued.
   };
 
-  /// How a job array's tasks stand. A stale one was killed, or cannot be heard.
+  /// A job array's tasks by state. A stale task was killed, or its updates no longer arrive.
   struct TaskCounts {
     int done = 0;
     int failed = 0;

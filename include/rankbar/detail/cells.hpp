@@ -16,11 +16,11 @@ inline namespace cells_v1 {
 /// One thread's share of a count, alone on its cache line.
 struct alignas(64) Cell {
   /// The thread that may take the fast path here. That thread sets it; rankbar's thread clears it
-  /// to have a polled round done.
+  /// to force the slow path, which polls.
   std::atomic<std::uintptr_t> key{0};
   /// The thread that this cell belongs to. Claimed once, on that thread's first call.
   std::atomic<std::uintptr_t> owner{0};
-  /// Written by the owner alone, read by whoever samples. Unsigned, so that overflow is defined.
+  /// Written by the owner alone, read by the sampling thread. Unsigned, so overflow is defined.
   std::atomic<std::uint64_t> count{0};
   std::atomic<double> covered{0};
 };
@@ -40,8 +40,8 @@ inline std::size_t home_of(std::uintptr_t thread) noexcept {
 /// The cells of handles that count nothing. No thread ever owns one.
 RANKBAR_API Cells& no_cells() noexcept;
 
-/// For a thread's first call, a thread whose home cell was taken, a polled round, and an amount
-/// that is not moderate.
+/// The slow path: for a thread's first call, a thread whose home cell is taken, a pending poll
+/// request, and an amount that fails `is_moderate`.
 RANKBAR_API void add_slowly(Cells& cells, std::int64_t count, double covered) noexcept;
 
 template <class T>
