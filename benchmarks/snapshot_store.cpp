@@ -1,6 +1,6 @@
 // Usage: snapshot_store RANKS SECONDS FOLDER|PORT
 // A real rank 0 reads a real directory, or the TCPStore on a port of this host. The main thread
-// writes the other ranks' letters, as often as they would. Prints JSON.
+// writes the other ranks' snapshots, as often as they would. Prints JSON.
 
 #include <cstdio>
 #include <thread>
@@ -61,9 +61,10 @@ rankbar::Job start_rank_0(const std::string& place, int ranks) {
   Setup setup;
   setup.console = std::make_shared<Console>("");
   setup.launch.ranks = ranks;
-  setup.closes_at_exit = true;
+  setup.clock = std::make_shared<Clock>();
+  setup.at_exit = AtExit::close;
   setup.make_exchange = [&](LocalState& local) {
-    auto client = std::make_unique<AsyncStoreClient>(store_at(place, 0, ranks), setup.console,
+    auto client = std::make_unique<AsyncStoreClient>(store_at(place, 0, ranks), setup.warn(),
                                                      AsyncStoreClient::Options{0, ranks, interval});
     return std::make_unique<StoreExchange>(std::move(client), local, 0, ranks, interval, Waiting{});
   };

@@ -4,36 +4,14 @@
 
 namespace rankbar::detail {
 
-std::vector<Finding> find_all(const Evidence& evidence, const Coverage& coverage) {
-  std::vector<Finding> findings = find_miscounts(evidence);
-  std::ranges::move(find_stuck_sources(evidence), std::back_inserter(findings));
-  if (!coverage.silent.empty()) {
-    findings.push_back(silence_of(coverage.silent, coverage.silent_for, evidence));
-  } else if (coverage.heard && !coverage.why_unheard.empty() && at_standstill(*coverage.heard)) {
-    findings.push_back(unheard_stall(*coverage.heard->live.quiet, coverage.why_unheard));
-    return findings;
-  }
-  if (!coverage.complete) return findings;
-  if (auto stall = find_stall(evidence)) {
-    const bool explained = std::ranges::any_of(findings, [&](const Finding& finding) {
-      return finding.kind == "ran_out" &&
-             is_running(value_in<BarRecord>(evidence.merged, finding.subject));
-    });
-    if (!explained) findings.push_back(std::move(*stall));
-    return findings;
-  }
-  std::ranges::move(find_slow_ranks(evidence), std::back_inserter(findings));
-  return findings;
-}
-
 std::vector<Alert> AlertTracker::update(double now, std::vector<Finding> findings,
                                         const RankLocations& locations, bool last) {
   for (Finding& finding : findings) {
     const auto [entry, is_new] = tracked_.try_emplace({finding.kind, finding.subject});
     Tracked& one = entry->second;
     // A slow host has several slow ranks, which take turns at being the slowest.
-    const bool other_ranks =
-        finding.ranks != one.finding.ranks && finding.kind != "slow" && finding.kind != "overrun";
+    const bool other_ranks = finding.ranks != one.finding.ranks &&
+                             finding.kind != AlertKind::slow && finding.kind != AlertKind::overrun;
     if (is_new || other_ranks) {
       one.since = now;
       one.id.reset();
@@ -51,7 +29,7 @@ std::vector<Alert> AlertTracker::update(double now, std::vector<Finding> finding
   for (const auto& [subject, one] : tracked_) {
     if (!one.id) continue;
     Alert& alert = alerts.emplace_back(
-        Alert{one.finding.kind, one.finding.ranks, {}, one.finding.text, *one.id});
+        Alert{name_of(one.finding.kind), one.finding.ranks, {}, one.finding.text, *one.id});
     for (const int rank : alert.ranks) {
       const std::string host = locations.host_of(rank);
       if (!host.empty() && std::ranges::count(alert.hosts, host) == 0) alert.hosts.push_back(host);

@@ -1,19 +1,29 @@
 #pragma once
 
-// What one view of the job gives reason to say. A false accusation is worse than none, so each rule
-// names a rank only on evidence that an innocent one would not produce.
+// A finding is a reason for an alert, seen in one view of the job. A false accusation is worse than
+// none, so each rule names a rank only on evidence that a healthy one would not produce.
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "record/job_view.hpp"
 #include "record/rank_locations.hpp"
-#include "record/snapshot.hpp"
 
 namespace rankbar::detail {
 
+/// Each kind has a file of its name in this folder.
+enum class AlertKind { overrun, ran_out, silent, slow, stalled, time_limit };
+
+/// As in Alert::kind.
+inline const char* name_of(AlertKind kind) {
+  constexpr std::array names{"overrun", "ran_out", "silent", "slow", "stalled", "time_limit"};
+  return names.at(static_cast<std::size_t>(kind));
+}
+
 struct Finding {
-  std::string kind;
+  AlertKind kind = AlertKind::stalled;
   Key subject = 0;  // with `kind`, tells one alert from another
   std::vector<int> ranks;
   std::string text;
@@ -34,10 +44,13 @@ struct Evidence {
   bool is_waiting_phase(Key key) const;
 };
 
-/// `overrun` and `ran_out`. They rest on counts, which stay true as they age.
-std::vector<Finding> find_miscounts(const Evidence& evidence);
+/// Applies the rules below, and leaves out what a more serious finding explains.
+std::vector<Finding> find_all(const Evidence& evidence, const Coverage& coverage);
 
-/// `stalled`, for the bars that count on while their source stands still.
+// These three rest on counts, which stay true as they age.
+std::optional<Finding> find_overrun(Key key, const PassRecord& pass, const Evidence& evidence);
+std::optional<Finding> find_ran_out(Key key, const BarRecord& bar, const Evidence& evidence);
+/// `stalled`, for the bars that keep counting while their source stands still.
 std::vector<Finding> find_stuck_sources(const Evidence& evidence);
 
 // These two need a fresh view of every rank.
@@ -48,9 +61,8 @@ Finding silence_of(const std::vector<int>& ranks, double seconds, const Evidence
 /// `why` says what keeps rank 0 from hearing the other ranks.
 Finding unheard_stall(double seconds, std::string_view why);
 
-/// Whether a job has gone without any progress for longer than its own pace explains.
-inline bool at_standstill(const JobRecord& job) {
-  return job.counts.running > 0 && *job.live.quiet > *job.live.timeout;
-}
+/// "GPU 12%, CPU 100%; the others have GPU 95%", with the readings in which `rank` stands out.
+/// Empty if there is none.
+std::string hardware_of_straggler(const Snapshot& merged, int rank);
 
 }  // namespace rankbar::detail

@@ -7,7 +7,6 @@
 #include "eta/forecast.hpp"
 #include "record/numbers.hpp"
 #include "record/pass_totals.hpp"
-#include "status/hardware.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -21,7 +20,8 @@ std::optional<Finding> slow_shard(Key key, const PassRecord& pass, const Evidenc
   // Over a moment, the scheduler alone makes one rank slow; and near the end it no longer matters.
   if (*pass.peaks.elapsed < 3 || slow.value() < 3 || !conclude(pass)) return std::nullopt;
   // The estimator has weighed the evidence already, so a young pass need not wait long.
-  Finding finding{"slow", key, {slow.rank()}, "", std::min(hold, *pass.peaks.elapsed / 15), linger};
+  Finding finding{AlertKind::slow, key, {slow.rank()}, "", std::min(hold, *pass.peaks.elapsed / 15),
+                  linger};
   finding.text =
       fmt::format("{} is {:.1f}x slower than the rest and sets the ETA of {}",
                   evidence.locations.name(finding.ranks, 1), slow.note(), evidence.name_of(key));
@@ -75,7 +75,7 @@ std::optional<Finding> slow_phase(Key key, const PhaseRecord& phase, const Evide
                              excess >= 2.5 * (rest - *phase.live.least);
   if (!matters || !beyond_chance || !rest_waits(key, phase, excess, evidence)) return std::nullopt;
 
-  Finding finding{"slow", key, {phase.live.most.rank()}, "", hold, linger};
+  Finding finding{AlertKind::slow, key, {phase.live.most.rank()}, "", hold, linger};
   finding.text = fmt::format(
       "{} holds the others up: it spends {:.0f}% of its time in {}, they {:.0f}%",
       evidence.locations.name(finding.ranks, 1), 100 * most, evidence.name_of(key), 100 * rest);

@@ -59,7 +59,7 @@ bool waits_for(const PhaseGroup& other, const PhaseGroup& suspect, const Evidenc
 
 bool blame_phase(Finding& finding, const std::vector<PhaseGroup>& groups,
                  const Evidence& evidence) {
-  // A rank with no running bar is in no cohort, and may be the one that all are waiting for.
+  // A rank with no running bar is in no group, and may be the one that all are waiting for.
   const JobRecord::Counts& job = job_in(evidence.merged).counts;
   if (groups.size() < 2 || job.running + job.closed < evidence.ranks) return false;
   for (const PhaseGroup& suspect : groups) {
@@ -105,7 +105,7 @@ std::string cannot_tell(const std::vector<PhaseGroup>& groups, const Evidence& e
 }
 
 Finding own_stall(const JobRecord& job, const Evidence& evidence) {
-  Finding finding{.kind = "stalled", .ranks = {job.live.stalled.rank()}, .text = ""};
+  Finding finding{.kind = AlertKind::stalled, .ranks = {job.live.stalled.rank()}, .text = ""};
   finding.text = fmt::format(
       "{} {} made no progress for {}",
       evidence.locations.name(finding.ranks, static_cast<std::size_t>(job.counts.stalled)),
@@ -119,14 +119,15 @@ std::optional<Finding> find_stall(const Evidence& evidence) {
   const JobRecord& job = job_in(evidence.merged);
   // When most ranks stand still they are more likely waiting for the rest.
   const bool few = job.counts.stalled > 0 && job.counts.stalled <= std::max(1, evidence.ranks / 2);
-  // Ranks that are tied together run out of patience one by one, but none of them is advancing.
+  // Ranks that are tied together reach their timeouts one by one, but none of them is advancing.
   const bool alone =
       job.counts.stalled == job.counts.busy || *job.live.quiet < job.live.stalled.value() / 2;
   if (few && alone) return own_stall(job, evidence);
   if (!at_standstill(job)) return std::nullopt;
 
-  Finding finding{
-      .kind = "stalled", .ranks = {}, .text = "no progress for " + duration_text(*job.live.quiet)};
+  Finding finding{.kind = AlertKind::stalled,
+                  .ranks = {},
+                  .text = "no progress for " + duration_text(*job.live.quiet)};
   if (evidence.ranks == 1) {
     finding.ranks = {0};
     finding.text += " on " + evidence.locations.name(finding.ranks, 1);
@@ -137,6 +138,35 @@ std::optional<Finding> find_stall(const Evidence& evidence) {
     finding.text += cannot_tell(groups, evidence);
   }
   return finding;
+}
+
+std::vector<Finding> find_stuck_sources(const Evidence& evidence) {
+  constexpr double default_timeout = 30;
+  std::vector<Finding> findings;
+  for (const auto& [key, entry] : evidence.merged.of<BarRecord>()) {
+    const PassRecord& pass = entry.value.latest;
+    const RankedMost& stuck = pass.live.source_stuck;
+    if (!stuck || stuck.value() < evidence.stall_after.value_or(default_timeout)) continue;
+    // In lockstep all ranks have the same time step, so none of them is at fault.
+    Finding finding{.kind = AlertKind::stalled, .subject = key, .ranks = {}, .text = ""};
+    std::string where;
+    if (work_of(pass) != Work::lockstep && pass.running() == 1 && evidence.ranks > 1) {
+      finding.ranks = {stuck.rank()};
+      where = " on " + evidence.locations.name(finding.ranks, 1);
+    }
+    finding.text = fmt::format(
+        "{} counts on, but its source no longer advances{}: it has all but stood still for {}",
+        evidence.name_of(key), where, duration_text(stuck.value()));
+    findings.push_back(std::move(finding));
+  }
+  return findings;
+}
+
+Finding unheard_stall(double seconds, std::string_view why) {
+  return {.kind = AlertKind::stalled,
+          .ranks = {},
+          .text = fmt::format("no progress for {}; {}, so the one that is stuck cannot be named",
+                              duration_text(seconds), why)};
 }
 
 }  // namespace rankbar::detail

@@ -39,7 +39,7 @@ std::optional<Finding> find_time_limit(const std::vector<BarStatus>& bars, doubl
                         std::min(99.0, std::floor(100 * (done + (1 - done) * left / *bar->eta))));
   }
   return Finding{
-      .kind = "time_limit",
+      .kind = AlertKind::time_limit,
       .ranks = {},
       .text = fmt::format("{}{} will not finish in the {} that the job has left; it needs {}",
                           in_quotes(bar->name), reach, duration_text(left),

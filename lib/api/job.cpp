@@ -1,16 +1,11 @@
 #include "rankbar/job.hpp"
 
 #include "api/access.hpp"
-#include "join/from_environment.hpp"
 #include "runtime/engine.hpp"
 
 namespace rankbar {
 
 using detail::Access;
-
-Job Job::from_environment(const Settings& settings) {
-  return detail::join_environment(settings, {});
-}
 
 Job::Job() noexcept = default;
 Job::Job(Job&& other) noexcept = default;
@@ -22,7 +17,8 @@ Job& Job::operator=(Job&& other) noexcept {
 }
 
 Job::~Job() {
-  if (engine_) engine_->disown();
+  if (engine_ && !engine_->in_forked_child() && engine_->registry().is_unwinding())
+    engine_->registry().fail();
 }
 
 Bar Job::bar(std::string_view name, const BarOptions& options) const noexcept {
@@ -49,8 +45,6 @@ void Job::poll() const noexcept {
   if (engine_) engine_->poll(true);
 }
 
-void Job::close() noexcept {
-  if (engine_) detail::Engine::close({engine_}, detail::Engine::Until::deferred);
-}
+void Job::close() noexcept { detail::Engine::end({&engine_, 1}, {detail::Ending::Cause::close}); }
 
 }  // namespace rankbar

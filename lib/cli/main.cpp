@@ -61,7 +61,7 @@ int run(int argc, char** argv) {
   const CLI::App* piping = add_pipe(app, pipe_options);
 
   std::string target;
-  bool as_json = false;
+  StatusOptions status_options;
   WatchOptions watch_options;
   CLI::App* watching =
       app.add_subcommand("watch", "Follow a job until it ends; exits with 0 if it is done");
@@ -69,7 +69,9 @@ int run(int argc, char** argv) {
   watching->add_flag("--all-steps", watch_options.all_steps,
                      "Stay for as long as the job's SLURM allocation lives");
   CLI::App* asking = app.add_subcommand("status", "Say how a job stands");
-  asking->add_flag("--json", as_json, "As one line of JSON for each job");
+  asking->add_flag("--json", status_options.as_json, "As one line of JSON for each job");
+  asking->add_flag("--ranks", status_options.ranks,
+                   "Also ask each rank for its count, rate and phase");
   for (CLI::App* command : {watching, asking}) {
     command->add_option("job", target,
                         "A job id or a status file; with none, list your recent jobs");
@@ -85,8 +87,11 @@ int run(int argc, char** argv) {
     throw std::runtime_error(watch_options.wait ? "watch --wait needs a job"
                                                 : "watch --all-steps needs a job");
   }
+  if (target.empty() && status_options.ranks)
+    throw std::runtime_error("status --ranks needs a job");
   if (watching->parsed() && !target.empty()) return watch(target, watch_options);
-  const int code = target.empty() ? list_jobs(as_json) : status(target, as_json);
+  const int code =
+      target.empty() ? list_jobs(status_options.as_json) : status(target, status_options);
   if (std::fflush(stdout) != 0)
     throw std::system_error(errno, std::generic_category(), "cannot write standard output");
   return code;

@@ -9,6 +9,7 @@
 #include "output/output.hpp"
 #include "status/claims.hpp"
 #include "status/reading.hpp"
+#include "status/status_builder.hpp"
 #include "status/summary.hpp"
 
 namespace rankbar::cli {
@@ -17,25 +18,11 @@ namespace {
 namespace fs = std::filesystem;
 using namespace detail;
 
-std::vector<ReceivedSnapshot> snapshots_in(const fs::path& folder, std::string_view suffix,
-                                           double now, Problems& problems) {
-  StoreContents post = DirectoryStore(folder, suffix).collect();
-  if (post.incomplete)
-    throw TransientError(fmt::format(R"(a file in "{}" cannot be read)", folder.native()));
-  problems.insert(post.problems.begin(), post.problems.end());
-  std::vector<ReceivedSnapshot> snapshots;
-  for (StoredSnapshot& stored : post.snapshots) {
-    const double tried_at = now - stored.age.value_or(0);
-    snapshots.push_back(on_local_clock(std::move(stored), tried_at));
-  }
-  return snapshots;
-}
-
 /// A job with rounds whose rank 0 has stopped writing is not over while other ranks still write.
 void blame_rank_0(Status& status, const fs::path& folder, double now, Problems& problems) {
   const auto is_alive = [&](const ReceivedSnapshot& received) {
     return received.snapshot.report.rank != 0 && !is_last(received.snapshot) &&
-           now - received.time < freshness_timeout(received.sign.period) &&
+           now - received.time < freshness_timeout(received.heartbeat.period) &&
            received.time > now - status.age + freshness_timeout(status.period);
   };
   if (std::ranges::none_of(snapshots_in(folder, fallback_suffix, now, problems), is_alive)) return;
@@ -47,13 +34,14 @@ void blame_rank_0(Status& status, const fs::path& folder, double now, Problems& 
 }
 
 /// Rank 0 may have ended before the others, or not have started yet. Its last Status, if there is
-/// one, gives what the letters do not hold.
+/// one, gives what the snapshots do not hold.
 std::optional<Run> read_snapshots(const fs::path& folder, double now,
                                   const std::optional<Run>& published, Problems& problems) {
   std::vector<ReceivedSnapshot> snapshots = snapshots_in(folder, snapshot_suffix, now, problems);
   if (snapshots.empty()) return std::nullopt;
   Run run = published.value_or(Run{});
   Status& status = run.status;
+  status.state = State::running;
   status.ranks = snapshots.front().snapshot.ranks;
 
   Labels labels;
@@ -66,14 +54,13 @@ std::optional<Run> read_snapshots(const fs::path& folder, double now,
     status.period = std::max(status.period, received.snapshot.period);
     aggregator.put(std::move(received));
   }
-  // When the whole job was stopped, some ranks' letters lapse a moment before the others'.
+  // When the whole job was stopped, some ranks' snapshots lapse a moment before the others'.
   SnapshotAggregator::View view = aggregator.view(now, {.until = now});
   if (view.alive > 0) view = aggregator.view(now, {.until = newest});
-  // Processes that never opened a bar leave letters only so that rank 0 does not wait for them.
+  // Processes that never opened a bar leave snapshots only so that rank 0 does not wait for them.
   if (!published && view.merged.of<BarRecord>().empty() && view.alive == 0) return std::nullopt;
-  status.bars = summarize(view.merged, labels, status.ranks);
-  status.age = view.coverage.age;
-  status.alerts.clear();
+  status = StatusBuilder().build(status, {view, labels, locations}, StatusBuilder::Mode::once);
+  if (view.alive == 0) status.alerts.clear();
   for (const BarStatus& bar : status.bars) status.elapsed = std::max(status.elapsed, bar.elapsed);
   run.written_at = std::max(run.written_at, newest);
   if (!published) status.time = run.written_at;
@@ -81,19 +68,8 @@ std::optional<Run> read_snapshots(const fs::path& folder, double now,
     status.time += run.written_at - published->written_at;
     status.elapsed = published->status.elapsed + run.written_at - published->written_at;
   }
-  if (view.alive > 0) {
-    status.state = State::running;
-    if (const std::vector<int>& silent = view.coverage.silent; !silent.empty()) {
-      const Finding finding = silence_of(silent, view.coverage.silent_for,
-                                         {view.merged, labels, locations, status.ranks});
-      status.alerts = AlertTracker().update(0, {finding}, locations);
-      drop_etas(status.bars);
-    } else if (view.coverage.complete) {
-      const auto stall = find_stall({view.merged, labels, locations, status.ranks});
-      if (stall) status.alerts = AlertTracker().update(0, {*stall}, locations, true);
-      if (stall) drop_etas(status.bars);
-    }
-  } else if (!published && view.unheard > 0 && now - newest < RunFolder::open_for) {
+  if (view.alive > 0) return run;
+  if (!published && view.unheard > 0 && now - newest < RunFolder::open_for) {
     status.state = State::idle;  // rank 0 may yet come
   } else {
     mark_stale(status.bars);
@@ -120,6 +96,20 @@ std::optional<Run> read_run(const fs::path& folder, double now, Problems& proble
 }
 
 }  // namespace
+
+std::vector<ReceivedSnapshot> snapshots_in(const fs::path& folder, std::string_view suffix,
+                                           double now, Problems& problems) {
+  StoreContents contents = DirectoryStore(folder, suffix).collect();
+  if (contents.incomplete)
+    throw TransientError(fmt::format(R"(a file in "{}" cannot be read)", folder.native()));
+  problems.insert(contents.problems.begin(), contents.problems.end());
+  std::vector<ReceivedSnapshot> snapshots;
+  for (StoredSnapshot& stored : contents.snapshots) {
+    const double tried_at = now - stored.age.value_or(0);
+    snapshots.push_back(on_local_clock(std::move(stored), tried_at));
+  }
+  return snapshots;
+}
 
 Run read_status_file(const fs::path& path, double now) try {
   FileVersion version;
@@ -158,6 +148,7 @@ std::vector<Run> read_runs(const fs::path& job_folder, double now, Problems& pro
       problems.insert(
           fmt::format(R"("{}" is ignored: it is not a file of rankbar's)", folder.native()));
     } else if (auto run = read_run(folder, now, problems)) {
+      run->folder = folder;
       runs.push_back(*std::move(run));
     }
   }

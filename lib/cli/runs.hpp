@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "exchange/store/async_store_client.hpp"
 #include "status/overview.hpp"
 
 namespace rankbar::cli {
@@ -17,7 +18,13 @@ using Problems = std::set<std::string>;
 
 using detail::Run;
 
-/// `now` is by the same clock. A Status that should have been rewritten by then comes back as
+// `now` is by the file system's clock.
+
+std::vector<detail::ReceivedSnapshot> snapshots_in(const std::filesystem::path& folder,
+                                                   std::string_view suffix, double now,
+                                                   Problems& problems);
+
+/// A Status that should have been rewritten by then comes back as
 /// stale. Throws std::runtime_error.
 Run read_status_file(const std::filesystem::path& path, double now);
 

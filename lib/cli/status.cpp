@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "alerts/time_limit.hpp"
+#include "cli/rank_table.hpp"
 #include "cli/target.hpp"
 #include "exchange/store/folders.hpp"
 #include "output/output.hpp"
@@ -88,18 +89,46 @@ std::string summary_of(const Status& status) {
                 ", ");
 }
 
+/// A run that is stale may only have a rank 0 that is stopped, so the latest such run is asked too.
+std::vector<RunRanks> ranks_of(const Target& job, const Status& status) {
+  std::vector<Run> runs = job.runs();
+  std::ranges::sort(runs, {}, &Run::written_at);
+  if (status.state == State::stale && !runs.empty()) runs.back().status.state = State::running;
+  std::erase_if(runs, [](const Run& run) { return is_last(run.status); });
+  Problems problems;
+  if (status.tasks) {
+    problems = {fmt::format("--ranks takes one task of a job array, such as {}_N", job.name())};
+    runs.clear();
+  } else if (job.runs().empty()) {
+    problems = {"a status file has no rows for ranks; give --ranks the job's id"};
+  } else if (runs.empty()) {
+    problems = {"the job has ended, so its ranks cannot be asked"};
+  }
+  std::vector<RunRanks> asked;
+  for (const Run& run : runs) asked.push_back({run.status.name, ask_ranks(run, problems)});
+  Problems told;
+  tell(problems, told);
+  return asked;
+}
+
 }  // namespace
 
-int status(const std::string& target, bool as_json) {
+int status(const std::string& target, const StatusOptions& options) {
   Target job(target);
   auto status = job.read(status_read_timeout);
   if (!status || is_last(*status))
     status = job.read(status_read_timeout);  // one read may miss a file
   if (!status) job.throw_not_found();
-  if (as_json) {
-    fmt::print("{}\n", to_json(*status));
-  } else {
-    print_report(*status);
+  const auto runs = options.ranks ? ranks_of(job, *status) : std::vector<RunRanks>{};
+  if (!runs.empty()) status = job.read(status_read_timeout).value_or(*status);  // asking takes time
+  if (options.as_json) {
+    fmt::print("{}\n", options.ranks ? json_with_ranks(*status, runs) : to_json(*status));
+    return 0;
+  }
+  print_report(*status);
+  for (const RunRanks& run : runs) {
+    const bool titled = runs.size() > 1 && !run.name.empty();
+    fmt::print("\n{}{}", titled ? printable(run.name) + ":\n" : "", rank_table(run.ranks));
   }
   return 0;
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "exchange/store/folders.hpp"
+#include "settings/config.hpp"
 #include "status/overview.hpp"
 #include "system/clock.hpp"
 #include "system/file.hpp"
@@ -15,7 +16,7 @@ namespace fs = std::filesystem;
 using namespace detail;
 
 fs::path shared_directory() {
-  const auto root = root_folder(variable("RANKBAR_DIR"), variable);
+  const auto root = root_folder(configure({}, variable).dir, variable);
   if (!root)
     throw std::runtime_error("HOME is not set; set RANKBAR_DIR to the folder that the job uses");
   return *root;
@@ -23,7 +24,8 @@ fs::path shared_directory() {
 
 namespace {
 
-std::optional<Status> read_target(const std::string& target, Problems& problems) {
+std::optional<Status> read_target(const std::string& target, std::vector<Run>& runs,
+                                  Problems& problems) {
   std::error_code ignored;
   const auto file = [&] {
     return read_status_file(target, time_in(fs::absolute(target).parent_path())).status;
@@ -33,18 +35,17 @@ std::optional<Status> read_target(const std::string& target, Problems& problems)
 
   const fs::path root = shared_directory();
   const double now = time_in(root);
-  if (std::vector<Run> runs = read_runs(job_folder(root, target), now, problems); !runs.empty()) {
-    return overview_of(std::move(runs));
-  }
+  runs = read_runs(job_folder(root, target), now, problems);
+  if (!runs.empty()) return overview_of(runs);
   if (is_file) return file();
 
   const std::size_t split = target.rfind('_');
   if (split == std::string::npos) return std::nullopt;
-  std::vector<Run> runs = read_runs(job_folder(root, target.substr(0, split)), now, problems);
+  runs = read_runs(job_folder(root, target.substr(0, split)), now, problems);
   std::erase_if(runs, [&](const Run& run) {
     return !run.status.task || std::to_string(run.status.task->id) != target.substr(split + 1);
   });
-  return runs.empty() ? std::nullopt : std::optional(side_by_side(std::move(runs)));
+  return runs.empty() ? std::nullopt : std::optional(side_by_side(runs));
 }
 
 }  // namespace
@@ -60,7 +61,7 @@ std::optional<Status> Target::read(double timeout) {
   for (const Stopwatch waited{};; nap.sleep(std::max(0.1, waited.seconds() / 10))) {
     try {
       Problems problems;
-      auto status = read_target(name_, problems);
+      auto status = read_target(name_, runs_, problems);
       tell(problems, told_);
       return status;
     } catch (const TransientError& error) {

@@ -22,11 +22,14 @@ class Target {
   /// error. A read that fails is tried again for `timeout` seconds. Throws std::runtime_error
   /// after that, and for a status file that cannot be used.
   std::optional<Status> read(double timeout);
+  /// The runs that the last `read` found in the shared directory.
+  const std::vector<Run>& runs() const { return runs_; }
   [[noreturn]] void throw_not_found() const;
 
  private:
   std::string name_;
   Problems told_;
+  std::vector<Run> runs_;
 };
 
 /// Prints the problems that are not yet in `told`.

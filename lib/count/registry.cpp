@@ -172,10 +172,8 @@ void Registry::end_draining(Name& name) {
   name.ended.ended_at = name.device.moved_at;
 }
 
-/// A pass runs on for as long as its GPU does.
-PassSample Registry::latest_of(Name& name, double now) {
-  name.device.observe(now);
-  if (name.draining && !name.device.in_flight(now)) end_draining(name);
+/// A pass that the host has ended keeps running for as long as its GPU still counts.
+PassSample Registry::latest_of(const Name& name) {
   if (name.running.empty() && !name.draining) return name.ended;
   PassSample sample = name.draining ? name.ended : running_sample(name);
   sample.added = saturating_add(sample.added, name.device.reached());
@@ -224,7 +222,7 @@ void Registry::set_label(Pass& pass, std::string_view label) {
   caption.label = label.substr(0, limits::name_bytes);
 }
 
-Captions Registry::captions() {
+Captions Registry::captions() const {
   const std::lock_guard lock(mutex_);
   return captions_;
 }
@@ -325,21 +323,38 @@ void Registry::request_poll() {
   }
 }
 
-RankSample Registry::sample() {
-  const std::uint32_t phase = phases::present();
-  const std::lock_guard lock(mutex_);
-  RankSample sample{.time = context_->now(), .closed = closed_, .failed = failed_};
+RankSample Registry::read_locked(double now, std::uint32_t phase) const {
+  RankSample sample{.time = now, .closed = closed_, .failed = failed_};
   sample.deferred = deferred_ && !closed_;
   for (const Key key : active_) {
-    Name& name = names_.at(key);
-    sample.bars.push_back({key, name.first_opened, latest_of(name, sample.time), name.previous});
-  }
-  for (const std::string& text : phases::names_from(phase_keys_.size())) {
-    phase_keys_.push_back(label(Named::phase, text));
+    const Name& name = names_.at(key);
+    sample.bars.push_back({key, name.first_opened, latest_of(name), name.previous});
   }
   sample.phases = phase_keys_;
   sample.phase = phase < phase_keys_.size() ? phase : no_phase;
-  sample.labels = std::exchange(new_labels_, {});
+  sample.labels = new_labels_;
+  return sample;
+}
+
+RankSample Registry::peek() const {
+  const std::uint32_t phase = phases::present();
+  const std::lock_guard lock(mutex_);
+  return read_locked(context_->now(), phase);
+}
+
+RankSample Registry::sample() {
+  const std::uint32_t phase = phases::present();
+  const std::lock_guard lock(mutex_);
+  const double now = context_->now();
+  for (const Key key : active_) {
+    Name& name = names_.at(key);
+    name.device.observe(now);
+    if (name.draining && !name.device.in_flight(now)) end_draining(name);
+  }
+  for (const std::string& text : phases::names_from(phase_keys_.size()))
+    phase_keys_.push_back(label(Named::phase, text));
+  RankSample sample = read_locked(now, phase);
+  new_labels_.clear();
   std::erase_if(active_, [&](Key key) {
     const Name& name = names_.at(key);
     return name.running.empty() && !name.draining;

@@ -52,8 +52,8 @@ class Registry : public std::enable_shared_from_this<Registry> {
 
   JobContext& context() const { return *context_; }
 
-  /// Starts the name's next pass, or joins the one that another `opener` is at work in. Null, after
-  /// a warning, past a limit or once closed.
+  /// Starts the name's next pass, or joins the one that another `opener` is working in. Past a
+  /// limit, or once closed, it warns and returns null.
   std::shared_ptr<Pass> open(std::string_view name, const BarOptions& options,
                              Shown shown = Shown::yes, std::uintptr_t opener = this_thread());
   /// The pass ends when all who have joined it have ended their parts.
@@ -78,19 +78,24 @@ class Registry : public std::enable_shared_from_this<Registry> {
     use(names_.at(pass.key).device, !pass.settled.ended_at);
   }
 
-  /// An exception is taking the Job's owner away.
+  /// Marks the rank as failed.
   void fail();
+  /// More exceptions are in flight on this thread than when the rank joined.
+  bool is_unwinding() const { return std::uncaught_exceptions() > exceptions_at_join_; }
   /// Ends every pass, but leaves open whether the rank will close or fail.
   void defer();
   /// Ends every pass, and refuses new ones.
   void close();
   bool closed() const { return closed_; }
 
-  /// Has the doorbell's thread do its work at its next add().
+  /// Makes the thread that may call MPI do a poll inside its next add().
   void request_poll();
 
+  /// Reports each new name and each ended pass once.
   RankSample sample();
-  Captions captions();
+  /// The same reading, but the next `sample` still reports all of it.
+  RankSample peek() const;
+  Captions captions() const;
 
   /// The PCI address of the GPU that this rank is known to use; empty until one is named.
   void name_gpu(std::string bus_id);
@@ -117,13 +122,15 @@ class Registry : public std::enable_shared_from_this<Registry> {
   void end_locked(Pass& pass, bool failed);
   void end_all();
   void end_draining(Name& name);
-  PassSample latest_of(Name& name, double now);
+  static PassSample latest_of(const Name& name);
+  RankSample read_locked(double now, std::uint32_t phase) const;
   Key label(Named kind, std::string_view text, Key bar = 0);
 
   const std::shared_ptr<JobContext> context_;
   const std::shared_ptr<PollRequest> poll_request_;
+  const int exceptions_at_join_ = std::uncaught_exceptions();
 
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   std::map<Key, Name> names_;
   std::set<Key> active_;  // running, or ended since the last sample
   Captions captions_;

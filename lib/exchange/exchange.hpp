@@ -1,54 +1,51 @@
 #pragma once
 
 #include <functional>
+#include <string>
+#include <string_view>
 
-#include "alerts/alert_tracker.hpp"
-#include "record/snapshot.hpp"
+#include "record/job_view.hpp"
 
 namespace rankbar::detail {
 
-/// Who is waiting for a closed rank's exchange to end.
-enum class Closing {
-  in_background,  // nobody: the application goes on
-  awaited,        // the application's thread, or its exit
-  hurried         // the same, but it is to wait for no peer. This lasts.
-};
+/// Shows a warning, but only the first on each topic. Any thread may call it.
+using Warn = std::function<void(std::string_view topic, const std::string& text)>;
 
-/// How one rank's sheet gets to the others, and theirs to it. Times are seconds since joining.
+/// Carries one rank's snapshot to the others, and theirs to it. Times are seconds since joining.
 class Exchange {
  public:
-  using Viewer = std::function<void(const Snapshot& merged, const Coverage& coverage)>;
+  struct Input {
+    double now = 0;
+    bool pass_changed = false;  // a pass has opened or ended since the last step
+    bool pass_ended = false;    // in polled mode, so this may be the last step for a long while
+    bool is_awaited = false;    // the rank has closed, and the program waits for `Stage::over`
+    bool waits_for_peers = true;
+  };
 
   enum class Stage {
     running,
-    deferred,  // all ranks are through, but only their exits will tell how some have ended
+    deferred,  // all ranks have stopped counting, but only their exits will tell how some ended
     over
+  };
+
+  struct Result {
+    double next = 0;  // when the next step is due
+    Stage stage = Stage::running;
+    bool has_new_view = false;  // a round has ended
   };
 
   virtual ~Exchange() = default;
 
-  /// Does what is due without waiting for a peer, and returns when more will be. One thread at a
-  /// time. `pass_ended` says that this may be the last call for a long while.
-  virtual double step(double now, bool pass_ended) = 0;
-  /// Once the rank has closed, `step` is called until it is over. Same thread as `step`.
-  virtual Stage stage() const = 0;
-  /// Frees what `step` used; after a fault, without waiting for anything.
+  /// Does what is due, and never waits for a peer. One thread calls it at a time.
+  virtual Result step(const Input& input) = 0;
+  /// Frees what `step` used. After a fault it waits for nothing.
   virtual void end(bool after_fault) noexcept = 0;
 
-  /// Same thread as `step`.
-  virtual void set_closing(Closing /*closing*/) {}
-  /// A pass has been opened or has ended. Any thread.
-  virtual void pass_changed() noexcept {}
-  /// The application has come to nccl::step. Any of its threads.
-  virtual void application_step(void* /*stream*/) noexcept {}
-  /// Work that needs no transport, and so goes on in polled mode. Only on rankbar's thread, or the
-  /// one that has taken its place.
-  virtual void tend(double /*now*/) {}
-
-  /// Whether a round has ended since the last call. Only on rankbar's thread.
-  virtual bool take_news() { return false; }
-  /// Shows the best view of the job that there is. Any thread, with the desk's mutex held.
-  virtual void look(double now, const Viewer& viewer) = 0;
+  // These two run on rankbar's thread. In polled mode the program's thread may be in `step`.
+  /// Work that needs no MPI call, and so goes on while the program does not poll.
+  virtual void run_fallback(double /*now*/) {}
+  /// The caller holds the mutex of the LocalState.
+  virtual JobView view(double now) = 0;
 };
 
 }  // namespace rankbar::detail

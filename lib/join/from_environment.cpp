@@ -4,6 +4,7 @@
 
 #include "api/access.hpp"
 #include "exchange/store/backed_store.hpp"
+#include "exchange/store/directory_channel.hpp"
 #include "exchange/store/directory_store.hpp"
 #include "exchange/store/store_exchange.hpp"
 #include "output/publishing.hpp"
@@ -13,26 +14,26 @@
 namespace rankbar::detail {
 namespace {
 
-/// The folder in which ranks that cannot talk come together.
-std::shared_ptr<RunFolder> meeting_folder(const std::filesystem::path& job, const Config& config,
+/// A folder that ranks with no other channel can each find for themselves.
+std::shared_ptr<RunFolder> matched_folder(const std::filesystem::path& job, const Config& config,
                                           const Launch& launch) {
   const std::string name =
       fmt::format("{}.{}.{}", file_name_for(launch.step), launch.ranks, file_name_for(config.name));
   return std::make_shared<RunFolder>(
       job / name,
-      launch.step_is_unique ? RunFolder::Meeting::in_order : RunFolder::Meeting::latest_run,
+      launch.step_is_unique ? RunFolder::Matching::in_order : RunFolder::Matching::latest_run,
       launch.rank);
 }
 
 std::shared_ptr<RunFolder> run_folder(const Config& config, const Launch& launch, bool has_store) {
   const auto job = job_folder_of(config, launch);
   if (!job) return nullptr;
-  if (launch.ranks > 1 && !has_store) return meeting_folder(*job, config, launch);
+  if (launch.ranks > 1 && !has_store) return matched_folder(*job, config, launch);
   if (!wants_publishing(config, launch)) return nullptr;
   return std::make_shared<RunFolder>(*job / fresh_run_name());
 }
 
-std::unique_ptr<SnapshotStore> store_of(const Setup& setup, const Hints& hints) {
+std::shared_ptr<SnapshotStore> store_of(const Setup& setup, const Hints& hints) {
   const std::optional<StoreAddress>& store = hints.store;
   if (setup.launch.ranks == 1 || (!store && !setup.folder)) return nullptr;
   if (!store) return std::make_unique<DirectoryStore>(setup.folder, snapshot_suffix);
@@ -41,13 +42,14 @@ std::unique_ptr<SnapshotStore> store_of(const Setup& setup, const Hints& hints) 
        launch = setup.launch](const std::string& run) -> std::unique_ptr<SnapshotStore> {
     if (!job) return nullptr;
     return std::make_unique<DirectoryStore>(
-        run.empty() ? meeting_folder(*job, config, launch)
+        run.empty() ? matched_folder(*job, config, launch)
                     : std::make_shared<RunFolder>(*job / file_name_for(run)),
         fallback_suffix);
   };
-  return std::make_unique<BackedStore>(
-      TorchStore(*store, hints.program, setup.config.name, setup.launch.rank, setup.launch.ranks),
-      std::move(make_fallback));
+  return std::make_shared<BackedStore>(
+      std::make_unique<TorchStore>(*store, hints.program, setup.config.name, setup.launch.rank,
+                                   setup.launch.ranks),
+      std::move(make_fallback), setup.clock);
 }
 
 }  // namespace
@@ -72,8 +74,7 @@ Job join_environment(const Settings& settings, const Hints& hints) {
   setup.quiet_without_bars = hints.only_to_close;
   setup.has_thread = can_start_thread();
   if (!setup.has_thread) setup.console->warn_of_no_thread(launch.rank);
-  setup.closes_at_exit = true;
-  setup.waits_at_exit = hints.waits_at_exit;
+  setup.at_exit = hints.waits_at_exit ? AtExit::close_and_wait : AtExit::close;
 
   if (launch.rank == 0 && !hints.only_to_close) {
     for (const auto& [name, given] : setup.config.given) {
@@ -93,13 +94,19 @@ Job join_environment(const Settings& settings, const Hints& hints) {
     waiting.for_unheard =
         !hints.only_to_close && (hints.group || !has_ancestor_with_thread(main_thread_name));
   }
+  setup.clock = std::make_shared<Clock>();
+  const std::shared_ptr<SnapshotStore> store = store_of(setup, hints);
+  if (!hints.only_to_close) {
+    // With torch's store, no other rank knows rank 0's folder.
+    if (setup.folder && (launch.rank == 0 || !hints.store))
+      setup.command_channel = std::make_shared<DirectoryChannel>(setup.folder);
+    if (setup.folder) setup.peer_channel = std::dynamic_pointer_cast<RequestChannel>(store);
+  }
   setup.make_exchange = [&](LocalState& local) {
     AsyncStoreClient::Options options = setup.client_options();
     options.warns = !hints.only_to_close;
     std::unique_ptr<AsyncStoreClient> client;
-    if (auto store = store_of(setup, hints)) {
-      client = std::make_unique<AsyncStoreClient>(std::move(store), setup.console, options);
-    }
+    if (store) client = std::make_unique<AsyncStoreClient>(store, setup.warn(), options);
     return std::make_unique<StoreExchange>(std::move(client), local, launch.rank, launch.ranks,
                                            setup.config.interval, waiting);
   };
@@ -107,3 +114,7 @@ Job join_environment(const Settings& settings, const Hints& hints) {
 }
 
 }  // namespace rankbar::detail
+
+rankbar::Job rankbar::Job::from_environment(const Settings& settings) {
+  return detail::join_environment(settings, {});
+}

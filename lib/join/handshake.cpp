@@ -4,8 +4,9 @@
 #include <unistd.h>
 
 #include <array>
-#include <cstring>
 
+#include "record/bytes.hpp"
+#include "settings/table.hpp"
 #include "system/process.hpp"
 #include "system/thread.hpp"
 
@@ -61,11 +62,24 @@ RankLocations gather_locations(Collectives& transport) {
   host_name().copy(own.host.data(), own.host.size() - 1);
   const std::string all = transport.gather(std::as_bytes(std::span(&own, 1)));
   RankLocations locations;
-  for (std::size_t rank = 0; rank < all.size() / sizeof own; ++rank) {
-    std::memcpy(&own, &all[rank * sizeof own], sizeof own);
-    locations.set(static_cast<int>(rank), own.host.data(), own.pid);
+  ByteReader in{all};
+  for (int rank = 0; !in.rest.empty(); ++rank) {
+    const auto place = in.take<Place>();
+    locations.set(rank, place.host.data(), place.pid);
   }
   return locations;
+}
+
+/// Gives every rank the values that rank 0 has for the settings that all must use alike.
+void adopt_settings_of_rank_0(Collectives& transport, Config& config) {
+  for_each_setting([&](const char* name, auto member, auto /*field*/, auto parse,
+                       const char* /*problem*/, UsedBy used_by) {
+    if (used_by != UsedBy::all_ranks_alike) return;
+    const std::string text = text_of_rank_0(transport, config.given.at(name).text);
+    const auto value = text.empty() ? std::nullopt : parse(text);
+    config.*member = Config().*member;
+    if (value) config.*member = *value;
+  });
 }
 
 }  // namespace
@@ -94,10 +108,7 @@ std::optional<Agreement> run_handshake(Collectives& transport, Config& config, C
 
   if (threadless == lowest(true, rank)) console.warn_of_no_thread(rank);
   compare_settings(transport, config, console);
-  std::array<double, 2> times{config.interval, config.stall_after.value_or(0)};
-  transport.broadcast(std::as_writable_bytes(std::span(times)));
-  config.interval = times[0];
-  config.stall_after = times[1] > 0 ? std::optional(times[1]) : std::nullopt;
+  adopt_settings_of_rank_0(transport, config);
   return Agreement{polled != 0 || threadless != 0, has_thread, gather_locations(transport)};
 }
 

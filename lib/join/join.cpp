@@ -4,6 +4,7 @@
 
 #include "api/access.hpp"
 #include "exchange/allreduce/allreduce_exchange.hpp"
+#include "exchange/store/directory_channel.hpp"
 #include "exchange/store/directory_store.hpp"
 #include "exchange/stream/stream_exchange.hpp"
 #include "join/handshake.hpp"
@@ -16,28 +17,29 @@ namespace rankbar::detail {
 namespace {
 
 /// Collective. A polled job needs a folder even unasked: its rounds stand still whenever it hangs.
-void agree_on_folder(Collectives& transport, Setup& setup) {
+void agree_on_folder(Collectives& transport, Setup& setup, bool any_polled) {
   const auto job = job_folder_of(setup.config, setup.launch);
   std::array<std::uint64_t, 1> publishes{wants_publishing(setup.config, setup.launch) ? 1U : 0U};
   transport.broadcast(std::as_writable_bytes(std::span(publishes)));
   setup.publishes = publishes[0] != 0;
-  const bool wanted = job && (setup.publishes || (setup.any_polled && setup.launch.ranks > 1));
+  const bool wanted = job && (setup.publishes || (any_polled && setup.launch.ranks > 1));
   const std::string path = text_of_rank_0(transport, wanted ? *job / fresh_run_name() : "");
-  if (!path.empty()) setup.folder = std::make_shared<RunFolder>(path);
+  if (path.empty()) return;
+  setup.folder = std::make_shared<RunFolder>(path);
+  if (setup.publishes) setup.command_channel = std::make_shared<DirectoryChannel>(setup.folder);
 }
 
 /// Collective. Completes the setup but for its exchange; nothing if the job is to go without.
-std::optional<RankLocations> agree(Collectives& transport, Setup& setup) {
+std::optional<Agreement> agree(Collectives& transport, Setup& setup) {
   auto agreement = run_handshake(transport, setup.config, *setup.console);
   if (!agreement) return std::nullopt;
   setup.launch = read_launch(variable);
   setup.launch.rank = transport.rank();
   setup.launch.ranks = transport.size();
   setup.callers = transport.callers();
-  setup.any_polled = agreement->any_polled;
   setup.has_thread = agreement->has_thread;
-  agree_on_folder(transport, setup);
-  return std::move(agreement->locations);
+  agree_on_folder(transport, setup, agreement->any_polled);
+  return agreement;
 }
 
 /// `start` gives the engine, or null. A fault in it is a warning, after which `abandon` is called.
@@ -64,19 +66,23 @@ Job join_with(const Settings& settings, Start start, Abandon abandon) {
 
 Job join(std::unique_ptr<Transport> transport, const Settings& settings) {
   const auto start = [&](Setup& setup) -> std::shared_ptr<Engine> {
-    auto locations = agree(*transport, setup);
-    if (!locations) return nullptr;
+    auto agreement = agree(*transport, setup);
+    if (!agreement) return nullptr;
+    AllreduceExchange::Options options{setup.config.interval, agreement->any_polled};
+    if (options.any_polled && setup.folder && setup.launch.ranks > 1) {
+      options.fallback = std::make_unique<AsyncStoreClient>(
+          std::make_shared<DirectoryStore>(setup.folder, fallback_suffix), setup.warn(),
+          setup.client_options());
+    }
+    if (setup.command_channel) {
+      options.messages = std::make_shared<MessageChannel>();
+      setup.peer_channel = options.messages;
+    }
     setup.make_exchange = [&](LocalState& local) {
-      local.locations = std::move(*locations);
-      std::unique_ptr<AsyncStoreClient> client;
-      if (setup.any_polled && setup.folder && setup.launch.ranks > 1) {
-        client = std::make_unique<AsyncStoreClient>(
-            std::make_unique<DirectoryStore>(setup.folder, fallback_suffix), setup.console,
-            setup.client_options());
-      }
-      return std::make_unique<AllreduceExchange>(std::move(transport), std::move(client), local,
-                                                 setup.config.interval, setup.any_polled);
+      local.locations = std::move(agreement->locations);
+      return std::make_unique<AllreduceExchange>(std::move(transport), local, std::move(options));
     };
+    setup.clock = std::make_shared<Clock>();
     return Engine::start(setup);
   };
   return join_with(settings, start, [&] {
@@ -93,8 +99,8 @@ Job join_on_stream(const MakeStreamTransport& make, const Settings& settings) {
     if (transport->size() > most_packed_ranks) {
       throw std::runtime_error(fmt::format("the job has over {} ranks", most_packed_ranks));
     }
-    auto locations = agree(*transport, setup);
-    if (!locations) {
+    auto agreement = agree(*transport, setup);
+    if (!agreement) {
       transport->release();
       return nullptr;
     }
@@ -102,9 +108,10 @@ Job join_on_stream(const MakeStreamTransport& make, const Settings& settings) {
     transport->enqueue(transport->own_stream(), {});
     wait_until_idle(*transport, timeout);
     setup.make_exchange = [&](LocalState& local) {
-      local.locations = std::move(*locations);
-      return std::make_unique<StreamExchange>(transport, local, setup.config, setup.console);
+      local.locations = std::move(agreement->locations);
+      return std::make_unique<StreamExchange>(transport, local, setup.config, setup.warn());
     };
+    setup.clock = std::make_shared<Clock>();
     auto engine = Engine::start(setup);
     engine->registry().name_gpu(transport->bus_id());
     return engine;
@@ -118,13 +125,14 @@ void application_step(const Job& job, Stream stream) noexcept {
   const auto& engine = Access::engine(job);
   if (!engine || engine->in_forked_child()) return;
   const ThreadStateGuard guard;
-  engine->exchange().application_step(stream);
+  if (auto* exchange = dynamic_cast<StreamExchange*>(&engine->exchange()))
+    exchange->application_step(stream);
 }
 
 void close_open_jobs() noexcept {
   std::vector<std::shared_ptr<Engine>> engines = open_jobs::all();
-  std::erase_if(engines, [](const auto& engine) { return engine->closes_at_exit(); });
-  Engine::close(engines, Engine::Until::over);
+  std::erase_if(engines, [](const auto& engine) { return engine->at_exit() != AtExit::fail; });
+  Engine::end(engines, {Ending::Cause::mpi_finalize});
 }
 
 }  // namespace rankbar::detail

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 
+#include "settings/config.hpp"
+
 namespace rankbar::detail {
 namespace {
 
-constexpr double default_stall_timeout = 120;
-constexpr double first_step_grace = 10;  // compiling or loading a checkpoint has no precedent
+constexpr double first_step_grace = 10;  // it may compile, or load a checkpoint
 
 bool at_rest(const PassSample& pass) {
   if (pass.ended_at) return true;
@@ -48,7 +49,7 @@ void Activity::learn(double gap) {
   }
   ++gaps_;
   usual_gap_ += (gap - usual_gap_) / std::min(gaps_, 50.0);
-  // A pause that recurs does so within the time it took to come first; this one was an outage.
+  // A pause that has not come again for twice as long as it took to come first was an outage.
   if (now_ > 3 * longest_ended_ + gap) longest_ = recurring_;
   recurring_ = std::max(recurring_, std::min(gap, longest_));
   if (gap > longest_) {

@@ -5,12 +5,17 @@
 
 namespace rankbar::detail {
 
+RankSample LocalState::with_suspension(RankSample sample) const {
+  constexpr double shortest_suspension = 1;
+  const double late = sample.time - std::max<double>(next_sample_, sampled_at_);
+  if (expects_samples_ && late > shortest_suspension) sample.suspended = late;
+  return sample;
+}
+
 void LocalState::observe(bool at_random) {
-  RankSample sample = registry_->sample();
+  RankSample sample = with_suspension(registry_->sample());
   sample.at_random = at_random;
-  constexpr double suspension = 1;
-  const double due = std::max<double>(next_sample_, std::exchange(sampled_at_, sample.time));
-  if (expects_samples_ && sample.time - due > suspension) sample.suspended = sample.time - due;
+  sampled_at_ = sample.time;
   for (auto& [key, label] : sample.labels) labels[key] = std::move(label);
   meter_.observe(sample);
 
@@ -18,13 +23,13 @@ void LocalState::observe(bool at_random) {
 
   // Phases need many samples. So does a young bar, whose rate rests on the times of a few steps.
   constexpr double often = 0.04;
-  constexpr double seldom = 0.35;  // so that the rounds' own samples are as a rule enough
+  constexpr double seldom = 0.35;  // longer than a round, which takes a sample of its own
   double gap = seldom;
   for (const BarSample& bar : sample.bars) {
     gap = std::min(gap, std::max(often, (sample.time - bar.first_opened) / 100));
     if (!sample.phases.empty()) gap = std::min(gap, PhaseMeter::spacing(sample.time));
   }
-  // At uneven times, lest the samples fall in step with the application's loop.
+  // Random gaps keep the samples from falling in step with the program's loop.
   next_sample_ = sample.time + gap * std::uniform_real_distribution(0.6, 1.4)(random_);
 }
 
@@ -33,6 +38,18 @@ void LocalState::sample_hardware(double now) {
   const HardwareSample sample = hardware_.sample(now, registry_->gpu());
   const std::lock_guard lock(mutex);
   meter_.observe(sample);
+}
+
+std::pair<Snapshot, Labels> LocalState::preview(const Snapshot& merged) const {
+  std::unique_lock lock(mutex);
+  RankMeter meter = meter_;
+  Labels names = labels;
+  RankSample sample = with_suspension(registry_->peek());
+  lock.unlock();
+  sample.at_random = false;
+  names.insert(sample.labels.begin(), sample.labels.end());
+  meter.observe(sample);
+  return {meter.write(merged), std::move(names)};
 }
 
 const Snapshot& LocalState::own(const Snapshot& merged) {

@@ -12,7 +12,8 @@
 
 namespace rankbar::detail {
 
-/// What a rank knows, shared by its threads. Hold the mutex for all of it, but never across I/O.
+/// What a rank has measured and learned, shared by its threads. Hold `mutex` for every member that
+/// does not say otherwise, but never across I/O.
 class LocalState {
  public:
   LocalState(std::shared_ptr<Registry> registry, int rank, std::optional<double> stall_after)
@@ -20,29 +21,31 @@ class LocalState {
         meter_(rank, stall_after),
         random_(static_cast<std::uint32_t>(rank) + 1) {}
 
-  /// Reads the counters, when `next_sample` has come.
+  /// Reads the counters. Call it when `next_sample` has come.
   void sample() { observe(true); }
-
   /// From now on `sample` is called on time, so a late sample shows that the process was suspended.
   void expect_samples() { expects_samples_ = true; }
 
-  /// This rank's sheet as of now. `merged` is the latest view of the whole job.
+  /// This rank's snapshot as of now. `merged` is the latest view of the whole job.
   const Snapshot& own(const Snapshot& merged);
 
   // These need no mutex.
-  /// Does nothing unless it is due. Only on rankbar's thread, and with the mutex not held.
+  /// As `own`, with the labels, but measured on a copy of the meters. So however often it is
+  /// called, no estimate changes. Takes the mutex itself.
+  std::pair<Snapshot, Labels> preview(const Snapshot& merged) const;
+  /// Does nothing unless it is due. Only on rankbar's thread. Takes the mutex itself.
   void sample_hardware(double now);
   double next_hardware() const { return hardware_.next(); }
-  /// When the counters are worth reading again.
   double next_sample() const { return next_sample_; }
   Captions captions() const { return registry_->captions(); }
   bool closed() const { return registry_->closed(); }
 
-  std::mutex mutex;
+  mutable std::mutex mutex;
   Labels labels;
   RankLocations locations;
 
  private:
+  RankSample with_suspension(RankSample sample) const;
   void observe(bool at_random);
 
   std::shared_ptr<Registry> registry_;

@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <list>
+#include <set>
 #include <tuple>
 #include <vector>
 
@@ -10,7 +11,7 @@
 namespace rankbar::detail {
 namespace {
 
-constexpr int report_tag = 1;
+constexpr int message_tag = 1;
 
 // NOLINTNEXTLINE(readability-non-const-parameter): MPI sets the signature
 void merge_records(void* in, void* in_out, int* count, MPI_Datatype* /*type*/) {
@@ -40,6 +41,7 @@ bool test(MPI_Request& request) {
 
 struct Message {
   std::string bytes;
+  int to = 0;
   MPI_Request request = MPI_REQUEST_NULL;
 };
 
@@ -64,7 +66,8 @@ struct Channel {
   Pages own;
   Pages merged;
   MPI_Request round = MPI_REQUEST_NULL;
-  std::list<Message> messages;  // being sent or, on rank 0, received
+  std::list<Message> sends;
+  std::list<Message> receives;
 };
 
 class MpiTransport : public Transport {
@@ -80,7 +83,8 @@ class MpiTransport : public Transport {
   ~MpiTransport() override {
     if (!channel_) return;
     // After the last round every send has completed, but its last bytes may still be on their way.
-    for (Message& message : channel_->messages) MPI_Wait(&message.request, MPI_STATUS_IGNORE);
+    channel_->receives.splice(channel_->receives.end(), channel_->sends);
+    for (Message& message : channel_->receives) MPI_Wait(&message.request, MPI_STATUS_IGNORE);
   }
 
   int rank() const override { return rank_; }
@@ -129,20 +133,20 @@ class MpiTransport : public Transport {
     return nullptr;
   }
 
-  void send(std::string report) override {
-    // A synchronous send completes only when rank 0 has taken it. That bounds what piles up there,
-    // and tells closing when none is left: MPICH would hand it to the application's next duplicate.
-    Message& message = channel_->messages.emplace_back(Message{std::move(report)});
-    check(MPI_Issend(message.bytes.data(), static_cast<int>(message.bytes.size()), MPI_BYTE, 0,
-                     report_tag, comm_, &message.request),
+  void send(int to, std::string bytes) override {
+    if (to != 0 && !sending_to_.insert(to).second) return;
+    // A synchronous send completes only when it has been received. That bounds what piles up, and
+    // tells closing when none is left: MPICH would deliver it to the program's next MPI_Comm_dup.
+    Message& message = channel_->sends.emplace_back(Message{std::move(bytes), to});
+    check(MPI_Issend(message.bytes.data(), static_cast<int>(message.bytes.size()), MPI_BYTE, to,
+                     message_tag, comm_, &message.request),
           "MPI_Issend");
   }
 
   std::optional<std::string> receive() override {
     // A probe that finds nothing may be what brings the message in.
     if (!probe() && rank_ == 0) probe();
-    if (rank_ != 0) return std::nullopt;
-    std::list<Message>& messages = channel_->messages;
+    std::list<Message>& messages = channel_->receives;
     for (auto message = messages.begin(); message != messages.end(); ++message) {
       if (!test(message->request)) continue;
       std::string bytes = std::move(message->bytes);
@@ -153,15 +157,18 @@ class MpiTransport : public Transport {
   }
 
   std::size_t in_flight() override {
-    if (rank_ != 0)
-      channel_->messages.remove_if([](Message& message) { return test(message.request); });
-    return channel_->messages.size();
+    channel_->sends.remove_if([&](Message& message) {
+      const bool done = test(message.request);
+      if (done) sending_to_.erase(message.to);
+      return done;
+    });
+    return channel_->sends.size() + channel_->receives.size();
   }
 
   void abandon() noexcept override {
     const auto tell = [&](int rank) {
       MPI_Request request = MPI_REQUEST_NULL;
-      if (MPI_Isend(nullptr, 0, MPI_BYTE, rank, report_tag, comm_, &request) == MPI_SUCCESS) {
+      if (MPI_Isend(nullptr, 0, MPI_BYTE, rank, message_tag, comm_, &request) == MPI_SUCCESS) {
         MPI_Request_free(&request);
       }
     };
@@ -182,7 +189,7 @@ class MpiTransport : public Transport {
     if (found == 0) return false;
     int length = 0;
     MPI_Get_count(&status, MPI_BYTE, &length);
-    Message& message = channel_->messages.emplace_back(
+    Message& message = channel_->receives.emplace_back(
         Message{std::string(static_cast<std::size_t>(length), '\0')});
     check(MPI_Imrecv(message.bytes.data(), length, MPI_BYTE, &handle, &message.request),
           "MPI_Imrecv");
@@ -199,6 +206,7 @@ class MpiTransport : public Transport {
   int rank_ = 0;
   int size_ = 0;
   bool peer_abandoned_ = false;
+  std::set<int> sending_to_;  // ranks that have yet to receive a message from rank 0
 };
 
 }  // namespace

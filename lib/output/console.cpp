@@ -8,6 +8,10 @@
 
 namespace rankbar::detail {
 
+void Console::warn_of_fault(const std::exception& error) noexcept {
+  warn("fault", fmt::format("{}; progress may be out of date", error.what()));
+}
+
 void Console::warn_of_no_thread(int rank) noexcept {
   warn("thread", "cannot start a thread on rank " + std::to_string(rank) +
                      "; check `ulimit -u`. Counts stay exact, but it reports only while it counts, "

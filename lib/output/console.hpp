@@ -18,6 +18,8 @@ class Console {
   /// Only the first warning on each topic is shown. `text` may hold any bytes.
   void warn(std::string_view topic, const std::string& text) noexcept;
 
+  /// For an exception that leaves the job running.
+  void warn_of_fault(const std::exception& error) noexcept;
   /// Says what becomes of a rank that cannot start a thread.
   void warn_of_no_thread(int rank) noexcept;
 

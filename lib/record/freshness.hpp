@@ -1,13 +1,22 @@
 #pragma once
 
+// The one rule for how long an update stays fresh, and for when its sender may be called silent.
+
 #include <algorithm>
 
 namespace rankbar::detail {
 
-/// How long a writer that promised to write within `period` may be quiet before it counts as gone.
-inline double freshness_timeout(double period) { return 3 * period + 3; }
+// Seconds for which a healthy channel may hold an update up.
+inline constexpr double network_delay = 2;
+inline constexpr double store_delay = 3;     // a file system, or torch's store
+inline constexpr double polling_delay = 10;  // a rank that sends only inside the program's calls
 
-/// When a reader could hear the other ranks. Their silence at other times proves nothing.
+/// How long an update is fresh if its sender sends one every `period`. Two may be missed.
+inline double freshness_timeout(double period, double delay = store_delay) {
+  return 3 * period + delay;
+}
+
+/// The time in which a reader could hear the other ranks. Silence outside it proves nothing.
 struct Listening {
   double since = 0;
   double until = 0;
@@ -15,18 +24,19 @@ struct Listening {
   bool channel_is_broken = false;
 };
 
-/// A rank's last sign of life through a mailbox.
+/// A rank's last sign of life.
 struct Heartbeat {
   double time = 0;
-  double period = 0;  // within which it promised the next
+  double period = 0;
   bool cannot_write = false;
+  double delay = store_delay;
 
-  bool has_lapsed(const Listening& listening) const {
-    return listening.until - std::max(time, listening.since) > freshness_timeout(period);
+  bool has_expired(const Listening& listening) const {
+    return listening.until - std::max(time, listening.since) > freshness_timeout(period, delay);
   }
-  /// Whether the rank is to be blamed for that.
+  /// Whether it has expired by the fault of the rank, and not of the channel.
   bool is_silent(const Listening& listening) const {
-    return has_lapsed(listening) && !cannot_write && !listening.channel_is_broken;
+    return has_expired(listening) && !cannot_write && !listening.channel_is_broken;
   }
 };
 

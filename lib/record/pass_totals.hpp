@@ -1,6 +1,6 @@
 #pragma once
 
-// The count and the total of a merged pass, for each kind of work.
+// What merged parts say: a pass's count and total for each kind of work, and whether a job moves.
 
 #include <algorithm>
 #include <optional>
@@ -31,6 +31,11 @@ inline std::optional<Count> given_total_of(const PassRecord& pass) {
   if (work_of(pass) != Work::shard) return pass.peaks.total.get();
   if (pass.counts.unsized > 0 || pass.counts.with_total == 0) return std::nullopt;
   return saturating_add(pass.counts.total, pass.counts.found);
+}
+
+/// Whether a job has gone without any progress for longer than its own pace explains.
+inline bool at_standstill(const JobRecord& job) {
+  return job.counts.running > 0 && *job.live.quiet > *job.live.timeout;
 }
 
 }  // namespace rankbar::detail

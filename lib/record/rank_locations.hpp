@@ -16,8 +16,9 @@ class RankLocations {
 
   void set(int rank, const std::string& host, int pid);
 
-  /// Empty for a rank whose location is not known.
+  // Empty, and zero, for a rank whose location is not known.
   std::string host_of(int rank) const;
+  int pid_of(int rank) const { return place_of(rank).pid; }
 
   /// "rank 3 (n042, pid 811)", "ranks 3 (...) and 4 (...)", or "9 ranks, among them 3 (...) and
   /// ...". `count` is how many there are, of which `ranks` are known.

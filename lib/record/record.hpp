@@ -11,8 +11,8 @@
 
 namespace rankbar::detail {
 
-/// Raise it with any change to the layout or the meaning of a Record or a report.
-inline constexpr std::uint64_t record_version = 3;
+/// Raise it with any change to the layout or the meaning of a Record, a message or a rank's file.
+inline constexpr std::uint64_t record_version = 4;
 
 /// Room for some of the parts of one kind. All ranks agree beforehand which key each slot carries.
 template <class Part, std::size_t Slots, std::size_t Requests>
@@ -41,8 +41,8 @@ struct Record {
   Key wanted = 0;  // a name that some rank lacks, for the next round's text slot. A peak.
   TextSlot text;
   SlotGroup<JobRecord, 1, 1> job;
-  SlotGroup<BarRecord, 3, 8> bars;
-  SlotGroup<MetricRecord, 12, 8> metrics;
+  SlotGroup<BarRecord, 3, 6> bars;
+  SlotGroup<MetricRecord, 8, 8> metrics;
   SlotGroup<PhaseRecord, 5, 4> phases;
   SlotGroup<HardwareRecord, 2, 2> hardware;
 };
@@ -52,7 +52,7 @@ using Pages = std::vector<Record>;
 
 inline constexpr std::uint64_t wire_version = record_version << 32 | sizeof(Record);
 
-static_assert(sizeof(Record) <= limits::message_bytes);
+static_assert(sizeof(Record) <= limits::message_bytes, "see Adding a field in architecture.md");
 static_assert(std::is_trivially_copyable_v<Record>);
 
 template <class Part, class AnyRecord>

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <map>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,8 +18,8 @@ struct Share {
   Part value{};
 };
 
-/// A merged sum cannot be taken apart, and ranks may be stuck in different rounds. So news of a key
-/// comes with the rank's last shares, one of which is in the merge that the reader holds.
+/// A rank's newest value for a key. The reader must subtract the rank's old share from the merged
+/// sum, and may hold the merge of any recent round. So the shares of those rounds come with it.
 template <class Part>
 struct News {
   Share<Part> now;  // `round` is the last that the rank had started
@@ -30,14 +29,25 @@ struct News {
 template <class Part>
 using NewsTable = std::map<Key, News<Part>>;
 
-/// One rank's word, outside the rounds.
+/// One rank's update that travels outside the allreduce: point to point, or through a store.
 struct Report {
   int rank = 0;
   PerPart<NewsTable> news;
   Labels labels;
 };
 
-inline constexpr std::size_t empty_report_bytes = 7 * sizeof(std::uint32_t);
+/// The newest values in a report.
+inline Snapshot snapshot_in(const Report& report) {
+  Snapshot snapshot;
+  for_each_part([&]<class Part>() {
+    for (const auto& [key, news] : report.news.of<Part>())
+      snapshot.of<Part>()[key].value = news.now.value;
+  });
+  return snapshot;
+}
+
+/// With the byte that gives a message's type.
+inline constexpr std::size_t empty_report_bytes = 7 * sizeof(std::uint32_t) + 1;
 
 template <class Part>
 std::size_t encoded_bytes(const News<Part>& news) {

@@ -19,12 +19,12 @@ struct List {
 /// Set by the exiting thread, for its own later use. Negative until then.
 constinit std::atomic<int> exit_code{-1};
 
-void pause_all(int code, void* /*unused*/);
+void begin_exit(int code, void* /*unused*/);
 
 List& list() {
   // Never destroyed: MPI_Finalize may be called from a static destructor.
   static List* const made = [] {
-    on_exit(pause_all, nullptr);
+    on_exit(begin_exit, nullptr);
     // A child may start jobs of its own, so it must not inherit the mutex locked.
     const auto unlock = [] { list().mutex.unlock(); };
     pthread_atfork([] { list().mutex.lock(); }, unlock, unlock);
@@ -33,24 +33,20 @@ List& list() {
   return *made;
 }
 
-template <class Visit>
-void for_each_at_exit(Visit visit) {
+void end_all(Ending::Cause cause) {
   const std::unique_lock lock(list().mutex, std::try_to_lock);
-  if (!lock) return;
-  for (const auto& engine : list().engines) {
-    if (!engine->in_forked_child()) visit(*engine);
-  }
+  if (lock) Engine::end(list().engines, {cause, exit_code});
 }
 
 /// Runs before MPI's own exit hooks, which are older.
-void pause_all(int code, void* /*unused*/) {
+void begin_exit(int code, void* /*unused*/) {
   exit_code = code & 0xFF;
-  for_each_at_exit([](Engine& engine) { engine.pause(); });
+  end_all(Ending::Cause::exit_begins);
 }
 
 /// Runs after the application's exit hooks and static destructors, which may yet close a Job.
-[[gnu::destructor]] void leave_all() {
-  if (exit_code >= 0) for_each_at_exit([](Engine& engine) { engine.leave(exit_code); });
+[[gnu::destructor]] void finish_exit() {
+  if (exit_code >= 0) end_all(Ending::Cause::exit);
 }
 
 }  // namespace

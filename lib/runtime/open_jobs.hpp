@@ -1,7 +1,7 @@
 #pragma once
 
 // The engines that have not been closed. The list keeps them alive after their Job has gone, and
-// has each leave when the process exits.
+// ends them when the process exits.
 
 #include <memory>
 #include <vector>

@@ -1,63 +1,68 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <optional>
 
-#include "alerts/alert_tracker.hpp"
-#include "exchange/exchange.hpp"
-#include "measure/local_state.hpp"
 #include "output/output_dispatcher.hpp"
 #include "runtime/setup.hpp"
-#include "status/bar_memory.hpp"
-#include "system/allocation.hpp"
+#include "status/status_builder.hpp"
 
 namespace rankbar::detail {
 
-/// Turns the exchange's view into a Status and, on rank 0, into alerts and output.
+/// Builds a Status from the exchange's view, and publishes both for other threads to read. On rank
+/// 0 it also raises the alerts and hands the Status to the outputs.
 class Presenter {
  public:
+  /// Never changed once it is published.
+  struct Published {
+    Status status;
+    JobView view;
+    StatusBuilder builder;
+  };
+
   Presenter(const Setup& setup, LocalState& local, Exchange& exchange);
 
-  /// For any thread.
-  Status status(double now);
+  // For any thread. They change nothing.
+  std::shared_ptr<const Published> published() const;
+  Status status() const;
 
-  /// One thread at a time. `last` says that the job has ended, and how: `done` stands for having
-  /// closed, which may turn out as failed.
-  void present(double now, std::optional<State> last);
-  /// Seconds between presentations.
-  double period() const { return period_; }
-
-  /// Whether the last Status has been made. Same thread as `present`.
-  bool is_over() const { return last_.has_value(); }
-
+  // For one thread at a time. A fault in these is only a warning.
+  /// Returns the time by which it should be called again.
+  double present_if_due(bool has_new_view) noexcept;
+  /// `last` says how the job has ended. `done` stands for having closed, which may turn out as
+  /// failed.
+  void present(std::optional<State> last = std::nullopt) noexcept;
+  bool is_over() const { return published()->status.state != State::running; }
   OutputDispatcher& outputs() { return outputs_; }
 
  private:
-  Status compose(double now, const Snapshot& merged, const Coverage& coverage);
-  void watch(Status& status, const Snapshot& merged, const Coverage& coverage, bool last);
-  State ending(State last, const Status& status, const Snapshot& merged) const;
-  void advise(const Status& status, const Snapshot& merged, const Coverage& coverage);
+  Status header_at(double now);
+  void publish(double now, std::optional<State> last);
+  void show(const Published& latest);
 
   const Config config_;
   const Launch launch_;
   const std::string host_ = host_name();
-  const bool any_polled_;
+  const bool has_thread_;
   const bool quiet_without_bars_;
-  const double period_;
+  const std::shared_ptr<Clock> clock_;
   const std::shared_ptr<Console> console_;
   LocalState& local_;
   Exchange& exchange_;
-  OutputDispatcher outputs_;
-  bool has_shown_a_bar_ = false;
 
-  // Under the desk's mutex.
-  double started_at_ = 0;  // Unix time
+  // Only the presenting thread uses these.
+  OutputDispatcher outputs_;
   Allocation allocation_;
-  std::optional<TimeLimit> limit_;
-  BarMemory memory_;
-  AlertTracker alert_tracker_;
-  std::vector<Alert> alerts_;
-  std::optional<Status> last_;
+  StatusBuilder builder_;
+  std::optional<State> last_;
+  bool has_shown_a_bar_ = false;
+  double started_at_ = 0;  // Unix time
+  double earliest_ = 0;    // for showing a round that has ended
+  double next_ = 0;
+
+  mutable std::mutex mutex_;  // held only to copy or replace `published_`
+  std::shared_ptr<const Published> published_;
 };
 
 }  // namespace rankbar::detail

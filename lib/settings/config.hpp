@@ -3,14 +3,16 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "rankbar/settings.hpp"
 #include "system/process.hpp"
 
 namespace rankbar::detail {
 
-/// Settings, with the environment laid over them, checked and completed with defaults.
+/// The least stall timeout, in seconds, unless `stall_after` sets one.
+inline constexpr double default_stall_timeout = 120;
+
+/// The settings in force, with their defaults. settings/table.hpp says how each is read.
 struct Config {
   std::string name;
   Display display = Display::automatic;
@@ -18,7 +20,7 @@ struct Config {
   double log_interval = 60;
   std::optional<double> stall_after;
   std::optional<double> time_limit;
-  // Paths are absolute, since the application may change its working directory.
+  // Paths are absolute, since the program may change its working directory.
   std::optional<std::string> status;
   std::optional<std::string> history;
   std::optional<std::string> prometheus;
@@ -30,13 +32,11 @@ struct Config {
     std::string text;       // empty if the setting was not given
     std::string complaint;  // empty if it was understood
   };
-  /// Every variable by name, whether it was given there or in code.
+  /// Every setting by the name of its variable, whether it was given there or in code.
   std::map<std::string, Given> given;
 };
 
+/// A variable wins over the same setting in code. A bad value leaves the default, and a complaint.
 Config configure(const Settings& settings, const Variables& variables);
-
-/// Seconds from "90", "90s", "250ms", "1.5h", "2d", "HH:MM:SS" or "D-HH:MM:SS".
-std::optional<double> parse_time(std::string_view text);
 
 }  // namespace rankbar::detail

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 
+#include "eta/task_queue.hpp"
 #include "record/fields.hpp"
 #include "record/numbers.hpp"
 #include "status/claims.hpp"
@@ -40,9 +41,8 @@ void count_in(TaskCounts& counts, const HasState& task) {
   }
 }
 
-/// Tasks that have no total, or have not started, are taken to be like the others. Returns the
-/// mean.
-std::optional<double> add_total(BarStatus& sum, const Parts& parts, int expected) {
+/// Tasks that have no total, or have not started, are taken to be like the others.
+void add_summed_total(BarStatus& sum, const Parts& parts, int expected) {
   std::int64_t known = 0;
   int with_total = 0;
   for (const BarStatus* part : parts) {
@@ -50,12 +50,11 @@ std::optional<double> add_total(BarStatus& sum, const Parts& parts, int expected
     with_total += part->total ? 1 : 0;
     sum.estimated = sum.estimated || part->estimated;
   }
-  if (with_total == 0) return std::nullopt;
+  if (with_total == 0) return;
   const double mean = real(known) / with_total;
   sum.estimated = sum.estimated || with_total < expected;
   sum.total = saturating_add(known, to_count(mean * std::max(0, expected - with_total)));
   if (sum.estimated) sum.total = std::max(*sum.total, sum.count);
-  return mean;
 }
 
 /// By the tasks' own fractions, where a total would leave out what some have not covered.
@@ -69,35 +68,6 @@ std::optional<double> fraction_of(const BarStatus& sum, const Parts& parts, int 
   return fraction / std::max(size, sum.ranks);
 }
 
-/// Supposes that as many tasks go on running as do now, and that none that failed is retried.
-void add_eta(BarStatus& sum, const Parts& parts, std::optional<double> mean_total, int waiting) {
-  std::vector<const BarStatus*> running;
-  std::vector<double> durations;
-  for (const BarStatus* part : parts) {
-    if (part->state == State::done) durations.push_back(part->elapsed);
-    if (part->state != State::running) continue;
-    running.push_back(part);
-    if (part->eta) durations.push_back(part->elapsed + *part->eta);
-  }
-  if (running.empty() || durations.empty() || !mean_total) return;
-  double usual = 0;
-  for (const double duration : durations) usual += duration / static_cast<double>(durations.size());
-
-  // When each of the running tasks' places falls free; the waiting tasks take them in turn.
-  std::vector<double> free_at;
-  for (const BarStatus* part : running) {
-    if (!part->eta && part->elapsed > usual) return;
-    free_at.push_back(part->eta.value_or(usual - part->elapsed));
-  }
-  std::ranges::sort(free_at);
-  const int places = static_cast<int>(free_at.size());
-  sum.eta = 0;
-  for (int place = 0; place < places; ++place) {
-    const int turns = (waiting + places - 1 - place) / places;
-    sum.eta = std::max(*sum.eta, free_at[static_cast<std::size_t>(place)] + turns * usual);
-  }
-}
-
 BarStatus sum_of(const Parts& parts, const TaskCounts& tasks, int size) {
   BarStatus sum;
   sum.name = parts.front()->name;
@@ -105,9 +75,12 @@ BarStatus sum_of(const Parts& parts, const TaskCounts& tasks, int size) {
   sum.ranks = static_cast<int>(parts.size());
   TaskCounts states{.not_started = tasks.not_started};
   std::map<std::string, int> gauge_setters;
+  std::vector<TaskTime> times;
   for (const BarStatus* part : parts) {
     const bool running = part->state == State::running;
     count_in(states, *part);
+    if (running || part->state == State::done)
+      times.push_back({!running, part->elapsed, part->eta});
     if (part->quiet && running)
       sum.quiet = std::min(*part->quiet, sum.quiet.value_or(*part->quiet));
     sum.divisor = part->divisor;
@@ -126,7 +99,8 @@ BarStatus sum_of(const Parts& parts, const TaskCounts& tasks, int size) {
   sum.finished = states.done + states.failed;
   sum.state = state_of(states);
   if (sum.state != State::running && tasks.running > 0) sum.state = State::idle;
-  add_eta(sum, parts, add_total(sum, parts, size), tasks.not_started);
+  add_summed_total(sum, parts, size);
+  if (sum.total) sum.eta = time_left_of_tasks(times, tasks.not_started);
   sum.fraction = fraction_of(sum, parts, size);
   return sum;
 }

@@ -35,6 +35,10 @@ std::optional<double> standstill_of(const Status& status) {
   return running && least >= shortest_standstill ? least : std::nullopt;
 }
 
+bool rate_is_outdated(const JobRecord& job) {
+  return *job.live.quiet >= std::max(shortest_standstill, 3 * *job.live.usual_gap);
+}
+
 void drop_etas(std::vector<BarStatus>& bars) {
   for (BarStatus& bar : bars) bar.eta = bar.eta_low = bar.eta_high = std::nullopt;
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "rankbar/status.hpp"
+#include "record/parts.hpp"
 
 namespace rankbar::detail {
 
@@ -23,6 +24,9 @@ const Alert* stall_of(const Status& status);
 
 /// For how long no bar has advanced, if that is unusual for this job: such a bar has no rate.
 std::optional<double> standstill_of(const Status& status);
+
+/// Whether a job, or one rank, has stood still for too long to still have a rate.
+bool rate_is_outdated(const JobRecord& job);
 
 void drop_etas(std::vector<BarStatus>& bars);
 /// Of the running bars and their counters.

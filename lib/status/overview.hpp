@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <vector>
 
 #include "rankbar/status.hpp"
@@ -9,7 +10,8 @@ namespace rankbar::detail {
 /// One Job of one launch, as it stands now.
 struct Run {
   Status status;
-  double written_at = 0;  // by the file system's clock
+  double written_at = 0;              // by the file system's clock
+  std::filesystem::path folder = {};  // in the shared directory; empty for a status file
 };
 
 /// One task's runs, or those of a job that is no array.

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "eta/forecast.hpp"
+#include "record/hardware.hpp"
 #include "record/numbers.hpp"
 #include "record/pass_totals.hpp"
 #include "status/claims.hpp"
@@ -210,6 +211,22 @@ std::vector<BarStatus> summarize(const Snapshot& merged, const Labels& labels, i
   bars.reserve(in_order.size());
   for (Draft* draft : in_order) bars.push_back(std::move(draft->status));
   return bars;
+}
+
+std::map<std::string, Reading> summarize_hardware(const Snapshot& merged) {
+  std::map<std::string, Reading> readings;
+  for (std::size_t i = 0; i < sensor_names.size(); ++i) {
+    const auto& record = value_in<HardwareRecord>(merged, key_of(static_cast<Sensor>(i)));
+    if (record.ranks == 0) continue;
+    const auto& [least, most] = record.live;
+    // The extremes have fewer digits than the sum.
+    const double mean =
+        std::max(least.value(), std::min(record.sum / real(record.ranks), most.value()));
+    readings[std::string(sensor_names[i])] = {least.value(), mean,
+                                              most.value(),  least.rank(),
+                                              most.rank(),   static_cast<int>(record.ranks)};
+  }
+  return readings;
 }
 
 State final_state(const JobRecord& job, const std::vector<BarStatus>& bars, int ranks) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <string>
 #include <vector>
 
 #include "rankbar/status.hpp"
@@ -11,8 +13,10 @@ namespace rankbar::detail {
 /// counters and gauges are left empty.
 BarStatus summarize(const BarRecord& bar, int ranks, Count closed = 0);
 
-/// Every bar of a merged sheet whose names have arrived, in the order they were first opened.
+/// Every bar of a merged snapshot whose names have arrived, in the order they were first opened.
 std::vector<BarStatus> summarize(const Snapshot& merged, const Labels& labels, int ranks);
+
+std::map<std::string, Reading> summarize_hardware(const Snapshot& merged);
 
 /// How a job ended, in which `ranks` were to be heard closing.
 State final_state(const JobRecord& job, const std::vector<BarStatus>& bars, int ranks);

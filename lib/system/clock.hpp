@@ -2,7 +2,12 @@
 
 #include <chrono>
 
+#include "system/thread.hpp"
+
 namespace rankbar::detail {
+
+/// A time that does not come.
+inline constexpr double never = 1e300;
 
 /// Seconds since it was made. Setting the system's clock does not affect it.
 class Stopwatch {
@@ -13,6 +18,17 @@ class Stopwatch {
 
  private:
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+/// A Stopwatch that can also be slept on. Tests override it with virtual time.
+class Clock {
+ public:
+  virtual ~Clock() = default;
+  virtual double now() const { return stopwatch_.seconds(); }
+  virtual void sleep(Wakeup& wakeup, double seconds) { wakeup.sleep(seconds); }
+
+ private:
+  Stopwatch stopwatch_;
 };
 
 inline double unix_time() {

@@ -77,6 +77,16 @@ std::string duration_text(double seconds) {
   return fmt::format("{}d{:02}h", hours / 24, hours % 24);
 }
 
+std::string rank_list_text(std::span<const int> ranks) {
+  std::string text;
+  for (std::size_t first = 0, last = 0; first < ranks.size(); first = ++last) {
+    while (last + 1 < ranks.size() && ranks[last + 1] == ranks[last] + 1) ++last;
+    text += fmt::format("{}{}", text.empty() ? "" : ",", ranks[first]);
+    if (last > first) text += fmt::format("-{}", ranks[last]);
+  }
+  return text;
+}
+
 std::string printable(std::string_view text) {
   std::string safe;
   while (!text.empty()) {

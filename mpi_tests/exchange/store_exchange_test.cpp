@@ -14,27 +14,29 @@ namespace {
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-/// Some ranks of a job that meets in a mailbox, on a virtual clock.
+/// Some ranks of a job that reports through a store, on a virtual clock.
 class StoreJob {
  public:
   struct Rank {
     Rank(int rank, int ranks, const std::shared_ptr<FakeStorage>& storage)
         : state(local.registry(), rank, std::nullopt),
           exchange(std::make_unique<AsyncStoreClient>(
-                       std::make_unique<FakeStore>(storage), std::make_shared<Console>(""),
+                       std::make_unique<FakeStore>(storage), [](auto&&...) {},
                        AsyncStoreClient::Options{.rank = rank, .ranks = ranks, .warns = false},
                        Worker::Runs::in_caller),
                    state, rank, ranks, 0.2, {.timeout = 60}) {}
 
     void close() {
       local.registry()->close();
-      exchange.set_closing(Closing::awaited);
+      is_awaited = true;
     }
-    bool is_over() const { return exchange.stage() == Exchange::Stage::over; }
+    bool is_over() const { return stage == Exchange::Stage::over; }
 
     LoneRank local;
     LocalState state;
     StoreExchange exchange;
+    Exchange::Stage stage = Exchange::Stage::running;
+    bool is_awaited = false;
     bool frozen = false;
   };
 
@@ -48,17 +50,15 @@ class StoreJob {
       if (each_tick) each_tick();
       for (Rank& rank : ranks_) {
         rank.local.set_time(now_);
-        if (!rank.frozen && !rank.is_over()) rank.exchange.step(now_, false);
+        if (!rank.frozen && !rank.is_over())
+          rank.stage = rank.exchange.step({.now = now_, .is_awaited = rank.is_awaited}).stage;
       }
     }
   }
 
   std::pair<Coverage, std::vector<BarStatus>> view() {
-    std::pair<Coverage, std::vector<BarStatus>> seen;
-    ranks_[0].exchange.look(now_, [&](const Snapshot& merged, const Coverage& coverage) {
-      seen = {coverage, summarize(merged, ranks_[0].state.labels, size_)};
-    });
-    return seen;
+    const JobView seen = ranks_[0].exchange.view(now_);
+    return {seen.coverage, summarize(seen.merged, ranks_[0].state.labels, size_)};
   }
 
   const std::shared_ptr<FakeStorage> storage = std::make_shared<FakeStorage>();

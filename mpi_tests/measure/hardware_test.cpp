@@ -1,4 +1,4 @@
-#include "status/hardware.hpp"
+#include "alerts/finding.hpp"
 
 #include <gmock/gmock.h>
 

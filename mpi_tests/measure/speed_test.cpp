@@ -91,7 +91,7 @@ TEST(Suspension, LeavesTheRateTheEtaAndTheQuietAsTheyWere) {
 std::vector<std::string> findings_of(const VirtualJob& job) {
   std::vector<std::string> texts;
   for (const Finding& finding : find_all({job.merged(), job.labels(), {}, job.ranks()}, {}))
-    texts.push_back(finding.kind + ": " + finding.text);
+    texts.push_back(std::string(name_of(finding.kind)) + ": " + finding.text);
   return texts;
 }
 

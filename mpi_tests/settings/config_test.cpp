@@ -1,4 +1,5 @@
 #include "settings/config.hpp"
+#include "settings/parsers.hpp"
 
 #include <gmock/gmock.h>
 

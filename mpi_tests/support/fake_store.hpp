@@ -9,7 +9,7 @@
 
 namespace rankbar::detail {
 
-/// What the FakeMailboxes of one job share. A test may change it at any time, under the mutex.
+/// What the FakeStores of one job share. A test may change it at any time, under the mutex.
 struct FakeStorage {
   std::mutex mutex;
   std::map<int, RankSnapshot> unread;
@@ -30,10 +30,10 @@ class FakeStore : public SnapshotStore {
   StoreContents collect() override {
     const std::lock_guard lock(storage_->mutex);
     ++storage_->reads;
-    StoreContents post;
+    StoreContents contents;
     for (auto& [rank, snapshot] : std::exchange(storage_->unread, {}))
-      post.snapshots.push_back({std::move(snapshot), std::nullopt});
-    return post;
+      contents.snapshots.push_back({std::move(snapshot), std::nullopt});
+    return contents;
   }
 
  private:

@@ -14,8 +14,8 @@ from rankbar import _core, _notebook, _place
 
 # Seconds for which rank 0, at its end, waits for ranks that make no progress. A forked rank cannot
 # tell whether it is failing, and its peers may be stuck until it has gone.
-_PATIENCE = 60
-_PATIENCE_IF_FORKED = 5
+_CLOSE_TIMEOUT = 60
+_CLOSE_TIMEOUT_IF_FORKED = 5
 
 
 class Job:
@@ -45,7 +45,7 @@ class Job:
     def close_in_failure(self) -> None:
         """Waits for no peer, which may be stuck until this rank has gone."""
         self.native.fail()
-        self.native.hurry()
+        self.native.stop_waiting_for_peers()
         self.closed = True
         if not self.over_mpi:
             self._close_now()
@@ -53,11 +53,11 @@ class Job:
     def close_in_doubt(self) -> None:
         """Waits for no peer, and leaves it to the process's exit to say whether the job failed."""
         self.closed = True
-        self.native.defer()
+        self.native.close_in_doubt()
 
     def retire(self) -> None:
         """For a job that another takes the place of. Its open bars go on."""
-        self.native.hurry()
+        self.native.stop_waiting_for_peers()
         if not self.running and not self.over_mpi:  # over MPI only all ranks together can close
             self.close()
 
@@ -103,7 +103,7 @@ def _start(place: _place.Place | None, comm: object = None, only_to_close: bool 
     elif place is not None:
         native = _core.join_environment(
             settings,
-            _PATIENCE_IF_FORKED if _place.is_forked() else _PATIENCE,
+            _CLOSE_TIMEOUT_IF_FORKED if _place.is_forked() else _CLOSE_TIMEOUT,
             os.path.basename(sys.argv[0]) if sys.argv else "",
             _core.Group(place.rank, place.ranks, place.group) if place.group else None,
             place.store.address() if place.store else None,
@@ -112,7 +112,7 @@ def _start(place: _place.Place | None, comm: object = None, only_to_close: bool 
         if _place.is_forked() and _place.is_multiprocessing_child():
             from multiprocessing.util import Finalize
 
-            Finalize(None, lambda: native.leave(int(sys.exc_info()[0] is not None)), exitpriority=0)
+            Finalize(None, lambda: native.exit(int(sys.exc_info()[0] is not None)), exitpriority=0)
     else:
         native = _core.Job()
     if _job is not None:
@@ -230,8 +230,8 @@ def _at_exit() -> None:
         if failing:
             job.native.fail()
             if not job.over_mpi:
-                job.native.leave(1)  # after Ctrl-C no exit hook of the core's is run
-        job.native.pause()  # MPICH's MPI_Finalize must not find rankbar's thread inside MPI
+                job.native.exit(1)  # after Ctrl-C no exit hook of the core's is run
+        job.native.begin_exit()  # MPICH's MPI_Finalize must not find rankbar's thread inside MPI
 
 
 def _after_fork() -> None:

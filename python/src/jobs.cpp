@@ -6,6 +6,7 @@
 #include "bindings.hpp"
 #include "join/from_environment.hpp"
 #include "runtime/engine.hpp"
+#include "settings/table.hpp"
 
 namespace rankbar::python {
 namespace {
@@ -13,6 +14,7 @@ namespace {
 using namespace nb::literals;
 using detail::Access;
 using detail::Engine;
+using Cause = detail::Ending::Cause;
 
 /// Null for a Job that does nothing here.
 Engine* engine_of(const Job& job) {
@@ -36,14 +38,20 @@ std::optional<std::int64_t> open_bar(const Job& job, NativeBar& into, const nb::
   return pass->settled.pass;
 }
 
+void end_job(const Job& job, const detail::Ending& ending) {
+  Engine::end({&Access::engine(job), 1}, ending);
+}
+
+bool was_interrupted() {
+  const nb::gil_scoped_acquire locked;
+  return PyErr_CheckSignals() != 0;
+}
+
 /// Ctrl-C ends the wait for the other ranks, where the exchange can do without them.
 void close_job(const Job& job) {
-  if (const auto& engine = Access::engine(job)) {
+  {
     const nb::gil_scoped_release unlocked;
-    Engine::close({engine}, Engine::Until::deferred, [] {
-      const nb::gil_scoped_acquire locked;
-      return PyErr_CheckSignals() != 0;
-    });
+    end_job(job, {.cause = Cause::close, .interrupted = was_interrupted});
   }
   if (PyErr_Occurred() != nullptr) throw nb::python_error();
 }
@@ -69,20 +77,15 @@ void bind_options(nb::module_& module) {
       .value("live", Display::live)
       .value("log", Display::log)
       .value("off", Display::off);
-  nb::class_<Settings>(module, "Settings")
-      .def(nb::init<>())
-      .def_rw("name", &Settings::name)
-      .def_rw("display", &Settings::display)
-      .def_rw("interval", &Settings::interval)
-      .def_rw("log_interval", &Settings::log_interval)
-      .def_rw("stall_after", &Settings::stall_after)
-      .def_rw("time_limit", &Settings::time_limit)
-      .def_rw("status", &Settings::status)
-      .def_rw("history", &Settings::history)
-      .def_rw("prometheus", &Settings::prometheus)
-      .def_rw("dir", &Settings::dir)
-      .def_rw("job", &Settings::job)
-      .def_rw("disable", &Settings::disable);
+  nb::class_<Settings> settings(module, "Settings");
+  settings.def(nb::init<>()).def_rw("name", &Settings::name);
+  detail::for_each_setting(
+      [&](const char* variable, auto /*member*/, auto field, auto... /*rest*/) {
+        // RANKBAR_LOG_INTERVAL becomes log_interval.
+        const nb::str name(nb::str(variable).attr("removeprefix")("RANKBAR_").attr("lower")());
+        if constexpr (!std::is_null_pointer_v<decltype(field)>)
+          settings.def_rw(name.c_str(), field);
+      });
 
   nb::class_<detail::Group>(module, "Group").def(nb::init<int, int, std::string>());
   nb::class_<detail::StoreAddress>(module, "StoreAddress")
@@ -103,22 +106,19 @@ void bind_jobs(nb::module_& module) {
       .def("status", [](const Job& job) { return to_json(job.status()); })
       .def("poll", &Job::poll)
       .def("close", close_job)
-      .def("hurry",
+      .def("stop_waiting_for_peers",
            [](const Job& job) {
-             if (Engine* engine = engine_of(job)) engine->hurry();
+             if (Engine* engine = engine_of(job)) engine->stop_waiting_for_peers();
            })
-      .def("defer",
+      .def("close_in_doubt",
            [](const Job& job) {
              const nb::gil_scoped_release unlocked;
-             if (Engine* engine = engine_of(job)) engine->defer();
+             end_job(job, {Cause::close_in_doubt});
            })
-      .def("pause",
-           [](const Job& job) {
-             if (Engine* engine = engine_of(job)) engine->pause();
-           })
-      .def("leave",
+      .def("begin_exit", [](const Job& job) { end_job(job, {Cause::exit_begins}); })
+      .def("exit",
            [](const Job& job, int exit_code) {
-             if (Engine* engine = engine_of(job)) engine->leave(exit_code);
+             end_job(job, {Cause::exit, exit_code});
            })
       .def("fail",
            [](const Job& job) {
@@ -150,7 +150,7 @@ void bind_jobs(nb::module_& module) {
             settings,
             {timeout, true, text_of(program), std::move(group), std::move(store), only_to_close});
       },
-      "settings"_a, "patience"_a, "program"_a, "group"_a.none(), "store"_a.none(),
+      "settings"_a, "timeout"_a, "program"_a, "group"_a.none(), "store"_a.none(),
       "only_to_close"_a);
   module.def("launched_as", [] {
     const detail::Launch launch = detail::read_launch(detail::variable);

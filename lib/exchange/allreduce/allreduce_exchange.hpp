@@ -1,41 +1,47 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
 
+#include "exchange/allreduce/message_channel.hpp"
 #include "exchange/exchange.hpp"
 #include "exchange/rounds/report_overlay.hpp"
 #include "exchange/rounds/reporter.hpp"
 #include "exchange/rounds/rounds.hpp"
-#include "exchange/rounds/transport.hpp"
 #include "exchange/store/async_store_client.hpp"
 #include "measure/local_state.hpp"
 
 namespace rankbar::detail {
 
-/// Rounds over a Transport and, while one is overdue, direct reports to rank 0.
+/// Runs one non-blocking allreduce after another. While one is overdue, the ranks send reports
+/// straight to rank 0.
 class AllreduceExchange : public Exchange {
  public:
-  /// `any_polled`: some rank speaks only inside the application's calls, so silence proves nothing.
-  /// Such a job may have a courier, by which the threads report whatever the application is doing.
-  AllreduceExchange(std::unique_ptr<Transport> transport, std::unique_ptr<AsyncStoreClient> client,
-                    LocalState& local, double interval, bool any_polled);
+  struct Options {
+    double interval = 0.2;
+    /// Some rank uses the transport only inside the program's calls, so silence proves nothing.
+    bool any_polled = false;
+    /// For a polled job: a store through which the threads report whatever the program is doing.
+    std::unique_ptr<AsyncStoreClient> fallback = nullptr;
+    /// For a job that can be asked about its ranks.
+    std::shared_ptr<MessageChannel> messages = nullptr;
+  };
 
-  double step(double now, bool pass_ended) override;
-  Stage stage() const override;
+  AllreduceExchange(std::unique_ptr<Transport> transport, LocalState& local, Options options);
+
+  Result step(const Input& input) override;
   void end(bool after_fault) noexcept override;
-  void tend(double now) override;
-  bool take_news() override { return has_news_.exchange(false); }
-  void look(double now, const Viewer& viewer) override;
+  void run_fallback(double now) override;
+  JobView view(double now) override;
 
  private:
-  void receive_reports(double now);
-  void finish_round(double now);
-  double next_start(double now) const;
+  void receive_messages(double now);
+  bool finish_round(double now);
   void start_round();
   void send_reports(double now, bool pass_ended);
+  double next_step(double now) const;
+  Stage stage() const;
   double overdue_since() const;
-  double longest_between_reports() const;
+  double longest_report_period() const;
   bool is_silent(int rank, double heard_at) const;
   void find_silent_ranks(double now, Coverage& coverage) const;
   void judge_by_heard_ranks(double now, const Snapshot& own, Coverage& coverage) const;
@@ -45,26 +51,23 @@ class AllreduceExchange : public Exchange {
   const int ranks_;
   const double interval_;
   const bool any_polled_;
-
-  std::atomic<bool> has_news_{false};  // set by whoever steps, cleared by the thread
+  const std::shared_ptr<MessageChannel> messages_;
 
   // Only `step` uses these.
   Reporter reporter_;
-
   bool end_unreported_ = false;
   bool in_round_ = false;
   double next_round_ = 0;
   double last_step_ = 0;
 
-  // Changed under the desk's mutex.
+  // Changed under the mutex of `local_`.
   LocalState& local_;
   Rounds rounds_;
   ReportOverlay overlay_;
-  std::unique_ptr<AsyncStoreClient> client_;
-  std::map<int, Heartbeat> heartbeats_;  // of the ranks whose letters the courier has ever brought
+  std::unique_ptr<AsyncStoreClient> fallback_;
+  std::map<int, Heartbeat> heartbeats_;  // of the ranks that were ever heard through `fallback_`
   double round_time_ = 0;                // when the ranks sampled the last completed round
-  double listened_at_ = 0;               // when rank 0 last looked for reports
-  double listening_since_ = 0;
+  Listening listening_;                  // when rank 0 was looking for reports
 };
 
 }  // namespace rankbar::detail

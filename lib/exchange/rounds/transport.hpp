@@ -15,10 +15,10 @@ namespace rankbar::detail {
 enum class Callers {
   any_thread,    // rankbar's own thread does the rounds
   joiner,        // only the thread that joined: inside add(), bar(), finish() and poll()
-  explicit_poll  // any thread, but only when the application says so, in poll()
+  explicit_poll  // any thread, but only when the program says so, in poll()
 };
 
-/// Thrown on the other ranks when one has abandoned the transport, and has said why itself.
+/// Thrown when another rank has abandoned the transport. That rank has printed the reason.
 class RANKBAR_API PeerAbandoned : public std::exception {};
 
 /// What joining needs of a side channel. Any call may throw, after which only `abandon` is called.
@@ -40,19 +40,22 @@ class Collectives {
   virtual void abandon() noexcept = 0;
 };
 
-/// A side channel that can reduce Records. One thread calls it at a time.
+/// The first byte of a point-to-point message.
+enum class MessageType : char { report, request, answer_chunk };
+
+/// A side channel that can reduce Records. One thread calls it at a time, and no call waits.
 class Transport : public Collectives {
  public:
-  // Rounds, one at a time. Neither call waits.
+  /// One round at a time.
   virtual void start_round(Pages own) = 0;
   /// The merge of all ranks' Records once it has arrived, else null. Valid until the next round.
   virtual const Pages* poll_round() = 0;
 
-  // Direct reports to rank 0, of at most limits::message_bytes. None of these calls waits.
-  virtual void send(std::string report) = 0;
-  /// Every rank calls it now and then, though only rank 0 gets reports.
+  /// Sends 1 to limits::message_bytes bytes, to rank 0 or from it. Rank 0's message is dropped if
+  /// the rank has not received the one before, so that none pile up for a rank that is stopped.
+  virtual void send(int to, std::string message) = 0;
   virtual std::optional<std::string> receive() = 0;
-  /// Reports that rank 0 has not yet taken; on rank 0, those it has not got all of.
+  /// Messages that this rank has sent or has begun to receive, and that have not yet arrived.
   virtual std::size_t in_flight() = 0;
 };
 

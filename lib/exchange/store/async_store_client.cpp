@@ -7,6 +7,7 @@
 #include <atomic>
 #include <mutex>
 
+#include "settings/config.hpp"
 #include "system/process.hpp"
 
 namespace rankbar::detail {
@@ -25,8 +26,8 @@ double snapshot_period(int ranks, double interval, double elapsed, double longes
 }
 
 ReceivedSnapshot on_local_clock(StoredSnapshot stored, double tried_at) {
-  const Heartbeat sign{tried_at, stored.snapshot.period, stored.outdated_by.has_value()};
-  return {std::move(stored.snapshot), tried_at - stored.outdated_by.value_or(0), sign};
+  const Heartbeat heartbeat{tried_at, stored.snapshot.period, stored.outdated_by.has_value()};
+  return {std::move(stored.snapshot), tried_at - stored.outdated_by.value_or(0), heartbeat};
 }
 
 struct AsyncStoreClient::Shared {
@@ -36,37 +37,36 @@ struct AsyncStoreClient::Shared {
     task();
     return true;
   } catch (const std::exception& error) {
-    if (warns) console->warn("directory", fmt::format("{}; the job goes on", error.what()));
+    if (warns) warn("directory", fmt::format("{}; the job goes on", error.what()));
     return false;
   }
 
-  std::unique_ptr<SnapshotStore> store;  // the worker's alone
-  std::shared_ptr<Console> console;
+  std::shared_ptr<SnapshotStore> store;  // only the worker calls it
+  Warn warn;
   bool warns = false;
   std::uint64_t posted = 0;               // the caller's alone
   std::atomic<std::uint64_t> written{0};  // by the worker, for the caller
   std::atomic<bool> has_read{false};      // likewise
   std::atomic<bool> write_failed{false};  // likewise, of the last write
   std::mutex mutex;
-  std::optional<StoreContents> post;  // under the mutex
+  std::optional<StoreContents> contents;  // of the last read; under the mutex
 };
 
-AsyncStoreClient::AsyncStoreClient(std::unique_ptr<SnapshotStore> store,
-                                   std::shared_ptr<Console> console, const Options& options,
-                                   Worker::Runs runs)
+AsyncStoreClient::AsyncStoreClient(std::shared_ptr<SnapshotStore> store, Warn warn,
+                                   const Options& options, Worker::Runs runs)
     : shared_(std::make_shared<Shared>()),
       worker_(runs),
       host_(host_name()),
       options_(options),
       next_snapshot_(offset_of(options.rank)) {
   shared_->store = std::move(store);
-  shared_->console = std::move(console);
+  shared_->warn = std::move(warn);
   // Every rank may have the same trouble, and the log needs only a few to say so.
   shared_->warns = options.rank < 2 && options.warns;
 }
 
 double AsyncStoreClient::period(double now) const {
-  const double longest = std::min(5.0, options_.stall_after.value_or(120) / 4);
+  const double longest = std::min(5.0, options_.stall_after.value_or(default_stall_timeout) / 4);
   return snapshot_period(options_.ranks, options_.interval, now, longest);
 }
 
@@ -105,17 +105,17 @@ double AsyncStoreClient::read_period() const {
 }
 
 AsyncStoreClient::Received AsyncStoreClient::collect(double now) {
-  std::optional<StoreContents> post;
+  std::optional<StoreContents> contents;
   {
     const std::lock_guard lock(shared_->mutex);
-    post.swap(shared_->post);
+    contents.swap(shared_->contents);
   }
   Received collected;
-  if (post) {
-    collected.afresh = post->afresh;
-    for (StoredSnapshot& stored : post->snapshots) {
+  if (contents) {
+    collected.is_new_run = contents->is_new_run;
+    for (StoredSnapshot& stored : contents->snapshots) {
       if (stored.snapshot.ranks != options_.ranks) {
-        post->problems.push_back(
+        contents->problems.push_back(
             fmt::format("rank {} is ignored: it speaks of a job of {} ranks, not {}",
                         stored.snapshot.report.rank, stored.snapshot.ranks, options_.ranks));
         continue;
@@ -123,9 +123,9 @@ AsyncStoreClient::Received AsyncStoreClient::collect(double now) {
       const double tried_at = stored.age ? asked_at_ - *stored.age : listening_.until;
       collected.snapshots.push_back(on_local_clock(std::move(stored), tried_at));
     }
-    if (!post->problems.empty()) shared_->console->warn("letter", post->problems.front());
+    if (!contents->problems.empty()) shared_->warn("snapshot", contents->problems.front());
     // After a suspension, or a fault of the file server's, the others need time to be heard again.
-    incomplete_reads_ = post->incomplete ? incomplete_reads_ + 1 : 0;
+    incomplete_reads_ = contents->incomplete ? incomplete_reads_ + 1 : 0;
     listening_.channel_is_broken = shared_->write_failed;
     if (asked_at_ - listening_.until > 2 + 2 * read_period() || incomplete_reads_ > 1 ||
         listening_.channel_is_broken) {
@@ -146,7 +146,7 @@ AsyncStoreClient::Received AsyncStoreClient::collect(double now) {
         shared->has_read = true;
       });
       const std::lock_guard lock(shared->mutex);
-      shared->post = std::move(read);
+      shared->contents = std::move(read);
     });
   }
   return collected;

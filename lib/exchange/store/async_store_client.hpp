@@ -3,27 +3,27 @@
 #include <memory>
 #include <vector>
 
+#include "exchange/exchange.hpp"
 #include "exchange/store/snapshot_store.hpp"
-#include "output/console.hpp"
 #include "record/freshness.hpp"
 #include "system/worker.hpp"
 
 namespace rankbar::detail {
 
-/// Time between one rank's letters. It grows with the job's age and with its size, so that all
+/// Time between one rank's snapshots. It grows with the job's age and with its size, so that all
 /// ranks together write no more than 50 a second.
 double snapshot_period(int ranks, double interval, double elapsed, double longest = 5);
 
 struct ReceivedSnapshot {
   RankSnapshot snapshot;
   double time = 0;  // on the reader's clock; it was written no earlier than this
-  Heartbeat sign;
+  Heartbeat heartbeat;
 };
 
 /// `tried_at` is when its rank last tried to write.
 ReceivedSnapshot on_local_clock(StoredSnapshot stored, double tried_at);
 
-/// Takes letters to and from a SnapshotStore, on a thread of its own, so that a file server that
+/// Writes and reads a SnapshotStore on a thread of its own, so that a file server that
 /// hangs holds up nothing. One thread calls it at a time, and no call waits.
 class AsyncStoreClient {
  public:
@@ -31,19 +31,19 @@ class AsyncStoreClient {
     int rank = 0;
     int ranks = 1;
     double interval = 0.2;
-    /// Letters then come often enough for a silent rank to be named about as soon as a stall.
+    /// Snapshots then come often enough for a silent rank to be named about as soon as a stall.
     std::optional<double> stall_after = std::nullopt;
-    /// Whether the user expects the mailbox to work, and is told if it does not.
+    /// Whether the user expects the store to work, and is told if it does not.
     bool warns = true;
     /// The rank has no thread, and writes only while the application counts.
     bool irregular = false;
   };
 
-  AsyncStoreClient(std::unique_ptr<SnapshotStore> store, std::shared_ptr<Console> console,
-                   const Options& options, Worker::Runs runs = Worker::Runs::on_a_thread);
+  AsyncStoreClient(std::shared_ptr<SnapshotStore> store, Warn warn, const Options& options,
+                   Worker::Runs runs = Worker::Runs::on_a_thread);
 
   bool snapshot_due(double now) const { return now >= next_snapshot_; }
-  /// Whether a letter before its time would keep the whole job within its rate.
+  /// Whether an early snapshot would keep the whole job within its rate of writes.
   bool may_send(double now) const { return now >= earliest_snapshot_; }
   double next_snapshot() const { return next_snapshot_; }
   /// How long after the first rank this one writes, so that they do not all write at once.
@@ -51,18 +51,18 @@ class AsyncStoreClient {
   void send(Report report, double now);
   bool has_sent() const;
   bool all_sent() const;
-  /// The last call. It takes this rank's letter away, and waits for that only briefly.
+  /// The last call. It removes this rank's snapshot, and waits for that only briefly.
   void clean_up() noexcept;
 
   struct Received {
     std::vector<ReceivedSnapshot> snapshots;
-    bool afresh = false;  // as in StoreContents
+    bool is_new_run = false;  // as in StoreContents
   };
   /// Asks for a read if one is due, and returns what earlier ones have brought.
   Received collect(double now);
   /// It lasts until the last read that has come back was asked for.
   const Listening& listening() const { return listening_; }
-  /// The time between letters that all ranks keep now.
+  /// The time between snapshots that all ranks keep now.
   double period(double now) const;
   double read_period() const;
   /// Whether no read has ever worked, though one has been tried.

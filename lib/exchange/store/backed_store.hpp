@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 
 #include "exchange/store/torch_store.hpp"
@@ -10,18 +11,27 @@
 
 namespace rankbar::detail {
 
-/// The store while it answers, and a spare mailbox while it does not. A store that a rank serves is
-/// usually shut down just before the last letters are written.
-class BackedStore : public SnapshotStore {
+/// Torch's store while it answers, and a fallback while it does not. A store that a rank serves is
+/// usually shut down just before the last snapshots are written. Any thread may call it.
+class BackedStore : public SnapshotStore, public RequestChannel {
  public:
   /// Is given TorchStore::run_name. May return null.
   using MakeFallback = std::function<std::unique_ptr<SnapshotStore>(const std::string& run_name)>;
 
-  BackedStore(TorchStore store, MakeFallback make_fallback)
-      : store_(std::move(store)), make_fallback_(std::move(make_fallback)) {}
+  BackedStore(std::unique_ptr<TorchStore> store, MakeFallback make_fallback,
+              std::shared_ptr<const Clock> clock)
+      : store_(std::move(store)),
+        make_fallback_(std::move(make_fallback)),
+        clock_(std::move(clock)) {}
 
   void put(const RankSnapshot& snapshot) override;
   StoreContents collect() override;
+
+  // These do nothing while torch's store does not answer.
+  void send_request(const Request& request) override;
+  std::vector<Answer> receive_answers() override;
+  std::optional<Request> receive_request() override;
+  void send_answers(int rank, const std::vector<Answer>& answers) override;
 
  private:
   template <class Call>
@@ -29,15 +39,16 @@ class BackedStore : public SnapshotStore {
   SnapshotStore& fallback();
   bool misses_a_rank(const StoreContents& from_store);
 
-  TorchStore store_;
-  MakeFallback make_fallback_;
+  std::mutex mutex_;
+  const std::unique_ptr<TorchStore> store_;
+  const MakeFallback make_fallback_;
+  const std::shared_ptr<const Clock> clock_;
   std::unique_ptr<SnapshotStore> fallback_;
   std::string fallback_run_;
-  const Stopwatch clock_{};
   double retry_at_ = 0;
   std::string trouble_;  // with the store, once there has been any
   bool shut_down_ = false;
-  std::map<int, double> awaited_by_;  // when each open rank's next letter should be in the store
+  std::map<int, double> due_at_;  // when each open rank's next snapshot should be in the store
 };
 
 }  // namespace rankbar::detail

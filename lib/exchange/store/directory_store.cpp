@@ -41,9 +41,9 @@ StoreContents DirectoryStore::collect() {
   const std::vector<std::filesystem::path> entries = all_entries_of(folder);
   const bool first = !std::exchange(has_collected_, true);
   const double now = first ? time_in(folder.parent_path().parent_path()) : 0;
-  StoreContents post;
+  StoreContents contents;
   if (first && folder_ && is_of_an_open_job(folder_->earlier_snapshot())) {
-    post.problems.emplace_back(
+    contents.problems.emplace_back(
         "two Jobs or pipes of the same name are open at once, so the ranks may mix them up; give "
         "each its own name");
   }
@@ -62,19 +62,19 @@ StoreContents DirectoryStore::collect() {
       if (first) stored.age = std::max(0.0, now - std::max(file.modified_at, file.failed_at));
       if (file.failed_at > 0) {
         stored.outdated_by = std::max(0.0, file.failed_at - file.modified_at);
-        post.problems.push_back(fmt::format(
+        contents.problems.push_back(fmt::format(
             R"(rank {} cannot write in "{}", so its count is out of date; the disk may be full)",
             stored.snapshot.report.rank, folder.native()));
       }
-      post.snapshots.push_back(std::move(stored));
+      contents.snapshots.push_back(std::move(stored));
     } catch (const TransientError&) {
-      post.incomplete = true;  // over NFS it may have been replaced just now
+      contents.incomplete = true;  // over NFS it may have been replaced just now
     } catch (const std::runtime_error& error) {
-      post.problems.push_back(
+      contents.problems.push_back(
           fmt::format(R"("{}" is ignored: it {})", path.native(), error.what()));
     }
   }
-  return post;
+  return contents;
 }
 
 }  // namespace rankbar::detail

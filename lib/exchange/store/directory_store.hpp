@@ -10,7 +10,7 @@
 
 namespace rankbar::detail {
 
-/// A mailbox in a run's folder, with a file for each rank. It needs atomic rename, and neither
+/// Snapshots in a run's folder, with a file for each rank. It needs atomic rename, and neither
 /// locks nor clocks that agree.
 class DirectoryStore : public SnapshotStore {
  public:

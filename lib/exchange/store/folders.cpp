@@ -103,7 +103,7 @@ void clear_old_jobs(const fs::path& root) {
   }
 }
 
-fs::path RunFolder::meet() {
+fs::path RunFolder::find_run() {
   const auto run = [&](int number) {
     return fs::path(fmt::format("{}.{}", stem_.native(), number));
   };
@@ -111,7 +111,7 @@ fs::path RunFolder::meet() {
     return run(number) / fmt::format("{}{}", rank_, snapshot_suffix);
   };
   int number = 1;
-  if (meeting_ == Meeting::latest_run) {
+  if (matching_ == Matching::latest_run) {
     while (fs::exists(run(number))) ++number;
     const double now = time_in(root());
     while (number > 1 && !fs::exists(snapshot(number - 1)) &&
@@ -120,12 +120,17 @@ fs::path RunFolder::meet() {
   }
   for (;; ++number) {
     make_private_folders(run(number));
-    // An empty letter takes this rank's place in the run.
+    // An empty file reserves this rank's place in the run.
     if (File(open(snapshot(number).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600))) break;
     if (errno != EEXIST) throw std::system_error(errno, std::generic_category());
   }
-  if (number > 1 && meeting_ == Meeting::in_order) earlier_snapshot_ = snapshot(number - 1);
+  if (number > 1 && matching_ == Matching::in_order) earlier_snapshot_ = snapshot(number - 1);
   return run(number);
+}
+
+fs::path RunFolder::known_path() {
+  const std::lock_guard lock(mutex_);
+  return matching_ == Matching::agreed ? stem_ : path_;
 }
 
 fs::path RunFolder::earlier_snapshot() {
@@ -139,7 +144,7 @@ fs::path RunFolder::path() try {
     make_private_folders(stem_.parent_path());
     if (!is_own_folder(stem_.parent_path()))
       throw std::system_error(EACCES, std::generic_category());
-    path_ = meeting_ == Meeting::agreed ? stem_ : meet();
+    path_ = matching_ == Matching::agreed ? stem_ : find_run();
   }
   if (!fs::exists(path_)) make_private_folders(path_);
   return path_;

@@ -16,11 +16,14 @@ namespace rankbar::detail {
 inline constexpr std::string_view job_suffix = ".rankbar";
 inline constexpr std::string_view status_name = "status.json";
 inline constexpr std::string_view snapshot_suffix = ".letter";
-/// Letters that mean something only beside a polled MPI job's rounds.
+/// Snapshots that are written only while the job's usual channel stands still.
 inline constexpr std::string_view fallback_suffix = ".supplement";
+inline constexpr std::string_view request_name = "request";
+inline constexpr std::string_view answer_suffix = ".answer";
 
 inline bool is_name_in_a_run(std::string_view name) {
-  return name == status_name || name.ends_with(snapshot_suffix) || name.ends_with(fallback_suffix);
+  return name == status_name || name == request_name || name.ends_with(snapshot_suffix) ||
+         name.ends_with(fallback_suffix) || name.ends_with(answer_suffix);
 }
 
 /// `configured`, or else $XDG_STATE_HOME/rankbar. Nothing if not even HOME is set.
@@ -42,30 +45,32 @@ void clear_old_jobs(const std::filesystem::path& root);
 /// One run's folder, made when it is first needed. Any thread may ask.
 class RunFolder {
  public:
-  /// How ranks that cannot talk come to the same folder.
-  enum class Meeting {
+  /// How ranks that have no other channel find the same folder.
+  enum class Matching {
     agreed,     // the name is this run's alone
-    in_order,   // it is this launch's alone: each rank's nth Job meets the others' nth
+    in_order,   // it is this launch's alone: each rank's nth Job joins the others' nth
     latest_run  // earlier launches had it too: join the next recent run that lacks this rank
   };
 
   /// Seconds after its last write for which a run may still gain a rank.
   static constexpr double open_for = 120;
 
-  RunFolder(std::filesystem::path stem, Meeting meeting = Meeting::agreed, int rank = 0)
-      : stem_(std::move(stem)), meeting_(meeting), rank_(rank) {}
+  RunFolder(std::filesystem::path stem, Matching matching = Matching::agreed, int rank = 0)
+      : stem_(std::move(stem)), matching_(matching), rank_(rank) {}
 
   /// Throws std::runtime_error, and tries again at the next call.
   std::filesystem::path path();
-  /// This rank's letter in the run before, if there was one.
+  /// Creates nothing, and is empty until it is known which run this is.
+  std::filesystem::path known_path();
+  /// This rank's snapshot in the run before, if there was one.
   std::filesystem::path earlier_snapshot();
   std::filesystem::path root() const { return stem_.parent_path().parent_path(); }
 
  private:
-  std::filesystem::path meet();
+  std::filesystem::path find_run();
 
   const std::filesystem::path stem_;
-  const Meeting meeting_;
+  const Matching matching_;
   const int rank_;
   std::mutex mutex_;
   std::filesystem::path path_;

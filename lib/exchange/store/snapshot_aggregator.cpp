@@ -3,18 +3,19 @@
 #include <algorithm>
 
 #include "eta/forecast.hpp"
+#include "record/pass_totals.hpp"
 
 namespace rankbar::detail {
 
 void SnapshotAggregator::put(ReceivedSnapshot received) {
   RankSnapshot& snapshot = received.snapshot;
   locations_.set(snapshot.report.rank, snapshot.host, snapshot.pid);
-  heartbeats_[snapshot.report.rank] = received.sign;
+  heartbeats_[snapshot.report.rank] = received.heartbeat;
   overlay_.enter(std::move(snapshot.report), labels_, received.time);
 }
 
-SnapshotAggregator::View SnapshotAggregator::view(double now, const Listening& listening) const {
-  View view;
+void SnapshotAggregator::check_heartbeats(double now, const Listening& listening,
+                                          View& view) const {
   Coverage& coverage = view.coverage;
   view.unheard = ranks_ - static_cast<int>(overlay_.by_rank().size());
   JobRecord heard;
@@ -22,19 +23,19 @@ SnapshotAggregator::View SnapshotAggregator::view(double now, const Listening& l
   for (const auto& [rank, reports] : overlay_.by_rank()) {
     const JobRecord job = job_of(reports);
     if (job.counts.closed > 0) continue;
-    const Heartbeat& sign = heartbeats_.at(rank);
+    const Heartbeat& heartbeat = heartbeats_.at(rank);
     const double age = now - reports.heard_at;
-    if (sign.is_silent(listening)) {
+    if (heartbeat.is_silent(listening)) {
       coverage.silent.push_back(rank);
       coverage.silent_for = std::max(coverage.silent_for, age);
       continue;
     }
     coverage.age = std::max(coverage.age, age);
-    if (!sign.has_lapsed(listening)) {
+    if (!heartbeat.has_expired(listening)) {
       ++view.alive;
       view.deferred += static_cast<int>(job.counts.deferred);
     }
-    const bool recent = !sign.cannot_write && age <= freshness_timeout(sign.period);
+    const bool recent = !heartbeat.cannot_write && age <= freshness_timeout(heartbeat.period);
     if (recent) merge(heard, job);
     all_recent = all_recent && recent;
   }
@@ -47,31 +48,42 @@ SnapshotAggregator::View SnapshotAggregator::view(double now, const Listening& l
     coverage.heard = heard;
     coverage.why_unheard = "not all ranks can be heard";
   }
+}
 
-  // The ranks never see a merge, so the reader does for each what it would have done with one.
+/// The ranks never see a merge, so the reader estimates for each what it would have with `pool`.
+void SnapshotAggregator::add_rank(Snapshot& sum, int rank, const Snapshot& pool,
+                                  const Coverage& coverage) const {
+  const bool silent = std::ranges::binary_search(coverage.silent, rank);
+  for_each_part([&]<class Part>() {
+    if (silent && std::is_same_v<Part, HardwareRecord>) return;
+    for (const auto& [key, news] : overlay_.by_rank().at(rank).news.template of<Part>()) {
+      if (!pool.of<Part>().contains(key)) continue;
+      Part share = news.now.value;
+      if constexpr (std::is_same_v<Part, BarRecord>) {
+        const BarRecord& pooled = value_in<BarRecord>(pool, key);
+        if (is_running(share) && share.pass == pooled.pass)
+          project(share.latest, pooled.latest, rank);
+        if (silent) share.latest.reals.rate = 0;
+      }
+      merge(sum.of<Part>()[key].value, share);
+    }
+  });
+}
+
+SnapshotAggregator::View SnapshotAggregator::view(double now, const Listening& listening) const {
+  View view;
+  check_heartbeats(now, listening, view);
   Snapshot pool;
   overlay_.add_to(pool);
-  view.merged = pool;
-  view.merged.of<BarRecord>().clear();
-  view.merged.of<HardwareRecord>().clear();
-  Count closed = 0;
   for (const auto& [rank, reports] : overlay_.by_rank()) {
-    closed += job_of(reports).counts.closed;
-    const bool silent = std::ranges::binary_search(coverage.silent, rank);
-    for (const auto& [key, news] : reports.news.of<HardwareRecord>()) {
-      if (!silent) merge(view.merged.of<HardwareRecord>()[key].value, news.now.value);
-    }
-    for (const auto& [key, news] : reports.news.of<BarRecord>()) {
-      if (!pool.of<BarRecord>().contains(key)) continue;
-      BarRecord share = news.now.value;
-      const BarRecord& pooled = value_in<BarRecord>(pool, key);
-      if (is_running(share) && share.pass == pooled.pass)
-        project(share.latest, pooled.latest, rank);
-      if (silent) share.latest.reals.rate = 0;
-      merge(view.merged.of<BarRecord>()[key].value, share);
-    }
+    if (rank != own_rank_) add_rank(view.merged, rank, pool, view.coverage);
   }
-  for (auto& [key, bar] : view.merged.of<BarRecord>()) bar.value.closed = closed;
+  if (overlay_.by_rank().contains(own_rank_)) {
+    view.other_ranks = view.merged;
+    add_rank(view.merged, own_rank_, pool, view.coverage);
+  }
+  for (auto& [key, bar] : view.merged.of<BarRecord>())
+    bar.value.closed = job_in(pool).counts.closed;
   return view;
 }
 

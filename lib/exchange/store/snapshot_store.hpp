@@ -12,26 +12,26 @@ struct StoredSnapshot {
   RankSnapshot snapshot;
   /// Seconds since its rank last tried to write. Unknown if that was since the last `collect`.
   std::optional<double> age;
-  /// If that attempt failed, as on a full disk: how long before it this letter was written.
+  /// If that attempt failed, as on a full disk: how long before it this snapshot was written.
   std::optional<double> outdated_by = std::nullopt;
 };
 
 struct StoreContents {
   std::vector<StoredSnapshot> snapshots;
-  std::vector<std::string> problems;  // a sentence for each thing that was passed over
-  bool afresh = false;                // the letters of earlier calls were another run's
-  bool incomplete = false;            // a letter could not be read this time
+  std::vector<std::string> problems;  // a sentence for each thing that was ignored
+  bool is_new_run = false;            // the snapshots of earlier calls were another run's
+  bool incomplete = false;            // a snapshot could not be read this time
 };
 
-/// A place where each rank overwrites its own letter, and anyone can read them all. Calls may block
-/// for good, so they get a thread of their own. They throw std::runtime_error.
+/// A place where each rank overwrites its own snapshot, and anyone can read them all. Calls may
+/// block for ever, so they get a thread of their own. They throw std::runtime_error.
 class SnapshotStore {
  public:
   virtual ~SnapshotStore() = default;
   virtual void put(const RankSnapshot& snapshot) = 0;
-  /// The letters that have changed since the last call.
+  /// The snapshots that have changed since the last call.
   virtual StoreContents collect() = 0;
-  /// Takes this rank's letter away, if the mailbox was only for the length of the run.
+  /// Removes this rank's snapshot, from a store that is needed only while the job runs.
   virtual void clean_up(int /*rank*/) {}
 };
 

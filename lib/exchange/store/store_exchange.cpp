@@ -17,7 +17,8 @@ constexpr double ranks_merged_per_second = 2000;
 
 }  // namespace
 
-/// Until this rank's next letter, rank 0 would show a new pass as one that covers only some ranks.
+/// Until this rank's next snapshot, rank 0 would show a new pass as one that covers only some
+/// ranks.
 bool StoreExchange::snapshot_due(double now) {
   const bool due = client_->snapshot_due(now) ||
                    (pass_changed_ && client_->may_send(now) && early_snapshots_.take_token(now));
@@ -30,7 +31,7 @@ Report StoreExchange::own_report() {
   return full_report(rank_, own, local_.labels, nullptr);
 }
 
-const SnapshotAggregator::View& StoreExchange::view(double now) {
+const SnapshotAggregator::View& StoreExchange::aggregate(double now) {
   if (now >= view_expires_) {
     aggregator_.put({{ranks_, getpid(), host_, interval_, own_report()}, now, {now, interval_}});
     view_ = aggregator_.view(now, listening_);
@@ -39,18 +40,16 @@ const SnapshotAggregator::View& StoreExchange::view(double now) {
   return view_;
 }
 
-void StoreExchange::set_closing(Closing closing) {
-  if (closing_ != Closing::hurried) closing_ = closing;
-  waiting_since_.reset();
-}
-
 /// Whether rank 0, which has closed, goes on waiting for the others.
-Exchange::Stage StoreExchange::stage_of_peers(double now) {
-  if (rank_ != 0 || closing_ == Closing::hurried || client_->cannot_read()) return Stage::over;
+Exchange::Stage StoreExchange::stage_of_peers(const Input& input) {
+  const double now = input.now;
+  // A rank that has failed is on its way out, and the launcher is waiting to hear of that.
+  if (rank_ != 0 || has_failed_ || !input.waits_for_peers || client_->cannot_read())
+    return Stage::over;
   if (now - listening_.until > read_timeout + 2 * client_->read_period()) return Stage::over;
-  const SnapshotAggregator::View& seen = view(now);
+  const SnapshotAggregator::View& seen = aggregate(now);
   const JobRecord& job = job_in(seen.merged);
-  // In a large job the ranks' letters are minutes apart, and so is news of their progress.
+  // In a large job the ranks' snapshots are minutes apart, and so is news of their progress.
   const double period = snapshot_period(ranks_, interval_, 0);
   const std::optional<double>& timeout = waiting_.timeout;
   const double expected_by =
@@ -59,7 +58,7 @@ Exchange::Stage StoreExchange::stage_of_peers(double now) {
     return Stage::running;
   if (seen.alive == 0) return Stage::over;
   const bool all_deferred = seen.alive == seen.deferred;
-  if (all_deferred && closing_ == Closing::in_background) return Stage::deferred;
+  if (all_deferred && !input.is_awaited) return Stage::deferred;
 
   if (!waiting_since_ || std::exchange(closed_ranks_, job.counts.closed) != job.counts.closed)
     waiting_since_ = now;
@@ -68,42 +67,36 @@ Exchange::Stage StoreExchange::stage_of_peers(double now) {
   return all_deferred ? Stage::deferred : Stage::running;
 }
 
-double StoreExchange::step(double now, bool /*pass_ended*/) {
+Exchange::Result StoreExchange::step(const Input& input) {
+  const double now = input.now;
+  pass_changed_ = pass_changed_ || input.pass_changed;
+  if (std::exchange(is_awaited_, input.is_awaited) != input.is_awaited) waiting_since_.reset();
   const bool closing = local_.closed() && !closed_at_;
   if (closing) closed_at_ = now;
   const std::lock_guard lock(local_.mutex);
   if (closing) view_expires_ = 0;
-  if (!client_) {
-    if (closed_at_) stage_ = Stage::over;
-    return now + 3600;
-  }
+  if (!client_) return {now + 3600, closed_at_ ? Stage::over : Stage::running};
   if (closing || (!closed_at_ && snapshot_due(now))) {
     Report report = own_report();
-    // A rank that has failed is on its way out, and the launcher is waiting to hear of that.
-    if (report.news.of<JobRecord>()[job_key].now.value.counts.failed > 0)
-      closing_ = Closing::hurried;
+    has_failed_ = report.news.of<JobRecord>()[job_key].now.value.counts.failed > 0;
     client_->send(std::move(report), now);
   }
   if (rank_ == 0) {
     AsyncStoreClient::Received collected = client_->collect(now);
-    if (collected.afresh) aggregator_.clear();
+    if (collected.is_new_run) aggregator_.clear();
     for (ReceivedSnapshot& received : collected.snapshots) {
       if (received.snapshot.report.rank != 0) aggregator_.put(std::move(received));
     }
     listening_ = client_->listening();
   }
-  if (!closed_at_)
-    return rank_ == 0 ? now + std::min(client_->read_period() / 2, 0.5)
-                      : std::min(client_->next_snapshot(), now + interval_);
+  if (!closed_at_) {
+    return {rank_ == 0 ? now + std::min(client_->read_period() / 2, 0.5)
+                       : std::min(client_->next_snapshot(), now + interval_)};
+  }
   const bool sent = client_->all_sent() || now - *closed_at_ > last_write_timeout;
-  stage_ = sent ? stage_of_peers(now) : Stage::running;
-  if (stage_ == Stage::over) view_expires_ = 0;
-  return now + std::clamp((now - *closed_at_) / 4, 0.001, 0.05);
-}
-
-void StoreExchange::look(double now, const Viewer& viewer) {
-  const SnapshotAggregator::View& seen = view(now);
-  viewer(seen.merged, seen.coverage);
+  const Stage stage = sent ? stage_of_peers(input) : Stage::running;
+  if (stage == Stage::over) view_expires_ = 0;
+  return {now + std::clamp((now - *closed_at_) / 4, 0.001, 0.05), stage};
 }
 
 }  // namespace rankbar::detail

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <optional>
 
@@ -21,11 +20,11 @@ struct Waiting {
   bool for_unheard = true;
 };
 
-/// For jobs with no rounds: each rank leaves its sheet in a mailbox, and rank 0 reads them all. The
-/// other ranks see only themselves, and wait for no one.
+/// For jobs with no rounds: each rank writes its snapshot to a store, and rank 0 reads them all.
+/// The other ranks see only themselves, and wait for no one.
 class StoreExchange : public Exchange {
  public:
-  /// With no courier the rank is on its own.
+  /// With no client the rank is on its own.
   StoreExchange(std::unique_ptr<AsyncStoreClient> client, LocalState& local, int rank, int ranks,
                 double interval, Waiting waiting)
       : client_(std::move(client)),
@@ -34,20 +33,17 @@ class StoreExchange : public Exchange {
         interval_(interval),
         waiting_(waiting),
         local_(local),
-        aggregator_(ranks, local.labels, local.locations) {}
+        aggregator_(ranks, local.labels, local.locations, rank) {}
 
-  double step(double now, bool pass_ended) override;
-  Stage stage() const override { return stage_; }
+  Result step(const Input& input) override;
   void end(bool /*after_fault*/) noexcept override { client_.reset(); }
-  void look(double now, const Viewer& viewer) override;
-  void set_closing(Closing closing) override;
-  void pass_changed() noexcept override { pass_changed_ = true; }
+  JobView view(double now) override { return aggregate(now); }
 
  private:
   bool snapshot_due(double now);
   Report own_report();
-  const SnapshotAggregator::View& view(double now);
-  Stage stage_of_peers(double now);
+  const SnapshotAggregator::View& aggregate(double now);
+  Stage stage_of_peers(const Input& input);
 
   std::unique_ptr<AsyncStoreClient> client_;
   const int rank_;
@@ -56,14 +52,14 @@ class StoreExchange : public Exchange {
   const Waiting waiting_;
   const std::string host_ = host_name();
   std::optional<double> closed_at_;
-  Closing closing_ = Closing::in_background;
-  Stage stage_ = Stage::running;
+  bool has_failed_ = false;
+  bool is_awaited_ = false;
   std::optional<double> waiting_since_;  // for the next sign of progress
   Count closed_ranks_ = 0;
-  std::atomic<bool> pass_changed_{false};  // set by the application, cleared by whoever steps
+  bool pass_changed_ = false;  // since the last snapshot
   TokenBucket early_snapshots_{3, 10};
 
-  // Under the desk's mutex.
+  // Changed under the mutex of `local_`.
   LocalState& local_;
   SnapshotAggregator aggregator_;
   SnapshotAggregator::View view_;

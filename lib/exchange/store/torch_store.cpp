@@ -4,10 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
+#include <iterator>
 #include <system_error>
 
 #include "exchange/store/folders.hpp"
+#include "record/bytes.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -32,7 +33,7 @@ std::string TorchStore::generation_key(std::string_view name) const {
 
 bool TorchStore::generation_is_over() { return client_->add(generation_key("over"), 0) > 0; }
 
-void TorchStore::meet() {
+void TorchStore::find_run() {
   const auto holder_of = [&](std::string key, std::string_view claim) {
     return client_->set_if_missing(std::array{std::move(key)}, claim).front();
   };
@@ -57,64 +58,82 @@ void TorchStore::meet() {
 template <class Call>
 auto TorchStore::connected(Call call) try {
   if (!client_) client_.emplace(address_.host, address_.port, store_timeout, environment_);
-  if (run_key_.empty()) meet();
+  if (run_key_.empty()) find_run();
   return call();
 } catch (const std::system_error&) {
   client_.reset();
+  seen_.clear();  // the next server may be a new one
   throw;
 }
 
 void TorchStore::put(const RankSnapshot& snapshot) {
-  ++serial_;
-  const std::string value =
-      std::string(reinterpret_cast<const char*>(&serial_), sizeof serial_) + encode(snapshot);
+  const std::string value = ByteWriter().put(++serial_).bytes + encode(snapshot);
   connected([&] {
-    for (;; meet()) {
+    for (;; find_run()) {
       client_->set(run_key_ + std::to_string(rank_), value);
       if (!generation_is_over()) return;
     }
   });
 }
 
-void TorchStore::read(int first, int count, StoreContents& post) {
-  std::vector<std::string> keys;
-  for (int rank = first; rank < first + count; ++rank)
-    keys.push_back(run_key_ + std::to_string(rank));
-  const bool exist = std::ssize(seen_) >= first + count;
-  const std::vector<std::string> values =
-      exist ? client_->get(keys) : client_->set_if_missing(keys, "");
-  if (!exist) seen_.resize(seen_.size() + keys.size());
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    const std::size_t rank = static_cast<std::size_t>(first) + i;
-    std::uint64_t serial = 0;
-    if (values[i].size() < sizeof serial) continue;
-    std::memcpy(&serial, values[i].data(), sizeof serial);
-    if (std::exchange(seen_[rank], serial) == serial) continue;
-    try {
-      post.snapshots.push_back(
-          {decode_snapshot(std::string_view(values[i]).substr(sizeof serial)), std::nullopt});
-    } catch (const std::runtime_error& error) {
-      post.problems.push_back(
-          fmt::format("rank {}'s letter in torch's store is ignored: it {}", rank, error.what()));
-    }
+/// One value for each rank. It is empty if the rank has not written.
+std::vector<std::string> TorchStore::read_ranks(std::string_view prefix, bool keys_exist) {
+  std::vector<std::string> values;
+  for (int first = 0; first < ranks_; first += keys_a_request) {
+    std::vector<std::string> keys;
+    for (int rank = first; rank < std::min(ranks_, first + keys_a_request); ++rank)
+      keys.push_back(fmt::format("{}{}{}", run_key_, prefix, rank));
+    std::ranges::move(keys_exist ? client_->get(keys) : client_->set_if_missing(keys, ""),
+                      std::back_inserter(values));
   }
+  return values;
 }
 
-StoreContents TorchStore::collect() try {
-  return connected([&] {
-    if (generation_is_over()) meet();
-    StoreContents post;
-    post.afresh = !collected_run_.empty() && collected_run_ != run_key_;
+StoreContents TorchStore::collect() {
+  StoreContents contents;
+  const std::vector<std::string> values = connected([&] {
+    if (generation_is_over()) find_run();
     if (collected_run_ != run_key_) seen_.clear();
-    for (int first = 0; first < ranks_; first += keys_a_request) {
-      read(first, std::min(keys_a_request, ranks_ - first), post);
-    }
-    collected_run_ = run_key_;
-    return post;
+    return read_ranks("", !seen_.empty());
   });
-} catch (const std::system_error&) {
-  seen_.clear();  // what had been read is lost
-  throw;
+  contents.is_new_run = !collected_run_.empty() && collected_run_ != run_key_;
+  collected_run_ = run_key_;
+  seen_.resize(values.size());
+  for (std::size_t rank = 0; rank < values.size(); ++rank) {
+    if (values[rank].empty()) continue;
+    try {
+      ByteReader in{values[rank]};
+      const auto serial = in.take<std::uint64_t>();
+      if (std::exchange(seen_[rank], serial) != serial)
+        contents.snapshots.push_back({decode_snapshot(in.rest), std::nullopt});
+    } catch (const std::runtime_error& error) {
+      contents.problems.push_back(
+          fmt::format("rank {}'s update in torch's store is ignored: it {}", rank, error.what()));
+    }
+  }
+  return contents;
+}
+
+void TorchStore::send_request(const Request& request) {
+  connected([&] { client_->set(run_key_ + "request", encode(request)); });
+}
+
+std::optional<Request> TorchStore::receive_request() {
+  const std::string value = connected(
+      [&] { return client_->set_if_missing(std::array{run_key_ + "request"}, "").front(); });
+  return value.empty() ? std::nullopt : std::optional(decode_request(value));
+}
+
+void TorchStore::send_answers(int rank, const std::vector<Answer>& answers) {
+  connected([&] { client_->set(fmt::format("{}answer/{}", run_key_, rank), encode(answers)); });
+}
+
+std::vector<Answer> TorchStore::receive_answers() {
+  std::vector<Answer> answers;
+  for (const std::string& value : connected([&] { return read_ranks("answer/", false); })) {
+    if (!value.empty()) std::ranges::move(decode_answers(value), std::back_inserter(answers));
+  }
+  return answers;
 }
 
 }  // namespace rankbar::detail

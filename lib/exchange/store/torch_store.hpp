@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "exchange/requests.hpp"
 #include "exchange/store/snapshot_store.hpp"
 #include "exchange/store/tcp_store_client.hpp"
 
@@ -22,17 +23,22 @@ struct StoreAddress {
   std::int64_t restarts = 0;
 };
 
-/// A mailbox in torch's TCPStore, with a key for each rank. Keys survive an elastic restart, so
+/// Snapshots in torch's TCPStore, with a key for each rank. Keys survive an elastic restart, so
 /// they are kept in generations: a rank that finds its place taken by another worker ends that
-/// generation, and all move on. Within one, each rank's nth Job meets the others' nth. Calls throw
+/// generation, and all move on. Within one, each rank's nth Job joins the others' nth. Calls throw
 /// std::system_error, and the next one connects again.
-class TorchStore : public SnapshotStore {
+class TorchStore : public SnapshotStore, public RequestChannel {
  public:
   TorchStore(StoreAddress address, const std::string& program, const std::string& job_name,
              int rank, int ranks);
 
   void put(const RankSnapshot& snapshot) override;
   StoreContents collect() override;
+
+  void send_request(const Request& request) override;
+  std::vector<Answer> receive_answers() override;
+  std::optional<Request> receive_request() override;
+  void send_answers(int rank, const std::vector<Answer>& answers) override;
 
   const StoreAddress& address() const { return address_; }
   /// A name that the ranks of this run share, and no others. Empty until the store has answered.
@@ -42,8 +48,8 @@ class TorchStore : public SnapshotStore {
   template <class Call>
   auto connected(Call call);
   bool generation_is_over();
-  void meet();
-  void read(int first, int count, StoreContents& post);
+  void find_run();
+  std::vector<std::string> read_ranks(std::string_view prefix, bool keys_exist);
   std::string generation_key(std::string_view name) const;
 
   const StoreAddress address_;
@@ -54,13 +60,14 @@ class TorchStore : public SnapshotStore {
   const int ranks_;
   std::optional<TcpStoreClient> client_;
   std::int64_t generation_ = 0;
-  std::string claim_;  // this Job's own mark
+  std::string claim_;  // a random name, with which this Job takes its place in a run
   std::string run_key_;
   std::string run_name_;
-  std::uint64_t serial_ = 0;  // tells a new letter from an old one that says the same
+  std::uint64_t serial_ = 0;  // tells a new snapshot from an old one that says the same
 
   std::string collected_run_;
-  std::vector<std::uint64_t> seen_;  // serials, of the ranks whose keys are known to exist
+  std::vector<std::uint64_t>
+      seen_;  // each rank's serial; empty until their keys are known to exist
 };
 
 }  // namespace rankbar::detail

@@ -9,9 +9,9 @@ void StepDriver::advance(Stream stream) {
   if (transport_.capturing(stream)) {
     // A graph would run an exchange at every launch, also once the Job has closed.
     if (transport_.rank() != 0) return;
-    return console_->warn("capture",
-                          "nccl::step does nothing while its stream is being captured; call it "
-                          "after each launch of the graph");
+    return warn_("capture",
+                 "nccl::step does nothing while its stream is being captured; call it "
+                 "after each launch of the graph");
   }
   has_stepped_ = true;
   if (const auto vote = schedule_.awaited_vote()) {

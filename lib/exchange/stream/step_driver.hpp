@@ -5,9 +5,9 @@
 #include <mutex>
 #include <string>
 
+#include "exchange/exchange.hpp"
 #include "exchange/stream/step_schedule.hpp"
 #include "exchange/stream/stream_transport.hpp"
-#include "output/console.hpp"
 #include "system/clock.hpp"
 
 namespace rankbar::detail {
@@ -15,8 +15,8 @@ namespace rankbar::detail {
 /// Puts a StreamTransport's exchanges into the application's streams, on the application's threads.
 class StepDriver {
  public:
-  StepDriver(StreamTransport& transport, std::shared_ptr<Console> console, double interval)
-      : transport_(transport), console_(std::move(console)), schedule_(interval) {}
+  StepDriver(StreamTransport& transport, Warn warn, double interval)
+      : transport_(transport), warn_(std::move(warn)), schedule_(interval) {}
 
   void step(Stream stream) noexcept;
   /// Waits for a step that is under way, and makes later ones do nothing.
@@ -33,9 +33,9 @@ class StepDriver {
   void advance(Stream stream);
 
   StreamTransport& transport_;
-  const std::shared_ptr<Console> console_;
+  const Warn warn_;
   const Stopwatch clock_{};
-  std::mutex mutex_;  // guards the timetable, and keeps exchanges in its order
+  std::mutex mutex_;  // guards the schedule, and keeps exchanges in its order
   StepSchedule schedule_;
   std::exception_ptr fault_;              // written once, before `faulted_`
   std::atomic<bool> faulted_{false};      // set by a step, read by any thread

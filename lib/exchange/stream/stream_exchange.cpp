@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "exchange/stream/staging_access.hpp"
+#include "record/freshness.hpp"
 #include "record/packing.hpp"
+#include "record/pass_totals.hpp"
 #include "system/worker.hpp"
 #include "text/wording.hpp"
 
@@ -23,12 +25,12 @@ void give_up_on(const std::shared_ptr<StreamTransport>& transport) noexcept {
 }
 
 StreamExchange::StreamExchange(std::shared_ptr<StreamTransport> transport, LocalState& local,
-                               const Config& config, std::shared_ptr<Console> console)
+                               const Config& config, Warn warn)
     : transport_(std::move(transport)),
-      console_(std::move(console)),
+      warn_(std::move(warn)),
       interval_(config.interval),
       timeout_(peer_timeout(config)),
-      driver_(*transport_, console_, interval_),
+      driver_(*transport_, warn_, interval_),
       local_(local),
       rounds_(transport_->size(), 1) {}
 
@@ -50,10 +52,10 @@ void StreamExchange::check_health(double now) {
       duration_text(timeout_)));
 }
 
-bool StreamExchange::collect(double now) {
-  const std::optional<PackedRecord> load = read_result(transport_->staging(), turn_);
-  if (!load) return false;
-  const Unpacked merged = unpack(*load);
+bool StreamExchange::read_round(double now) {
+  const std::optional<PackedRecord> packed = read_result(transport_->staging(), sequence_);
+  if (!packed) return false;
+  const Unpacked merged = unpack(*packed);
   if (merged.ranks != transport_->size()) {
     throw std::runtime_error(fmt::format(
         "an exchange reached {} of {} ranks, as it does if nccl::step is called inside a group",
@@ -71,7 +73,7 @@ bool StreamExchange::collect(double now) {
   return true;
 }
 
-void StreamExchange::advise(double now, const Snapshot& own) {
+void StreamExchange::warn_if_never_stepped(double now, const Snapshot& own) {
   if (transport_->rank() != 0 || closing_ || driver_.has_stepped()) return;
   const bool counting = std::ranges::any_of(own.of<BarRecord>(), [](const auto& bar) {
     return is_running(bar.second.value) &&
@@ -79,60 +81,57 @@ void StreamExchange::advise(double now, const Snapshot& own) {
   });
   if (!counting_since_ && counting) counting_since_ = now;
   if (counting_since_ && now - *counting_since_ > 50 * interval_) {
-    console_->warn("steps",
-                   "no progress can be shown yet, since over NCCL it travels only in "
-                   "nccl::step; call that on every rank at every step");
+    warn_("steps",
+          "no progress can be shown yet, since over NCCL it travels only in "
+          "nccl::step; call that on every rank at every step");
   }
 }
 
-/// A turn that is still out is brought up to date, as the next exchange may be a long way off.
-void StreamExchange::offer(double now, bool new_turn) {
-  offered_at_ = now;
+/// An input that is still staged is brought up to date, as the next exchange may be a long way off.
+void StreamExchange::stage_round(double now, bool is_new) {
+  staged_at_ = now;
   {
     const std::lock_guard lock(local_.mutex);
     const Snapshot& own = local_.own(rounds_.merged());
     own_job_ = job_in(own);
-    advise(now, own);
-    if (!new_turn && (repeating_ || own_job_.counts.closed > 0)) return;
+    warn_if_never_stepped(now, own);
+    if (!is_new && (repeating_ || own_job_.counts.closed > 0)) return;
     if (!repeating_) {
-      own_ = (new_turn ? rounds_.fill(own, local_.labels, false)
-                       : rounds_.refill(own, local_.labels))[0];
+      own_ = (is_new ? rounds_.fill(own, local_.labels, false)
+                     : rounds_.refill(own, local_.labels))[0];
       catch_up(own_, rounds_.known_passes());
       sampled_at_ = now;
     }
   }
-  if (new_turn) ++turn_;
-  stage_input(transport_->staging(), turn_, pack(own_));
+  if (is_new) ++sequence_;
+  stage_input(transport_->staging(), sequence_, pack(own_));
 }
 
-/// One exchange at a time, and only once the application's are through: the round on which all
+/// One exchange at a time, and only once the application's have run: the round on which all ranks
 /// leave is then the last that any rank has enqueued.
-double StreamExchange::close_step(double now) {
+Exchange::Result StreamExchange::close_step(double now) {
   if (!closing_since_) closing_since_ = now;
   if (transport_->idle()) {
-    const bool new_turn = collect(now) || turn_ == 0;
-    if (rounds_.over()) return now;
-    if (new_turn) offer(now, true);
+    const bool has_result = read_round(now);
+    if (rounds_.over()) return {now, Stage::over};
+    if (has_result || sequence_ == 0) stage_round(now, true);
     transport_->enqueue(transport_->own_stream(), {});
     closing_since_ = now;
   }
-  return now + std::clamp((now - *closing_since_) / 4, 0.0001, 0.02);
+  return {now + std::clamp((now - *closing_since_) / 4, 0.0001, 0.02)};
 }
 
-double StreamExchange::step(double now, bool /*pass_ended*/) {
+Exchange::Result StreamExchange::step(const Input& input) {
+  const double now = input.now;
+  if (input.is_awaited && !std::exchange(closing_, true)) driver_.stop();
   check_health(now);
   if (closing_) return close_step(now);
-  if (!local_.closed()) {
-    const bool new_turn = collect(now) || turn_ == 0;
-    if (new_turn || now >= offered_at_ + interval_) offer(now, new_turn);
-  }
-  return now + std::min(interval_ / 2, 0.1);
-}
-
-void StreamExchange::set_closing(Closing closing) {
-  if (closing != Closing::awaited) return;
-  driver_.stop();
-  closing_ = true;
+  Result result{now + std::min(interval_ / 2, 0.1)};
+  if (local_.closed()) return result;
+  result.has_new_view = read_round(now);
+  const bool is_new = result.has_new_view || sequence_ == 0;
+  if (is_new || now >= staged_at_ + interval_) stage_round(now, is_new);
+  return result;
 }
 
 void StreamExchange::end(bool after_fault) noexcept {
@@ -141,17 +140,18 @@ void StreamExchange::end(bool after_fault) noexcept {
   give_up_on(transport_);
 }
 
-void StreamExchange::look(double now, const Viewer& viewer) {
-  if (rounds_.over()) return viewer(rounds_.merged(), {});
+JobView StreamExchange::view(double now) {
+  if (rounds_.over()) return {rounds_.merged(), {}};
   Coverage coverage{.age = now - oldest_news(rounds_.merged(), round_time_)};
-  coverage.complete = now - round_time_ < 2 + 2 * std::max(interval_, round_gap_);
+  coverage.complete =
+      now - round_time_ < freshness_timeout(std::max(interval_, round_gap_), network_delay);
   // When the steps stop, so do the rounds, and this rank has only itself to go by.
   if (own_job_.counts.running > 0 && now - round_time_ > *own_job_.live.quiet / 2) {
     if (at_standstill(own_job_)) coverage.complete = false;
     if (!coverage.complete) coverage.heard = own_job_;
     coverage.why_unheard = "over NCCL the ranks are heard only while they step";
   }
-  viewer(rounds_.merged(), coverage);
+  return {rounds_.merged(), coverage};
 }
 
 }  // namespace rankbar::detail

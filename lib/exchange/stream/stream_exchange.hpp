@@ -13,44 +13,46 @@
 namespace rankbar::detail {
 
 /// Seconds for which a StreamTransport may wait for a peer.
-inline double peer_timeout(const Config& config) { return 5 * config.stall_after.value_or(120); }
+inline double peer_timeout(const Config& config) {
+  return 5 * config.stall_after.value_or(default_stall_timeout);
+}
 
 /// Abandons it on a thread of its own, since that may block, and waits a few seconds at most.
 void give_up_on(const std::shared_ptr<StreamTransport>& transport) noexcept;
 
-/// Rounds over a StreamTransport. While the job runs, the application's steps carry them, and
-/// rankbar's thread only serves the tray. Closing enqueues its own.
+/// Rounds over a StreamTransport. While the job runs, the application's steps enqueue them, and
+/// rankbar's thread only fills and reads the staging buffer. Closing enqueues its own.
 class StreamExchange : public Exchange {
  public:
   StreamExchange(std::shared_ptr<StreamTransport> transport, LocalState& local,
-                 const Config& config, std::shared_ptr<Console> console);
+                 const Config& config, Warn warn);
 
-  double step(double now, bool pass_ended) override;
-  Stage stage() const override { return rounds_.over() ? Stage::over : Stage::running; }
+  Result step(const Input& input) override;
   void end(bool after_fault) noexcept override;
-  void set_closing(Closing closing) override;
-  void application_step(void* stream) noexcept override { driver_.step(stream); }
-  void look(double now, const Viewer& viewer) override;
+  JobView view(double now) override;
+
+  /// For the application's threads, at each of its steps.
+  void application_step(Stream stream) noexcept { driver_.step(stream); }
 
  private:
   void check_health(double now);
-  /// Returns whether a turn has ended.
-  bool collect(double now);
-  void offer(double now, bool new_turn);
-  void advise(double now, const Snapshot& own);
-  double close_step(double now);
+  /// Returns whether the staged input has been reduced.
+  bool read_round(double now);
+  void stage_round(double now, bool is_new);
+  void warn_if_never_stepped(double now, const Snapshot& own);
+  Result close_step(double now);
 
   const std::shared_ptr<StreamTransport> transport_;
-  const std::shared_ptr<Console> console_;
+  const Warn warn_;
   const double interval_;
-  const double timeout_;  // with an exchange that has begun
+  const double timeout_;  // for an exchange that has begun
   StepDriver driver_;
 
   // Only `step` uses these.
   Record own_;
-  StagingBuffer::Word turn_ = 0;
-  bool repeating_ = false;  // `own_` is held still, since the ranks were in different passes
-  double offered_at_ = 0;
+  StagingBuffer::Word sequence_ = 0;  // of the staged input
+  bool repeating_ = false;  // `own_` is sent again, since the ranks were in different passes
+  double staged_at_ = 0;
   double sampled_at_ = 0;  // when `own_` was true
   double checked_at_ = 0;
   StagingBuffer::Word waiting_exchange_ = 0;
@@ -59,7 +61,7 @@ class StreamExchange : public Exchange {
   std::optional<double> closing_since_;
   bool closing_ = false;
 
-  // Changed under the desk's mutex.
+  // Changed under the mutex of `local_`.
   LocalState& local_;
   Rounds rounds_;
   JobRecord own_job_;

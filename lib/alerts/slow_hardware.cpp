@@ -1,12 +1,9 @@
-#include "status/hardware.hpp"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <optional>
-#include <vector>
 
+#include "alerts/finding.hpp"
 #include "record/hardware.hpp"
 #include "record/numbers.hpp"
 #include "text/hardware_words.hpp"
@@ -29,22 +26,6 @@ std::optional<OwnReading> reading_of(const HardwareRecord& record, int rank) {
 }
 
 }  // namespace
-
-std::map<std::string, Reading> summarize_hardware(const Snapshot& merged) {
-  std::map<std::string, Reading> readings;
-  for (std::size_t i = 0; i < sensor_names.size(); ++i) {
-    const auto& record = value_in<HardwareRecord>(merged, key_of(static_cast<Sensor>(i)));
-    if (record.ranks == 0) continue;
-    const auto& [least, most] = record.live;
-    // The extremes have fewer digits than the sum.
-    const double mean =
-        std::max(least.value(), std::min(record.sum / real(record.ranks), most.value()));
-    readings[std::string(sensor_names[i])] = {least.value(), mean,
-                                              most.value(),  least.rank(),
-                                              most.rank(),   static_cast<int>(record.ranks)};
-  }
-  return readings;
-}
 
 std::string hardware_of_straggler(const Snapshot& merged, int rank) {
   std::vector<std::string> own;

@@ -1,0 +1,38 @@
+#include <algorithm>
+#include <iterator>
+
+#include "alerts/finding.hpp"
+#include "record/pass_totals.hpp"
+
+namespace rankbar::detail {
+
+std::vector<Finding> find_all(const Evidence& evidence, const Coverage& coverage) {
+  constexpr std::size_t most_miscounts = 16;
+  std::vector<Finding> findings;
+  for (const auto& [key, entry] : evidence.merged.of<BarRecord>()) {
+    if (findings.size() >= most_miscounts || !evidence.labels.contains(key)) continue;
+    if (auto found = find_overrun(key, entry.value.latest, evidence)) findings.push_back(*found);
+    if (auto found = find_ran_out(key, entry.value, evidence)) findings.push_back(*found);
+  }
+  std::ranges::move(find_stuck_sources(evidence), std::back_inserter(findings));
+  if (!coverage.silent.empty()) {
+    findings.push_back(silence_of(coverage.silent, coverage.silent_for, evidence));
+  } else if (coverage.heard && !coverage.why_unheard.empty() && at_standstill(*coverage.heard)) {
+    findings.push_back(unheard_stall(*coverage.heard->live.quiet, coverage.why_unheard));
+    return findings;
+  }
+  // The rules from here on need a fresh view of every rank.
+  if (!coverage.complete) return findings;
+  if (auto stall = find_stall(evidence)) {
+    const bool explained = std::ranges::any_of(findings, [&](const Finding& finding) {
+      return finding.kind == AlertKind::ran_out &&
+             is_running(value_in<BarRecord>(evidence.merged, finding.subject));
+    });
+    if (!explained) findings.push_back(std::move(*stall));
+    return findings;
+  }
+  std::ranges::move(find_slow_ranks(evidence), std::back_inserter(findings));
+  return findings;
+}
+
+}  // namespace rankbar::detail

@@ -1,0 +1,27 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "alerts/finding.hpp"
+#include "text/wording.hpp"
+
+namespace rankbar::detail {
+
+Finding silence_of(const std::vector<int>& ranks, double seconds, const Evidence& evidence) {
+  constexpr std::size_t most_named = 64;
+  Finding finding{.kind = AlertKind::silent, .ranks = {}, .text = "", .hold = 0, .linger = 0};
+  if (std::ssize(ranks) == evidence.ranks - 1 && ranks.size() > 1) {
+    finding.text = fmt::format("no other rank has been heard for {}, so {} may itself be cut off",
+                               duration_text(seconds), evidence.locations.name(std::array{0}, 1));
+    return finding;
+  }
+  finding.ranks = ranks;
+  finding.ranks.resize(std::min(ranks.size(), most_named));
+  finding.text = fmt::format("{} {} been silent for {} and may be stopped or cut off",
+                             evidence.locations.name(ranks, ranks.size()),
+                             ranks.size() == 1 ? "has" : "have", duration_text(seconds));
+  return finding;
+}
+
+}  // namespace rankbar::detail

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/ask_ranks.hpp"
+
+namespace rankbar::cli {
+
+/// The ranks of one run, which is known by its Settings::name.
+struct RunRanks {
+  std::string name;
+  std::vector<RankInfo> ranks;
+};
+
+/// A table with a line for each rank, or in a large job for each host.
+std::string rank_table(const std::vector<RankInfo>& ranks);
+
+/// The Status as JSON, with one more key: `rank_rows`.
+std::string json_with_ranks(const Status& status, const std::vector<RunRanks>& runs);
+
+}  // namespace rankbar::cli

@@ -1,0 +1,73 @@
+#include "exchange/allreduce/message_channel.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "record/bytes.hpp"
+
+namespace rankbar::detail {
+
+void MessageChannel::send_request(const Request& request) {
+  const std::lock_guard lock(mutex_);
+  request_ = request;
+  ranks_asked_ = 1;
+  partial_.clear();
+}
+
+std::vector<Answer> MessageChannel::receive_answers() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(answers_, {});
+}
+
+std::optional<Request> MessageChannel::receive_request() {
+  const std::lock_guard lock(mutex_);
+  return request_;
+}
+
+void MessageChannel::send_answers(int rank, const std::vector<Answer>& answers) {
+  constexpr std::size_t chunk_bytes = limits::message_bytes - 1 - sizeof(ChunkHeader);
+  const std::string bytes = encode(answers);
+  const std::lock_guard lock(mutex_);
+  chunks_.clear();
+  for (std::size_t offset = 0; offset < bytes.size(); offset += chunk_bytes) {
+    ByteWriter out;
+    out.put(MessageType::answer_chunk);
+    out.put(ChunkHeader{answers.at(0).request, rank, offset, bytes.size()});
+    chunks_.push_back(out.append(bytes.substr(offset, chunk_bytes)).bytes);
+  }
+}
+
+void MessageChannel::accept(MessageType type, std::string_view body) {
+  const std::lock_guard lock(mutex_);
+  if (type == MessageType::request) {
+    request_ = decode_request(body);
+    return;
+  }
+  ByteReader in{body};
+  const auto header = in.take<ChunkHeader>();
+  if (!request_ || header.request != request_->id) return;
+  PartialAnswer& partial = partial_[header.rank];
+  partial.bytes.resize(header.size);
+  partial.bytes.replace(header.offset, in.rest.size(), in.rest);
+  partial.received += in.rest.size();
+  if (partial.received < header.size) return;
+  std::ranges::move(decode_answers(partial.bytes), std::back_inserter(answers_));
+  partial_.erase(header.rank);
+}
+
+void MessageChannel::send_some(Transport& transport) {
+  constexpr int requests_a_step = 64;  // as many answers as rank 0 receives in one
+  constexpr std::size_t most_chunks_in_flight = 4;
+  const std::lock_guard lock(mutex_);
+  if (request_ && ranks_asked_ < transport.size()) {
+    transport.in_flight();  // finds the ranks that have received the last request
+    const std::string message = ByteWriter().put(MessageType::request).bytes + encode(*request_);
+    const int end = std::min(transport.size(), ranks_asked_ + requests_a_step);
+    while (ranks_asked_ < end) transport.send(ranks_asked_++, message);
+  }
+  for (; !chunks_.empty() && transport.in_flight() < most_chunks_in_flight; chunks_.pop_back())
+    transport.send(0, std::move(chunks_.back()));
+}
+
+}  // namespace rankbar::detail

@@ -1,0 +1,43 @@
+#include "exchange/requests.hpp"
+
+#include <algorithm>
+
+#include "record/bytes.hpp"
+
+namespace rankbar::detail {
+namespace {
+
+constexpr std::string_view request_magic = "rankbar request\n";
+constexpr std::string_view answers_magic = "rankbar answers\n";
+
+}  // namespace
+
+double request_period(std::int64_t processes) {
+  return std::max(1.0, static_cast<double>(processes) / 50);
+}
+
+std::string encode(const Request& request) {
+  return with_header(request_magic, ByteWriter().put(request).bytes);
+}
+
+Request decode_request(std::string_view bytes) {
+  return after_header(request_magic, bytes).take<Request>();
+}
+
+std::string encode(const std::vector<Answer>& answers) {
+  ByteWriter out;
+  for (const Answer& one : answers)
+    out.put(one.request).put(one.rank).put(one.pid).put_text(one.host).put_text(one.payload);
+  return with_header(answers_magic, out.bytes);
+}
+
+std::vector<Answer> decode_answers(std::string_view bytes) {
+  std::vector<Answer> answers;
+  for (ByteReader in = after_header(answers_magic, bytes); !in.rest.empty();) {
+    answers.push_back(
+        {in.take<std::uint64_t>(), in.take<int>(), in.take<int>(), in.take_text(), in.take_text()});
+  }
+  return answers;
+}
+
+}  // namespace rankbar::detail

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "record/snapshot.hpp"
+
+namespace rankbar::detail {
+
+/// How fresh a merged snapshot is, and which ranks are missing from it.
+struct Coverage {
+  double age = 0;
+  /// Every rank's part is fresh, so what a rank is not doing counts as evidence.
+  bool complete = true;
+  std::vector<int> silent = {};
+  double silent_for = 0;
+  /// Set if some ranks are not heard: the merge of the others, which then stands in for the job's.
+  std::optional<JobRecord> heard = std::nullopt;
+  /// If not empty, a standstill of `heard` is a stall, and this says why the others are not heard.
+  std::string_view why_unheard = {};
+  /// Some rank is heard only while the program is inside a call of rankbar's.
+  bool needs_polling = false;
+};
+
+/// What one rank knows of the whole job.
+struct JobView {
+  Snapshot merged;
+  Coverage coverage;
+  /// The merge without this rank, where the rank adds its own part itself. An allreduce has none.
+  std::optional<Snapshot> other_ranks = std::nullopt;
+};
+
+/// `others`, merged with one more rank's snapshot.
+inline Snapshot with_rank(Snapshot others, const Snapshot& own) {
+  for_each_part([&]<class Part>() {
+    Table<Part>& table = others.of<Part>();
+    for (const auto& [key, entry] : own.of<Part>()) {
+      if (table.size() < most_keys<Part> || table.contains(key))
+        merge(table[key].value, share_in<Part>(own, key));
+    }
+  });
+  for (auto& [key, bar] : others.of<BarRecord>()) bar.value.closed = job_in(others).counts.closed;
+  return others;
+}
+
+}  // namespace rankbar::detail

@@ -1,0 +1,35 @@
+#include "runtime/advice.hpp"
+
+#include <fmt/format.h>
+
+#include "record/pass_totals.hpp"
+#include "text/state_names.hpp"
+
+namespace rankbar::detail {
+
+void warn_of_misuse(const Snapshot& merged, const Labels& labels, Console& console) {
+  for (const auto& [key, bar] : merged.of<BarRecord>()) {
+    const PassRecord& pass = bar.value.latest;
+    if (*pass.peaks.work == *pass.peaks.least_work || !labels.contains(key)) continue;
+    console.warn("work", fmt::format(R"(the ranks give "{}" different kinds of work, so it is )"
+                                     "shown as {}; give all the same",
+                                     labels.at(key).text, name_of(work_of(pass))));
+  }
+  if (merged.of<BarRecord>().size() >= limits::bar_names ||
+      merged.of<MetricRecord>().size() >= limits::metrics) {
+    console.warn("names", fmt::format("a job has at most {} bar names and {} counters and "
+                                      "gauges; further ones are not counted",
+                                      limits::bar_names, limits::metrics));
+  }
+}
+
+void warn_if_polled_too_seldom(double age, double interval, Console& console) {
+  constexpr double noticeably_old = 5;
+  if (age <= noticeably_old + 2 * interval) return;
+  console.warn("polled",
+               "progress is out of date, since below MPI_THREAD_MULTIPLE it travels only while the "
+               "ranks count; ask MPI_Init_thread for that level, or set OMPI_MPI_THREAD_LEVEL=3 "
+               "(Open MPI) or MPIR_CVAR_DEFAULT_THREAD_LEVEL=MPI_THREAD_MULTIPLE (MPICH)");
+}
+
+}  // namespace rankbar::detail

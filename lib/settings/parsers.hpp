@@ -1,0 +1,36 @@
+#pragma once
+
+// Each parser returns nothing for a text that it does not accept.
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "rankbar/settings.hpp"
+
+namespace rankbar::detail {
+
+/// In the order of the enum.
+inline constexpr std::array<std::string_view, 4> display_names{"auto", "live", "log", "off"};
+
+/// Seconds from "90", "90s", "250ms", "1.5h", "2d", "HH:MM:SS" or "D-HH:MM:SS".
+std::optional<double> parse_time(std::string_view text);
+
+struct TimeParser {
+  double least;
+  double most;
+
+  std::optional<double> operator()(std::string_view text) const {
+    const auto seconds = parse_time(text);
+    return seconds >= least && seconds <= most ? seconds : std::nullopt;
+  }
+};
+
+std::optional<Display> parse_display(const std::string& text);
+std::optional<bool> parse_switch(std::string text);
+std::optional<std::string> parse_name(const std::string& text);
+/// Makes it absolute.
+std::optional<std::string> parse_path(const std::string& text);
+
+}  // namespace rankbar::detail

@@ -1,0 +1,82 @@
+#include "status/status_builder.hpp"
+
+#include <algorithm>
+
+#include "alerts/time_limit.hpp"
+#include "record/pass_totals.hpp"
+#include "status/claims.hpp"
+#include "status/summary.hpp"
+
+namespace rankbar::detail {
+namespace {
+
+void apply_captions(const Captions& captions, std::vector<BarStatus>& bars) {
+  if (captions.empty()) return;
+  const auto caption_of = [&](const BarStatus& bar) {
+    const auto found = captions.find(key_of(Named::bar, bar.name));
+    return found == captions.end() ? Caption{} : found->second;
+  };
+  std::erase_if(bars, [&](const BarStatus& bar) {
+    const Caption caption = caption_of(bar);
+    return caption.hidden ||
+           (!caption.leave && (bar.state == State::done || bar.state == State::idle));
+  });
+  for (BarStatus& bar : bars) {
+    Caption caption = caption_of(bar);
+    if (caption.pass == bar.pass) bar.label = std::move(caption.label);
+    if (!caption.leave) bar.previous.reset();
+    bar.divisor = caption.divisor;
+  }
+}
+
+/// Removes the rates and ETAs that nothing backs while the job stands still, or is not heard.
+void withhold_forecasts(Status& status, const JobView& view) {
+  const Snapshot& merged = view.merged;
+  const Coverage& coverage = view.coverage;
+  const JobRecord& job = coverage.heard ? *coverage.heard : job_in(merged);
+  for (BarStatus& bar : status.bars) {
+    if (coverage.heard && bar.quiet) bar.quiet = std::max(*bar.quiet, *job.live.quiet);
+  }
+  const bool stalled = at_standstill(job) && (coverage.complete || coverage.heard);
+  if (stalled || rate_is_outdated(job)) drop_rates(status.bars);
+  const bool unheard = !coverage.complete &&
+                       status.age > std::max(shortest_standstill, *job_in(merged).live.timeout);
+  if (stalled || unheard || stall_of(status) != nullptr) drop_etas(status.bars);
+}
+
+}  // namespace
+
+void StatusBuilder::update_alerts(Status& status, const Input& input, Mode mode) {
+  std::vector<Finding> findings =
+      find_all({input.view.merged, input.labels, input.locations, status.ranks, input.stall_after},
+               input.view.coverage);
+  std::erase_if(findings, [&](const Finding& finding) {
+    const auto caption = input.captions.find(finding.subject);
+    // One view cannot show that a rank stays slow.
+    return (caption != input.captions.end() && caption->second.hidden) ||
+           (mode == Mode::once && finding.kind == AlertKind::slow);
+  });
+  // A stall neither raises the `time_limit` alert nor clears it.
+  if (std::ranges::count(alerts_, name_of(AlertKind::time_limit), &Alert::kind) == 0)
+    withhold_forecasts(status, input.view);
+  if (input.limit && mode == Mode::update_alerts) {
+    const auto late = find_time_limit(status.bars, input.limit->used, input.limit->left);
+    if (late) findings.push_back(*late);
+  }
+  status.alerts = alerts_ = tracker_.update(status.elapsed, std::move(findings), input.locations,
+                                            mode != Mode::update_alerts);
+}
+
+Status StatusBuilder::build(Status status, const Input& input, Mode mode) {
+  status.age = std::max(0.0, input.view.coverage.age);
+  status.bars = summarize(input.view.merged, input.labels, status.ranks);
+  if (mode != Mode::once) memory_.update(status.elapsed, status.bars);
+  apply_captions(input.captions, status.bars);
+  status.hardware = summarize_hardware(input.view.merged);
+  status.alerts = alerts_;
+  if (mode != Mode::keep_alerts) update_alerts(status, input, mode);
+  withhold_forecasts(status, input.view);
+  return status;
+}
+
+}  // namespace rankbar::detail

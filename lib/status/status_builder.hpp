@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "alerts/alert_tracker.hpp"
+#include "count/registry.hpp"
+#include "status/bar_memory.hpp"
+#include "system/allocation.hpp"
+
+namespace rankbar::detail {
+
+/// Makes a Status from a view of the job, both in the job and in the `rankbar` command. It
+/// remembers the earlier views, so a caller that must change nothing builds on a copy.
+class StatusBuilder {
+ public:
+  struct Input {
+    const JobView& view;
+    const Labels& labels;
+    const RankLocations& locations;
+    Captions captions = {};
+    std::optional<double> stall_after = std::nullopt;
+    std::optional<TimeLimit> limit = std::nullopt;
+  };
+
+  enum class Mode {
+    keep_alerts,    // repeats the alerts of the last build
+    update_alerts,  // raises the findings that have lasted
+    last,           // the job has ended, so findings are raised at once
+    once            // as `last`, for a reader that has seen no earlier view
+  };
+
+  /// `status` says which job this is, and the time. This sets its age, bars, alerts and hardware.
+  Status build(Status status, const Input& input, Mode mode);
+
+ private:
+  void update_alerts(Status& status, const Input& input, Mode mode);
+
+  BarMemory memory_;
+  AlertTracker tracker_;
+  std::vector<Alert> alerts_;
+};
+
+}  // namespace rankbar::detail
