@@ -18,8 +18,8 @@ namespace {
 
 constexpr Count items_a_rank = 200;
 constexpr int rounds_a_job = 100;
-constexpr Key bar_key = key_of(Named::bar, "work");
-constexpr Key unit_key = key_of(Named::unit, "it");
+constexpr Key bar_key = key_of(NameKind::bar, "work");
+constexpr Key unit_key = key_of(NameKind::unit, "it");
 
 struct Rank {
   Rank(int rank, int ranks) : items(rank, items_a_rank, 0.5), meter(rank, {}), rounds(ranks, 1) {}
@@ -34,7 +34,7 @@ struct Rank {
 int main(int argc, char** argv) {
   if (argc != 2) return 2;
   const int size = std::stoi(argv[1]);
-  Labels labels{{bar_key, {Named::bar, 0, "work"}}, {unit_key, {Named::unit, 0, "it"}}};
+  Labels labels{{bar_key, {NameKind::bar, 0, "work"}}, {unit_key, {NameKind::unit, 0, "it"}}};
   std::deque<Rank> ranks;
   double end = 0;
   for (int rank = 0; rank < size; ++rank)

@@ -20,8 +20,8 @@ namespace {
 
 constexpr double interval = 0.2;
 constexpr Count total = 1'000'000;
-constexpr Key bar_key = key_of(Named::bar, "work");
-constexpr Key unit_key = key_of(Named::unit, "it");
+constexpr Key bar_key = key_of(NameKind::bar, "work");
+constexpr Key unit_key = key_of(NameKind::unit, "it");
 
 std::unique_ptr<SnapshotStore> store_at(const std::string& place, int rank, int ranks) {
   if (place.starts_with('/')) return std::make_unique<DirectoryStore>(place, snapshot_suffix);
@@ -32,8 +32,8 @@ std::unique_ptr<SnapshotStore> store_at(const std::string& place, int rank, int 
 struct Writer {
   /// Of a rank that has counted ten items a second.
   void write(double now) {
-    static const Labels labels{{bar_key, {Named::bar, 0, "work"}},
-                               {unit_key, {Named::unit, 0, "it"}}};
+    static const Labels labels{{bar_key, {NameKind::bar, 0, "work"}},
+                               {unit_key, {NameKind::unit, 0, "it"}}};
     for (; time <= now; time += 1) {
       const PassSample pass{
           .unit = unit_key, .total = total, .added = static_cast<Count>(10 * time)};
@@ -45,7 +45,7 @@ struct Writer {
     }
     Labels names = labels;
     for (const auto name : {no_phase_name, fetch_phase_name, body_phase_name})
-      names[key_of(Named::phase, name)] = {Named::phase, 0, std::string(name)};
+      names[key_of(NameKind::phase, name)] = {NameKind::phase, 0, std::string(name)};
     store->put({ranks, 1, "host", snapshot_period(ranks, interval, now),
                 full_report(rank, meter.write({}), names, nullptr)});
   }

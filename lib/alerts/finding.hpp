@@ -14,12 +14,18 @@
 namespace rankbar::detail {
 
 /// Each kind has a file of its name in this folder.
-enum class AlertKind { overrun, ran_out, silent, slow, stalled, time_limit };
+enum class AlertKind { slow, stalled, silent, ran_out, overrun, time_limit };
 
-/// As in Alert::kind.
+/// As in Alert::kind, and in the order of the enum.
+inline constexpr std::array alert_names{"slow",    "stalled", "silent",
+                                        "ran_out", "overrun", "time_limit"};
 inline const char* name_of(AlertKind kind) {
-  constexpr std::array names{"overrun", "ran_out", "silent", "slow", "stalled", "time_limit"};
-  return names.at(static_cast<std::size_t>(kind));
+  return alert_names.at(static_cast<std::size_t>(kind));
+}
+
+/// Whether an alert is about counts, and so is still true after its run has ended.
+inline bool outlasts_its_run(std::string_view kind) {
+  return kind == name_of(AlertKind::ran_out) || kind == name_of(AlertKind::overrun);
 }
 
 struct Finding {

@@ -18,7 +18,7 @@ std::optional<Finding> slow_shard(Key key, const PassRecord& pass, const Evidenc
   const auto& [last, slow] = std::tie(pass.forecast.peaks.last, pass.forecast.peaks.slow);
   if (work_of(pass) != Work::shard || !slow || slow.rank() != last.rank()) return std::nullopt;
   // Over a moment, the scheduler alone makes one rank slow; and near the end it no longer matters.
-  if (*pass.peaks.elapsed < 3 || slow.value() < 3 || !conclude(pass)) return std::nullopt;
+  if (*pass.peaks.elapsed < 3 || slow.value() < 3 || !job_eta(pass)) return std::nullopt;
   // The estimator has weighed the evidence already, so a young pass need not wait long.
   Finding finding{AlertKind::slow, key, {slow.rank()}, "", std::min(hold, *pass.peaks.elapsed / 15),
                   linger};

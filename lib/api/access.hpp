@@ -51,7 +51,7 @@ struct Access {
 /// Runs a public call's body. In a forked child it does nothing, and a fault is only a warning.
 /// This form is for the frequent calls that use no floating point and make no system call.
 template <class Body>
-auto harmless_unguarded(Registry& registry, Body body) noexcept -> decltype(body()) {
+auto catch_all_unguarded(Registry& registry, Body body) noexcept -> decltype(body()) {
   try {
     if (!registry.context().in_forked_child()) return body();
   } catch (const std::exception& error) {
@@ -61,9 +61,9 @@ auto harmless_unguarded(Registry& registry, Body body) noexcept -> decltype(body
 }
 
 template <class Body>
-auto harmless(Registry& registry, Body body) noexcept -> decltype(body()) {
+auto catch_all(Registry& registry, Body body) noexcept -> decltype(body()) {
   const ThreadStateGuard guard;
-  return harmless_unguarded(registry, body);
+  return catch_all_unguarded(registry, body);
 }
 
 }  // namespace rankbar::detail

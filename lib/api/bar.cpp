@@ -11,7 +11,7 @@ using detail::Pass;
 template <class Body>
 auto with_pass(const std::shared_ptr<Pass>& pass, Body body) noexcept -> decltype(body(*pass)) {
   if (!pass) return decltype(body(*pass))();
-  return detail::harmless(*pass->registry, [&] { return body(*pass); });
+  return detail::catch_all(*pass->registry, [&] { return body(*pass); });
 }
 
 }  // namespace
@@ -37,7 +37,8 @@ void Bar::cover_to(double position) const noexcept {
   constexpr auto relaxed = std::memory_order_relaxed;
   add(0);  // like any counting call, this advances the rounds in polled mode
   if (!detail::is_finite(position)) return;
-  pass_->covered_offset.store(detail::moderated(position) - pass_->tally.covered(), relaxed);
+  pass_->covered_offset.store(detail::clamp_to_safe_range(position) - pass_->tally.covered(),
+                              relaxed);
   pass_->positions_given.store(pass_->positions_given.load(relaxed) + 1, relaxed);
 }
 
@@ -51,13 +52,13 @@ void Bar::set_label(std::string_view label) const noexcept {
 
 Counter Bar::counter(std::string_view name) const noexcept {
   return with_pass(pass_, [&](Pass& pass) {
-    return Access::counter(pass.registry->metric(pass, detail::Named::counter, name));
+    return Access::counter(pass.registry->metric(pass, detail::NameKind::counter, name));
   });
 }
 
 Gauge Bar::gauge(std::string_view name) const noexcept {
   return with_pass(pass_, [&](Pass& pass) {
-    return Access::gauge(pass.registry->metric(pass, detail::Named::gauge, name));
+    return Access::gauge(pass.registry->metric(pass, detail::NameKind::gauge, name));
   });
 }
 

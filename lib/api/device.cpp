@@ -46,8 +46,8 @@ void enqueue_count(const Bar& bar, const Pass& pass, std::uint64_t n, DeviceQueu
                                       : "counting on the host instead, ahead of the GPU"));
     if (capturing) return;
     if (!recorded) return bar.add(n);
-    registry.with_device_tally(pass,
-                               [&](DeviceTally& tally, bool /*running*/) { tally.excused += n; });
+    registry.with_device_tally(
+        pass, [&](DeviceTally& tally, bool /*running*/) { tally.not_launched += n; });
   }
 }
 
@@ -56,7 +56,7 @@ void enqueue_count(const Bar& bar, const Pass& pass, std::uint64_t n, DeviceQueu
 void add_on_device(const Bar& bar, std::int64_t n, DeviceQueue& queue) noexcept {
   const Pass* const pass = Access::pass(bar).get();
   if (pass == nullptr) return;
-  harmless(*pass->registry, [&] {
+  catch_all(*pass->registry, [&] {
     if (n >= 0) return enqueue_count(bar, *pass, static_cast<std::uint64_t>(n), queue);
     pass->registry->context().warn(
         "cuda count", fmt::format("cuda::add of {} is ignored; it counts 0 or more", n));

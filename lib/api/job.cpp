@@ -24,13 +24,13 @@ Job::~Job() {
 Bar Job::bar(std::string_view name, const BarOptions& options) const noexcept {
   if (!engine_) return {};
   detail::Registry& registry = engine_->registry();
-  return detail::harmless(registry, [&] { return Access::bar(registry.open(name, options)); });
+  return detail::catch_all(registry, [&] { return Access::bar(registry.open(name, options)); });
 }
 
 Phase Job::phase(std::string_view name) const noexcept {
   if (!engine_) return {};
   detail::Registry& registry = engine_->registry();
-  return detail::harmless_unguarded(registry, [&] {
+  return detail::catch_all_unguarded(registry, [&] {
     const auto index = registry.phase(name);
     return index ? Access::phase(*index) : Phase();
   });

@@ -68,6 +68,10 @@ std::vector<RankInfo> ask_ranks(const Run& run, Problems& problems) {
   if (!ranks.empty()) ranks[0] = {0, run.status.host, run.status.pid};
   try {
     add_snapshots(run, ranks, problems);
+  } catch (const TransientError& error) {
+    problems.insert(error.what());
+  }
+  try {
     const double waited = add_answers(run, ranks);
     for (RankInfo& rank : ranks) rank.age += waited;
   } catch (const std::runtime_error& error) {

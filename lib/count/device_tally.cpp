@@ -24,14 +24,14 @@ void DeviceTally::begin_pass() {
 }
 
 Count DeviceTally::reached() const {
-  std::uint64_t direct = excused;
+  std::uint64_t direct = not_launched;
   for (const auto& [device, own] : words) direct += own->direct.load(std::memory_order_relaxed);
   // While the GPU is still working on an earlier pass, this pass's count stays at zero.
   return saturating_add(count_between(queued_before_, direct),
                         count_between(replayed_before_, replayed()));
 }
 
-Count DeviceTally::promised() const {
+Count DeviceTally::reached_or_queued() const {
   return saturating_add(count_between(queued_before_, queued),
                         count_between(replayed_before_, replayed()));
 }
@@ -49,7 +49,7 @@ bool DeviceTally::in_flight(double now) const {
   // The host cannot see graph launches, so assume more are coming until the count stops moving.
   if (captured && now - moved_at < std::clamp(3 * gap_, 2.0, 60.0)) return true;
   const Count so_far = reached();
-  return so_far < promised();
+  return so_far < reached_or_queued();
 }
 
 }  // namespace rankbar::detail

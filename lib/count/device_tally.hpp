@@ -24,13 +24,13 @@ struct DeviceTally {
 
   /// For this pass: what the GPUs have counted so far, and the same including all queued additions.
   Count reached() const;
-  Count promised() const;
+  Count reached_or_queued() const;
   /// Whether the GPUs may still add to the count.
   bool in_flight(double now) const;
 
   std::map<int, DeviceWords*> words;  // by device; they last as long as the process
   std::uint64_t queued = 0;           // sum of the additions queued for `direct`
-  std::uint64_t excused = 0;          // the part of `queued` that failed to launch
+  std::uint64_t not_launched = 0;     // the part of `queued` that failed to launch
   bool captured = false;
   double moved_at = 0;
 

@@ -5,7 +5,7 @@
 
 namespace rankbar::detail {
 
-PassSample joined(PassSample all, const PassSample& part) {
+PassSample sum_of_parts(PassSample all, const PassSample& part) {
   if (all.work == Work::queue) {  // every part gives the whole job's lengths
     all.total = std::max(all.total, part.total);
     all.source = std::max(all.source, part.source);
@@ -35,7 +35,7 @@ PassSample joined(PassSample all, const PassSample& part) {
 }
 
 PassSample Pass::sample() const {
-  PassSample sample = settled;
+  PassSample sample = base_sample;
   sample.added = tally.count();
   const double covered = tally.covered() + covered_offset.load(std::memory_order_relaxed);
   sample.covered = std::isfinite(covered) && covered > 0 ? covered : 0;

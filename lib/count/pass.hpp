@@ -25,7 +25,7 @@ struct Metric {
 };
 
 /// The sum of two threads' parts in one pass.
-PassSample joined(PassSample all, const PassSample& part);
+PassSample sum_of_parts(PassSample all, const PassSample& part);
 
 /// One Bar's part in one pass. That Bar and, while it runs, the Registry share it.
 struct Pass {
@@ -46,7 +46,7 @@ struct Pass {
   std::atomic<std::uint64_t> positions_given{0};  // likewise; only its changes matter
 
   // Guarded by the registry's mutex.
-  PassSample settled;  // the fields that the tallies do not hold
+  PassSample base_sample;  // the fields that the tallies do not hold
   std::vector<Metric> metrics;
 };
 

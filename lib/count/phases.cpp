@@ -55,7 +55,7 @@ void follow_this_thread() noexcept { joiner.thread.store(this_thread()); }
 
 std::optional<std::uint32_t> index_of(std::string_view name) {
   if (name.size() > limits::name_bytes) return std::nullopt;
-  const Key key = key_of(Named::phase, name);
+  const Key key = key_of(NameKind::phase, name);
   if (const Bucket& bucket = bucket_of(key); bucket.key.load(std::memory_order_acquire) == key) {
     return bucket.index;
   }

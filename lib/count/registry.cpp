@@ -8,13 +8,13 @@
 
 namespace rankbar::detail {
 
-Key Registry::label(Named kind, std::string_view text, Key bar) {
+Key Registry::label(NameKind kind, std::string_view text, Key bar) {
   const Key key = key_of(kind, text, bar);
   if (!labelled_.contains(key)) {
     new_labels_.emplace_back(key, Label{kind, bar, std::string(text)});
     labelled_.insert(key);
     metric_names_ += bar != 0 ? 1 : 0;
-    unit_names_ += kind == Named::unit ? 1 : 0;
+    unit_names_ += kind == NameKind::unit ? 1 : 0;
   }
   return key;
 }
@@ -45,13 +45,15 @@ bool Registry::admits(std::string_view name, const BarOptions& options, Key key)
     return refuse("running", fmt::format("a rank runs at most {} bars at once; finish some first",
                                          limits::running_bars));
   }
-  if (unit_names_ == limits::bar_names && !labelled_.contains(key_of(Named::unit, options.unit))) {
+  if (unit_names_ == limits::bar_names &&
+      !labelled_.contains(key_of(NameKind::unit, options.unit))) {
     return refuse("units", fmt::format("a job has at most {} units", limits::bar_names));
   }
   return true;
 }
 
-PassSample Registry::settle(std::string_view name, const BarOptions& options, const Name* known) {
+PassSample Registry::base_sample_for(std::string_view name, const BarOptions& options,
+                                     const Name* known) {
   const auto valid = [&]<class T>(std::string_view option, std::optional<T> value) {
     if (value && !(*value >= 0 && std::isfinite(static_cast<double>(*value)))) {
       context_->warn(
@@ -77,7 +79,7 @@ PassSample Registry::settle(std::string_view name, const BarOptions& options, co
   }
   return {.pass = pass,
           .work = options.work,
-          .unit = label(Named::unit, options.unit),
+          .unit = label(NameKind::unit, options.unit),
           .total = valid("total", options.total),
           .source = valid("source", options.source),
           .initial = valid("initial", options.initial).value_or(0),
@@ -86,14 +88,15 @@ PassSample Registry::settle(std::string_view name, const BarOptions& options, co
 
 PassSample Registry::running_sample(const Name& name) {
   std::optional<PassSample> all = name.ended_parts;
-  for (const auto& part : name.running) all = all ? joined(*all, part->sample()) : part->sample();
+  for (const auto& part : name.running)
+    all = all ? sum_of_parts(*all, part->sample()) : part->sample();
   return all.value_or(PassSample{});
 }
 
 bool Registry::may_join(const Name& name, const BarOptions& options) {
   if (name.running.empty()) return false;
   const PassSample pass = running_sample(name);
-  return pass.work == options.work && pass.unit == key_of(Named::unit, options.unit) &&
+  return pass.work == options.work && pass.unit == key_of(NameKind::unit, options.unit) &&
          pass.pass == options.pass.value_or(pass.pass) && pass.total != pass.count();
 }
 
@@ -102,11 +105,11 @@ void Registry::begin_pass(Key key, std::string_view name, const BarOptions& opti
   Name& entry = found->second;
   while (!entry.running.empty()) end_locked(*entry.running.back(), false);
   end_draining(entry);
-  pass.settled = settle(name, options, is_new ? nullptr : &entry);
-  label(Named::bar, name);
+  pass.base_sample = base_sample_for(name, options, is_new ? nullptr : &entry);
+  label(NameKind::bar, name);
   active_.insert(key);
   if (is_new) {
-    entry.first_opened = pass.settled.opened_at;
+    entry.first_opened = pass.base_sample.opened_at;
   } else {
     entry.previous = std::move(entry.ended);
   }
@@ -118,7 +121,7 @@ void Registry::begin_pass(Key key, std::string_view name, const BarOptions& opti
 std::shared_ptr<Pass> Registry::open(std::string_view name, const BarOptions& options, Shown shown,
                                      std::uintptr_t opener) {
   if (!fits("bar", name) || !fits("unit", options.unit)) return nullptr;
-  const Key key = key_of(Named::bar, name);
+  const Key key = key_of(NameKind::bar, name);
   auto pass = std::make_shared<Pass>(shared_from_this(), key, opener, poll_request_);
   {
     const std::lock_guard lock(mutex_);
@@ -130,10 +133,10 @@ std::shared_ptr<Pass> Registry::open(std::string_view name, const BarOptions& op
       if (own != parts.end()) end_locked(**own, false);
     }
     if (known != names_.end() && may_join(known->second, options)) {
-      const PassSample& first = known->second.running.front()->settled;
-      pass->settled = settle(name, options, nullptr);
-      pass->settled.pass = first.pass;
-      pass->settled.opened_at = first.opened_at;
+      const PassSample& first = known->second.running.front()->base_sample;
+      pass->base_sample = base_sample_for(name, options, nullptr);
+      pass->base_sample.pass = first.pass;
+      pass->base_sample.opened_at = first.opened_at;
     } else {
       begin_pass(key, name, options, *pass);
       if (shown == Shown::no) captions_[key].hidden = true;
@@ -148,9 +151,9 @@ void Registry::end_locked(Pass& pass, bool failed) {
   Name& name = names_.at(pass.key);
   PassSample part = pass.sample();
   part.failed = failed;
-  name.ended_parts = name.ended_parts ? joined(*name.ended_parts, part) : std::move(part);
+  name.ended_parts = name.ended_parts ? sum_of_parts(*name.ended_parts, part) : std::move(part);
   const double now = context_->now();
-  pass.settled.ended_at = now;
+  pass.base_sample.ended_at = now;
   std::erase_if(name.running, [&](const auto& one) { return one.get() == &pass; });  // may free it
   if (!name.running.empty()) return;
 
@@ -168,7 +171,7 @@ void Registry::end_locked(Pass& pass, bool failed) {
 void Registry::end_draining(Name& name) {
   if (!std::exchange(name.draining, false)) return;
   name.device.observe(context_->now());
-  name.ended.added = saturating_add(name.ended.added, name.device.promised());
+  name.ended.added = saturating_add(name.ended.added, name.device.reached_or_queued());
   name.ended.ended_at = name.device.moved_at;
 }
 
@@ -184,7 +187,7 @@ PassSample Registry::latest_of(const Name& name) {
 void Registry::end(Pass& pass, bool failed) {
   {
     const std::lock_guard lock(mutex_);
-    if (pass.settled.ended_at) return;
+    if (pass.base_sample.ended_at) return;
     end_locked(pass, failed);
   }
   context_->pass_changed(true);
@@ -196,29 +199,29 @@ void Registry::set_total(Pass& pass, std::optional<Count> total) {
     return;
   }
   const std::lock_guard lock(mutex_);
-  pass.settled.total = total;
-  if (!total && std::exchange(pass.settled.fractional, false)) pass.settled.source.reset();
+  pass.base_sample.total = total;
+  if (!total && std::exchange(pass.base_sample.fractional, false)) pass.base_sample.source.reset();
 }
 
 void Registry::count_fractions(Pass& pass, double total) {
   if (!(total >= 0 && std::isfinite(total))) return;
   const std::lock_guard lock(mutex_);
-  pass.settled.source = total;
-  pass.settled.fractional = true;
+  pass.base_sample.source = total;
+  pass.base_sample.fractional = true;
 }
 
 void Registry::set_style(Pass& pass, bool leave, int divisor) {
   const std::lock_guard lock(mutex_);
-  if (pass.settled.ended_at) return;
+  if (pass.base_sample.ended_at) return;
   captions_[pass.key].leave = leave;
   captions_[pass.key].divisor = divisor;
 }
 
 void Registry::set_label(Pass& pass, std::string_view label) {
   const std::lock_guard lock(mutex_);
-  if (pass.settled.ended_at) return;
+  if (pass.base_sample.ended_at) return;
   Caption& caption = captions_[pass.key];
-  caption.pass = pass.settled.pass;
+  caption.pass = pass.base_sample.pass;
   caption.label = label.substr(0, limits::name_bytes);
 }
 
@@ -239,16 +242,16 @@ std::string Registry::gpu() {
 
 void Registry::suggest_total(Pass& pass, Count length) {
   const std::lock_guard lock(mutex_);
-  PassSample& settled = pass.settled;
-  if (settled.total || settled.source || settled.work == Work::queue) return;
-  if (pass.tally.count() == 0) settled.total = saturating_add(settled.initial, length);
+  PassSample& base_sample = pass.base_sample;
+  if (base_sample.total || base_sample.source || base_sample.work == Work::queue) return;
+  if (pass.tally.count() == 0) base_sample.total = saturating_add(base_sample.initial, length);
 }
 
-Metric Registry::metric(Pass& pass, Named kind, std::string_view name) {
-  if (!fits(kind == Named::counter ? "counter" : "gauge", name)) return {};
+Metric Registry::metric(Pass& pass, NameKind kind, std::string_view name) {
+  if (!fits(kind == NameKind::counter ? "counter" : "gauge", name)) return {};
   const Key key = key_of(kind, name, pass.key);
   const std::lock_guard lock(mutex_);
-  if (pass.settled.ended_at) return {};
+  if (pass.base_sample.ended_at) return {};
   if (const auto found = std::ranges::find(pass.metrics, key, &Metric::key);
       found != pass.metrics.end()) {
     return *found;
@@ -263,7 +266,7 @@ Metric Registry::metric(Pass& pass, Named kind, std::string_view name) {
     return {};
   }
   Metric metric{label(kind, name, pass.key), nullptr, nullptr};
-  if (kind == Named::counter) {
+  if (kind == NameKind::counter) {
     metric.tally = std::make_shared<Tally>(poll_request_);
   } else {
     metric.value = std::make_shared<std::atomic<double>>(std::bit_cast<double>(unset_gauge_bits));
@@ -315,9 +318,9 @@ void Registry::request_poll() {
   const std::lock_guard lock(mutex_);
   for (const Key key : active_) {
     for (const std::shared_ptr<Pass>& pass : names_.at(key).running) {
-      pass->tally.divert();
+      pass->tally.force_slow_path();
       for (const Metric& metric : pass->metrics) {
-        if (metric.tally) metric.tally->divert();
+        if (metric.tally) metric.tally->force_slow_path();
       }
     }
   }
@@ -352,7 +355,7 @@ RankSample Registry::sample() {
     if (name.draining && !name.device.in_flight(now)) end_draining(name);
   }
   for (const std::string& text : phases::names_from(phase_keys_.size()))
-    phase_keys_.push_back(label(Named::phase, text));
+    phase_keys_.push_back(label(NameKind::phase, text));
   RankSample sample = read_locked(now, phase);
   new_labels_.clear();
   std::erase_if(active_, [&](Key key) {

@@ -66,7 +66,7 @@ class Registry : public std::enable_shared_from_this<Registry> {
   /// Takes a range's length as the total, if nothing says that the pass is longer.
   void suggest_total(Pass& pass, Count length);
   /// Empty past a limit or once the pass has ended.
-  Metric metric(Pass& pass, Named kind, std::string_view name);
+  Metric metric(Pass& pass, NameKind kind, std::string_view name);
 
   /// The index of a phase. Nothing, after a warning, past a limit.
   std::optional<std::uint32_t> phase(std::string_view name);
@@ -75,7 +75,7 @@ class Registry : public std::enable_shared_from_this<Registry> {
   template <class Use>
   void with_device_tally(const Pass& pass, Use use) {
     const std::lock_guard lock(mutex_);
-    use(names_.at(pass.key).device, !pass.settled.ended_at);
+    use(names_.at(pass.key).device, !pass.base_sample.ended_at);
   }
 
   /// Marks the rank as failed.
@@ -115,7 +115,7 @@ class Registry : public std::enable_shared_from_this<Registry> {
 
   bool admits(std::string_view name, const BarOptions& options, Key key);
   bool fits(std::string_view what, std::string_view name);
-  PassSample settle(std::string_view name, const BarOptions& options, const Name* known);
+  PassSample base_sample_for(std::string_view name, const BarOptions& options, const Name* known);
   static PassSample running_sample(const Name& name);
   static bool may_join(const Name& name, const BarOptions& options);
   void begin_pass(Key key, std::string_view name, const BarOptions& options, Pass& pass);
@@ -124,7 +124,7 @@ class Registry : public std::enable_shared_from_this<Registry> {
   void end_draining(Name& name);
   static PassSample latest_of(const Name& name);
   RankSample read_locked(double now, std::uint32_t phase) const;
-  Key label(Named kind, std::string_view text, Key bar = 0);
+  Key label(NameKind kind, std::string_view text, Key bar = 0);
 
   const std::shared_ptr<JobContext> context_;
   const std::shared_ptr<PollRequest> poll_request_;

@@ -12,7 +12,7 @@ constinit Cells unowned_cells{};
 
 }  // namespace
 
-double moderated(double number) noexcept {
+double clamp_to_safe_range(double number) noexcept {
   if (is_moderate(number)) return number;
   const auto bits = std::bit_cast<std::uint64_t>(number);
   if (!is_finite(number) || (bits >> 52 & 0x7FF) < 1023) return 0;
@@ -49,7 +49,7 @@ void Tally::add_slowly(std::int64_t count, double covered) noexcept {
   const std::uintptr_t thread = this_thread();
   const bool is_polling_thread = poll_request_ && poll_request_->thread == thread;
   const bool always = is_polling_thread && poll_request_->always.load(relaxed);
-  covered = moderated(covered);
+  covered = clamp_to_safe_range(covered);
   if (Cell* cell = own_cell(thread)) {
     bump(cell->count, static_cast<std::uint64_t>(count));
     bump(cell->covered, covered);
@@ -65,7 +65,7 @@ void Tally::add_slowly(std::int64_t count, double covered) noexcept {
   }
 }
 
-void Tally::divert() noexcept {
+void Tally::force_slow_path() noexcept {
   if (!poll_request_) return;
   std::uintptr_t thread = poll_request_->thread;
   (*this)[home_of(thread)].key.compare_exchange_strong(thread, 0);

@@ -32,7 +32,7 @@ inline bool is_finite(double number) noexcept {
 }
 
 /// The nearest number for which `is_moderate` holds, or zero for one that is tiny or not finite.
-double moderated(double number) noexcept;
+double clamp_to_safe_range(double number) noexcept;
 
 /// One count and one covered amount, spread over the threads that add to them.
 class Tally : public Cells {
@@ -43,7 +43,7 @@ class Tally : public Cells {
   void add_slowly(std::int64_t count, double covered) noexcept;
 
   /// Makes the polling thread take the slow path at its next call.
-  void divert() noexcept;
+  void force_slow_path() noexcept;
 
   /// Between zero and the largest Count, whatever was added.
   Count count() const noexcept;

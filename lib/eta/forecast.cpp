@@ -22,7 +22,7 @@ constexpr double steps_to_judge = 8;
 
 /// The mean Scatter over the ranks, with the sampling error taken out of the run variance.
 Scatter scatter_in(const Reals& reals) {
-  const double ranks = reals.paced();
+  const double ranks = reals.ranks_with_cost();
   if (ranks < 1) return {};
   const Scatter mean{std::max(0.0, reals.noise) / ranks, reals.run_variance / ranks};
   return {mean.noise, mean.clear_run_variance(ranks)};
@@ -77,7 +77,7 @@ std::optional<double> slowness(const Costs& costs) {
 /// the shift of the log cost, and the variance of that shift.
 std::pair<double, double> common_drift(const Reals& pool, double independent_ranks,
                                        double horizon) {
-  const double ranks = pool.paced();
+  const double ranks = pool.ranks_with_cost();
   if (ranks < 2) return {0, 0};
   const double trend = pool.trend / ranks;
   // With independent costs, the rise of a fitted line has 12 times the variance of their mean.
@@ -92,7 +92,8 @@ std::pair<double, double> common_drift(const Reals& pool, double independent_ran
 /// The whole job may change speed, and more so if its run variance is high. Run variance that may
 /// be sampling error also counts, with less weight.
 double common_variance(const Reals& reals) {
-  const double raw_run_variance = std::max(0.0, reals.run_variance) / std::max(1.0, reals.paced());
+  const double raw_run_variance =
+      std::max(0.0, reals.run_variance) / std::max(1.0, reals.ranks_with_cost());
   return least_variance + raw_run_variance + 2 * scatter_in(reals).run_variance;
 }
 
@@ -137,7 +138,7 @@ double pull_to_job_mean(double work, const Remainder& left, const PassRecord& po
 
 std::optional<TimeLeft> time_left(const PassRecord& own, const PassRecord& pool,
                                   const Remainder& left, const Costs& costs) {
-  const Reals& all = (pool.forecast.reals.paced() > 0 ? pool : own).forecast.reals;
+  const Reals& all = (pool.forecast.reals.ranks_with_cost() > 0 ? pool : own).forecast.reals;
   const bool shard = work_of(own) == Work::shard;
   const RankDistribution pooled = RankDistribution::of(costs.pool);
   const double horizon = horizon_of(left.amount, progress_of(own, left));
@@ -181,7 +182,7 @@ std::optional<TimeLeft> time_left(const PassRecord& own, const PassRecord& pool,
   time.common_variance += standing_out(std::sqrt(chance), square(0.1)) * (noise + between / 2);
   // A checkpoint pauses most ranks. A pause on only a few is more likely a costly item.
   const ForecastRecord::Own& mine = own.forecast.own;
-  const bool most_ranks_pause = 2 * all.pausing > all.paced();
+  const bool most_ranks_pause = 2 * all.pausing > all.ranks_with_cost();
   time.likely_pauses = most_ranks_pause ? mine.likely_pauses : 0;
   time.risk = most_ranks_pause ? mine.risk
                                : std::min<double>(mine.risk + mine.likely_pauses, time.work / 2);
@@ -242,7 +243,7 @@ std::optional<Eta> conclude_queue(const PassRecord& merged) {
   // standard deviation is added to it.
   const Scatter scatter = scatter_in(reals);
   const double deviation = std::sqrt(scatter.noise);
-  const double noise = scatter.noise * (1 + 1 / horizon) / std::max(1.0, reals.paced()) +
+  const double noise = scatter.noise * (1 + 1 / horizon) / std::max(1.0, reals.ranks_with_cost()) +
                        standing_out(deviation, square(0.05)) * (scatter.noise + deviation);
   return eta_of(draw_futures(
       {.work = to_peak(left / speed),
@@ -282,7 +283,7 @@ void project(PassRecord& own, const PassRecord& pool, int rank) {
   if (const auto factor = slowness(costs)) forecast.peaks.slow = {time->median(), rank, *factor};
 }
 
-std::optional<Eta> conclude(const PassRecord& merged) {
+std::optional<Eta> job_eta(const PassRecord& merged) {
   if (work_of(merged) == Work::queue) return conclude_queue(merged);
   if (merged.forecast.counts.timed < merged.running()) return std::nullopt;
   return eta_of(merged.forecast.futures);

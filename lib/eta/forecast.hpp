@@ -17,7 +17,7 @@ namespace rankbar::detail {
 void project(PassRecord& own, const PassRecord& pool, int rank);
 
 /// The time left of a running pass, if it can be estimated.
-std::optional<Eta> conclude(const PassRecord& merged);
+std::optional<Eta> job_eta(const PassRecord& merged);
 
 /// The number of items in a running pass that lacks some rank's total, if it can be estimated.
 std::optional<double> estimate_length(const PassRecord& merged);

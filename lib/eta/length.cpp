@@ -45,7 +45,7 @@ std::optional<std::pair<LogEstimate, double>> yield_of(const PassRecord& own,
   auto yield = shrink(mine.yield, all.yield, noise, piece > 0 ? own.reals.covered / piece : 0);
   if (!yield) return std::nullopt;
   const bool in_pieces =
-      all.paced() > 0 ? !all.mostly_by_source() : own.forecast.own.basis != Basis::source;
+      all.ranks_with_cost() > 0 ? !all.mostly_by_source() : own.forecast.own.basis != Basis::source;
   if (all.yield.ranks > 0 && in_pieces) {
     yield->value +=
         std::sqrt(noise) * early_bias(all.yield.ranks / std::max(1.0, real(pool.running())));
@@ -114,7 +114,8 @@ std::optional<Remainder> remainder_of(const PassRecord& own, const PassRecord& p
 
   // A rank that has not measured a cost yet borrows the pool's, so it must use the same unit.
   const double source_left = to_peak(own.reals.source - own.reals.covered);
-  if (own.forecast.reals.paced() == 0 && pool.forecast.reals.paced() > 0 && source_left > 0) {
+  if (own.forecast.reals.ranks_with_cost() == 0 && pool.forecast.reals.ranks_with_cost() > 0 &&
+      source_left > 0) {
     if (pool.forecast.reals.mostly_by_source()) return by_source(own, pool, source_left);
     if (mine.basis == Basis::source) return by_pieces(own, pool);
   }

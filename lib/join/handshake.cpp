@@ -19,8 +19,10 @@ using Word = std::uint64_t;
 Word lowest(bool condition, int rank) { return condition ? ~static_cast<Word>(rank) : 0; }
 
 /// This exchange is the same in every release, so that any two can tell each other apart.
-bool same_version(Collectives& transport) {
-  std::array<Word, 2> extremes{wire_version, ~wire_version};
+bool same_version(Collectives& transport, const Config& config) {
+  // The rest of the handshake sends a word for each setting.
+  const Word version = wire_version ^ (config.given.size() << 16);
+  std::array<Word, 2> extremes{version, ~version};
   transport.all_max(extremes);
   return extremes[0] == ~extremes[1];
 }
@@ -28,7 +30,7 @@ bool same_version(Collectives& transport) {
 /// A launcher may pass variables on to some ranks only, so a setting that a rank lacks is no
 /// difference.
 void compare_settings(Collectives& transport, const Config& config, Console& console) {
-  const auto hash = [](const Config::Given& given) { return key_of(Named::unit, given.text); };
+  const auto hash = [](const Config::Given& given) { return key_of(NameKind::unit, given.text); };
   std::vector<Word> on_rank_0;
   for (const auto& [name, given] : config.given) on_rank_0.push_back(hash(given));
   transport.broadcast(std::as_writable_bytes(std::span(on_rank_0)));
@@ -90,7 +92,8 @@ std::optional<Agreement> run_handshake(Collectives& transport, Config& config, C
     if (rank == 0) console.warn("join", reason + ", so rankbar is off on all ranks");
     return std::nullopt;
   };
-  if (!same_version(transport)) return refuse("the ranks run different versions of rankbar");
+  if (!same_version(transport, config))
+    return refuse("the ranks run different versions of rankbar");
   if (transport.size() > limits::ranks)
     return refuse(fmt::format("the job has over {} ranks", limits::ranks));
 

@@ -107,14 +107,14 @@ bool BarMeter::observe(double time, const BarSample& bar, double suspended) {
   return moved;
 }
 
-void BarMeter::enclose(double now, const BarMeter* next) {
+void BarMeter::set_inner_bar(double now, const BarMeter* next) {
   // A bar that stands at its total may merely have been left open.
   const bool is_inside = next != nullptr && counted_at_ <= next->first_seen_at_ &&
                          (sample_.latest.total != sample_.latest.count() || next->sample_.previous);
   inner_ = is_inside ? next->sample_.key : 0;
-  pace_.enclose(now - suspended_, is_inside
-                                      ? next->pace_.as_inner(now - next->suspended_, next->sample_)
-                                      : std::nullopt);
+  pace_.set_inner_bar(
+      now - suspended_,
+      is_inside ? next->pace_.as_inner(now - next->suspended_, next->sample_) : std::nullopt);
 }
 
 BarRecord BarMeter::share(double now, const BarRecord& pool, int rank) const {

@@ -19,7 +19,7 @@ class BarMeter {
 
   /// `next` is the running bar that was opened next after this one, or null. It is treated as
   /// nested inside this bar, unless this bar has counted since `next` was opened.
-  void enclose(double now, const BarMeter* next);
+  void set_inner_bar(double now, const BarMeter* next);
 
   /// `pool` is the latest merge of this bar.
   BarRecord share(double now, const BarRecord& pool, int rank) const;

@@ -56,12 +56,12 @@ void CostMeter::measure(double time, double amount) {
     return;
   }
   // Some frameworks compile again in their second or third step.
-  if (increments_ <= 4 && paced() && 10 * gap < (amount - before.amount) * mean_cost())
+  if (increments_ <= 4 && has_cost() && 10 * gap < (amount - before.amount) * mean_cost())
     start_at(before);
 
   ++steps_;
   const double known = history_.time();
-  if (paced()) {
+  if (has_cost()) {
     const double explained = (amount - before.amount) * mean_cost();
     const double usual = steps_ >= steps_before_pauses ? usual_gap_ : gap;
     gap -= pauses_.take(before.amount, std::max(0.0, gap - std::max(explained, usual_gap_)), usual,
@@ -74,19 +74,19 @@ void CostMeter::measure(double time, double amount) {
   usual_gap_ += (gap - usual_gap_) / std::min(steps_, gap_memory);
   const bool revised = history_.time() != known;
   const bool stored = history_.add({amount, history_.time() + gap});
-  if ((stored || revised) && paced()) model_ = CostModel(history_, steps_);
+  if ((stored || revised) && has_cost()) model_ = CostModel(history_, steps_);
 }
 
 bool CostMeter::has_pace(double now) const {
   constexpr double shortest_span = 0.3;
   constexpr double convincing_span = 2;
   const double span = last_.time - first_.time;
-  return paced() && span >= shortest_span &&
+  return has_cost() && span >= shortest_span &&
          (span >= convincing_span || idle(now) <= 2 * span + 0.5);
 }
 
 std::optional<CostMeter::Prediction> CostMeter::predict(double now, double left) const {
-  if (!paced()) return std::nullopt;
+  if (!has_cost()) return std::nullopt;
   const CostModel::Prediction model = model_.predict(std::min(left / history_.amount(), 1e6));
   // Include the first increment if it clearly had no warm-up. That helps when steps are few.
   const double first = (first_.time - opened_at_) / first_.amount / mean_cost() - 1;
@@ -131,7 +131,7 @@ double CostMeter::speed(const Prediction& prediction) const {
 }
 
 double CostMeter::lost(double now) const {
-  if (!paced()) return 0;
+  if (!has_cost()) return 0;
   const double warm_up = std::max(0.0, first_.time - opened_at_ - first_.amount * mean_cost());
   const double late = std::max(0.0, idle(now) - usual_gap_);
   const double overdue =

@@ -67,7 +67,7 @@ class CostMeter {
  private:
   void measure(double time, double amount);
   void start_at(History::Mark mark);
-  bool paced() const { return history_.amount() > 0 && history_.time() > 0; }
+  bool has_cost() const { return history_.amount() > 0 && history_.time() > 0; }
   double mean_cost() const { return history_.time() / history_.amount(); }
 
   Skips skips_;

@@ -93,7 +93,7 @@ double Pace::skipped_source() const {
   return explained ? 0 : source_.skipped();
 }
 
-void Pace::enclose(double now, const std::optional<InnerPass>& inner) {
+void Pace::set_inner_bar(double now, const std::optional<InnerPass>& inner) {
   inner_ends_at_ = inner ? std::optional(now + inner->time_left) : std::nullopt;
   if (!inner || items_.increments() > 0) return;
   FirstItem item = first_item_.value_or(FirstItem{});

@@ -26,7 +26,7 @@ class Pace {
   void observe(double time, const PassSample& pass);
 
   /// `inner` is the bar that runs inside this bar's current item, if it has an ETA.
-  void enclose(double now, const std::optional<InnerPass>& inner);
+  void set_inner_bar(double now, const std::optional<InnerPass>& inner);
   std::optional<InnerPass> as_inner(double now, const BarSample& bar) const;
 
   /// This rank's own figures, before `project`.

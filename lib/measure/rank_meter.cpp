@@ -46,7 +46,7 @@ void RankMeter::nest() {
     return std::pair(pass.opened_at, pass.total.value_or(max_count));
   });
   const BarMeter* next = nullptr;
-  for (BarMeter* meter : running) meter->enclose(time_, std::exchange(next, meter));
+  for (BarMeter* meter : running) meter->set_inner_bar(time_, std::exchange(next, meter));
 }
 
 const Snapshot& RankMeter::write(const Snapshot& merged) {

@@ -12,7 +12,7 @@
 
 namespace rankbar::detail {
 
-/// Turns one rank's samples into its own sheet.
+/// Turns one rank's samples into its own snapshot.
 class RankMeter {
  public:
   RankMeter(int rank, std::optional<double> stall_after) : rank_(rank), activity_(stall_after) {}
@@ -21,7 +21,7 @@ class RankMeter {
   void observe(const RankSample& sample);
   void observe(const HardwareSample& sample);
 
-  /// Brings the sheet up to the last sample. `merged` is the latest view of the whole job.
+  /// Brings the snapshot up to the last sample. `merged` is the latest view of the whole job.
   const Snapshot& write(const Snapshot& merged);
 
  private:
@@ -35,7 +35,7 @@ class RankMeter {
   bool closed_ = false;
   bool failed_ = false;
   bool deferred_ = false;
-  std::map<Key, BarMeter> bars_;  // until their end is on the sheet
+  std::map<Key, BarMeter> bars_;  // until their end is on the snapshot
   Activity activity_;
   PhaseMeter phases_;
   HardwareMeter hardware_;

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 
+#include "alerts/finding.hpp"
 #include "text/state_names.hpp"
 #include "text/wording.hpp"
 
@@ -111,7 +112,7 @@ std::string to_prometheus(const Status& status) {
   out.add("elapsed_seconds", "Time since the ranks joined.", "", status.elapsed);
   out.add("age_seconds", "How old the numbers were then.", "", status.age);
   out.add("time_left_seconds", "Time until the job's time limit.", "", status.time_left);
-  for (const char* kind : {"slow", "stalled", "silent", "ran_out", "overrun", "time_limit"}) {
+  for (const char* kind : alert_names) {
     out.add("alerts", "Alerts that are raised now.", label("kind", kind),
             std::ranges::count(status.alerts, kind, &Alert::kind));
   }

@@ -78,8 +78,9 @@ void Screen::show(const Status& status) {
   const bool logs = !live && !in_place;
   const std::vector<std::string> lines = logs ? log_.progress(status) : std::vector<std::string>{};
   print(lines, status);
-  stderr_info_.cadence->next_at = status.time + (logs ? log_.time_to_next_line(status) : 0);
-  if (!logs || !lines.empty()) ++stderr_info_.cadence->shown;
+  stderr_info_.refresh_schedule->next_at =
+      status.time + (logs ? log_.time_to_next_line(status) : 0);
+  if (!logs || !lines.empty()) ++stderr_info_.refresh_schedule->shown;
   if (live && footer_ && footer_->wait_for_resize()) draw_footer(status);
 }
 

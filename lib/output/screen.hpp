@@ -20,7 +20,7 @@ struct StderrInfo {
   TerminalFeatures features;
   bool dumb = false;  // understands no escape sequence
   long utc_offset = 0;
-  std::shared_ptr<RefreshSchedule> cadence = std::make_shared<RefreshSchedule>();
+  std::shared_ptr<RefreshSchedule> refresh_schedule = std::make_shared<RefreshSchedule>();
 };
 
 /// The display for people: a live bar while there is a terminal to draw on, else log lines.

@@ -49,7 +49,7 @@ struct ForecastRecord {
     /// that also has a source cost. The two share a field to save space.
     double speed_or_item_scatter = 0;
     double length = 0;  // estimated items, of the `sized` ranks
-    double paced() const { return std::max(item_cost.ranks, source_cost.ranks); }
+    double ranks_with_cost() const { return std::max(item_cost.ranks, source_cost.ranks); }
     bool mostly_by_source() const { return 2 * source_cost.ranks > item_cost.ranks; }
   } reals;
 

@@ -56,12 +56,13 @@ class FieldMapper {
   template <class Word, class Block>
   void map_peaks(Block& block) {
     combine<Word>(block, block, [&](Word peak, Word /*same*/) {
-      if (peaks_ == PackedRecord::peak_words) throw std::logic_error("a Load has too few peaks");
+      if (peaks_ == PackedRecord::peak_words)
+        throw std::logic_error("a PackedRecord has too few peaks");
       return Copy::word(peak, packed_.peaks[peaks_++]);
     });
   }
   double& next_sum() {
-    if (sums_ == PackedRecord::sum_words) throw std::logic_error("a Load has too few sums");
+    if (sums_ == PackedRecord::sum_words) throw std::logic_error("a PackedRecord has too few sums");
     return packed_.sums[sums_++];
   }
 

@@ -26,7 +26,7 @@ struct SlotGroup {
 struct TextSlot {
   Key key = 0;
   Key bar = 0;
-  Named kind{};
+  NameKind kind{};
   std::uint8_t length = 0;
   std::array<char, limits::name_bytes + 7> bytes{};
 };

@@ -5,7 +5,7 @@
 namespace rankbar::detail {
 
 std::size_t encoded_bytes(const Label& label) {
-  return 2 * sizeof(Key) + sizeof(Named) + sizeof(std::uint8_t) + label.text.size();
+  return 2 * sizeof(Key) + sizeof(NameKind) + sizeof(std::uint8_t) + label.text.size();
 }
 
 std::string encode(const Report& report) {
@@ -39,7 +39,7 @@ Report decode_report(std::string_view bytes) {
   for (auto labels = in.take<std::uint32_t>(); labels > 0; --labels) {
     Label& label = report.labels[in.take<Key>()];
     label.bar = in.take<Key>();
-    label.kind = in.take<Named>();
+    label.kind = in.take<NameKind>();
     label.text = in.take_text<std::uint8_t>();
   }
   if (!in.rest.empty()) throw std::runtime_error("has bytes after its end");

@@ -68,7 +68,7 @@ inline const JobRecord& job_in(const Snapshot& snapshot) {
 }
 
 /// The time of the least recently updated running bar, or `latest` if that is earlier.
-inline double oldest_news(const Snapshot& merged, double latest) {
+inline double oldest_update_time(const Snapshot& merged, double latest) {
   for (const auto& [key, bar] : merged.of<BarRecord>()) {
     if (is_running(bar.value) && bar.time < latest) latest = bar.time;
   }

@@ -46,7 +46,14 @@ Status Presenter::status() const {
   status.age += since;
   if (status.time_left) status.time_left = std::max(0.0, *status.time_left - since);
   const std::optional<Snapshot>& others = latest->view.other_ranks;
-  if (!others) return status;
+  if (!others) {
+    // A rank without a thread publishes only while it counts.
+    if (since > std::max(shortest_standstill, *job_in(latest->view.merged).live.timeout)) {
+      drop_etas(status.bars);
+      drop_rates(status.bars);
+    }
+    return status;
+  }
 
   // Without rounds, a rank sees its own counts at once.
   const auto [own, labels] = local_.preview(latest->view.merged);
@@ -133,7 +140,9 @@ void Presenter::present(std::optional<State> last) noexcept {
     console_->warn_of_fault(error);
   }
   // A job with thousands of bars is shown less often rather than at a higher cost.
-  const double cost = clock_->now() - start;
+  // The lesser of two costs leaves out a time in which the thread was preempted.
+  const double took = clock_->now() - start;
+  const double cost = std::min(took, std::exchange(last_cost_, took));
   const double affordable = std::min(5.0, (launch_.rank == 0 ? 50 : 1000) * cost);
   const double period = std::clamp(config_.interval, 0.02, 0.2);
   // A round is shown as soon as it ends, so the timer leaves it a little room to be late.

@@ -60,6 +60,7 @@ class Presenter {
   double started_at_ = 0;  // Unix time
   double earliest_ = 0;    // for showing a round that has ended
   double next_ = 0;
+  double last_cost_ = 0;
 
   mutable std::mutex mutex_;  // held only to copy or replace `published_`
   std::shared_ptr<const Published> published_;

@@ -24,7 +24,7 @@ struct RequestServer::Shared {
 
   Answer answer_to(const Request& request) const;
   void answer_on(Source& source) const;
-  void relay(double now);
+  void forward(double now);
 
   const std::shared_ptr<LocalState> local;
   const int rank;
@@ -52,7 +52,7 @@ void RequestServer::Shared::answer_on(Source& source) const {
 }
 
 /// Rank 0's part. It lists every rank, so that even one that never answers has a host and a pid.
-void RequestServer::Shared::relay(double now) {
+void RequestServer::Shared::forward(double now) {
   const auto request = command.new_request();
   if (request) {
     answers = {answer_to(*request)};
@@ -108,7 +108,7 @@ void RequestServer::serve(double now, const Coverage& coverage) {
   if (!checks_command && !checks_peers) return;
   worker_.post_latest([shared = shared_, now, checks_command, checks_peers] {
     try {
-      if (shared->rank == 0) return shared->relay(now);
+      if (shared->rank == 0) return shared->forward(now);
       if (checks_peers) shared->answer_on(shared->peers);
       if (checks_command) shared->answer_on(shared->command);
     } catch (const std::exception&) {

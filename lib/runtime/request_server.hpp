@@ -12,7 +12,7 @@ namespace rankbar::detail {
 class RequestServer {
  public:
   RequestServer(const Setup& setup, std::shared_ptr<LocalState> local,
-                Worker::Runs runs = Worker::Runs::on_a_thread);
+                Worker::Runs runs = Worker::Runs::only_on_a_thread);
 
   /// Does what is due, and never waits. One thread calls it at a time. `coverage` is this rank's.
   void serve(double now, const Coverage& coverage);

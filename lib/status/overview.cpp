@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "alerts/finding.hpp"
 #include "status/array.hpp"
 #include "text/wording.hpp"
 
@@ -101,9 +102,8 @@ Status side_by_side(std::vector<Run> runs) {
       all.pid = status.pid;
       all.age = status.age;
     }
-    // What a run that has ended said of its counts is still true, but not that it is stuck.
     std::ranges::copy_if(status.alerts, std::back_inserter(all.alerts), [&](const Alert& alert) {
-      return is_running(*run) || alert.kind == "overrun" || alert.kind == "ran_out";
+      return is_running(*run) || outlasts_its_run(alert.kind);
     });
     if (!is_running(*run)) continue;
     all.hardware.clear();  // it covers only one of the runs

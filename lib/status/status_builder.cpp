@@ -13,7 +13,7 @@ namespace {
 void apply_captions(const Captions& captions, std::vector<BarStatus>& bars) {
   if (captions.empty()) return;
   const auto caption_of = [&](const BarStatus& bar) {
-    const auto found = captions.find(key_of(Named::bar, bar.name));
+    const auto found = captions.find(key_of(NameKind::bar, bar.name));
     return found == captions.end() ? Caption{} : found->second;
   };
   std::erase_if(bars, [&](const BarStatus& bar) {

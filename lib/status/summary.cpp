@@ -68,7 +68,8 @@ std::optional<double> fraction_in(const BarStatus& status, const PassRecord& pas
   if (!by_count) return covered;
   // The source is only what was left at the resume.
   if (pass.counts.initial > 0 && pass.reals.skipped_source == 0) return by_count;
-  if (pass.forecast.reals.paced() == 0 || pass.forecast.reals.mostly_by_source()) return covered;
+  if (pass.forecast.reals.ranks_with_cost() == 0 || pass.forecast.reals.mostly_by_source())
+    return covered;
   // The items say how far the ranks are into the pieces that they have yet to cover.
   const double in_flight = pass.forecast.own.piece * real(pass.running()) / extent;
   return std::clamp(*by_count, covered, covered + in_flight);
@@ -123,7 +124,7 @@ void wait_for_inner_bars(Draft& outer, const std::map<Key, Draft>& drafts) {
 void add_metric(Draft& draft, const Label& label, const MetricRecord& metric) {
   BarStatus& status = draft.status;
   draft.ended_metrics += metric.counts.ranks - metric.counts.running;
-  if (label.kind == Named::gauge) {
+  if (label.kind == NameKind::gauge) {
     if (metric.counts.count > 0)
       status.gauges[label.text] = metric.value / real(metric.counts.count);
     return;
@@ -158,7 +159,7 @@ BarStatus summarize(const BarRecord& bar, int ranks, Count closed) {
   const bool overrun =
       pass.counts.overrunning > 0 || (status.total && status.count > *status.total);
   if (status.state == State::running && !overrun && !pass.live.source_stuck) {
-    if (const auto eta = conclude(pass)) {
+    if (const auto eta = job_eta(pass)) {
       status.eta = eta->expected;
       status.eta_low = eta->low;
       status.eta_high = eta->high;

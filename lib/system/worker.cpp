@@ -84,6 +84,7 @@ bool Worker::push(std::function<void()> task, bool replaceable) noexcept try {
     if (replaceable) std::erase_if(queue.tasks, [](auto& old) { return old.replaceable; });
     if (!replaceable && queue.tasks.size() >= longest_queue) return false;
     if (queue.runs == Runs::in_caller || !queue.ensure_thread(queue_)) {
+      if (queue.runs == Runs::only_on_a_thread) return false;
       const BlockedSignals blocked;
       task();
       return true;

@@ -10,8 +10,11 @@ namespace rankbar::detail {
 /// caller that posts it.
 class Worker {
  public:
-  /// `in_caller` is for tests, which then need not wait for a task.
-  enum class Runs { on_a_thread, in_caller };
+  enum class Runs {
+    on_a_thread,
+    only_on_a_thread,  // a task is dropped if no thread can be created
+    in_caller          // for tests, which then need not wait for a task
+  };
 
   explicit Worker(Runs runs = Runs::on_a_thread);
   Worker(const Worker&) = delete;

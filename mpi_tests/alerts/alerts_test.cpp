@@ -32,7 +32,7 @@ std::vector<std::string> alerts_of(VirtualJob& job, double seconds, double tick 
 
 void mark_phases(VirtualJob& job, RankSample& sample, const std::vector<std::string>& names,
                  std::size_t present) {
-  for (const std::string& name : names) sample.phases.push_back(job.name(Named::phase, name));
+  for (const std::string& name : names) sample.phases.push_back(job.name(NameKind::phase, name));
   sample.phase = present;
 }
 

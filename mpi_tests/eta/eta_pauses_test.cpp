@@ -91,7 +91,7 @@ VirtualJob epochs(double warm_up, double validation, int ranks = 2) {
                    .total = to_count(steps),
                    .added = items_by(std::min(time - start - offset, steps), 1),
                    .opened_at = start + offset == 0 ? 0.01 : warm_up + start + offset}));
-              bar.key = key_of(Named::bar, name);
+              bar.key = key_of(NameKind::bar, name);
               if (time - start >= offset + steps)
                 bar.latest.ended_at = warm_up + start + offset + steps;
             };
@@ -122,7 +122,7 @@ TEST(EtaEpochs, AnOutageInTheFirstIsNotExpectedInEach) {
     const double worked = sample.time - std::clamp(sample.time - 40, 0.0, 200.0);
     sample.bars = {VirtualJob::bar({.total = 10}),
                    VirtualJob::bar({.total = 100, .added = items_by(worked, 1)})};
-    sample.bars[1].key = key_of(Named::bar, "steps");
+    sample.bars[1].key = key_of(NameKind::bar, "steps");
   });
   job.run_until(140);
   expect_within_5_percent(job.first_bar().eta, 960 + wait_after(100));
@@ -135,7 +135,7 @@ TEST(EtaEpochs, ABarBesideAnotherKeepsItsOwnPace) {
     sample.bars = {
         VirtualJob::bar({.total = 100, .added = items_by(sample.time, 0.5)}),
         VirtualJob::bar({.total = 5000, .added = items_by(sample.time, 10), .opened_at = 0.1})};
-    sample.bars[1].key = key_of(Named::bar, "beside");
+    sample.bars[1].key = key_of(NameKind::bar, "beside");
   });
   job.run_until(10);
   expect_within_5_percent(job.first_bar().eta, 190);

@@ -39,7 +39,7 @@ TEST(Eta, MoreLockstepRanksRaiseTheSampleRateAndLeaveTheEta) {
                                       .added = steps,
                                       .metrics = {{.key = samples, .count = 32 * steps}}})};
     });
-    samples = job.name(Named::counter, "samples", key_of(Named::bar, "work"));
+    samples = job.name(NameKind::counter, "samples", key_of(NameKind::bar, "work"));
     job.run_until(20);
     const BarStatus bar = job.first_bar();
     EXPECT_EQ(bar.count, 200);

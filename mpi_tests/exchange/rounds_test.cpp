@@ -167,11 +167,11 @@ RC_GTEST_PROP(DirectReports, AreExactWhereverTheRanksAreStuck, (std::uint64_t se
     const Snapshot& own = rank.state.own(rank.rounds.merged());
     for (const Report& report : rank.reporter.compose(turn, own, rank.state.labels, rank.rounds)) {
       RC_ASSERT(encode(report).size() <= limits::message_bytes);
-      overlay.enter(decode_report(encode(report)), cluster[0].state.labels, 0);
+      overlay.add_report(decode_report(encode(report)), cluster[0].state.labels, 0);
     }
   }
-  overlay.settle(cluster[0].rounds.merged());
-  Snapshot snapshot = overlay.rest_of(cluster[0].rounds.merged());
+  overlay.drop_superseded(cluster[0].rounds.merged());
+  Snapshot snapshot = overlay.without_reported(cluster[0].rounds.merged());
   overlay.add_to(snapshot);
   std::map<std::string, Count> shown;
   for (const BarStatus& bar : summarize(snapshot, cluster[0].state.labels, cluster.size()))

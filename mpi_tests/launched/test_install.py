@@ -76,7 +76,7 @@ def exported_by(library):
     [
         # In detail:: are what inline code calls, and what the libraries of transports do.
         ("rankbar", "rankbar.h", r"(Bar|Job|Phase)::[^:]+|Error|to_json|detail::[\w:]+"),
-        ("rankbar_mpi", "mpi.h", r"mpi::join|Error|detail::Dismissed"),
+        ("rankbar_mpi", "mpi.h", r"mpi::join|Error|detail::PeerAbandoned"),
     ],
 )
 def test_a_shared_library_has_a_soname_and_exports_only_its_api(prefix, name, header, in_cpp):

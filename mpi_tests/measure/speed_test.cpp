@@ -149,7 +149,7 @@ TEST(Nesting, NeverShowsEpochsAsEndingBeforeTheirBatches) {
     inner.first_opened = 0.001;
     sample.bars = {outer, inner};
   });
-  epochs = job.name(Named::bar, "epochs");
+  epochs = job.name(NameKind::bar, "epochs");
   int compared = 0;
   job.run_until(89, 0.2, [&] {
     const std::vector<BarStatus> bars = job.bars();
@@ -171,7 +171,7 @@ TEST(Nesting, IsNotTwoBarsThatAdvanceSideBySide) {
     second.first_opened = 0.1;
     sample.bars = {first, second};
   });
-  brief = job.name(Named::bar, "brief");
+  brief = job.name(NameKind::bar, "brief");
   job.run_until(10);
   expect_within_5_percent(job.first_bar().eta, 10);
 }

@@ -3,6 +3,7 @@
 
 #include <cstring>
 
+#include "exchange/rounds/transport.hpp"
 #include "record/record.hpp"
 #include "record/report.hpp"
 #include "support/random_record.hpp"
@@ -65,9 +66,9 @@ TEST(Report, SurvivesEncodingAndRefusesEveryTruncation) {
   const BarRecord bar = random_record(1).bars.slots[0];
   const News<BarRecord> news{{3, 4, bar}, {{2, 1, bar}}};
   report.news.of<BarRecord>()[11] = news;
-  report.labels[11] = {Named::bar, 0, std::string("a\0\xff", 3)};
+  report.labels[11] = {NameKind::bar, 0, std::string("a\0\xff", 3)};
   const std::string bytes = encode(report);
-  EXPECT_EQ(bytes.size(),
+  EXPECT_EQ(sizeof(MessageType) + bytes.size(),
             empty_report_bytes + encoded_bytes(news) + encoded_bytes(report.labels[11]));
   EXPECT_EQ(encode(decode_report(bytes)), bytes);
   for (std::size_t size = 0; size < bytes.size(); ++size) {

@@ -19,7 +19,7 @@ class VirtualJob {
     for (int rank = 0; rank < ranks; ++rank) meters_.emplace_back(rank, stall_after);
   }
 
-  Key name(Named kind, const std::string& text, Key bar = 0) {
+  Key name(NameKind kind, const std::string& text, Key bar = 0) {
     const Key key = key_of(kind, text, bar);
     labels_[key] = {kind, bar, text};
     return key;
@@ -27,8 +27,8 @@ class VirtualJob {
 
   /// A bar named "work" with the unit "it".
   static BarSample bar(PassSample pass) {
-    pass.unit = key_of(Named::unit, "it");
-    return {.key = key_of(Named::bar, "work"), .latest = std::move(pass)};
+    pass.unit = key_of(NameKind::unit, "it");
+    return {.key = key_of(NameKind::bar, "work"), .latest = std::move(pass)};
   }
 
   /// Has a round every `tick` seconds, and calls `after_round` after each.
@@ -78,8 +78,8 @@ class VirtualJob {
   Script script_;
   std::vector<RankMeter> meters_;
   Snapshot merged_;
-  Labels labels_{{key_of(Named::bar, "work"), {Named::bar, 0, "work"}},
-                 {key_of(Named::unit, "it"), {Named::unit, 0, "it"}}};
+  Labels labels_{{key_of(NameKind::bar, "work"), {NameKind::bar, 0, "work"}},
+                 {key_of(NameKind::unit, "it"), {NameKind::unit, 0, "it"}}};
   double time_ = 0;
 };
 

@@ -108,7 +108,7 @@ class Bar(_core.Bar):
             if earlier._opener == self._opener:
                 earlier.finish()
             else:  # the core decides whether this bar joins that pass or ends it
-                _job.settle(name)
+                _job.flush(name)
         number = job.native.open(self, name, options, shown, self._opener)
         if number is None:
             return
@@ -126,7 +126,7 @@ class Bar(_core.Bar):
                 if job.running.get(self.name) is self:
                     job.running.pop(self.name, None)
                 if error is None:
-                    _job.settle(self.name)
+                    _job.flush(self.name)
         finally:
             self._end(failed)
 

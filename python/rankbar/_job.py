@@ -33,7 +33,7 @@ class Job:
         if self.closed:
             return
         for name in list(self.running):
-            settle(name)
+            flush(name)
         self._close_now()
 
     def _close_now(self) -> None:
@@ -63,12 +63,12 @@ class Job:
 
 
 # By bar name: waits for counts that compiled code has yet to make.
-settlers: dict[str, Callable[[], None]] = {}
+flushers: dict[str, Callable[[], None]] = {}
 
 
-def settle(name: str) -> None:
-    if settler := settlers.get(name):
-        settler()
+def flush(name: str) -> None:
+    if flusher := flushers.get(name):
+        flusher()
 
 
 _lock = threading.RLock()
@@ -237,7 +237,7 @@ def _at_exit() -> None:
 def _after_fork() -> None:
     global _job, _lock
     _job, _lock = None, threading.RLock()
-    settlers.clear()
+    flushers.clear()
 
 
 atexit.register(_at_exit)

@@ -23,7 +23,7 @@ class _Cell:
         self.running: dict[str, Callable[[], bool]] = {}
         self.executing = True
         self._over = False
-        self._painter = _core.Painter()
+        self._frame = _core.TextFrame()
         self._text = ""
         self._lock = threading.Lock()
         display = sys.modules["IPython.display"].display
@@ -36,7 +36,7 @@ class _Cell:
             if self._over:  # a later cell may have opened the same names again
                 return
             self._over = not self.executing and not any(ask() for ask in [*self.running.values()])
-            text = "\n".join(self._painter.draw(self.job, list(self.running)))
+            text = "\n".join(self._frame.draw(self.job, list(self.running)))
             if text != self._text:
                 self._text = text
                 self._handle.update({"text/plain": text}, raw=True)

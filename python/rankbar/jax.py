@@ -58,7 +58,7 @@ def add(
         every = jnp.clip(length // _REPORTS_A_LOOP, 1, max(1, largest))
         due = ((index + 1) % every == 0) | (index + 1 == length)
         thinned = jnp.where(due, (index % every + 1) * amount, 0)
-    _job.settlers[bar.name] = jax.effects_barrier
+    _job.flushers[bar.name] = jax.effects_barrier
     # A function that is traced again may still hold the bar of an earlier pass.
     key = _core.xla_key(_job.running(bar.name) or bar, bar.name)
     _add_p.bind(amount, thinned, key=key, callback=callback)

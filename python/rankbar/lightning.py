@@ -39,7 +39,9 @@ class _Readings:
         now = time.time()
         step, self._asked_at = now - self._asked_at, now
         job = _job.current()
-        shown, next_at = (math.floor(now), now) if job.in_notebook else job.native.cadence()
+        shown, next_at = (
+            (math.floor(now), now) if job.in_notebook else job.native.refresh_schedule()
+        )
         if shown in (0, self._for_line) or now < max(self._read_at + 1, next_at - 2 * step - 0.5):
             return False
         self._for_line, self._read_at = shown, now

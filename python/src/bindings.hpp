@@ -36,7 +36,7 @@ void follow_in_xla(const Bar& bar);
 void bind_counting(nb::module_& module);
 void bind_tracking(nb::module_& module);
 void bind_jobs(nb::module_& module);
-void bind_painter(nb::module_& module);
+void bind_text_frame(nb::module_& module);
 void bind_mpi4py(nb::module_& module);
 void bind_cuda(nb::module_& module);
 void bind_xla(nb::module_& module);

@@ -37,7 +37,7 @@ template <auto Method, class... Arguments>
 void on_pass(NativeBar& self, Arguments... arguments) {
   const auto& pass = detail::Access::pass(self.bar);
   if (!pass) return;
-  detail::harmless(*pass->registry, [&] { (*pass->registry.*Method)(*pass, arguments...); });
+  detail::catch_all(*pass->registry, [&] { (*pass->registry.*Method)(*pass, arguments...); });
 }
 
 /// A copy in another process counts nothing.

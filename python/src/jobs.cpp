@@ -29,13 +29,13 @@ std::optional<std::int64_t> open_bar(const Job& job, NativeBar& into, const nb::
   if (engine == nullptr) return std::nullopt;
   const auto seen = shown || engine->rank() != 0 ? detail::Shown::yes : detail::Shown::no;
   const std::string text = text_of(name);
-  into.bar = detail::harmless(engine->registry(), [&] {
+  into.bar = detail::catch_all(engine->registry(), [&] {
     return Access::bar(engine->registry().open(text, options, seen, opener));
   });
   const auto& pass = Access::pass(into.bar);
   if (!pass) return std::nullopt;
   follow_in_xla(into.bar);
-  return pass->settled.pass;
+  return pass->base_sample.pass;
 }
 
 void end_job(const Job& job, const detail::Ending& ending) {
@@ -129,12 +129,13 @@ void bind_jobs(nb::module_& module) {
              if (Engine* engine = engine_of(job))
                engine->registry().context().warn(topic, text_of(text));
            })
-      .def("cadence",
+      .def("refresh_schedule",
            [](const Job& job) -> std::pair<std::int64_t, double> {
              const Engine* engine = engine_of(job);
              if (engine == nullptr) return {};
-             const detail::RefreshSchedule& cadence = *engine->console().stderr_info().cadence;
-             return {cadence.shown, cadence.next_at};
+             const detail::RefreshSchedule& refresh_schedule =
+                 *engine->console().stderr_info().refresh_schedule;
+             return {refresh_schedule.shown, refresh_schedule.next_at};
            })
       .def_prop_ro("rank", [](const Job& job) {
         const Engine* engine = engine_of(job);

@@ -27,7 +27,7 @@ class PhaseScope {
   PhaseScope(const Job& job, const nb::str& name) {
     if (const auto& engine = detail::Access::engine(job)) {
       detail::Registry& registry = engine->registry();
-      index_ = detail::harmless_unguarded(registry, [&] { return registry.phase(text_of(name)); });
+      index_ = detail::catch_all_unguarded(registry, [&] { return registry.phase(text_of(name)); });
     }
   }
 

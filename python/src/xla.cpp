@@ -69,7 +69,7 @@ void bind_xla(nb::module_& module) {
   module.def("xla_handler", [] { return nb::capsule(reinterpret_cast<void*>(handle_call)); });
   module.def("xla_add", add_by_key);
   module.def("xla_key", [](const NativeBar& bar, const nb::str& name) {
-    const detail::Key key = detail::key_of(detail::Named::bar, text_of(name));
+    const detail::Key key = detail::key_of(detail::NameKind::bar, text_of(name));
     if (const auto& pass = detail::Access::pass(bar.bar)) {
       const std::lock_guard lock(targets().mutex);
       targets().passes[key] = pass;

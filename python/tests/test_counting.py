@@ -96,7 +96,7 @@ def test_ctrl_c_while_a_loop_ends_is_not_lost(here, monkeypatch, leaves_early):
     def interrupt():
         raise KeyboardInterrupt
 
-    monkeypatch.setitem(rankbar._job.settlers, "waits", interrupt)
+    monkeypatch.setitem(rankbar._job.flushers, "waits", interrupt)
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         for _ in rankbar.track("ab", "waits"):

@@ -36,6 +36,10 @@ def run_unjoined(mpirun, worker, imports):
     return job, job.read("worked")
 
 
+# Rank 0 waits 10 s from joining for a rank that says nothing. These jobs must not begin that wait.
+# How soon they then end is tested on a virtual clock, in mpi_tests/runtime/engine_test.cpp.
+WAIT_FOR_UNHEARD_RANKS = 9
+
 with_and_without_mpi4py = pytest.mark.parametrize(
     "imports", ["", "from mpi4py import MPI"], ids=["plain", "mpi4py"]
 )
@@ -45,18 +49,16 @@ with_and_without_mpi4py = pytest.mark.parametrize(
 @pytest.mark.parametrize("worker", [0, 1])
 def test_a_job_in_which_one_rank_alone_opens_a_bar_is_done_at_once(mpirun, worker, imports):
     job, worked = run_unjoined(mpirun, worker, imports)
-    ended = time.time()
     assert job.status["state"] == "done", job.describe()
     assert brief(job.status) == {"work": (1, 20, 20, "done")}
     assert job.status["bars"][0]["ranks"] == 1 and job.lines("1 of 3 ranks")
-    assert job.status["time"] - worked < 1
-    assert ended - worked < 2  # with the launcher's own exit
+    assert job.status["time"] - worked < WAIT_FOR_UNHEARD_RANKS
 
 
 @with_and_without_mpi4py
 def test_a_job_in_which_no_rank_opens_a_bar_says_nothing_and_ends_at_once(mpirun, imports):
     job, worked = run_unjoined(mpirun, None, imports)
-    assert time.time() - worked < 2
+    assert time.time() - worked < WAIT_FOR_UNHEARD_RANKS
     assert (job.out, job.err) == ("", "")
 
 

@@ -1,12 +1,13 @@
 """Ranks that find a real TCPStore as they would torchrun's, without the cost of importing torch."""
 
+import json
 import os
 import select
 import signal
 import socket
 
 import pytest
-from harness import count, eventually
+from harness import count, eventually, rankbar
 from helpers import brief, free_port
 
 SERVER = """
@@ -63,6 +64,17 @@ def test_ranks_meet_in_the_store_and_need_no_directory(folder, serve, ranks, bac
     eventually((folder / "theirs").exists, server.describe)
     assert (folder / "theirs").read_text() == '"kept"'
     assert not first.lines("store") and second.err == ""
+
+
+def test_ranks_that_share_no_directory_answer_through_the_store(folder, serve, ranks):
+    _, port = serve()
+    [first] = ranks(port, [0], 5, "go", RANKBAR_JOB="j")
+    others = ranks(port, [1, 2], 7, "go", RANKBAR_JOB="j", RANKBAR_DIR=folder / "elsewhere")
+    first.until_count(19)
+    asked = rankbar("status", "j", "--ranks", "--json", RANKBAR_DIR=folder / "shared")
+    assert [(row["pid"], row["count"]) for row in json.loads(asked.stdout)["rank_rows"]] == [
+        (job.process.pid, added) for job, added in zip([first, *others], [5, 7, 7], strict=True)
+    ]
 
 
 def test_successive_jobs_and_a_ranks_own_helper_do_not_mix(serve, ranks):

@@ -27,7 +27,7 @@ double AllreduceExchange::overdue_since() const {
 /// A rank with much to report sends several messages at once, and less often.
 double AllreduceExchange::longest_report_period() const {
   return std::max(report_period(ranks_, interval_),
-                  report_period(ranks_ * most_messages_a_turn, interval_) / 2);
+                  report_period(ranks_ * most_messages_per_report, interval_) / 2);
 }
 
 void AllreduceExchange::receive_messages(double now) {
@@ -43,7 +43,7 @@ void AllreduceExchange::receive_messages(double now) {
     }
     Report report = decode_report(in.rest);
     const std::lock_guard lock(local_.mutex);
-    overlay_.enter(std::move(report), local_.labels, now);
+    overlay_.add_report(std::move(report), local_.labels, now);
   }
   const std::lock_guard lock(local_.mutex);
   // After a suspension it is this rank that was away, not the others.
@@ -58,7 +58,7 @@ bool AllreduceExchange::finish_round(double now) {
   const std::lock_guard lock(local_.mutex);
   round_time_ = std::min(now, next_round_);
   rounds_.absorb(*merged, local_.labels, round_time_);
-  overlay_.settle(rounds_.merged());
+  overlay_.drop_superseded(rounds_.merged());
 
   // All ranks end a round at about the same time, so they start the next one together too.
   double gap = interval_ / static_cast<double>(std::min<std::size_t>(rounds_.turns(), 4));
@@ -139,7 +139,7 @@ void AllreduceExchange::run_fallback(double now) {
       Report& report = received.snapshot.report;
       if (report.rank == 0) continue;
       heartbeats_[report.rank] = received.heartbeat;
-      overlay_.enter(std::move(report), local_.labels, received.time);
+      overlay_.add_report(std::move(report), local_.labels, received.time);
     }
     listening_.until = std::max(listening_.until, fallback_->listening().until);
   }
@@ -219,16 +219,17 @@ JobView AllreduceExchange::view(double now) {
   const bool overdue = now > overdue_since();
   const Snapshot* own = overdue && rank_ == 0 ? &local_.own(rounds_.merged()) : nullptr;
   if (own != nullptr)
-    overlay_.enter(full_report(rank_, *own, local_.labels, &rounds_), local_.labels, now);
-  overlay_.settle(rounds_.merged());  // a report may be older than the last round when it comes
+    overlay_.add_report(full_report(rank_, *own, local_.labels, &rounds_), local_.labels, now);
+  overlay_.drop_superseded(
+      rounds_.merged());  // a report may be older than the last round when it comes
   Coverage coverage{.age = now - round_time_, .complete = !overdue};
   coverage.needs_polling = any_polled_ && (ranks_ == 1 || std::ssize(heartbeats_) < ranks_ - 1);
   if (overlay_.by_rank().empty()) {
-    coverage.age = now - oldest_news(rounds_.merged(), round_time_);
+    coverage.age = now - oldest_update_time(rounds_.merged(), round_time_);
     return {rounds_.merged(), coverage};
   }
 
-  Snapshot merged = overlay_.rest_of(rounds_.merged());
+  Snapshot merged = overlay_.without_reported(rounds_.merged());
   if (overdue) {
     find_silent_ranks(now, coverage);
     const JobRecord::Counts rest = job_in(merged).counts;

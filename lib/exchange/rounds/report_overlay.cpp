@@ -5,7 +5,7 @@
 
 namespace rankbar::detail {
 
-void ReportOverlay::enter(Report report, Labels& labels, double now) {
+void ReportOverlay::add_report(Report report, Labels& labels, double now) {
   labels.merge(report.labels);
   RankReports& reports = by_rank_[report.rank];
   reports.heard_at = std::max(reports.heard_at, now);
@@ -19,7 +19,7 @@ void ReportOverlay::enter(Report report, Labels& labels, double now) {
   });
 }
 
-void ReportOverlay::settle(const Snapshot& merged) {
+void ReportOverlay::drop_superseded(const Snapshot& merged) {
   for (auto reports = by_rank_.begin(); reports != by_rank_.end();) {
     bool empty = true;
     for_each_part([&]<class Part>() {
@@ -34,7 +34,7 @@ void ReportOverlay::settle(const Snapshot& merged) {
   }
 }
 
-Snapshot ReportOverlay::rest_of(Snapshot merged) const {
+Snapshot ReportOverlay::without_reported(Snapshot merged) const {
   for (const auto& reports : by_rank_) {
     for_each_part([&]<class Part>() {
       for (const auto& [key, news] : reports.second.news.of<Part>()) {

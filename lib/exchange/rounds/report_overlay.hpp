@@ -17,15 +17,15 @@ class ReportOverlay {
   };
 
   /// Reports may come in any order, and more than once.
-  void enter(Report report, Labels& labels, double now);
+  void add_report(Report report, Labels& labels, double now);
   /// Drops reported values for which `merged` holds a later round.
-  void settle(const Snapshot& merged);
+  void drop_superseded(const Snapshot& merged);
 
   const std::map<int, RankReports>& by_rank() const { return by_rank_; }
 
   /// `merged`, less the shares for which a rank has reported a newer value.
-  Snapshot rest_of(Snapshot merged) const;
-  /// Adds the reported values to a result of `rest_of`.
+  Snapshot without_reported(Snapshot merged) const;
+  /// Adds the reported values to a result of `without_reported`.
   void add_to(Snapshot& rest) const;
 
  private:

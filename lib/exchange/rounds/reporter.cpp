@@ -44,7 +44,7 @@ std::vector<Report> Reporter::compose(double now, const Snapshot& own, const Lab
       needed += encoded_bytes(labels.at(name));
     }
     if (bytes + needed > limits::message_bytes) {
-      if (reports.size() == most_messages_a_turn) return false;
+      if (reports.size() == most_messages_per_report) return false;
       reports.emplace_back();
       bytes = empty_report_bytes;
     }

@@ -13,7 +13,7 @@ namespace rankbar::detail {
 /// Direct reports from all ranks together come to no more than this many a second.
 inline constexpr double reports_per_second = 200;
 
-inline constexpr int most_messages_a_turn = 4;
+inline constexpr int most_messages_per_report = 4;
 
 /// Time between one rank's reports of one message each.
 double report_period(int ranks, double interval);

@@ -11,7 +11,7 @@ void SnapshotAggregator::put(ReceivedSnapshot received) {
   RankSnapshot& snapshot = received.snapshot;
   locations_.set(snapshot.report.rank, snapshot.host, snapshot.pid);
   heartbeats_[snapshot.report.rank] = received.heartbeat;
-  overlay_.enter(std::move(snapshot.report), labels_, received.time);
+  overlay_.add_report(std::move(snapshot.report), labels_, received.time);
 }
 
 void SnapshotAggregator::check_heartbeats(double now, const Listening& listening,

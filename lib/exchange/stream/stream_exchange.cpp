@@ -142,7 +142,7 @@ void StreamExchange::end(bool after_fault) noexcept {
 
 JobView StreamExchange::view(double now) {
   if (rounds_.over()) return {rounds_.merged(), {}};
-  Coverage coverage{.age = now - oldest_news(rounds_.merged(), round_time_)};
+  Coverage coverage{.age = now - oldest_update_time(rounds_.merged(), round_time_)};
   coverage.complete =
       now - round_time_ < freshness_timeout(std::max(interval_, round_gap_), network_delay);
   // When the steps stop, so do the rounds, and this rank has only itself to go by.

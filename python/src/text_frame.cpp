@@ -10,7 +10,7 @@ namespace rankbar::python {
 namespace {
 
 /// For a display that is not a terminal.
-class Painter {
+class TextFrame {
  public:
   std::vector<std::string> draw(const Job& job, const std::vector<nb::str>& names) {
     constexpr detail::WindowSize room{100, 24};
@@ -27,8 +27,8 @@ class Painter {
 
 }  // namespace
 
-void bind_painter(nb::module_& module) {
-  nb::class_<Painter>(module, "Painter").def(nb::init<>()).def("draw", &Painter::draw);
+void bind_text_frame(nb::module_& module) {
+  nb::class_<TextFrame>(module, "TextFrame").def(nb::init<>()).def("draw", &TextFrame::draw);
 }
 
 }  // namespace rankbar::python
