@@ -168,11 +168,16 @@ void Registry::end_locked(Pass& pass, bool failed) {
   --running_;
 }
 
-void Registry::end_draining(Name& name) {
+void Registry::end_draining(Name& name) const {
   if (!std::exchange(name.draining, false)) return;
   name.device.observe(context_->now());
   name.ended.added = saturating_add(name.ended.added, name.device.reached_or_queued());
   name.ended.ended_at = name.device.moved_at;
+}
+
+void Registry::observe_device(Name& name, double now) const {
+  name.device.observe(now);
+  if (name.draining && !name.device.in_flight(now)) end_draining(name);
 }
 
 /// A pass that the host has ended keeps running for as long as its GPU still counts.
@@ -330,7 +335,11 @@ RankSample Registry::read_locked(double now, std::uint32_t phase) const {
   RankSample sample{.time = now, .closed = closed_, .failed = failed_};
   sample.deferred = deferred_ && !closed_;
   for (const Key key : active_) {
-    const Name& name = names_.at(key);
+    const Name& stored = names_.at(key);
+    // `peek` must see the GPU's part end too, but may change nothing.
+    std::optional<Name> copy = stored.draining ? std::optional(stored) : std::nullopt;
+    if (copy) observe_device(*copy, now);
+    const Name& name = copy ? *copy : stored;
     sample.bars.push_back({key, name.first_opened, latest_of(name), name.previous});
   }
   sample.phases = phase_keys_;
@@ -349,11 +358,7 @@ RankSample Registry::sample() {
   const std::uint32_t phase = phases::present();
   const std::lock_guard lock(mutex_);
   const double now = context_->now();
-  for (const Key key : active_) {
-    Name& name = names_.at(key);
-    name.device.observe(now);
-    if (name.draining && !name.device.in_flight(now)) end_draining(name);
-  }
+  for (const Key key : active_) observe_device(names_.at(key), now);
   for (const std::string& text : phases::names_from(phase_keys_.size()))
     phase_keys_.push_back(label(NameKind::phase, text));
   RankSample sample = read_locked(now, phase);

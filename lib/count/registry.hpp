@@ -121,7 +121,8 @@ class Registry : public std::enable_shared_from_this<Registry> {
   void begin_pass(Key key, std::string_view name, const BarOptions& options, Pass& pass);
   void end_locked(Pass& pass, bool failed);
   void end_all();
-  void end_draining(Name& name);
+  void end_draining(Name& name) const;
+  void observe_device(Name& name, double now) const;
   static PassSample latest_of(const Name& name);
   RankSample read_locked(double now, std::uint32_t phase) const;
   Key label(NameKind kind, std::string_view text, Key bar = 0);

@@ -90,9 +90,10 @@ Job join_environment(const Settings& settings, const Hints& hints) {
   Waiting waiting;
   if (hints.timeout && launch.rank == 0 && launch.ranks > 1) {  // no other rank waits
     waiting.timeout = setup.config.stall_after.value_or(*hints.timeout);
+    if (hints.only_to_close) waiting.for_unheard = Waiting::ForUnheard::if_any_has_a_bar;
     // A rank's helper has its variables, but may have no peers, and the rank is waiting for it.
-    waiting.for_unheard =
-        !hints.only_to_close && (hints.group || !has_ancestor_with_thread(main_thread_name));
+    if (!hints.group && has_ancestor_with_thread(main_thread_name))
+      waiting.for_unheard = Waiting::ForUnheard::not_at_all;
   }
   setup.clock = std::make_shared<Clock>();
   const std::shared_ptr<SnapshotStore> store = store_of(setup, hints);

@@ -18,13 +18,13 @@ using testing::IsEmpty;
 class StoreJob {
  public:
   struct Rank {
-    Rank(int rank, int ranks, const std::shared_ptr<FakeStorage>& storage)
+    Rank(int rank, int ranks, const std::shared_ptr<FakeStorage>& storage, Waiting waiting)
         : state(local.registry(), rank, std::nullopt),
           exchange(std::make_unique<AsyncStoreClient>(
                        std::make_unique<FakeStore>(storage), [](auto&&...) {},
                        AsyncStoreClient::Options{.rank = rank, .ranks = ranks, .warns = false},
                        Worker::Runs::in_caller),
-                   state, rank, ranks, 0.2, {.timeout = 60}) {}
+                   state, rank, ranks, 0.2, waiting) {}
 
     void close() {
       local.registry()->close();
@@ -42,7 +42,9 @@ class StoreJob {
 
   explicit StoreJob(int ranks) : size_(ranks) {}
 
-  Rank& add(int rank) { return ranks_.emplace_back(rank, size_, storage); }
+  Rank& add(int rank, Waiting waiting = {.timeout = 60}) {
+    return ranks_.emplace_back(rank, size_, storage, waiting);
+  }
 
   void run_until(double end, const std::function<void()>& each_tick = {}) {
     constexpr double tick = 0.25;
@@ -82,6 +84,23 @@ TEST(StoreExchange, Rank0OfALargeJobWaitsForTheLastRankThatWorks) {
   job.run_until(630);
   EXPECT_TRUE(first.is_over());
   EXPECT_EQ(job.view().second.at(0).count, 1 + 4 * 600);
+}
+
+TEST(StoreExchange, ARank0WithoutBarsWaitsForALateRankOnlyIfThereIsSomethingToShow) {
+  for (const bool has_bar : {true, false}) {
+    StoreJob job(3);
+    StoreJob::Rank& first = job.add(0, {60, Waiting::ForUnheard::if_any_has_a_bar});
+    StoreJob::Rank& second = job.add(1);
+    if (has_bar) second.local.bar("work").add(1);
+    second.close();
+    job.run_until(1);
+    first.close();
+    job.run_until(2);
+    EXPECT_EQ(first.is_over(), !has_bar);
+    job.add(2).close();
+    job.run_until(3);
+    EXPECT_TRUE(first.is_over());
+  }
 }
 
 TEST(StoreExchange, Rank0WaitsForSlowStepsButNotForARankThatStandsStill) {

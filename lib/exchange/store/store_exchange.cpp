@@ -54,8 +54,10 @@ Exchange::Stage StoreExchange::stage_of_peers(const Input& input) {
   const std::optional<double>& timeout = waiting_.timeout;
   const double expected_by =
       std::max(start_up_allowance + 2 * period, *closed_at_ + (timeout ? exit_allowance : 0));
-  if (waiting_.for_unheard && seen.unheard > 0 && listening_.until < expected_by)
-    return Stage::running;
+  const bool expects_unheard = waiting_.for_unheard == Waiting::ForUnheard::always ||
+                               (waiting_.for_unheard == Waiting::ForUnheard::if_any_has_a_bar &&
+                                !seen.merged.of<BarRecord>().empty());
+  if (expects_unheard && seen.unheard > 0 && listening_.until < expected_by) return Stage::running;
   if (seen.alive == 0) return Stage::over;
   const bool all_deferred = seen.alive == seen.deferred;
   if (all_deferred && !input.is_awaited) return Stage::deferred;

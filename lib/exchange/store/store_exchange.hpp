@@ -16,8 +16,8 @@ namespace rankbar::detail {
 struct Waiting {
   /// The longest that it waits for ranks that make no progress.
   std::optional<double> timeout = std::nullopt;
-  /// Whether it gives ranks that have never written some time to start.
-  bool for_unheard = true;
+  /// When it gives ranks that have never written some time to start.
+  enum class ForUnheard { always, if_any_has_a_bar, not_at_all } for_unheard = ForUnheard::always;
 };
 
 /// For jobs with no rounds: each rank writes its snapshot to a store, and rank 0 reads them all.
