@@ -18,6 +18,8 @@ target_compile_definitions(counting PRIVATE LOADED_MODULE="$<TARGET_FILE:loaded_
 target_include_directories(counting SYSTEM PRIVATE "${PROJECT_SOURCE_DIR}/build/indicators/include")
 
 rankbar_benchmark(mpi_jobs rankbar::mpi)
+rankbar_benchmark(mpi_call MPI::MPI_CXX ${CMAKE_DL_LIBS})
+add_dependencies(mpi_call rankbar_command)
 rankbar_benchmark(many_ranks rankbar_core)
 target_include_directories(many_ranks PRIVATE ../mpi_tests)
 rankbar_benchmark(snapshot_store rankbar_core)

@@ -186,7 +186,7 @@ def scale() -> Iterator[Row]:
 
 
 @contextlib.contextmanager
-def store() -> Iterator[int]:
+def torch_store() -> Iterator[int]:
     from torch._C._distributed_c10d import TCPStore
 
     # On a socket of its own it would ask the name server about every client's IPv6 address.
@@ -201,7 +201,7 @@ def store() -> Iterator[int]:
 def store() -> Iterator[Row]:
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))  # a connection for each rank
-    places: dict[str, Any] = {"store": store, "directory": tempfile.TemporaryDirectory}
+    places: dict[str, Any] = {"store": torch_store, "directory": tempfile.TemporaryDirectory}
     for kind, make_place in places.items():
         for ranks in (1000, 10_000):
             with make_place() as place:
@@ -213,8 +213,57 @@ def store() -> Iterator[Row]:
             )
 
 
+def cpu_seconds(pid: int) -> float:
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(path.read_text().split()[0]) for path in threads) / 1e9
+
+
+def private_mib(pid: int) -> float:
+    text = Path(f"/proc/{pid}/smaps_rollup").read_text()
+    return sum(map(int, re.findall(r"Private_Dirty: +(\d+)", text))) / 1024
+
+
+def children_of(pid: int) -> list[int]:
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    return [int(child) for path in lists for child in path.read_text().split()]
+
+
+def wrapper() -> Iterator[Row]:
+    rankbar = BUILD / "bin/rankbar"
+    seen = json.loads(run(rankbar, "run", "--", PROGRAMS / "mpi_call"))
+    added = seen["called"] - seen["direct"]
+    assert seen["wrapped"]
+    beside = f"the call alone {seen['direct']:.1f} ns"
+    yield Row("Added to an MPI call", f"{added:.1f} ns", beside, "5 ns", added < 5)
+
+    with tempfile.TemporaryDirectory() as folder:
+        melt = Path("/usr/share/lammps/examples/melt/in.melt").read_text()
+        Path(folder, "in.melt").write_text(re.sub(r"(?m)^run.*", "run 10000000", melt))
+        command = ["mpiexec.openmpi", "-n", "2", str(rankbar), "run", "--", "lmp", "-in", "in.melt"]
+        quiet = subprocess.DEVNULL
+        environment = os.environ | {"RANKBAR_DIR": folder}
+        job = subprocess.Popen(command, cwd=folder, env=environment, stdout=quiet, stderr=quiet)
+        # Two runs of LAMMPS differ by more than 1%, so this compares processes of one run.
+        for seconds in (10, 50):
+            time.sleep(seconds)
+            parents = children_of(job.pid)
+            listeners, programs = zip(*map(children_of, parents), strict=True)
+            ours = sum(map(cpu_seconds, [*parents, *listeners]))
+            share = 100 * ours / sum(map(cpu_seconds, programs))
+            figure = f"The parents' CPU time beside LAMMPS's, first {10 if seconds == 10 else 60} s"
+            yield Row(figure, f"{share:.2f}%", "", "1%", share < 1)
+        for rank, pair in enumerate(zip(parents, listeners, strict=True)):
+            memory = sum(map(private_mib, pair))
+            yield Row(
+                f"Private memory on rank {rank}", f"{memory:.2f} MiB", "", "3 MiB", memory < 3
+            )
+        job.terminate()
+        job.wait()
+
+
 GROUPS: dict[str, Callable[[], Iterator[Row]]] = {
-    group.__name__: group for group in (counting, python, solver, footprint, age, scale, store)
+    group.__name__: group
+    for group in (counting, python, solver, footprint, age, scale, store, wrapper)
 }
 
 

@@ -5,6 +5,8 @@ set(modules_dir "${CMAKE_INSTALL_LIBDIR}/fortran/rankbar")
 
 install(DIRECTORY include/rankbar TYPE INCLUDE)
 install(TARGETS rankbar_command)
+cmake_path(SET above_the_command NORMALIZE "${CMAKE_INSTALL_BINDIR}/../")
+rankbar_install_for_run("${above_the_command}")
 install(TARGETS rankbar EXPORT rankbar)
 install(EXPORT rankbar NAMESPACE rankbar:: FILE rankbar-core.cmake DESTINATION "${package_dir}")
 if(rankbar_has_mpi)

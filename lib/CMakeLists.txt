@@ -1,6 +1,6 @@
 # The core as objects, which the tests link to reach what the shared library hides.
 add_library(rankbar_core OBJECT ${rankbar_fetched_sources})
-rankbar_add_folders(rankbar_core system text record settings count eta measure)
+rankbar_add_folders(rankbar_core system text record settings count inspect eta measure)
 rankbar_add_folders(rankbar_core alerts status output)
 rankbar_add_folders(rankbar_core
   exchange exchange/rounds exchange/allreduce exchange/stream exchange/store runtime api join)
@@ -50,18 +50,44 @@ if(rankbar_has_fortran)
   rankbar_name_library(rankbar_fortran fortran)
 endif()
 
-# The command has the core compiled in, so that it can be copied anywhere. It links no MPI.
+# The command has the core compiled in, and links no MPI.
 add_library(rankbar_commands OBJECT
   cli/ask_ranks.cpp cli/copy.cpp cli/pipe.cpp cli/rank_table.cpp cli/runs.cpp cli/status.cpp
   cli/target.cpp cli/watch.cpp)
 set_target_properties(rankbar_commands PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(rankbar_commands PUBLIC rankbar_core)
 set_source_files_properties(cli/copy.cpp PROPERTIES COMPILE_OPTIONS -O3)
+add_library(rankbar_run OBJECT ${rankbar_re2_sources})
+rankbar_add_folders(rankbar_run cli/run)
+target_link_libraries(rankbar_run PUBLIC rankbar_core rankbar_re2)
+set_source_files_properties(${rankbar_re2_sources} PROPERTIES COMPILE_OPTIONS -w)
 add_executable(rankbar_command cli/main.cpp)
-target_link_libraries(rankbar_command PRIVATE rankbar_commands rankbar_core rankbar_cli11)
+target_link_libraries(rankbar_command PRIVATE
+  rankbar_commands rankbar_run rankbar_core rankbar_cli11)
 target_compile_definitions(rankbar_command PRIVATE RANKBAR_VERSION="${PROJECT_VERSION}")
 set_target_properties(rankbar_command PROPERTIES OUTPUT_NAME rankbar
   RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin" INSTALL_RPATH_USE_LINK_PATH ON)
+
+# What `rankbar run` looks for in the folder above its own: the library that it preloads, and the
+# known programs. The library goes into any program, so it takes no sanitizer.
+add_library(rankbar_preload MODULE inspect/preload_lines.c inspect/preload_mpi.c)
+target_include_directories(rankbar_preload PRIVATE .)
+target_compile_definitions(rankbar_preload PRIVATE _GNU_SOURCE)
+target_compile_options(rankbar_preload PRIVATE -O2 -fno-sanitize=all)
+target_link_options(rankbar_preload PRIVATE -fno-sanitize=all)
+target_link_libraries(rankbar_preload PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(rankbar_preload PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/rankbar")
+add_dependencies(rankbar_command rankbar_preload)
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/rankbar")
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/programs" "${PROJECT_BINARY_DIR}/share/rankbar/programs"
+  SYMBOLIC)
+function(rankbar_install_for_run prefix)
+  install(TARGETS rankbar_preload LIBRARY DESTINATION "${prefix}lib/rankbar")
+  install(DIRECTORY "${PROJECT_SOURCE_DIR}/programs" DESTINATION "${prefix}share/rankbar")
+endfunction()
+
 if(NOT RANKBAR_INSTALL AND NOT SKBUILD)  # inside another project, built only when asked for
-  set_target_properties(rankbar_commands rankbar_command PROPERTIES EXCLUDE_FROM_ALL ON)
+  set_target_properties(rankbar_commands rankbar_run rankbar_preload rankbar_command PROPERTIES
+    EXCLUDE_FROM_ALL ON)
 endif()

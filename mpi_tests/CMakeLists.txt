@@ -7,6 +7,9 @@ add_executable(unit_tests)
 rankbar_add_folders(unit_tests system text settings status output)
 rankbar_add_folders(unit_tests record eta measure alerts)
 rankbar_add_folders(unit_tests exchange runtime)
+rankbar_add_folders(unit_tests inspect cli)
+target_link_libraries(unit_tests PRIVATE rankbar_run)
+target_compile_definitions(unit_tests PRIVATE PROGRAMS_FOLDER="${PROJECT_SOURCE_DIR}/programs")
 add_executable(counting_tests count/counting_test.cpp)
 foreach(program unit_tests counting_tests)
   target_include_directories(${program} PRIVATE .)
@@ -57,6 +60,9 @@ target_link_libraries(puppet PRIVATE rankbar::mpi rankbar_dependencies)
 add_executable(scenarios launched/scenarios.cpp)
 target_link_libraries(scenarios PRIVATE rankbar::mpi Threads::Threads)
 set_target_properties(puppet scenarios PROPERTIES ENABLE_EXPORTS ON)
+add_executable(unchanged launched/unchanged.c)
+target_compile_definitions(unchanged PRIVATE _DEFAULT_SOURCE)
+target_link_libraries(unchanged PRIVATE MPI::MPI_CXX)
 add_executable(c_ranks api/c_ranks.c)
 target_link_libraries(c_ranks PRIVATE rankbar::mpi m)
 
@@ -90,7 +96,7 @@ set_tests_properties(eta_accuracy launched.compatibility launched.no_harm PROPER
 
 # All that the tests need which is worth repeating on another MPI.
 add_custom_target(mpi_programs DEPENDS mpi_tests puppet hello word_count rankbar_command
-  c_ranks heat scenarios)
+  c_ranks heat scenarios unchanged)
 
 if(TARGET rankbar::fortran)
   add_executable(fortran_ranks api/fortran_ranks.f90)

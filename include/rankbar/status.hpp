@@ -122,6 +122,10 @@ RANKBAR_VERSIONED {
     std::int64_t attempt = 0;  ///< Times that SLURM has requeued it.
     /// Only in the `rankbar` command: a state that a later release wrote. `state` is then `idle`.
     std::string unknown_state;
+    /// Under `rankbar run`: that of the first rank to fail, or 0 once all have ended well.
+    std::optional<int> exit_code;
+    std::vector<std::int64_t> failed_tasks;  ///< With `tasks`: the ids of those that have failed.
+    std::vector<std::int64_t> stale_tasks;
   };
 
 }  // namespace v2

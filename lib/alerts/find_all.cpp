@@ -17,6 +17,9 @@ std::vector<Finding> find_all(const Evidence& evidence, const Coverage& coverage
   std::ranges::move(find_stuck_sources(evidence), std::back_inserter(findings));
   if (!coverage.silent.empty()) {
     findings.push_back(silence_of(coverage.silent, coverage.silent_for, evidence));
+  } else if (auto stopped = find_stopped_programs(evidence)) {
+    findings.push_back(std::move(*stopped));
+    return findings;
   } else if (coverage.heard && !coverage.why_unheard.empty() && at_standstill(*coverage.heard)) {
     findings.push_back(unheard_stall(*coverage.heard->live.quiet, coverage.why_unheard));
     return findings;

@@ -63,6 +63,8 @@ std::vector<Finding> find_stuck_sources(const Evidence& evidence);
 std::optional<Finding> find_stall(const Evidence& evidence);
 std::vector<Finding> find_slow_ranks(const Evidence& evidence);
 
+/// `silent`, for a program under `rankbar run` that a signal has stopped.
+std::optional<Finding> find_stopped_programs(const Evidence& evidence);
 Finding silence_of(const std::vector<int>& ranks, double seconds, const Evidence& evidence);
 /// `why` says what keeps rank 0 from hearing the other ranks.
 Finding unheard_stall(double seconds, std::string_view why);

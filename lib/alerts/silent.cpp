@@ -8,6 +8,19 @@
 
 namespace rankbar::detail {
 
+std::optional<Finding> find_stopped_programs(const Evidence& evidence) {
+  constexpr double shortest_stop = 5;
+  const ProgramRecord& program = job_in(evidence.merged).program;
+  const RankedMost& stopped = program.live.stopped;
+  if (program.counts.stopped == 0 || stopped.value() < shortest_stop) return std::nullopt;
+  Finding finding{.kind = AlertKind::silent, .ranks = {stopped.rank()}, .text = "", .hold = 0};
+  finding.text = fmt::format(
+      "{} {} stopped by a signal {} ago",
+      evidence.locations.name(finding.ranks, static_cast<std::size_t>(program.counts.stopped)),
+      program.counts.stopped == 1 ? "was" : "were", duration_text(stopped.value()));
+  return finding;
+}
+
 Finding silence_of(const std::vector<int>& ranks, double seconds, const Evidence& evidence) {
   constexpr std::size_t most_named = 64;
   Finding finding{.kind = AlertKind::silent, .ranks = {}, .text = "", .hold = 0, .linger = 0};

@@ -104,6 +104,37 @@ std::string cannot_tell(const std::vector<PhaseGroup>& groups, const Evidence& e
   return text;
 }
 
+/// Under `rankbar run`. Adds who waits in MPI, if all ranks have made MPI calls that have ceased.
+void add_mpi_waits(Finding& finding, const ProgramRecord& program, const Evidence& evidence) {
+  const auto [running, waiting] = std::pair(program.counts.using_mpi, program.counts.waiting);
+  const RankSpan& outside = program.live.outside_mpi;
+  if (running + program.counts.succeeded < evidence.ranks || waiting == 0 ||
+      *program.live.mpi_quiet < 1) {
+    finding.text += ", and rankbar cannot tell which rank holds it up";
+  } else if (waiting == running) {
+    finding.text += fmt::format(": all {} running ranks wait in MPI", running);
+  } else {
+    finding.ranks = {static_cast<int>(*outside.first)};
+    if (*outside.last != *outside.first) finding.ranks.push_back(static_cast<int>(*outside.last));
+    finding.text += fmt::format(
+        ": {} {} outside MPI, and {} in it",
+        evidence.locations.name(finding.ranks, static_cast<std::size_t>(running - waiting)),
+        running - waiting == 1 ? "is" : "are",
+        waiting == 1 ? "1 waits" : fmt::format("{} wait", waiting));
+  }
+}
+
+/// For programs that print no progress. Ranks that only compute may do so for any length of time.
+std::optional<Finding> find_mpi_stall(const ProgramRecord& program, const Evidence& evidence) {
+  const double quiet = *program.live.mpi_quiet;
+  if (program.counts.waiting == 0 || quiet <= *program.live.mpi_timeout) return std::nullopt;
+  Finding finding{.kind = AlertKind::stalled,
+                  .ranks = {},
+                  .text = "no MPI communication has completed for " + duration_text(quiet)};
+  add_mpi_waits(finding, program, evidence);
+  return finding;
+}
+
 Finding own_stall(const JobRecord& job, const Evidence& evidence) {
   Finding finding{.kind = AlertKind::stalled, .ranks = {job.live.stalled.rank()}, .text = ""};
   finding.text = fmt::format(
@@ -123,7 +154,8 @@ std::optional<Finding> find_stall(const Evidence& evidence) {
   const bool alone =
       job.counts.stalled == job.counts.busy || *job.live.quiet < job.live.stalled.value() / 2;
   if (few && alone) return own_stall(job, evidence);
-  if (!at_standstill(job)) return std::nullopt;
+  if (!at_standstill(job))
+    return job.counts.running == 0 ? find_mpi_stall(job.program, evidence) : std::nullopt;
 
   Finding finding{.kind = AlertKind::stalled,
                   .ranks = {},
@@ -131,6 +163,10 @@ std::optional<Finding> find_stall(const Evidence& evidence) {
   if (evidence.ranks == 1) {
     finding.ranks = {0};
     finding.text += " on " + evidence.locations.name(finding.ranks, 1);
+    return finding;
+  }
+  if (job.program.counts.ranks > 0) {
+    if (!blame_laggard(finding, evidence)) add_mpi_waits(finding, job.program, evidence);
     return finding;
   }
   const std::vector<PhaseGroup> groups = phase_groups_of(evidence);

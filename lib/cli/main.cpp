@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/pipe.hpp"
+#include "cli/run/run.hpp"
 #include "cli/status.hpp"
 #include "cli/watch.hpp"
 #include "record/limits.hpp"
@@ -10,21 +11,56 @@
 namespace rankbar::cli {
 namespace {
 
+CLI::Validator short_name() {
+  return {[](const std::string& text) {
+            return text.size() <= detail::limits::name_bytes ? "" : "is longer than 255 bytes";
+          },
+          ""};
+}
+
+/// CLI11 alone would read 010 as eight.
+CLI::Validator whole_number() {
+  return {[](std::string& text) {
+            text.erase(0, std::min(text.find_first_not_of('0'), text.size() - 1));
+            const bool fine = !text.empty() && text.size() <= 18 &&
+                              text.find_first_not_of("0123456789") == std::string::npos;
+            return fine ? "" : "must be a whole number of 0 or more, of at most 18 digits";
+          },
+          ""};
+}
+
+void add_work_option(CLI::App& command, Work& work, const std::string& help) {
+  const std::map<std::string, Work> kinds{
+      {"shard", Work::shard}, {"queue", Work::queue}, {"lockstep", Work::lockstep}};
+  command
+      .add_option_function<std::string>(
+          "--work", [&work, kinds](const std::string& kind) { work = kinds.at(kind); }, help)
+      ->check(CLI::IsMember(kinds));
+}
+
+CLI::App* add_run(CLI::App& app, RunOptions& options) {
+  CLI::App* run = app.add_subcommand("run", "Run a program, and show its progress: run -- PROGRAM");
+  run->add_option("--match", options.match,
+                  "A regular expression for progress lines; its group is the position reached");
+  CLI::Option* total =
+      run->add_option("--total", options.total, "The last step")->transform(whole_number());
+  run->add_option("--source", options.source, "The last position, such as a simulated time")
+      ->check(CLI::Range(0.0, 1e300).description(""))
+      ->excludes(total);
+  run->add_option("--follow", options.follow, "Read the lines from this file, not from the output");
+  run->add_option("--name", options.name, "The bar's name; the program's by default")
+      ->check(short_name());
+  run->add_option("--unit", options.unit, "What to call a step")->check(short_name());
+  add_work_option(*run, options.work, "How the ranks share the work; lockstep by default");
+  run->add_flag("--no-preload", options.no_preload,
+                "Load no library into the program, so MPI calls are not sampled");
+  run->footer("Example: mpirun -n 64 rankbar run --match 'step (\\d+)' --total 5000 -- ./solver");
+  return run;
+}
+
 CLI::App* add_pipe(CLI::App& app, PipeOptions& options) {
-  const CLI::Validator short_enough(
-      [](const std::string& text) {
-        return text.size() <= detail::limits::name_bytes ? "" : "is longer than 255 bytes";
-      },
-      "");
-  // CLI11 alone would read 010 as eight.
-  const CLI::Validator count(
-      [](std::string& text) {
-        text.erase(0, std::min(text.find_first_not_of('0'), text.size() - 1));
-        const bool fine = !text.empty() && text.size() <= 18 &&
-                          text.find_first_not_of("0123456789") == std::string::npos;
-        return fine ? "" : "must be a whole number of 0 or more, of at most 18 digits";
-      },
-      "");
+  const CLI::Validator short_enough = short_name();
+  const CLI::Validator count = whole_number();
   CLI::App* pipe =
       app.add_subcommand("pipe", "Copy stdin to stdout, and count lines or bytes over all tasks");
   pipe->add_option("--name", options.name, "The bar's name; give each pipe of a job its own")
@@ -43,20 +79,16 @@ CLI::App* add_pipe(CLI::App& app, PipeOptions& options) {
       ->transform(count);
   pipe->add_option("--unit", options.bar.unit, "What to call a line or a byte")
       ->check(short_enough);
-  const std::map<std::string, Work> kinds{
-      {"shard", Work::shard}, {"queue", Work::queue}, {"lockstep", Work::lockstep}};
-  pipe->add_option_function<std::string>(
-          "--work",
-          [&options, kinds](const std::string& kind) { options.bar.work = kinds.at(kind); },
-          "How the tasks share the work; shard by default")
-      ->check(CLI::IsMember(kinds));
+  add_work_option(*pipe, options.bar.work, "How the tasks share the work; shard by default");
   return pipe;
 }
 
-int run(int argc, char** argv) {
+int dispatch(int argc, char** argv) {
   CLI::App app("One progress bar for a whole multi-node job", "rankbar");
   app.set_version_flag("--version", RANKBAR_VERSION);
   app.require_subcommand(1);
+  RunOptions run_options;
+  const CLI::App* running = add_run(app, run_options);
   PipeOptions pipe_options;
   const CLI::App* piping = add_pipe(app, pipe_options);
 
@@ -77,10 +109,20 @@ int run(int argc, char** argv) {
                         "A job id or a status file; with none, list your recent jobs");
   }
 
+  // What follows "--" is the program's, and must reach it untouched.
+  const bool is_run = argc > 1 && argv[1] == std::string_view("run");
+  char** const end = is_run ? std::find(argv, argv + argc, std::string_view("--")) : argv + argc;
   try {
-    app.parse(argc, argv);
+    app.parse(static_cast<int>(end - argv), argv);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;
+    const int code = app.exit(error) == 0 ? 0 : 2;
+    if (code != 0 && is_run && end == argv + argc)
+      std::fputs("rankbar: put -- before the program: rankbar run [OPTIONS] -- PROGRAM\n", stderr);
+    return code;
+  }
+  if (running->parsed()) {
+    if (end + 1 < argv + argc) run_options.command.assign(end + 1, argv + argc);
+    return run(run_options);
   }
   if (piping->parsed()) return pipe(pipe_options);
   if (target.empty() && (watch_options.wait || watch_options.all_steps)) {
@@ -101,7 +143,7 @@ int run(int argc, char** argv) {
 }  // namespace rankbar::cli
 
 int main(int argc, char** argv) try {
-  return rankbar::cli::run(argc, argv);
+  return rankbar::cli::dispatch(argc, argv);
 } catch (const std::exception& error) {
   std::fputs(("rankbar: " + rankbar::detail::printable(error.what()) + "\n").c_str(), stderr);
   return 1;

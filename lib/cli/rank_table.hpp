@@ -13,6 +13,10 @@ struct RunRanks {
   std::vector<RankInfo> ranks;
 };
 
+/// A program that uses rankbar itself, under `rankbar run`, is two runs of the same ranks. One has
+/// the bars and the other the MPI calls. This makes them one.
+void join_rows_of_parents_and_programs(std::vector<RunRanks>& runs);
+
 /// A table with a line for each rank, or in a large job for each host.
 std::string rank_table(const std::vector<RankInfo>& ranks);
 

@@ -129,7 +129,7 @@ Run read_status_file(const fs::path& path, double now) try {
   if (outdated) drop_rates(status.bars);
   if (outdated && now - version.failed_at > freshness_timeout(status.period) &&
       status.unknown_state.empty()) {
-    status.state = State::stale;
+    status.state = status.exit_code > 0 ? State::failed : State::stale;
     status.time_left.reset();
     mark_stale(status.bars);
   }

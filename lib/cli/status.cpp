@@ -60,6 +60,9 @@ void print_report(Status status) {
                 joined({job_text(status), standstill_text(status), age_text(status)}, ", ")},
                ": "));
   print(tasks_text(status));
+  if (!status.failed_tasks.empty())
+    print("failed tasks: --array=" + ranges_text(status.failed_tasks));
+  if (!status.stale_tasks.empty()) print("stale tasks: --array=" + ranges_text(status.stale_tasks));
   const std::vector<EtaText> etas = EtaWriters().write(status.bars);
   for (std::size_t i = 0; i < etas.size(); ++i) {
     const BarStatus& bar = status.bars[i];
@@ -106,6 +109,7 @@ std::vector<RunRanks> ranks_of(const Target& job, const Status& status) {
   }
   std::vector<RunRanks> asked;
   for (const Run& run : runs) asked.push_back({run.status.name, ask_ranks(run, problems)});
+  join_rows_of_parents_and_programs(asked);
   Problems told;
   tell(problems, told);
   return asked;

@@ -215,6 +215,28 @@ void Registry::count_fractions(Pass& pass, double total) {
   pass.base_sample.fractional = true;
 }
 
+void Registry::start_printed_pass(Pass& pass, Count initial) {
+  const std::lock_guard lock(mutex_);
+  pass.base_sample.initial = initial;
+  pass.base_sample.opened_at = context_->now();
+  pass.base_sample.is_printed = true;
+}
+
+void Registry::set_source(Pass& pass, std::optional<double> source) {
+  const std::lock_guard lock(mutex_);
+  pass.base_sample.source = source;
+}
+
+void Registry::set_program(const ProgramSample& program) {
+  const std::lock_guard lock(mutex_);
+  program_ = program;
+}
+
+std::optional<ProgramSample> Registry::program() const {
+  const std::lock_guard lock(mutex_);
+  return program_;
+}
+
 void Registry::set_style(Pass& pass, bool leave, int divisor) {
   const std::lock_guard lock(mutex_);
   if (pass.base_sample.ended_at) return;
@@ -334,6 +356,7 @@ void Registry::request_poll() {
 RankSample Registry::read_locked(double now, std::uint32_t phase) const {
   RankSample sample{.time = now, .closed = closed_, .failed = failed_};
   sample.deferred = deferred_ && !closed_;
+  sample.program = program_;
   for (const Key key : active_) {
     const Name& stored = names_.at(key);
     // `peek` must see the GPU's part end too, but may change nothing.

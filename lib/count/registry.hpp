@@ -63,6 +63,12 @@ class Registry : public std::enable_shared_from_this<Registry> {
   void count_fractions(Pass& pass, double total);
   void set_label(Pass& pass, std::string_view label);
   void set_style(Pass& pass, bool leave, int divisor);
+  /// For `rankbar run`, which learns only from a program's output where a pass starts and ends. The
+  /// time starts anew, so call it before counting.
+  void start_printed_pass(Pass& pass, Count initial);
+  void set_source(Pass& pass, std::optional<double> source);
+  void set_program(const ProgramSample& program);
+  std::optional<ProgramSample> program() const;
   /// Takes a range's length as the total, if nothing says that the pass is longer.
   void suggest_total(Pass& pass, Count length);
   /// Empty past a limit or once the pass has ended.
@@ -135,6 +141,7 @@ class Registry : public std::enable_shared_from_this<Registry> {
   std::map<Key, Name> names_;
   std::set<Key> active_;  // running, or ended since the last sample
   Captions captions_;
+  std::optional<ProgramSample> program_;
   std::string gpu_;
   std::size_t running_ = 0;
   std::size_t metric_names_ = 0;

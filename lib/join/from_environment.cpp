@@ -72,6 +72,7 @@ Job join_environment(const Settings& settings, const Hints& hints) {
   setup.folder = run_folder(setup.config, launch, hints.store.has_value());
   setup.publishes = true;
   setup.quiet_without_bars = hints.only_to_close;
+  setup.is_muted = hints.is_muted;
   setup.has_thread = can_start_thread();
   if (!setup.has_thread) setup.console->warn_of_no_thread(launch.rank);
   setup.at_exit = hints.waits_at_exit ? AtExit::close_and_wait : AtExit::close;
@@ -92,7 +93,7 @@ Job join_environment(const Settings& settings, const Hints& hints) {
     waiting.timeout = setup.config.stall_after.value_or(*hints.timeout);
     if (hints.only_to_close) waiting.for_unheard = Waiting::ForUnheard::if_any_has_a_bar;
     // A rank's helper has its variables, but may have no peers, and the rank is waiting for it.
-    if (!hints.group && has_ancestor_with_thread(main_thread_name))
+    if (!hints.group && has_ancestor_with_thread(main_thread_name, wrapper_thread_name))
       waiting.for_unheard = Waiting::ForUnheard::not_at_all;
   }
   setup.clock = std::make_shared<Clock>();
@@ -106,6 +107,7 @@ Job join_environment(const Settings& settings, const Hints& hints) {
   setup.make_exchange = [&](LocalState& local) {
     AsyncStoreClient::Options options = setup.client_options();
     options.warns = !hints.only_to_close;
+    if (hints.pid) options.pid = local.pid = *hints.pid;
     std::unique_ptr<AsyncStoreClient> client;
     if (store) client = std::make_unique<AsyncStoreClient>(store, setup.warn(), options);
     return std::make_unique<StoreExchange>(std::move(client), local, launch.rank, launch.ranks,

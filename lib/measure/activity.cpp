@@ -7,8 +7,6 @@
 namespace rankbar::detail {
 namespace {
 
-constexpr double first_step_grace = 10;  // it may compile, or load a checkpoint
-
 bool at_rest(const PassSample& pass) {
   if (pass.ended_at) return true;
   if (pass.work == Work::queue) return false;
@@ -25,6 +23,8 @@ void Activity::observe(const RankSample& sample, std::span<const BarSample* cons
   now_ = sample.time;
   const bool was_running = running_;
   running_ = std::ranges::any_of(sample.bars, [](auto& bar) { return !bar.latest.ended_at; });
+  // Whether a program that prints no progress is stuck, only its MPI calls can tell.
+  if (sample.program && !sample.program->prints_progress) running_ = false;
   if (moved.empty()) return;
 
   if (was_running) learn(now_ - moved_at_);

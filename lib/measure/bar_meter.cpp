@@ -77,7 +77,8 @@ PassRecord facts_of(const PassSample& pass, double now, int rank) {
 
 bool BarMeter::observe(double time, const BarSample& bar, double suspended) {
   const PassSample& pass = bar.latest;
-  const bool opened = !seen_ || pass.pass != sample_.latest.pass;
+  const bool opened =
+      !seen_ || pass.pass != sample_.latest.pass || pass.opened_at != sample_.latest.opened_at;
   const bool moved = opened || !same_counts(pass, sample_.latest);
   if (opened) {
     *this = {};

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <atomic>
 #include <memory>
 #include <mutex>
@@ -38,11 +40,13 @@ class LocalState {
   double next_hardware() const { return hardware_.next(); }
   double next_sample() const { return next_sample_; }
   Captions captions() const { return registry_->captions(); }
+  std::optional<ProgramSample> program() const { return registry_->program(); }
   bool closed() const { return registry_->closed(); }
 
   mutable std::mutex mutex;
   Labels labels;
   RankLocations locations;
+  int pid = getpid();  // under `rankbar run` the program's; set before any thread starts
 
  private:
   RankSample with_suspension(RankSample sample) const;

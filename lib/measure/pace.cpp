@@ -15,7 +15,8 @@ constexpr double piece_variance = 0.1;
 constexpr double source_leeway = 0.01;
 
 bool has_previous_pass(const BarSample& bar) {
-  return bar.previous && bar.previous->ended_at && !bar.previous->failed && bar.previous->added > 0;
+  return bar.previous && bar.previous->ended_at && !bar.previous->failed &&
+         bar.previous->added > 0 && !bar.latest.is_printed;
 }
 
 /// From the rank's total, or else from its previous pass until the count clearly exceeds that.
@@ -63,6 +64,7 @@ void blend_previous_pass(std::optional<CostMeter::Prediction>& prediction, doubl
 }  // namespace
 
 void Pace::observe(double time, const PassSample& pass) {
+  is_printed_ = pass.is_printed;
   const double items_skipped = items_.skipped();
   // Items that slow down while their source does not have only become larger.
   const bool finely = 2 * source_.increments() > items_.increments();
@@ -88,7 +90,7 @@ void Pace::observe(double time, const PassSample& pass) {
 /// its first position, and nothing was skipped.
 double Pace::skipped_source() const {
   const bool explained =
-      pieces_.items > 0 &&
+      !is_printed_ && pieces_.items > 0 &&
       source_.skipped() * pieces_.items <= 5 * std::max(1.0, pieces_.items_before) * pieces_.source;
   return explained ? 0 : source_.skipped();
 }

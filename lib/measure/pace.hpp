@@ -70,6 +70,7 @@ class Pace {
   CostMeter items_;
   CostMeter source_;
   Pieces pieces_;
+  bool is_printed_ = false;
   std::optional<FirstItem> first_item_;
   std::optional<double> inner_ends_at_;
 };

@@ -6,8 +6,35 @@
 #include <utility>
 
 namespace rankbar::detail {
+namespace {
+
+ProgramRecord share_of(const ProgramSample& program, int rank) {
+  ProgramRecord share;
+  share.counts.ranks = 1;
+  if (program.exit) {
+    share.counts.succeeded = program.exit->code == 0 ? 1 : 0;
+    if (program.exit->code != 0)
+      share.live.first_failure = ProgramRecord::failure_order(*program.exit);
+    return share;
+  }
+  if (program.stopped_for) {
+    share.counts.stopped = 1;
+    share.live.stopped = {*program.stopped_for, rank};
+  }
+  if (const auto& mpi = program.mpi) {
+    share.counts.using_mpi = 1;
+    share.counts.waiting = *mpi->call != '\0' ? 1 : 0;
+    if (share.counts.waiting == 0) share.live.outside_mpi = RankSpan::of(rank);
+    share.live.mpi_quiet = mpi->quiet;
+    share.live.mpi_timeout = mpi->timeout;
+  }
+  return share;
+}
+
+}  // namespace
 
 void RankMeter::observe(const RankSample& sample) {
+  program_ = sample.program;
   time_ = sample.time;
   closed_ = sample.closed;
   failed_ = sample.failed;
@@ -21,7 +48,8 @@ void RankMeter::observe(const RankSample& sample) {
 }
 
 void RankMeter::observe(const HardwareSample& sample) {
-  if (!closed_) hardware_.observe(sample);  // news after closing would hold the job open
+  // News after closing would hold the job open. And `rankbar run` could measure only itself.
+  if (!closed_ && !program_) hardware_.observe(sample);
 }
 
 template <class Part>
@@ -69,6 +97,7 @@ const Snapshot& RankMeter::write(const Snapshot& merged) {
   job.counts.closed = closed_ ? 1 : 0;
   job.counts.failed = failed_ ? 1 : 0;
   job.counts.deferred = deferred_ ? 1 : 0;
+  if (program_) job.program = share_of(*program_, rank_);
   if (const auto samples = phases_.samples(); samples && activity_.busy()) {
     job.counts.sampled = 1;
     job.live.samples = *samples;

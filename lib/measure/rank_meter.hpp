@@ -35,6 +35,7 @@ class RankMeter {
   bool closed_ = false;
   bool failed_ = false;
   bool deferred_ = false;
+  std::optional<ProgramSample> program_;
   std::map<Key, BarMeter> bars_;  // until their end is on the snapshot
   Activity activity_;
   PhaseMeter phases_;

@@ -17,7 +17,10 @@ class OutputDispatcher {
   /// The screen and the files that the settings ask for.
   void add_configured(const Config& config);
   void add(std::unique_ptr<Output> output);
-  bool empty() const { return outputs_.empty(); }
+  std::size_t size() const { return outputs_.size(); }
+  void remove_first(std::size_t count) {
+    outputs_.erase(outputs_.begin(), outputs_.begin() + static_cast<std::ptrdiff_t>(count));
+  }
 
   /// Never waits. An output that is behind skips to the newest Status.
   void show(Status status);

@@ -111,11 +111,13 @@ std::vector<std::string> metric_texts(const BarStatus& bar, Digits digits) {
 
 std::string job_text(const Status& status) {
   const std::string state = state_text(status);
-  return fmt::format(
-      "job {} {} {} on {} {}{}{}", state, state == "running" ? "for" : "after",
-      duration_text(status.elapsed), status.ranks, status.tasks ? "task" : "rank",
-      status.ranks == 1 ? "" : "s",
-      status.state == State::stale ? ", not all of which were heard to the end" : "");
+  return fmt::format("job {} {} {} on {} {}{}{}{}", state, state == "running" ? "for" : "after",
+                     duration_text(status.elapsed), status.ranks, status.tasks ? "task" : "rank",
+                     status.ranks == 1 ? "" : "s",
+                     status.state == State::stale ? ", not all of which were heard to the end" : "",
+                     status.exit_code > 0 && !status.tasks
+                         ? fmt::format(", exit code {}", *status.exit_code)
+                         : "");
 }
 
 std::string tasks_text(const Status& status) {

@@ -14,6 +14,8 @@ template <class Op>
 void combine_blocks(JobRecord& job, const JobRecord& other, Op& op) {
   op.counts(job.counts, other.counts);
   op.peaks(job.live, other.live);
+  op.counts(job.program.counts, other.program.counts);
+  op.peaks(job.program.live, other.program.live);
 }
 
 template <class Op>

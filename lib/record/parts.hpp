@@ -8,6 +8,7 @@
 #include "record/fields.hpp"
 #include "record/forecast_record.hpp"
 #include "record/label.hpp"
+#include "record/program_record.hpp"
 
 namespace rankbar::detail {
 
@@ -32,6 +33,8 @@ struct JobRecord {
     RankedMost stalled;      // longest idle time among the stalled ranks
     Least<double> samples;   // fewest phase samples of a `sampled` rank
   } live;
+
+  ProgramRecord program;
 };
 
 /// A bar's latest pass.

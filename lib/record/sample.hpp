@@ -10,6 +10,7 @@
 #include "rankbar/options.hpp"
 #include "record/fields.hpp"
 #include "record/label.hpp"
+#include "record/program_record.hpp"
 
 namespace rankbar::detail {
 
@@ -38,6 +39,10 @@ struct PassSample {
   /// The count and the total are rounded, and `covered` and `source` are their exact values.
   bool fractional = false;
 
+  /// The positions are read from a program's output. So the first says where it resumed, and the
+  /// pass before says nothing about this one's length.
+  bool is_printed = false;
+
   /// This rank's count. A queue's `initial` is the whole job's, and is added after the merge.
   Count count() const { return work == Work::queue ? added : saturating_add(initial, added); }
 };
@@ -48,6 +53,22 @@ struct BarSample {
   PassSample latest;
   /// The pass that this rank ran before, however short it was.
   std::optional<PassSample> previous = std::nullopt;
+};
+
+/// What a program under `rankbar run` does in MPI.
+struct MpiSample {
+  const char* call = "";  // that it is inside, or keeps polling with; empty for none
+  double share = 0;       // of recent time, inside MPI calls
+  double quiet = 0;       // time since a communication last completed
+  double timeout = 0;     // the stall timeout for `quiet`
+};
+
+/// What `rankbar run` sees of its program.
+struct ProgramSample {
+  bool prints_progress = false;  // so a lack of new lines is a stall
+  std::optional<double> stopped_for = std::nullopt;
+  std::optional<MpiSample> mpi = std::nullopt;
+  std::optional<ProgramExit> exit = std::nullopt;
 };
 
 struct RankSample {
@@ -67,6 +88,7 @@ struct RankSample {
   double suspended = 0;
   /// The rank has ended its passes, and its exit will decide whether it closes or fails.
   bool deferred = false;
+  std::optional<ProgramSample> program = std::nullopt;
 };
 
 }  // namespace rankbar::detail

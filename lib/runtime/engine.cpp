@@ -6,6 +6,7 @@
 
 #include "count/phases.hpp"
 #include "exchange/rounds/reporter.hpp"
+#include "inspect/under_run.hpp"
 #include "runtime/open_jobs.hpp"
 #include "system/thread_state.hpp"
 
@@ -45,6 +46,7 @@ Engine::Engine(const Setup& setup)
       end_reports_(16, report_period(setup.launch.ranks, setup.config.interval)) {}
 
 std::shared_ptr<Engine> Engine::start(const Setup& setup) {
+  if (!setup.quiet_without_bars) announce_own_job();
   std::shared_ptr<Engine> engine(new Engine(setup));
   engine->poll_request_ =
       std::make_shared<PollRequest>(engine->joiner_, [weak = engine->weak_from_this()] {
@@ -136,6 +138,7 @@ double Engine::do_due_work(double now) {
 /// Returns when the next step is due. The caller holds `stepping_`.
 double Engine::step(bool pass_ended) noexcept {
   if (stage_ == Exchange::Stage::over) return never;
+  const UnrecordedMpiCalls unrecorded;
   try {
     const Exchange::Result result = exchange_->step(
         {clock_->now(), pass_changed_.exchange(false), pass_ended, is_awaited_, waits_for_peers_});

@@ -40,7 +40,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   static void end(std::span<const std::shared_ptr<Engine>> engines, const Ending& ending) noexcept;
 
   Registry& registry() const { return *registry_; }
-  const Console& console() const { return *console_; }
+  Console& console() const { return *console_; }
   int rank() const { return rank_; }
   AtExit at_exit() const { return at_exit_; }
   Exchange& exchange() const { return *exchange_; }

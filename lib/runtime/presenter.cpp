@@ -18,6 +18,7 @@ Presenter::Presenter(const Setup& setup, LocalState& local, Exchange& exchange)
       launch_(setup.launch),
       has_thread_(setup.has_thread),
       quiet_without_bars_(setup.quiet_without_bars),
+      is_muted_(setup.is_muted),
       clock_(setup.clock),
       console_(setup.console),
       local_(local),
@@ -26,6 +27,7 @@ Presenter::Presenter(const Setup& setup, LocalState& local, Exchange& exchange)
       allocation_(config_.time_limit, launch_) {
   if (launch_.rank == 0) {
     outputs_.add_configured(config_);
+    configured_outputs_ = outputs_.size();
     if (setup.folder && setup.publishes) outputs_.add(publisher(setup.folder));
   }
   publish(clock_->now(), std::nullopt);
@@ -115,7 +117,8 @@ void Presenter::publish(double now, std::optional<State> last) {
 
 void Presenter::show(const Published& latest) {
   const Status& status = latest.status;
-  if (outputs_.empty()) return;
+  if (is_muted_ && is_muted_()) outputs_.remove_first(std::exchange(configured_outputs_, 0));
+  if (outputs_.size() == 0) return;
   const auto is_unfinished = [](const BarStatus& bar) { return !has_ended(bar.state); };
   if (latest.view.coverage.needs_polling && has_thread_ &&
       std::ranges::any_of(status.bars, is_unfinished)) {

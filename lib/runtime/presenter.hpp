@@ -46,6 +46,7 @@ class Presenter {
   const std::string host_ = host_name();
   const bool has_thread_;
   const bool quiet_without_bars_;
+  const std::function<bool()> is_muted_;
   const std::shared_ptr<Clock> clock_;
   const std::shared_ptr<Console> console_;
   LocalState& local_;
@@ -56,6 +57,7 @@ class Presenter {
   Allocation allocation_;
   StatusBuilder builder_;
   std::optional<State> last_;
+  std::size_t configured_outputs_ = 0;
   bool has_shown_a_bar_ = false;
   double started_at_ = 0;  // Unix time
   double earliest_ = 0;    // for showing a round that has ended

@@ -1,7 +1,5 @@
 #include "runtime/request_server.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 
@@ -36,11 +34,11 @@ struct RequestServer::Shared {
 };
 
 Answer RequestServer::Shared::answer_to(const Request& request) const {
-  Answer answer{request.id, rank, getpid(), host_name(), ""};
+  Answer answer{request.id, rank, local->pid, host_name(), ""};
   const auto [own, labels] = local->preview({});
   switch (request.kind) {
     case RequestKind::rank_row:
-      answer.payload = encode(row_of(own, labels));
+      answer.payload = encode(row_of(own, labels, local->program()));
       break;
   }
   return answer;

@@ -34,6 +34,8 @@ struct Setup {
   bool publishes = false;
   /// Whether the job says nothing unless some rank opens a bar.
   bool quiet_without_bars = false;
+  /// If set, and while it returns true, the job only publishes, and uses no other output.
+  std::function<bool()> is_muted;
   bool has_thread = true;
   Callers callers = Callers::any_thread;
   AtExit at_exit = AtExit::fail;

@@ -12,6 +12,9 @@ namespace rankbar::detail {
 /// The least stall timeout, in seconds, unless `stall_after` sets one.
 inline constexpr double default_stall_timeout = 120;
 
+/// How many times longer the first step may take. It may compile, or load a checkpoint.
+inline constexpr double first_step_grace = 10;
+
 /// The settings in force, with their defaults. settings/table.hpp says how each is read.
 struct Config {
   std::string name;
@@ -26,6 +29,7 @@ struct Config {
   std::optional<std::string> prometheus;
   std::optional<std::string> dir;
   std::optional<std::string> job;
+  std::optional<std::string> programs;  // folders, with colons between them
   bool disable = false;
 
   struct Given {

@@ -30,6 +30,7 @@ struct TimeParser {
 std::optional<Display> parse_display(const std::string& text);
 std::optional<bool> parse_switch(std::string text);
 std::optional<std::string> parse_name(const std::string& text);
+inline std::optional<std::string> parse_text(const std::string& text) { return text; }
 /// Makes it absolute.
 std::optional<std::string> parse_path(const std::string& text);
 

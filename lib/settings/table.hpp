@@ -33,6 +33,7 @@ void for_each_setting(Row row) {
   row("RANKBAR_DIR", &Config::dir, &Settings::dir, parse_path, lost_path, each_rank);
   row("RANKBAR_JOB", &Config::job, &Settings::job, parse_name, "is longer than 255 bytes",
       each_rank);
+  row("RANKBAR_PROGRAMS", &Config::programs, nullptr, parse_text, "", each_rank);
   row("RANKBAR_DISABLE", &Config::disable, &Settings::disable, parse_switch, "is not 1 or 0",
       each_rank);
 }

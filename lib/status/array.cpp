@@ -119,6 +119,9 @@ Status sum_of_tasks(const std::vector<Status>& tasks, int size) {
   double least_stale_age = HUGE_VAL;
   for (const Status& task : tasks) {
     count_in(counts, task);
+    if (task.state == State::failed) array.failed_tasks.push_back(task.task->id);
+    if (task.state == State::stale) array.stale_tasks.push_back(task.task->id);
+    if (task.exit_code > 0 && !array.exit_code) array.exit_code = task.exit_code;
     if (!task.allocation.empty()) array.allocation = std::to_string(task.task->array);
     if (task.state == State::stale) least_stale_age = std::min(least_stale_age, task.age);
     if (!task.unknown_state.empty()) array.unknown_state = task.unknown_state;
@@ -140,6 +143,8 @@ Status sum_of_tasks(const std::vector<Status>& tasks, int size) {
   array.elapsed = array.time - began;
   array.state = state_of(counts);
   array.tasks = counts;
+  if (array.state == State::done && std::ranges::count(tasks, 0, &Status::exit_code) == array.ranks)
+    array.exit_code = 0;
   if (array.state != State::stale) array.unknown_state.clear();
   if (counts.running == 0 && std::isfinite(least_stale_age)) array.age = least_stale_age;
   for (const std::string& name : names)

@@ -100,7 +100,10 @@ std::string to_json(const Status& status) {
                      {"host", status.host},
                      {"pid", status.pid},
                      {"allocation", status.allocation},
-                     {"attempt", status.attempt}};
+                     {"attempt", status.attempt},
+                     {"exit_code", or_null(status.exit_code)},
+                     {"failed_tasks", status.failed_tasks},
+                     {"stale_tasks", status.stale_tasks}};
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 

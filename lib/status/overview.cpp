@@ -84,11 +84,15 @@ Status side_by_side(std::vector<Run> runs) {
   for (const BarStatus& bar : all.bars) latest_began[bar.name] = began(runs.front());
   for (auto run = runs.begin() + 1; run != runs.end(); ++run) {
     Status& status = run->status;
+    const bool had_no_bars = status.bars.empty();
     std::erase_if(status.bars, [&](const BarStatus& bar) {
       const auto [latest, is_new] = latest_began.try_emplace(bar.name, began(*run));
       return !is_new && !is_running(*run) && run->written_at < latest->second + coarsest_timestamp;
     });
-    const bool shown = !status.bars.empty() || is_running(*run);
+    // A program that has failed may have had no bar.
+    const bool failed_without_bars =
+        had_no_bars && status.exit_code > 0 && same_allocation(all, status);
+    const bool shown = !status.bars.empty() || is_running(*run) || failed_without_bars;
     if (shown || same_allocation(all, status))
       all.elapsed = std::max(all.elapsed, runs.front().written_at - began(*run));
     if (!shown) continue;
@@ -97,6 +101,7 @@ Status side_by_side(std::vector<Run> runs) {
     // A failure that no later run has made good stands.
     if (all.state == State::done) {
       all.state = status.state;
+      if (status.state != State::done) all.exit_code = status.exit_code;
       all.unknown_state = status.unknown_state;
       all.host = status.host;
       all.pid = status.pid;

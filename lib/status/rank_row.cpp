@@ -9,11 +9,17 @@
 
 namespace rankbar::detail {
 
-RankRow row_of(const Snapshot& own, const Labels& labels) {
+RankRow row_of(const Snapshot& own, const Labels& labels,
+               const std::optional<ProgramSample>& program) {
   const auto text_of = [&](Key key) { return labels.contains(key) ? labels.at(key).text : ""; };
   RankRow row;
   const JobRecord& job = job_in(own);
   row.closed = job.counts.closed > 0;
+  row.stopped = job.program.counts.stopped > 0;
+  if (program && program->mpi) {
+    row.mpi_share = program->mpi->share;
+    if (!row.closed) row.mpi_call = program->mpi->call;
+  }
   for (const auto& [key, phase] : own.of<PhaseRecord>()) {
     if (phase.value.counts.inside > 0) row.phase = text_of(key);
   }
@@ -30,7 +36,10 @@ RankRow row_of(const Snapshot& own, const Labels& labels) {
   if (work_of(pass) != Work::queue) row.total = pass.peaks.total.get();
   if (pass.running() == 0) return row;
   row.quiet = pass.live.quiet.get();
-  if (pass.reals.rate > 0 && !rate_is_outdated(job)) row.rate = pass.reals.rate;
+  if (pass.reals.rate > 0 && !rate_is_outdated(job) &&
+      !(job.program.counts.ranks > 0 &&
+        row.quiet > std::max(shortest_standstill, 3 / pass.reals.rate)))
+    row.rate = pass.reals.rate;
   return row;
 }
 
@@ -38,7 +47,8 @@ std::string encode(const RankRow& row) {
   ByteWriter out;
   out.put(row.bar.has_value()).put_text(row.bar.value_or("")).put_text(row.phase).put(row.count);
   out.put(row.total.value_or(-1)).put(row.rate.value_or(-1)).put(row.quiet.value_or(-1));
-  return out.put(row.closed).bytes;
+  out.put(row.closed).put(row.stopped);
+  return out.put(row.mpi_share.value_or(-1)).put_text(row.mpi_call).bytes;
 }
 
 RankRow decode_row(std::string_view bytes) {
@@ -54,7 +64,10 @@ RankRow decode_row(std::string_view bytes) {
           unless_negative(in.take<Count>()),
           unless_negative(in.take<double>()),
           unless_negative(in.take<double>()),
-          in.take<char>() != 0};
+          in.take<char>() != 0,
+          in.take<char>() != 0,
+          unless_negative(in.take<double>()),
+          in.take_text()};
 }
 
 }  // namespace rankbar::detail

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "record/sample.hpp"
 #include "record/snapshot.hpp"
 
 namespace rankbar::detail {
@@ -18,9 +19,14 @@ struct RankRow {
   std::optional<double> rate;
   std::optional<double> quiet;  // time since the bar last advanced, while it runs
   bool closed = false;
+  // Only under `rankbar run`.
+  bool stopped = false;
+  std::optional<double> mpi_share = std::nullopt;
+  std::string mpi_call = {};
 };
 
-RankRow row_of(const Snapshot& own, const Labels& labels);
+RankRow row_of(const Snapshot& own, const Labels& labels,
+               const std::optional<ProgramSample>& program = std::nullopt);
 
 std::string encode(const RankRow& row);
 /// Throws std::runtime_error.

@@ -132,6 +132,16 @@ Alert alert_of(const Json& json, std::int64_t index) {
   return alert;
 }
 
+std::vector<std::int64_t> task_ids_at(const Json& json, const char* key) {
+  std::vector<std::int64_t> ids;
+  if (!json.contains(key)) return ids;
+  for (const Json& id : list_at(json, key)) {
+    if (!id.is_number_unsigned()) refuse(key, "is not a list of task ids");
+    ids.push_back(id.get<std::int64_t>());
+  }
+  return ids;
+}
+
 Json parsed(std::string_view text) try {
   return Json::parse(text);
 } catch (const Json::parse_error& error) {
@@ -183,6 +193,9 @@ Status status_from_json(std::string_view text) {
   status.pid = optional_at<int>(json, "pid").value_or(0);
   status.allocation = optional_at<std::string>(json, "allocation").value_or("");
   status.attempt = optional_at<std::int64_t>(json, "attempt").value_or(0);
+  status.exit_code = optional_at<int>(json, "exit_code");
+  status.failed_tasks = task_ids_at(json, "failed_tasks");
+  status.stale_tasks = task_ids_at(json, "stale_tasks");
   return status;
 }
 

@@ -29,6 +29,15 @@ void apply_captions(const Captions& captions, std::vector<BarStatus>& bars) {
   }
 }
 
+/// Under `rankbar run`, the steps that one rank prints are those of all.
+void let_printing_ranks_stand_for_all(Status& status) {
+  for (BarStatus& bar : status.bars) {
+    if (bar.work != Work::lockstep) continue;
+    if (bar.finished == bar.ranks) bar.finished = status.ranks;
+    bar.ranks = status.ranks;
+  }
+}
+
 /// Removes the rates and ETAs that nothing backs while the job stands still, or is not heard.
 void withhold_forecasts(Status& status, const JobView& view) {
   const Snapshot& merged = view.merged;
@@ -38,7 +47,8 @@ void withhold_forecasts(Status& status, const JobView& view) {
     if (coverage.heard && bar.quiet) bar.quiet = std::max(*bar.quiet, *job.live.quiet);
   }
   const bool stalled = at_standstill(job) && (coverage.complete || coverage.heard);
-  if (stalled || rate_is_outdated(job)) drop_rates(status.bars);
+  const bool stalled_in_mpi = job.counts.running == 0 && stall_of(status) != nullptr;
+  if (stalled || stalled_in_mpi || rate_is_outdated(job)) drop_rates(status.bars);
   const bool unheard = !coverage.complete &&
                        status.age > std::max(shortest_standstill, *job_in(merged).live.timeout);
   if (stalled || unheard || stall_of(status) != nullptr) drop_etas(status.bars);
@@ -72,6 +82,9 @@ Status StatusBuilder::build(Status status, const Input& input, Mode mode) {
   status.bars = summarize(input.view.merged, input.labels, status.ranks);
   if (mode != Mode::once) memory_.update(status.elapsed, status.bars);
   apply_captions(input.captions, status.bars);
+  const ProgramRecord& program = job_in(input.view.merged).program;
+  if (program.counts.ranks > 0) let_printing_ranks_stand_for_all(status);
+  status.exit_code = program.exit_code(status.ranks);
   status.hardware = summarize_hardware(input.view.merged);
   status.alerts = alerts_;
   if (mode != Mode::keep_alerts) update_alerts(status, input, mode);

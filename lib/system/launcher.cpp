@@ -119,9 +119,13 @@ std::vector<ThreadInfo> threads_of(pid_t process) {
   return threads;
 }
 
-bool has_ancestor_with_thread(std::string_view name) {
+bool has_ancestor_with_thread(std::string_view name, std::string_view unless) {
   for (pid_t process = getppid(); process > 1; process = parent_of(process)) {
-    if (std::ranges::count(threads_of(process), name, &ThreadInfo::name) > 0) return true;
+    const std::vector<ThreadInfo> threads = threads_of(process);
+    const auto has = [&](auto one) {
+      return std::ranges::count(threads, one, &ThreadInfo::name) > 0;
+    };
+    if (has(name) && !has(unless)) return true;
   }
   return false;
 }

@@ -31,7 +31,8 @@ struct ThreadInfo {
 /// Empty if there is no such process.
 std::vector<ThreadInfo> threads_of(pid_t process);
 
-bool has_ancestor_with_thread(std::string_view name);
+/// Passes over the ancestors that also have a thread named `unless`.
+bool has_ancestor_with_thread(std::string_view name, std::string_view unless);
 
 /// The address of the mpiexec that started this process, if that was MPICH's.
 std::optional<std::string> hydra_address();

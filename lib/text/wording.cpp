@@ -77,12 +77,12 @@ std::string duration_text(double seconds) {
   return fmt::format("{}d{:02}h", hours / 24, hours % 24);
 }
 
-std::string rank_list_text(std::span<const int> ranks) {
+std::string ranges_text(std::span<const std::int64_t> ids) {
   std::string text;
-  for (std::size_t first = 0, last = 0; first < ranks.size(); first = ++last) {
-    while (last + 1 < ranks.size() && ranks[last + 1] == ranks[last] + 1) ++last;
-    text += fmt::format("{}{}", text.empty() ? "" : ",", ranks[first]);
-    if (last > first) text += fmt::format("-{}", ranks[last]);
+  for (std::size_t first = 0, last = 0; first < ids.size(); first = ++last) {
+    while (last + 1 < ids.size() && ids[last + 1] - 1 == ids[last]) ++last;
+    text += fmt::format("{}{}", text.empty() ? "" : ",", ids[first]);
+    if (last > first) text += fmt::format("-{}", ids[last]);
   }
   return text;
 }

@@ -21,8 +21,8 @@ std::string with_prefix(double value, int divisor);
 /// At most two units: 0.4s, 42s, 9m05s, 3h20m, 2d04h, 114Ty.
 std::string duration_text(double seconds);
 
-/// Ascending ranks as ranges: 0-16,18,20-63.
-std::string rank_list_text(std::span<const int> ranks);
+/// Ascending ranks or task ids as ranges, as `sbatch --array` takes them: 0-16,18,20-63.
+std::string ranges_text(std::span<const std::int64_t> ids);
 
 /// Makes any bytes safe on one line of a terminal or a log: control characters, direction marks
 /// and bytes that are not UTF-8 become escapes such as \n and \x1b.

@@ -15,11 +15,16 @@ from consumers import (
 )
 from harness import BUILD, MPIEXEC, ROOT
 from manual import documented
+from wrapped import check_run_finds_its_files
 
 
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
     return install(BUILD, tmp_path_factory.mktemp("installed") / "prefix")
+
+
+def test_rankbar_run_comes_with_its_library_and_programs(folder, prefix):
+    check_run_finds_its_files(prefix / "bin/rankbar", folder)
 
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])

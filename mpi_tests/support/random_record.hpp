@@ -43,6 +43,7 @@ inline Record random_record(std::uint64_t seed) {
   Record record;
   peaks(record);
   counts(record.counts, record.job.slots[0].counts);
+  counts(record.job.slots[0].program.counts);
   for (BarRecord& bar : record.bars.slots) {
     bar.pass = static_cast<Count>(random() % 4);
     counts(bar.closed, bar.latest.counts, bar.before.counts);

@@ -2,7 +2,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import MPIEXEC, PUPPET
+from harness import MPIEXEC, PUPPET, RANKBAR
 from helpers import EXAMPLES, brief
 
 
@@ -15,11 +15,20 @@ def mpirun(folder, script, start, is_mpich):
     (folder / ("libmpi.so.12" if is_mpich else "libmpi.so.40")).symlink_to(library)
     variables = {"MPI4PY_LIBMPI": library, "LD_LIBRARY_PATH": folder}
 
-    def start_one(ranks, program, *options):
+    def start_one(ranks, program, *options, wrapper=()):
         path = script(program) if isinstance(program, str) else program
-        return start([MPIEXEC, "-n", ranks, sys.executable, *options, path], **variables)
+        return start([MPIEXEC, "-n", ranks, *wrapper, sys.executable, *options, path], **variables)
 
     return start_one
+
+
+def test_rankbar_run_samples_the_calls_of_mpi4py(mpirun):
+    program = """
+        from mpi4py import MPI
+        for _ in range(100): MPI.COMM_WORLD.Barrier()
+    """
+    job = mpirun(2, program, wrapper=[RANKBAR, "run", "--name", "calls", "--"])
+    assert brief(job.finish()) == {"calls": (1, 200, 200, "done")}
 
 
 def test_the_example_counts_over_mpi(mpirun):

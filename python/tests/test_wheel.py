@@ -4,6 +4,7 @@ import sys
 from consumers import git_copy, run
 from harness import ROOT, Job
 from helpers import brief
+from wrapped import check_run_finds_its_files
 
 
 def test_a_wheel_from_a_git_url_works_outside_the_checkout_and_brings_the_command(folder, script):
@@ -22,7 +23,7 @@ def test_a_wheel_from_a_git_url_works_outside_the_checkout_and_brings_the_comman
     assert {"py.typed", "_core.pyi"} < sources < set(os.listdir(package))
     for binary in (command, *package.glob("*.so")):
         needed = {line.split(".so")[0].strip() for line in run("ldd", binary).splitlines()}
-        assert not needed & {"libmpi", "libfmt", "libutf8proc", "librankbar", "libcudart"}
+        assert not needed & {"libmpi", "libfmt", "libutf8proc", "libre2", "librankbar", "libcudart"}
 
     program = script(f"""
         assert rankbar.__file__.startswith("{package}")
@@ -37,3 +38,4 @@ def test_a_wheel_from_a_git_url_works_outside_the_checkout_and_brings_the_comman
     assert brief(job.finish()) == {"work": (1, 5, 5, "done")}
     assert "built without CUDA" in job.read("no cuda")
     assert "5/5" in run(command, "status", folder / "status.json")
+    check_run_finds_its_files(command, folder)

@@ -77,7 +77,7 @@ void AsyncStoreClient::send(Report report, double now) {
   earliest_snapshot_ = now + std::max(options_.interval, options_.ranks / snapshots_per_second);
   worker_.post_latest(
       [shared = shared_, number = ++shared_->posted,
-       snapshot = RankSnapshot{options_.ranks, getpid(), host_, promised, std::move(report)}] {
+       snapshot = RankSnapshot{options_.ranks, options_.pid, host_, promised, std::move(report)}] {
         shared->write_failed = !shared->attempt([&] { shared->store->put(snapshot); });
         shared->written = number;
       });
@@ -104,7 +104,7 @@ double AsyncStoreClient::read_period() const {
                   options_.ranks / reads_per_second);
 }
 
-AsyncStoreClient::Received AsyncStoreClient::collect(double now) {
+AsyncStoreClient::Received AsyncStoreClient::collect(double now, bool soon) {
   std::optional<StoreContents> contents;
   {
     const std::lock_guard lock(shared_->mutex);
@@ -135,7 +135,7 @@ AsyncStoreClient::Received AsyncStoreClient::collect(double now) {
     reading_ = false;
     has_tried_ = true;
   }
-  if (!reading_ && now >= asked_at_ + read_period()) {
+  if (!reading_ && now >= asked_at_ + (soon ? options_.ranks / reads_per_second : read_period())) {
     reading_ = true;
     asked_at_ = now;
     worker_.post([shared = shared_] {

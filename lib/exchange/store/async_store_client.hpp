@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <memory>
 #include <vector>
 
@@ -37,6 +39,7 @@ class AsyncStoreClient {
     bool warns = true;
     /// The rank has no thread, and writes only while the application counts.
     bool irregular = false;
+    int pid = getpid();
   };
 
   AsyncStoreClient(std::shared_ptr<SnapshotStore> store, Warn warn, const Options& options,
@@ -59,7 +62,8 @@ class AsyncStoreClient {
     bool is_new_run = false;  // as in StoreContents
   };
   /// Asks for a read if one is due, and returns what earlier ones have brought.
-  Received collect(double now);
+  /// With `soon`, the next read is due a moment after the last, as far as the job's size allows.
+  Received collect(double now, bool soon = false);
   /// It lasts until the last read that has come back was asked for.
   const Listening& listening() const { return listening_; }
   /// The time between snapshots that all ranks keep now.

@@ -1,7 +1,5 @@
 #include "exchange/store/store_exchange.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "exchange/rounds/reporter.hpp"
@@ -11,6 +9,7 @@ namespace {
 
 constexpr double last_write_timeout = 5;
 constexpr double read_timeout = 30;
+constexpr double last_read_timeout = 0.1;
 constexpr double start_up_allowance = 10;  // for ranks that have yet to write at all
 constexpr double exit_allowance = 2;       // for those that write only as they exit
 constexpr double ranks_merged_per_second = 2000;
@@ -33,7 +32,7 @@ Report StoreExchange::own_report() {
 
 const SnapshotAggregator::View& StoreExchange::aggregate(double now) {
   if (now >= view_expires_) {
-    aggregator_.put({{ranks_, getpid(), host_, interval_, own_report()}, now, {now, interval_}});
+    aggregator_.put({{ranks_, local_.pid, host_, interval_, own_report()}, now, {now, interval_}});
     view_ = aggregator_.view(now, listening_);
     view_expires_ = rank_ == 0 && ranks_ > 1 ? now + ranks_ / ranks_merged_per_second : 0;
   }
@@ -43,6 +42,11 @@ const SnapshotAggregator::View& StoreExchange::aggregate(double now) {
 /// Whether rank 0, which has closed, goes on waiting for the others.
 Exchange::Stage StoreExchange::stage_of_peers(const Input& input) {
   const double now = input.now;
+  // The launcher may be ending this rank because another has failed, whose exit code then counts.
+  if (rank_ == 0 && local_.program() && listening_.until < *closed_at_ &&
+      now < *closed_at_ + last_read_timeout) {
+    return Stage::running;
+  }
   // A rank that has failed is on its way out, and the launcher is waiting to hear of that.
   if (rank_ != 0 || has_failed_ || !input.waits_for_peers || client_->cannot_read())
     return Stage::over;
@@ -84,7 +88,8 @@ Exchange::Result StoreExchange::step(const Input& input) {
     client_->send(std::move(report), now);
   }
   if (rank_ == 0) {
-    AsyncStoreClient::Received collected = client_->collect(now);
+    AsyncStoreClient::Received collected =
+        client_->collect(now, closed_at_ && now < *closed_at_ + 1);
     if (collected.is_new_run) aggregator_.clear();
     for (ReceivedSnapshot& received : collected.snapshots) {
       if (received.snapshot.report.rank != 0) aggregator_.put(std::move(received));

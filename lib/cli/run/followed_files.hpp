@@ -1,0 +1,50 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "cli/run/line_splitter.hpp"
+#include "system/file.hpp"
+
+namespace rankbar::cli {
+
+/// Gives the lines that are added to some files from its construction on. A file may appear later,
+/// be truncated, or be replaced.
+class FollowedFiles {
+ public:
+  /// `path` names one file, or with `is_glob` any number.
+  FollowedFiles(std::string path, bool is_glob, std::function<void(std::string_view)> on_line);
+
+  /// Reads a bounded amount. Returns whether there may be more.
+  bool read();
+  /// For a program that has ended well, after `read` has found no more.
+  void finish();
+  bool has_found_a_file() const { return !files_.empty(); }
+
+ private:
+  struct Followed {
+    LineSplitter lines;
+    detail::File file = {};
+    struct stat opened_as {};
+    off_t offset = 0;
+    bool has_grown = false;
+    // The file's first bytes, and those before `offset`. They show whether it has been rewritten.
+    std::string head = {};
+    std::string tail = {};
+  };
+
+  std::vector<std::string> paths() const;
+  void open_new_files(bool from_the_end);
+  static void move_to(Followed& followed, off_t offset);
+  static bool read_more(Followed& followed);
+
+  const std::string path_;
+  const bool is_glob_;
+  const std::function<void(std::string_view)> on_line_;
+  std::map<std::string, Followed> files_;
+};
+
+}  // namespace rankbar::cli

@@ -1,0 +1,53 @@
+#include "cli/run/pattern.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <stdexcept>
+
+namespace rankbar::cli {
+
+Pattern::Pattern(const std::string& expression) {
+  RE2::Options options;
+  options.set_log_errors(false);
+  options.set_max_mem(512 << 10);
+  regex_ = std::make_shared<const RE2>(expression, options);
+  if (!regex_->ok()) {
+    throw std::runtime_error(fmt::format("'{}' is not a regular expression that RE2 takes: {}",
+                                         expression.substr(0, 200),
+                                         regex_->error().substr(0, 200)));
+  }
+}
+
+std::optional<Pattern::Groups> Pattern::search(std::string_view text) const {
+  const re2::StringPiece whole(text.data(), text.size());
+  if (!RE2::PartialMatch(whole, *regex_)) return std::nullopt;  // far quicker without groups
+  std::vector<re2::StringPiece> found(1 +
+                                      static_cast<std::size_t>(regex_->NumberOfCapturingGroups()));
+  regex_->Match(whole, 0, whole.size(), RE2::UNANCHORED, found.data(),
+                static_cast<int>(found.size()));
+  Groups groups;
+  const std::map<int, std::string>& names = regex_->CapturingGroupNames();
+  for (std::size_t i = 1; i < found.size(); ++i) {
+    const auto name = names.find(static_cast<int>(i));
+    if (found[i].data() == nullptr) continue;
+    groups.try_emplace(name == names.end() ? std::string_view("") : name->second, found[i].data(),
+                       found[i].size());
+  }
+  return groups;
+}
+
+std::optional<double> position_in(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t+"), text.size()));
+  std::string number(text.substr(0, text.find_last_not_of(" \t") + 1));
+  std::ranges::replace_if(
+      number, [](char one) { return one == 'D' || one == 'd'; }, 'e');
+  double value = -1;
+  const auto [end, error] = std::from_chars(number.data(), number.data() + number.size(), value);
+  const bool is_whole_text = error == std::errc{} && end == number.data() + number.size();
+  return is_whole_text && value >= 0 && std::isfinite(value) ? std::optional(value) : std::nullopt;
+}
+
+}  // namespace rankbar::cli

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rankbar/options.hpp"
+
+namespace rankbar::cli {
+
+struct RunOptions {
+  std::vector<std::string> command;
+  std::optional<std::string> match;
+  std::optional<std::int64_t> total;
+  std::optional<double> source;
+  std::optional<std::string> follow;
+  std::optional<std::string> name;
+  std::optional<std::string> unit;
+  Work work = Work::lockstep;
+  bool no_preload = false;
+};
+
+/// The program's file name, short enough for a bar's.
+std::string program_name(const RunOptions& options);
+/// Whether the program is mpirun or the like, so that this process stands for all of its ranks.
+bool starts_a_launcher(const RunOptions& options);
+
+/// `rankbar run`. Ends this process as the program ends. Returns only if it refuses the options.
+int run(const RunOptions& options);
+
+}  // namespace rankbar::cli

@@ -1,0 +1,129 @@
+// Part of the library that `rankbar run` preloads. It wraps MPI calls, and notes in the shared page
+// which one is under way. It needs no mpi.h: on 64-bit Linux every argument of these calls takes
+// one register or stack word, whether a handle is an int (MPICH) or a pointer (Open MPI).
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <signal.h>
+
+#include "inspect/mpi_calls.h"
+#include "inspect/shared_page.h"
+
+#define EXPORT __attribute__((visibility("default")))
+#define LOAD(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
+#define STORE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELAXED)
+// Threads may lose each other's increments, which costs less than a locked addition.
+#define INCREMENT(field) STORE(field, LOAD(field) + 1)
+
+static struct RankbarPage unshared_page;
+static struct RankbarPage* page = &unshared_page;  // replaced once, before the first call
+
+/// Above zero inside a wrapped call, and inside rankbar's own. Calls made there are not recorded.
+static __thread int depth __attribute__((tls_model("initial-exec")));
+
+EXPORT void rankbar_preload_add_depth(int change) { depth += change; }
+
+/// A script may start several MPI processes. Only one at a time is recorded.
+static void claim_page(void) {
+  static int has_tried;
+  if (__atomic_exchange_n(&has_tried, 1, __ATOMIC_RELAXED)) return;
+  struct RankbarPage* shared = rankbar_open_page();
+  if (!shared) return;
+  int32_t owner = LOAD(shared->mpi_process);
+  const int is_free = owner == 0 || owner == getpid() || (owner > 0 && kill(owner, 0) != 0);
+  if (is_free && __atomic_compare_exchange_n(&shared->mpi_process, &owner, getpid(), 0,
+                                             __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+    STORE(page, shared);
+  }
+}
+
+struct Library {
+  int index;
+  const char* name;
+};
+
+static int find_library(struct dl_phdr_info* info, size_t size, void* wanted) {
+  struct Library* library = wanted;
+  (void)size;
+  library->name = info->dlpi_name;
+  return library->index-- == 0;
+}
+
+static int is_ours(void* address) {
+  Dl_info theirs;
+  Dl_info ours;
+  return dladdr(address, &theirs) && dladdr(&unshared_page, &ours) &&
+         theirs.dli_fbase == ours.dli_fbase;
+}
+
+/// The definition that the program would have called without this library.
+static void* find_next(const char* symbol) {
+  const int saved_errno = errno;
+  claim_page();
+  void* next = dlsym(RTLD_NEXT, symbol);
+  // Python loads MPI with RTLD_LOCAL, where RTLD_NEXT does not look. Library 0 is the program.
+  for (int index = 1; !next; ++index) {
+    struct Library library = {index, NULL};
+    if (!dl_iterate_phdr(find_library, &library)) break;
+    void* handle = dlopen(library.name, RTLD_LAZY | RTLD_NOLOAD);
+    next = handle ? dlsym(handle, symbol) : NULL;
+    if (next && is_ours(next)) next = NULL;
+    if (handle && !next) dlclose(handle);
+  }
+  dlerror();  // NOLINT(concurrency-mt-unsafe): glibc keeps the error for each thread
+  errno = saved_errno;
+  return next;
+}
+
+static inline void note_poll(struct RankbarPage* to, uint32_t call) {
+  STORE(to->last_poll, call);
+  INCREMENT(to->polls);
+}
+
+typedef uintptr_t Word;
+#define PARAMETERS_6 Word a1, Word a2, Word a3, Word a4, Word a5, Word a6
+#define PARAMETERS_8 PARAMETERS_6, Word a7, Word a8
+#define PARAMETERS_10 PARAMETERS_8, Word a9, Word a10
+#define PARAMETERS_12 PARAMETERS_10, Word a11, Word a12
+#define ARGUMENTS_6 a1, a2, a3, a4, a5, a6
+#define ARGUMENTS_8 ARGUMENTS_6, a7, a8
+#define ARGUMENTS_10 ARGUMENTS_8, a9, a10
+#define ARGUMENTS_12 ARGUMENTS_10, a11, a12
+
+#define COMPLETES INCREMENT(to->completed)
+#define OTHER (void)0
+#define PROBES note_poll(to, call)
+#define TESTS(n) (*(const int*)a##n > 0 ? COMPLETES : PROBES)
+
+#define CALL_NUMBER(name, count, meaning) call_##name,
+enum { no_call, RANKBAR_MPI_CALLS(CALL_NUMBER) };
+enum { mpi_success = 0, error_of_no_mpi = 16 };
+
+#define WRAP(symbol, name, count, meaning)             \
+  EXPORT int symbol(PARAMETERS_##count) {              \
+    static void* found;                                \
+    void* next = LOAD(found);                          \
+    if (__builtin_expect(!next, 0)) {                  \
+      next = find_next(#symbol);                       \
+      if (!next) return error_of_no_mpi;               \
+      STORE(found, next);                              \
+    }                                                  \
+    int (*function)(PARAMETERS_##count) = NULL;        \
+    memcpy(&function, &next, sizeof next);             \
+    if (depth > 0) return function(ARGUMENTS_##count); \
+    struct RankbarPage* to = LOAD(page);               \
+    const uint32_t call = call_##name;                 \
+    depth = 1;                                         \
+    STORE(to->call, call);                             \
+    const int result = function(ARGUMENTS_##count);    \
+    STORE(to->call, no_call);                          \
+    depth = 0;                                         \
+    if (result == mpi_success) meaning;                \
+    return result;                                     \
+  }
+
+// Fortran bindings and profiling tools call the names that start with P.
+#define WRAP_BOTH(name, count, meaning) \
+  WRAP(MPI_##name, name, count, meaning) WRAP(PMPI_##name, name, count, meaning)
+RANKBAR_MPI_CALLS(WRAP_BOTH)

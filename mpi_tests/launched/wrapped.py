@@ -1,0 +1,58 @@
+"""For the tests of `rankbar run`."""
+
+import json
+import sys
+
+from consumers import run
+from harness import BUILD, RANKBAR, rankbar
+
+UNCHANGED = BUILD / "mpi_tests/unchanged"
+STEPS = ["--match", r"^step (\d+)"]
+
+# Writes the file "ready", and at the file "go" the names of the signals that it has got.
+SIGNAL_COUNTER = """
+import json, os, signal, time
+got, rank = [], next((os.environ[name] for name in
+    ("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID") if name in os.environ), "0")
+def note(number, frame):
+    got.append(signal.Signals(number).name)
+    with open(f"got.{rank}", "a") as file: print(got[-1], file=file)
+for number in (signal.SIGTERM, signal.SIGUSR1, signal.SIGINT, signal.SIGHUP):
+    signal.signal(number, note)
+open(f"ready.{rank}", "w").close()
+while not os.path.exists("go"): time.sleep(0.01)
+"""
+
+
+def wrapped(*command, options=()):
+    return [RANKBAR, "run", *options, "--", *command]
+
+
+def python(code):
+    return [sys.executable, "-c", code]
+
+
+def signals_of(folder, rank=0):
+    path = folder / f"got.{rank}"
+    return path.read_text().split() if path.exists() else []
+
+
+def brief(status):
+    [bar] = status["bars"]
+    return status["state"], status["exit_code"], bar["count"], bar["total"]
+
+
+def check_run_finds_its_files(command, folder):
+    """For an installed command: it preloads its library, and knows the programs."""
+    (folder / "in.lammps").write_text("run 8\n")
+    (folder / "lmp").write_text(
+        "#!/bin/sh\ngrep -q rankbar_preload /proc/$$/maps && printf 'Step\\n0\\n6\\n'"
+    )
+    (folder / "lmp").chmod(0o755)
+    assert "6/8 steps" in run(command, "run", "--", "./lmp", "-in", "in.lammps", cwd=folder)
+
+
+def rank_rows(folder):
+    """Of the job "j" in `folder`/state."""
+    asked = rankbar("status", "j", "--ranks", "--json", RANKBAR_DIR=folder / "state")
+    return json.loads(asked.stdout)["rank_rows"]
