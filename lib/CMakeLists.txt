@@ -83,8 +83,8 @@ file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/rankbar")
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/programs" "${PROJECT_BINARY_DIR}/share/rankbar/programs"
   SYMBOLIC)
 function(rankbar_install_for_run prefix)
-  install(TARGETS rankbar_preload LIBRARY DESTINATION "${prefix}lib/rankbar")
-  install(DIRECTORY "${PROJECT_SOURCE_DIR}/programs" DESTINATION "${prefix}share/rankbar")
+  install(TARGETS rankbar_preload LIBRARY DESTINATION "${prefix}/lib/rankbar")
+  install(DIRECTORY "${PROJECT_SOURCE_DIR}/programs" DESTINATION "${prefix}/share/rankbar")
 endfunction()
 
 if(NOT RANKBAR_INSTALL AND NOT SKBUILD)  # inside another project, built only when asked for

@@ -64,7 +64,8 @@ RANKBAR_VERSIONED {
   };
 
   struct Alert {
-    std::string kind;  ///< "slow", "stalled", "silent", "ran_out", "overrun" or "time_limit".
+    /// "slow", "stalled", "silent", "ran_out", "overrun", "time_limit" or "failed".
+    std::string kind;
     std::vector<int> ranks;
     std::vector<std::string> hosts;
     std::string text;

@@ -10,8 +10,9 @@ std::vector<Alert> AlertTracker::update(double now, std::vector<Finding> finding
     const auto [entry, is_new] = tracked_.try_emplace({finding.kind, finding.subject});
     Tracked& one = entry->second;
     // A slow host has several slow ranks, which take turns at being the slowest.
-    const bool other_ranks = finding.ranks != one.finding.ranks &&
-                             finding.kind != AlertKind::slow && finding.kind != AlertKind::overrun;
+    const bool other_ranks =
+        finding.ranks != one.finding.ranks && finding.kind != AlertKind::slow &&
+        finding.kind != AlertKind::overrun && finding.kind != AlertKind::failed;
     if (is_new || other_ranks) {
       one.since = now;
       one.id.reset();

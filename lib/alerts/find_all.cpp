@@ -15,6 +15,7 @@ std::vector<Finding> find_all(const Evidence& evidence, const Coverage& coverage
     if (auto found = find_ran_out(key, entry.value, evidence)) findings.push_back(*found);
   }
   std::ranges::move(find_stuck_sources(evidence), std::back_inserter(findings));
+  if (auto failed = find_failed_programs(evidence)) findings.push_back(std::move(*failed));
   if (!coverage.silent.empty()) {
     findings.push_back(silence_of(coverage.silent, coverage.silent_for, evidence));
   } else if (auto stopped = find_stopped_programs(evidence)) {

@@ -14,11 +14,11 @@
 namespace rankbar::detail {
 
 /// Each kind has a file of its name in this folder.
-enum class AlertKind { slow, stalled, silent, ran_out, overrun, time_limit };
+enum class AlertKind { slow, stalled, silent, ran_out, overrun, time_limit, failed };
 
 /// As in Alert::kind, and in the order of the enum.
-inline constexpr std::array alert_names{"slow",    "stalled", "silent",
-                                        "ran_out", "overrun", "time_limit"};
+inline constexpr std::array alert_names{"slow",    "stalled",    "silent", "ran_out",
+                                        "overrun", "time_limit", "failed"};
 inline const char* name_of(AlertKind kind) {
   return alert_names.at(static_cast<std::size_t>(kind));
 }
@@ -63,6 +63,8 @@ std::vector<Finding> find_stuck_sources(const Evidence& evidence);
 std::optional<Finding> find_stall(const Evidence& evidence);
 std::vector<Finding> find_slow_ranks(const Evidence& evidence);
 
+/// For a job under `rankbar run`, which the launcher may keep running after a rank has failed.
+std::optional<Finding> find_failed_programs(const Evidence& evidence);
 /// `silent`, for a program under `rankbar run` that a signal has stopped.
 std::optional<Finding> find_stopped_programs(const Evidence& evidence);
 Finding silence_of(const std::vector<int>& ranks, double seconds, const Evidence& evidence);

@@ -107,15 +107,13 @@ std::string cannot_tell(const std::vector<PhaseGroup>& groups, const Evidence& e
 /// Under `rankbar run`. Adds who waits in MPI, if all ranks have made MPI calls that have ceased.
 void add_mpi_waits(Finding& finding, const ProgramRecord& program, const Evidence& evidence) {
   const auto [running, waiting] = std::pair(program.counts.using_mpi, program.counts.waiting);
-  const RankSpan& outside = program.live.outside_mpi;
   if (running + program.counts.succeeded < evidence.ranks || waiting == 0 ||
       *program.live.mpi_quiet < 1) {
     finding.text += ", and rankbar cannot tell which rank holds it up";
   } else if (waiting == running) {
     finding.text += fmt::format(": all {} running ranks wait in MPI", running);
   } else {
-    finding.ranks = {static_cast<int>(*outside.first)};
-    if (*outside.last != *outside.first) finding.ranks.push_back(static_cast<int>(*outside.last));
+    finding.ranks = program.live.outside_mpi.ends();
     finding.text += fmt::format(
         ": {} {} outside MPI, and {} in it",
         evidence.locations.name(finding.ranks, static_cast<std::size_t>(running - waiting)),

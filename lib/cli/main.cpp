@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/pipe.hpp"
+#include "cli/run/pattern.hpp"
 #include "cli/run/run.hpp"
 #include "cli/status.hpp"
 #include "cli/watch.hpp"
@@ -29,6 +30,13 @@ CLI::Validator whole_number() {
           ""};
 }
 
+CLI::Validator amount() {
+  return {[](const std::string& text) {
+            return position_in(text) ? "" : "must be a number of 0 or more";
+          },
+          ""};
+}
+
 void add_work_option(CLI::App& command, Work& work, const std::string& help) {
   const std::map<std::string, Work> kinds{
       {"shard", Work::shard}, {"queue", Work::queue}, {"lockstep", Work::lockstep}};
@@ -43,9 +51,10 @@ CLI::App* add_run(CLI::App& app, RunOptions& options) {
   run->add_option("--match", options.match,
                   "A regular expression for progress lines; its group is the position reached");
   CLI::Option* total =
-      run->add_option("--total", options.total, "The last step")->transform(whole_number());
+      run->add_option("--total", options.total, "The last step; with --work shard, each rank's")
+          ->transform(whole_number());
   run->add_option("--source", options.source, "The last position, such as a simulated time")
-      ->check(CLI::Range(0.0, 1e300).description(""))
+      ->check(amount())
       ->excludes(total);
   run->add_option("--follow", options.follow, "Read the lines from this file, not from the output");
   run->add_option("--name", options.name, "The bar's name; the program's by default")
@@ -74,7 +83,7 @@ CLI::App* add_pipe(CLI::App& app, PipeOptions& options) {
       ->transform(count);
   pipe->add_option("--source", options.bar.source,
                    "Bytes that will pass; a regular file on stdin gives it")
-      ->check(CLI::Range(0.0, 1e300).description(""));
+      ->check(amount());
   pipe->add_option("--initial", options.bar.initial, "Lines or bytes done before a resume")
       ->transform(count);
   pipe->add_option("--unit", options.bar.unit, "What to call a line or a byte")

@@ -43,7 +43,7 @@ std::string verdict_of(const Status& status) {
   if (!status.time_left) return "";
   const std::string left = fmt::format("time limit in {}", duration_text(*status.time_left));
   const BarStatus* bar = last_to_end(status.bars);
-  if (stall_of(status) != nullptr) return left;
+  if (stall_of(status) != nullptr || status.exit_code > 0) return left;
   if (bar == nullptr) return left + "; with no ETA there is no telling whether that is enough";
   if (bar->eta_high.value_or(*bar->eta) <= *status.time_left)
     return left + ": enough for what is running";

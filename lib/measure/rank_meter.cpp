@@ -15,6 +15,8 @@ ProgramRecord share_of(const ProgramSample& program, int rank) {
     share.counts.succeeded = program.exit->code == 0 ? 1 : 0;
     if (program.exit->code != 0)
       share.live.first_failure = ProgramRecord::failure_order(*program.exit);
+    share.counts.failed = program.exit->code != 0 && !program.exit->after_a_signal ? 1 : 0;
+    if (share.counts.failed > 0) share.live.failed = RankSpan::of(rank);
     return share;
   }
   if (program.stopped_for) {

@@ -115,7 +115,7 @@ std::string job_text(const Status& status) {
                      duration_text(status.elapsed), status.ranks, status.tasks ? "task" : "rank",
                      status.ranks == 1 ? "" : "s",
                      status.state == State::stale ? ", not all of which were heard to the end" : "",
-                     status.exit_code > 0 && !status.tasks
+                     status.exit_code > 0 && status.state != State::running && !status.tasks
                          ? fmt::format(", exit code {}", *status.exit_code)
                          : "");
 }

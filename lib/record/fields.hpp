@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <vector>
 
 #include "record/limits.hpp"
 
@@ -93,6 +94,11 @@ struct RankSpan {
   Most<Count> last;
 
   static RankSpan of(int rank) { return {rank, rank}; }
+  /// The one or two ranks that it names.
+  std::vector<int> ends() const {
+    if (*first == *last) return {static_cast<int>(*first)};
+    return {static_cast<int>(*first), static_cast<int>(*last)};
+  }
 };
 
 /// Two peaks: the lowest and the highest of the ranks that share the smallest count. Only the

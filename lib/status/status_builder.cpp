@@ -85,6 +85,7 @@ Status StatusBuilder::build(Status status, const Input& input, Mode mode) {
   const ProgramRecord& program = job_in(input.view.merged).program;
   if (program.counts.ranks > 0) let_printing_ranks_stand_for_all(status);
   status.exit_code = program.exit_code(status.ranks);
+  if (status.exit_code > 0) drop_etas(status.bars);  // the job can no longer reach its end
   status.hardware = summarize_hardware(input.view.merged);
   status.alerts = alerts_;
   if (mode != Mode::keep_alerts) update_alerts(status, input, mode);

@@ -202,6 +202,14 @@ std::vector<fs::path> all_entries_of(const fs::path& folder) {
   throw TransientError(fmt::format(R"("{}" cannot be read: {})", folder.native(), error.message()));
 }
 
+std::vector<int> open_descriptors() {
+  std::vector<int> numbers;
+  for (const auto& entry : entries_of("/proc/self/fd"))
+    numbers.push_back(std::stoi(entry.filename()));
+  std::erase_if(numbers, [](int one) { return fcntl(one, F_GETFD) < 0; });  // the listing's own
+  return numbers;
+}
+
 void append_to_file(const fs::path& path, std::string_view content) {
   const File file = File::open(path, O_WRONLY | O_CREAT | O_APPEND);
   const ssize_t written = ::write(file.descriptor(), content.data(), content.size());

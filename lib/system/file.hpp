@@ -85,6 +85,8 @@ std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folde
 /// The same, but throws TransientError if some entries may be missing.
 std::vector<std::filesystem::path> all_entries_of(const std::filesystem::path& folder);
 
+std::vector<int> open_descriptors();
+
 /// Adds all of `content` or, on a full disk, none of it. Throws std::system_error.
 void append_to_file(const std::filesystem::path& path, std::string_view content);
 

@@ -69,11 +69,15 @@ TEST(KnownPrograms, AreFoundByTheirNamesAlsoBehindALauncher) {
   EXPECT_EQ(name_of({"env", "A=1", "simpleFoam"}), "openfoam");
   EXPECT_EQ(name_of({"gmx", "grompp"}), "");
   EXPECT_EQ(name_of({"lmpx"}), "");
+  const ScratchFolder folder;
+  EXPECT_EQ(name_of({"python", folder.write("lmp.py", "")}), "");
+  EXPECT_FALSE(known({"mpirun", "-wdir", "other", "lmp", "-in", "in"}).value().input);
 }
 
 TEST(Lammps, RunsThatContinueEachOtherShareOnePassAndOneEnd) {
   EXPECT_EQ(passes_of("run 100\nrun 0\nrun 300 upto\nrun 50", {{0, 100}, {100}, {100, 200}}),
             "0-200/350");
+  EXPECT_EQ(passes_of("run 200\nquit\nrun 1000", {{0, 256, 100, 256, 200}}), "0-200/200");
   EXPECT_EQ(passes_of("read_restart x\nrun 100", {{5000, 5050}}), "5000-5050/5100");
   EXPECT_EQ(passes_of("include FOLDER/potential\nrun ${steps}", {{0, 10}}), "0-10/70");
   EXPECT_EQ(passes_of("run 100\nrun 100", {{0, 40}, {40, 60}}), "0-60/140");  // as with fix halt
@@ -94,7 +98,10 @@ TEST(Lammps, AnInputThatCannotBeFollowedGivesNoEnd) {
   EXPECT_EQ(passes_of("run 100 every 10 NULL", {{0, 10}, {10, 20}}), "0-20/?");
   EXPECT_EQ(passes_of("label a\nrun 10\njump SELF a\nrun 500", {{0, 10}, {10, 20}, {20, 25}}),
             "0-10/10 10-25/?");
-  EXPECT_EQ(passes_of("run 10", {{0, 10, 20}}), "0-20/?");
+  EXPECT_EQ(passes_of("run 10", {{0, 10, 20, 30}}), "0-30/?");
+  EXPECT_EQ(
+      passes_of("variable a equal 9\nvariable b equal v_a\nvariable a equal 5\nrun $b", {{0, 5}}),
+      "0-5/?");
 }
 
 TEST(ProgressReader, AReturnToTheStartIsANewPassButARetriedStepIsNot) {
@@ -132,12 +139,13 @@ TEST(FollowedFiles, ALogThatIsCutBackToACheckpointIsNotReadAgain) {
     }
   };
   fs::resize_file(folder.path / "log", kept.size());
-  read_all();
   folder.write("log", "step 3 again\n", std::ios::app);
+  read_all();
+  fs::rename(folder.write("copy", kept + "step 3 again\nstep 4\n"), folder.path / "log");
   read_all();
   folder.write("log", std::string(400, '\n') + "longer and new\n");
   read_all();
-  EXPECT_THAT(lines, ElementsAre("step 3 again", "longer and new"));
+  EXPECT_THAT(lines, ElementsAre("step 3 again", "step 4", "longer and new"));
 }
 
 }  // namespace

@@ -132,6 +132,12 @@ def test_bad_options_are_refused_before_the_program_starts(folder, options, reas
     assert not (folder / "started").exists()
 
 
+def test_a_program_that_shows_no_progress_is_not_called_100_percent(start):
+    job = start(shell("echo other", *STEPS))
+    assert (job.finish()["state"], job.status["bars"]) == ("done", [])
+    assert len(job.lines("no line has matched")) == 1 and "%" not in job.err
+
+
 def test_a_site_can_add_a_program_and_a_broken_file_is_named_and_passed_over(start, folder):
     (folder / "site").mkdir()
     (folder / "site/a.json").write_text('{"schema": 1, "command": "ocean", "lines": ["("]}')

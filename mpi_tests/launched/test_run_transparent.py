@@ -132,12 +132,35 @@ def test_a_signal_arrives_once_whoever_it_is_sent_to(start, folder, own_group):
         lambda: os.killpg(parent, signal.SIGTERM),
         lambda: os.kill(parent, signal.SIGTERM),
     ]
-    if not own_group:
-        ways.insert(2, lambda: to_each_process(signal.SIGTERM))
+    ways.insert(2, lambda: to_each_process(signal.SIGTERM))
     for count, send in enumerate(ways, 1):
         assert signal_and_count(folder, send, count) == [["SIGTERM"] * count]
     job.release()
     assert job.finish()["state"] == "done"
+
+
+@pytest.mark.parametrize("words", [b"rankbar\0run", b"ready."])
+def test_a_signal_to_the_processes_whose_command_line_matches_arrives_once(start, folder, words):
+    job = start(wrapped(*python(SIGNAL_COUNTER)))
+
+    def send():
+        for pid in [job.process.pid, *descendants(job.process.pid)]:
+            if words in Path(f"/proc/{pid}/cmdline").read_bytes():
+                os.kill(pid, signal.SIGTERM)
+
+    assert signal_and_count(folder, send, 1) == [["SIGTERM"]]
+
+
+def test_a_process_left_behind_keeps_only_its_own_output_open(call, folder):
+    script = "(until [ -e go ]; do sleep 0.02; done) >/dev/null & echo early"
+    try:
+        assert (
+            call(wrapped("sh", "-c", script, options=STEPS), stderr=subprocess.DEVNULL).stdout
+            == b"early\n"
+        )
+    finally:
+        (folder / "go").touch()
+        time.sleep(0.2)  # for it to see that, before the folder goes
 
 
 def test_a_signal_through_mpirun_arrives_once_on_each_rank(start, folder):

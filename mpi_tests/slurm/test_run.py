@@ -14,6 +14,15 @@ def test_an_mpi_program_under_srun_is_watched_from_the_login_node(login):
     assert brief(login.wait(job)) == ("done", 0, 300, 300) and "sum 182400\n" in login.logs()
 
 
+def test_a_job_that_runs_on_after_a_rank_has_failed_names_it_and_has_no_eta(login):
+    script = "[ $SLURM_PROCID = 0 ] || exit 9; for i in $(seq 999); do echo $i; sleep 0.05; done"
+    job = login.wrap(f"srun rankbar run --match '(.+)' --total 999 -- sh -c '{script}'", "-N", 2)
+    status = login.until(job, lambda status: status["alerts"] and status["bars"][0]["count"] > 60)
+    [alert], [bar] = status["alerts"], status["bars"]
+    assert (alert["kind"], alert["ranks"], alert["hosts"]) == ("failed", [1], ["n2"])
+    assert (status["state"], status["exit_code"], bar["eta"]) == ("running", 9, None)
+
+
 def test_input_output_and_exit_code_pass_through_srun(login):
     line = "echo text | srun -n 1 rankbar run --match x -- sh -c 'cat; exit 5'"
     done = login.run("sh", "-c", line)

@@ -43,9 +43,9 @@ std::vector<std::string> FollowedFiles::paths() const {
 }
 
 void FollowedFiles::move_to(Followed& followed, off_t offset) {
-  const off_t size = std::min(offset, compared_bytes);
+  const off_t size = std::min(offset, piece_of_file);
   followed.offset = offset;
-  followed.head = bytes_at(followed.file, 0, size);
+  followed.head = bytes_at(followed.file, 0, std::min(offset, compared_bytes));
   followed.tail = bytes_at(followed.file, offset - size, size);
   followed.lines.skip_line();
   if (followed.tail.empty() || followed.tail.back() == '\n') followed.lines.end_line();
@@ -56,34 +56,44 @@ void FollowedFiles::open_new_files(bool from_the_end) {
     struct stat state {};
     // Reading from a pipe would take lines away from its real reader.
     if (stat(path.c_str(), &state) != 0 || !S_ISREG(state.st_mode)) continue;
-    const auto known = files_.find(path);
-    if (known != files_.end() && known->second.opened_as.st_ino == state.st_ino) continue;
-    Followed followed{LineSplitter(on_line_),
-                      detail::File(open(path.c_str(), O_RDONLY | O_CLOEXEC))};
-    if (!followed.file) continue;
-    followed.opened_as = state_of(followed.file);
-    followed.has_grown = !from_the_end;
-    move_to(followed, from_the_end ? followed.opened_as.st_size : 0);
-    files_.insert_or_assign(path, std::move(followed));
+    if (files_.contains(path) && files_.at(path).inode == state.st_ino) continue;
+    detail::File file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (!file) continue;
+    // A file that takes another's place is treated as that one, rewritten.
+    Followed& followed = files_.try_emplace(path, Followed{LineSplitter(on_line_)}).first->second;
+    followed.file = std::move(file);
+    followed.inode = state_of(followed.file).st_ino;
+    if (from_the_end) move_to(followed, state_of(followed.file).st_size);
   }
 }
 
+/// For a file that has been rewritten. A program that resumes may cut its log back to a checkpoint,
+/// and what is left of it is old.
+off_t FollowedFiles::start_of_new_bytes(const Followed& followed) {
+  const off_t from = followed.offset - std::ssize(followed.tail);
+  const std::string now = bytes_at(followed.file, from, std::ssize(followed.tail));
+  const std::string_view same(now.begin(), std::ranges::mismatch(now, followed.tail).in1);
+  if (from == 0 || std::ssize(same) >= compared_bytes)
+    return from + static_cast<off_t>(same.rfind('\n') + 1);
+  const bool was_cut_further_back = bytes_at(followed.file, 0, compared_bytes) == followed.head;
+  return was_cut_further_back ? state_of(followed.file).st_size : 0;
+}
+
 bool FollowedFiles::read_more(Followed& followed) {
-  const off_t kept = std::ssize(followed.tail);
+  const off_t kept = std::min(std::ssize(followed.tail), compared_bytes);
   const std::string bytes = bytes_at(followed.file, followed.offset - kept, kept + piece_of_file);
-  if (!bytes.starts_with(followed.tail)) {
-    // A program that resumes may cut its log back to a checkpoint. What is left of it is old.
-    const bool was_cut_back = std::ssize(followed.head) == compared_bytes &&
-                              bytes_at(followed.file, 0, compared_bytes) == followed.head;
-    move_to(followed, was_cut_back ? state_of(followed.file).st_size : 0);
+  const std::string_view old = std::string_view(bytes).substr(0, static_cast<std::size_t>(kept));
+  if (std::ssize(old) < kept || !followed.tail.ends_with(old)) {
+    move_to(followed, start_of_new_bytes(followed));
     return true;
   }
-  const std::string_view added = std::string_view(bytes).substr(followed.tail.size());
+  const std::string_view added = std::string_view(bytes).substr(old.size());
   if (followed.offset < compared_bytes) followed.head = bytes.substr(0, compared_bytes);
   followed.offset += std::ssize(added);
-  followed.has_grown = followed.has_grown || !added.empty();
   followed.lines.add(added);
-  followed.tail = bytes.substr(bytes.size() - std::min<std::size_t>(bytes.size(), compared_bytes));
+  followed.tail += added;
+  followed.tail.erase(
+      0, followed.tail.size() - std::min<std::size_t>(followed.tail.size(), piece_of_file));
   return std::ssize(added) == piece_of_file;
 }
 
@@ -97,17 +107,7 @@ bool FollowedFiles::read() {
 }
 
 void FollowedFiles::finish() {
-  for (auto& [path, followed] : files_) {
-    // A quick program may have rewritten the whole file between two looks at it.
-    const timespec before = followed.opened_as.st_mtim;
-    const timespec now = state_of(followed.file).st_mtim;
-    if (!followed.has_grown && (now.tv_sec != before.tv_sec || now.tv_nsec != before.tv_nsec)) {
-      move_to(followed, 0);
-      while (read_more(followed)) {
-      }
-    }
-    followed.lines.end_line();
-  }
+  for (auto& [path, followed] : files_) followed.lines.end_line();
 }
 
 }  // namespace rankbar::cli

@@ -28,14 +28,14 @@ class FollowedFiles {
   struct Followed {
     LineSplitter lines;
     detail::File file = {};
-    struct stat opened_as {};
+    ino_t inode = 0;
     off_t offset = 0;
-    bool has_grown = false;
-    // The file's first bytes, and those before `offset`. They show whether it has been rewritten.
+    // The file's first bytes, and those before `offset`. They show where it has been rewritten.
     std::string head = {};
     std::string tail = {};
   };
 
+  static off_t start_of_new_bytes(const Followed& followed);
   std::vector<std::string> paths() const;
   void open_new_files(bool from_the_end);
   static void move_to(Followed& followed, off_t offset);

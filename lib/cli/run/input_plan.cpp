@@ -32,7 +32,11 @@ class InputReader {
       }
       if (!groups) continue;
       if (groups->contains("give_up")) return false;
-      if (groups->contains("include") && !read(value_of(groups->at("include")))) return false;
+      if (groups->contains("include")) {
+        const std::filesystem::path named = value_of(groups->at("include"));
+        if (!read(std::filesystem::exists(named) ? named : path.parent_path() / named))
+          return false;
+      }
       apply(*groups);
     }
     return true;

@@ -138,7 +138,7 @@ void Monitor::explain(double now, bool has_ended) {
   }
   const double longest_wait =
       std::min(options_.match ? 10.0 : 60.0, config_.stall_after.value_or(60));
-  if (has_seen_progress_ || (now < longest_wait && !has_ended)) return;
+  if (has_seen_progress_ || reader_->bad_position() || (now < longest_wait && !has_ended)) return;
   // Another rank may be the one that prints.
   has_seen_progress_ = launch_.ranks > 1 && options_.match && !job_.status().bars.empty();
   if (has_seen_progress_) return;
@@ -164,7 +164,7 @@ void Monitor::close(MonitorState& state) {
   program_.exit = state.exit;
   sample(clock_.seconds(), state);
   if (failed) Access::engine(job_)->registry().fail();
-  if (bar_) bar_->end(failed);
+  if (bar_) bar_->end(failed, !options_.match && reader_->is_within_a_step_of_the_end());
   failed ? mpi_bar_.fail() : mpi_bar_.finish();
 
   const bool has_own_job = page_.read().has_own_job != 0;

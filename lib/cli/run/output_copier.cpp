@@ -136,6 +136,9 @@ void OutputCopier::copy_until_finished() noexcept {
 
 void OutputCopier::leave_a_copier_if_needed() noexcept {
   if (source_has_ended_ || fork() != 0) return;
+  for (const int descriptor : detail::open_descriptors()) {
+    if (descriptor != target_ && descriptor != source_.descriptor()) close(descriptor);
+  }
   sigset_t none;
   sigemptyset(&none);
   pthread_sigmask(SIG_SETMASK, &none, nullptr);

@@ -40,4 +40,14 @@ void PrintedBar::show(const Progress& progress) {
   time_.set(*progress.position);
 }
 
+void PrintedBar::end(bool failed, bool reached_end) const {
+  const auto& pass = detail::Access::pass(bar_);
+  if (!pass || !shown_) return;
+  if (failed) return bar_.fail();
+  if (reached_end) bar_.cover_to(shown_->end.value_or(0));
+  // With no position and no end it would read as 100% of nothing, so it is not left on show.
+  if (!shown_->position && !shown_->end) pass->registry->set_style(*pass, false, 0);
+  bar_.finish();
+}
+
 }  // namespace rankbar::cli

@@ -15,7 +15,8 @@ class PrintedBar {
 
   /// Opens the bar, or its next pass, if need be.
   void show(const Progress& progress);
-  void end(bool failed) const { failed ? bar_.fail() : bar_.finish(); }
+  /// `reached_end` says that the last position stands for the end.
+  void end(bool failed, bool reached_end) const;
 
  private:
   const Job& job_;

@@ -1,6 +1,7 @@
 #include "cli/run/program_file.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -83,6 +84,12 @@ std::optional<Words> find_program(const std::string& expression, Words command) 
   constexpr std::size_t most_words = 64;
   const Pattern program("^(?:" + expression + ") ");
   for (std::size_t first = 0; first < std::min(command.size(), most_words); ++first) {
+    std::error_code ignored;
+    const fs::file_status file = fs::status(command[first], ignored);
+    const bool is_data =
+        fs::is_directory(file) || (fs::exists(file) && access(command[first].c_str(), X_OK) != 0);
+    // A name without a slash is looked up on the PATH, whatever this folder holds.
+    if (first > 0 && is_data && command[first].find_first_of("/.") != std::string::npos) continue;
     std::string text = fs::path(command[first]).filename().native() + " ";
     for (std::size_t i = first + 1; i < std::min(command.size(), most_words); ++i)
       text += command[i] + " ";
@@ -114,6 +121,14 @@ std::optional<ProgressRules> rules_in(const fs::path& file, Words command) {
   if (std::max(rules.name.size(), rules.unit.size()) > detail::limits::name_bytes)
     throw std::runtime_error("its name or unit is longer than 255 bytes");
   if (json.contains("input")) rules.input = input_rules_of(json.at("input"), *arguments);
+  // A launcher may start the program in another folder, whose files are not the ones here.
+  const Strings folder_options{"-wd", "-wdir", "--wdir", "-C", "-D", "--chdir"};
+  const bool moves = std::ranges::any_of(
+      command.first(command.size() - arguments->size()), [&](const std::string& word) {
+        return std::ranges::count(folder_options, word.substr(0, word.find('='))) > 0;
+      });
+  if (moves) rules.input.reset();
+  if (moves) rules.follow.clear();
   return rules;
 }
 

@@ -11,13 +11,11 @@
 #include <array>
 #include <system_error>
 
+#include "cli/run/signal_listener.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::cli {
 namespace {
-
-/// SLURM signals a job's processes one after another.
-constexpr timespec longest_gap_between_receivers{0, 100'000'000};
 
 sigset_t only(int signal) {
   sigset_t set;
@@ -39,26 +37,6 @@ pid_t fork_dependent() {
   if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
   if (child == 0 && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)) _exit(1);
   return child;
-}
-
-/// For each signal number that it reads, it answers with that number if it has got that signal, and
-/// with its negative if not.
-[[noreturn]] void listen_for_signals(int socket) {
-  prctl(PR_SET_NAME, "signal-listener");
-  // It must keep none of the job's pipes open.
-  for (const auto& entry : detail::entries_of("/proc/self/fd")) {
-    if (const int descriptor = std::stoi(entry.filename()); descriptor != socket) close(descriptor);
-  }
-  for (int signal = 0; read(socket, &signal, sizeof signal) == sizeof signal;) {
-    const sigset_t set = only(signal);
-    int got = 0;
-    do {
-      got = sigtimedwait(&set, nullptr, &longest_gap_between_receivers);
-    } while (got < 0 && errno == EINTR);
-    if (got != signal) signal = -signal;
-    if (write(socket, &signal, sizeof signal) < 0) break;
-  }
-  _exit(0);
 }
 
 }  // namespace
@@ -146,12 +124,12 @@ void ProgramProcess::forward(int signal) noexcept {
     kill(pid_, signal);
     return;
   }
-  // A program that has made a group of its own would, without us, still be in the launcher's.
-  if (getpgid(pid_) != getpgrp() && getpgrp() == getpid()) kill(pid_, signal);
-  // Two that came in quick succession may have become one in the listener, but not here.
-  const sigset_t set = only(signal);
-  const timespec no_time{};
-  if (signal < SIGRTMIN && sigtimedwait(&set, nullptr, &no_time) == signal) listener_got(signal);
+  if (has_left_the_group() && getpgid(listener_) == getpgrp()) kill(pid_, signal);
+}
+
+/// Without us the program would lead the launcher's group, and so could not have left it.
+bool ProgramProcess::has_left_the_group() const noexcept {
+  return getpgrp() == getpid() && getpgid(pid_) != getpgrp();
 }
 
 void ProgramProcess::reap() noexcept {
@@ -180,6 +158,8 @@ int ProgramProcess::handle_signal(double seconds) noexcept {
       (signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT))
     was_told_to_end_ = true;
   reap();
+  // The listener must get just the signals that the program gets.
+  if (signal == 0 && !wait_status_ && has_left_the_group()) setpgid(listener_, listener_);
   if (signal == 0 || signal == SIGCHLD || wait_status_) return signal;
   if (is_from_outside) {
     forward(signal);

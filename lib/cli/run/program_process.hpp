@@ -50,6 +50,7 @@ class ProgramProcess {
   void end_listener() noexcept;
   bool listener_got(int signal) const noexcept;
   void forward(int signal) noexcept;
+  bool has_left_the_group() const noexcept;
   void reap() noexcept;
 
   sigset_t mask_before_{};

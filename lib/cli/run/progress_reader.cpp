@@ -100,12 +100,14 @@ void ProgressReader::move_to(double position) {
   if (options_.may_start_again && position <= progress_.first && progress_.moves > 1)
     return start_pass(position);
   if (position <= progress_.position) return;
-  progress_.position = position;
-  ++progress_.moves;
   if (progress_.end && position > *progress_.end && !plan_.runs.empty() && !options_.end) {
-    plan_ = {};  // the input was misread
+    // One such number may be from other output. If they rise, the input was misread.
+    if (position <= std::exchange(past_the_end_, position).value_or(position)) return;
+    plan_ = {};
     progress_.end.reset();
   }
+  last_rise_ = position - std::exchange(progress_.position, position).value_or(0);
+  ++progress_.moves;
 }
 
 }  // namespace rankbar::cli

@@ -34,6 +34,11 @@ class ProgressReader {
 
   void read_line(std::string_view line);
   void set_plan(InputPlan plan);
+  /// A solver that adapts its time step stops at the step that is nearest to its end.
+  bool is_within_a_step_of_the_end() const {
+    return progress_.is_time && progress_.position && progress_.end &&
+           *progress_.position + last_rise_ >= *progress_.end;
+  }
 
   const Progress& progress() const { return progress_; }
   /// The text of the last group that should have been a position and was not.
@@ -52,6 +57,8 @@ class ProgressReader {
   Progress progress_;
   std::optional<double> printed_end_;
   std::optional<std::string> bad_position_;
+  std::optional<double> past_the_end_;  // a position that was not believed
+  double last_rise_ = 0;
   std::size_t run_ = 0;
   bool run_has_started_ = false;
   std::size_t columns_ = 0;  // of the last header; 0 outside a table

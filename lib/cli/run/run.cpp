@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cmath>
 #include <deque>
 #include <sstream>
 
@@ -50,8 +49,6 @@ std::optional<ProgressRules> choose_rules(const RunOptions& options, const Confi
                                           int rank) {
   if (options.command.empty())
     throw std::runtime_error("run needs a program: rankbar run [OPTIONS] -- PROGRAM [ARGUMENTS]");
-  if (options.source && std::isnan(*options.source))
-    throw std::runtime_error("--source is not a number");
   if (options.match) {
     if (options.match->empty()) throw std::runtime_error("--match is empty");
     const Pattern pattern(*options.match);
@@ -123,15 +120,6 @@ std::vector<Variable> variables_for(const RunOptions& options, const SharedPage&
   return variables;
 }
 
-std::vector<int> inherited_descriptors() {
-  std::vector<int> open;
-  for (const fs::path& entry : entries_of("/proc/self/fd"))
-    open.push_back(std::stoi(entry.filename()));
-  // One of them was the listing's own.
-  std::erase_if(open, [](int one) { return one == STDERR_FILENO || fcntl(one, F_GETFD) < 0; });
-  return open;
-}
-
 /// One rank's parent process. Its main thread only passes signals on, and waits.
 class Parent {
  public:
@@ -148,7 +136,8 @@ class Parent {
   [[noreturn]] void wait_for_program() noexcept {
     for (OutputCopier& copier : outputs_.copiers) copier.close_programs_end();
     start_monitor();
-    while (!program_.exit_code()) handle_signal(3600);
+    for (double wait = 0.01; !program_.exit_code(); wait = std::min(2 * wait, 1.0))
+      handle_signal(wait);
     const int code = program_.exit_code().value_or(0);
     state_.exit = {code, unix_time(), program_.was_told_to_end()};
     const Stopwatch since_exit;
@@ -157,7 +146,9 @@ class Parent {
     exited_.in = {};
     // Rank 0 may now wait for the other ranks, and whoever reads from it must not. After a failure,
     // MPICH's launcher would take a closed descriptor as the signal to kill this process.
-    if (code == 0) std::ranges::for_each(inherited_, close);
+    for (const int descriptor : inherited_) {
+      if (code == 0 && descriptor != STDERR_FILENO) close(descriptor);
+    }
     wait_for_monitor(code != 0);
     // Open MPI kills all ranks as soon as one has obeyed its SIGTERM. Rank 0 has a Status to write.
     while (rank_ != 0 && code != 0 && state_.exit.after_a_signal && since_exit.seconds() < 0.4)
@@ -213,7 +204,7 @@ class Parent {
   }
 
   const int rank_;
-  const std::vector<int> inherited_ = inherited_descriptors();
+  const std::vector<int> inherited_ = open_descriptors();
   ProgramProcess program_;
   SharedPage page_;
   Outputs outputs_;
