@@ -10,7 +10,7 @@ import traces
 from numpy.random import Generator
 from workloads import Pass, Times, Workload
 
-# The estimator's constants were chosen on the first group only.
+# The estimator's constants were chosen on the first group. README.md names the one exception.
 TUNING = (
     "deflate_headers",
     "compile_python",

@@ -35,6 +35,7 @@ double add_answers(const Run& run, std::vector<RankInfo>& ranks) {
   channel.send_request(request);
 
   std::vector<bool> awaited;
+  awaited.reserve(ranks.size());
   for (const RankInfo& rank : ranks) awaited.push_back(!rank.row || !rank.row->closed);
   // The first answer takes longest, as the tasks of a large array seldom look for a request.
   constexpr double longest_gap = 5;
@@ -62,9 +63,9 @@ double add_answers(const Run& run, std::vector<RankInfo>& ranks) {
 }  // namespace
 
 std::vector<RankInfo> ask_ranks(const Run& run, Problems& problems) {
-  std::vector<RankInfo> ranks;
-  for (int rank = 0; rank < std::min(run.status.ranks, limits::ranks); ++rank)
-    ranks.push_back({rank});
+  std::vector<RankInfo> ranks(
+      static_cast<std::size_t>(std::clamp(run.status.ranks, 0, limits::ranks)));
+  for (int number = 0; RankInfo & rank : ranks) rank.rank = number++;
   if (!ranks.empty()) ranks[0] = {0, run.status.host, run.status.pid};
   try {
     add_snapshots(run, ranks, problems);

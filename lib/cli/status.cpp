@@ -41,7 +41,7 @@ std::string allocation_text(Status& status) {
 /// The answer to "will you finish in time?"
 std::string verdict_of(const Status& status) {
   if (!status.time_left) return "";
-  const std::string left = fmt::format("time limit in {}", duration_text(*status.time_left));
+  std::string left = fmt::format("time limit in {}", duration_text(*status.time_left));
   const BarStatus* bar = last_to_end(status.bars);
   if (stall_of(status) != nullptr || status.exit_code > 0) return left;
   if (bar == nullptr) return left + "; with no ETA there is no telling whether that is enough";
@@ -108,6 +108,7 @@ std::vector<RunRanks> ranks_of(const Target& job, const Status& status) {
     problems = {"the job has ended, so its ranks cannot be asked"};
   }
   std::vector<RunRanks> asked;
+  asked.reserve(runs.size());
   for (const Run& run : runs) asked.push_back({run.status.name, ask_ranks(run, problems)});
   join_rows_of_parents_and_programs(asked);
   Problems told;

@@ -119,7 +119,7 @@ enum { mpi_success = 0, error_of_no_mpi = 16 };
     const int result = function(ARGUMENTS_##count);    \
     STORE(to->call, no_call);                          \
     depth = 0;                                         \
-    if (result == mpi_success) meaning;                \
+    if (result == mpi_success) (meaning);              \
     return result;                                     \
   }
 

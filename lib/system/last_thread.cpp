@@ -27,11 +27,16 @@ bool only_our_threads_are_left() {
   });
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): starting its thread leads back here, and stops at `is_watched`
 void watch_threads() noexcept try {
   if (is_watched.exchange(getpid()) == getpid()) return;
   Thread().start(worker_thread_name, [] {
     // A thread may start another and end between two entries of one listing, so look twice.
-    for (Wakeup nap; !only_our_threads_are_left() || !only_our_threads_are_left();) nap.sleep(0.25);
+    Wakeup no_wakeup;
+    for (int looks = 0; looks < 2;) {
+      looks = only_our_threads_are_left() ? looks + 1 : 0;
+      if (looks == 0) no_wakeup.sleep(0.25);
+    }
     // This thread now acts as the program's last thread, so it must receive signals.
     sigset_t none;
     sigemptyset(&none);
@@ -60,7 +65,7 @@ bool hook_this_thread() noexcept {
 
 }  // namespace
 
-void exit_with_programs_last_thread() noexcept {
+void exit_with_programs_last_thread() noexcept {  // NOLINT(misc-no-recursion): see watch_threads
   has_our_threads = getpid();
   if (gettid() == getpid()) hook_this_thread();  // in a forked child it may be another thread
   if (main_has_ended == getpid()) watch_threads();

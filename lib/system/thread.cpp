@@ -54,6 +54,7 @@ Thread::~Thread() {
   if (handle_) pthread_detach(*handle_);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): see watch_threads in last_thread.cpp
 void Thread::start(const char* name, std::function<void()> body) {
   auto owned = std::make_unique<std::function<void()>>(std::move(body));
   pthread_t handle{};

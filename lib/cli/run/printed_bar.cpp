@@ -1,5 +1,7 @@
 #include "cli/run/printed_bar.hpp"
 
+#include <cmath>
+
 #include "api/access.hpp"
 
 namespace rankbar::cli {
