@@ -60,32 +60,34 @@ rankbar_use_headers(rankbar_cli11 cli11 HEADER CLI/Version.hpp
   FETCH URL https://github.com/CLIUtils/CLI11/archive/refs/tags/v2.4.2.tar.gz
     URL_HASH SHA256=f2d893a65c3b1324c50d4e682c0cdc021dd0477ae2c048544f39eed6654b699a)
 
-# Sets `result` if the system has a utf8proc that we can link. A wheel must need no libutf8proc.so,
-# so it takes the archive. Debian's is compiled for programs, and fits into a shared library only
-# with its symbols hidden.
-function(rankbar_find_utf8proc result)
-  find_path(RANKBAR_UTF8PROC_INCLUDE_DIR utf8proc.h)
+# Sets rankbar_has_NAME if the system has a library with which `call` links, given the further link
+# options. A wheel must need no shared library, so it takes the archive.
+function(rankbar_find_library name header call)
+  string(TOUPPER "RANKBAR_${name}" prefix)
+  find_path(${prefix}_INCLUDE_DIR ${header})
   if(SKBUILD)
-    find_library(RANKBAR_UTF8PROC_LIBRARY libutf8proc.a)
+    find_library(${prefix}_LIBRARY lib${name}.a)
   else()
-    find_library(RANKBAR_UTF8PROC_LIBRARY utf8proc)
+    find_library(${prefix}_LIBRARY ${name})
   endif()
-  if(NOT RANKBAR_UTF8PROC_INCLUDE_DIR OR NOT RANKBAR_UTF8PROC_LIBRARY)
+  if(NOT ${prefix}_INCLUDE_DIR OR NOT ${prefix}_LIBRARY)
     return()
   endif()
-  set(CMAKE_REQUIRED_INCLUDES "${RANKBAR_UTF8PROC_INCLUDE_DIR}")
-  set(CMAKE_REQUIRED_LIBRARIES "${RANKBAR_UTF8PROC_LIBRARY}")
-  set(CMAKE_REQUIRED_LINK_OPTIONS -shared -Wl,--exclude-libs,libutf8proc.a)
+  set(CMAKE_REQUIRED_INCLUDES "${${prefix}_INCLUDE_DIR}")
+  set(CMAKE_REQUIRED_LIBRARIES "${${prefix}_LIBRARY}" Threads::Threads)
+  set(CMAKE_REQUIRED_LINK_OPTIONS ${ARGN})
   set(CMAKE_REQUIRED_FLAGS -fPIC)
   set(CMAKE_REQUIRED_QUIET ON)
-  check_cxx_source_compiles("#include <utf8proc.h>\nint main() { return utf8proc_charwidth(0); }"
-    rankbar_links)
-  set(${result} ${rankbar_links} PARENT_SCOPE)
+  check_cxx_source_compiles("#include <${header}>\nint main() { return ${call}; }" rankbar_links)
+  set(rankbar_has_${name} ${rankbar_links} PARENT_SCOPE)
   unset(rankbar_links CACHE)
 endfunction()
 
 if(NOT RANKBAR_FETCH)
-  rankbar_find_utf8proc(rankbar_has_utf8proc)
+  # Debian's archive is compiled for programs, and fits into a shared library only with its symbols
+  # hidden.
+  rankbar_find_library(utf8proc utf8proc.h "utf8proc_charwidth(0)"
+    -shared -Wl,--exclude-libs,libutf8proc.a)
 endif()
 if(rankbar_has_utf8proc)
   target_include_directories(rankbar_dependencies SYSTEM INTERFACE
@@ -101,31 +103,12 @@ else()
   list(APPEND rankbar_fetched_sources "${utf8proc_sources}/utf8proc.c")
 endif()
 
-# RE2, for `rankbar run` alone. A wheel takes the archive, as above. Releases after the pinned one
-# need Abseil, so a system's that does not link by itself is passed over.
-function(rankbar_find_re2 result)
-  find_path(RANKBAR_RE2_INCLUDE_DIR re2/re2.h)
-  if(SKBUILD)
-    find_library(RANKBAR_RE2_LIBRARY libre2.a)
-  else()
-    find_library(RANKBAR_RE2_LIBRARY re2)
-  endif()
-  if(NOT RANKBAR_RE2_INCLUDE_DIR OR NOT RANKBAR_RE2_LIBRARY)
-    return()
-  endif()
-  set(CMAKE_REQUIRED_INCLUDES "${RANKBAR_RE2_INCLUDE_DIR}")
-  set(CMAKE_REQUIRED_LIBRARIES "${RANKBAR_RE2_LIBRARY}" Threads::Threads)
-  set(CMAKE_REQUIRED_QUIET ON)
-  check_cxx_source_compiles("#include <re2/re2.h>\nint main() { return RE2(\"\").ok(); }"
-    rankbar_links)
-  set(${result} ${rankbar_links} PARENT_SCOPE)
-  unset(rankbar_links CACHE)
-endfunction()
-
+# RE2, for `rankbar run` alone. Releases after the pinned one need Abseil, so a system's that does
+# not link by itself is passed over.
 add_library(rankbar_re2 INTERFACE)
 set(rankbar_re2_sources)
 if(NOT RANKBAR_FETCH)
-  rankbar_find_re2(rankbar_has_re2)
+  rankbar_find_library(re2 re2/re2.h "re2::RE2(std::string()).ok()")
 endif()
 if(rankbar_has_re2)
   target_include_directories(rankbar_re2 SYSTEM INTERFACE "${RANKBAR_RE2_INCLUDE_DIR}")

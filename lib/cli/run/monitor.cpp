@@ -97,7 +97,8 @@ void Monitor::sample(double now, const MonitorState& state) {
     // The program's own Job raises the alerts, so no timeout here may run out.
     program_ = {.mpi = program_.mpi, .exit = program_.exit};
     if (program_.mpi) program_.mpi->timeout = detail::never;
-    mpi_bar_.finish();
+    if (const auto& pass = Access::pass(mpi_bar_)) registry.set_style(*pass, false, 0);
+    mpi_bar_ = {};
   } else if (!rules_ && page.completed > mpi_calls_ && (now > 1 || program_.exit)) {
     // By now a program that uses rankbar itself has usually said so.
     if (mpi_calls_ == 0) mpi_bar_ = job_.bar(name_, {.work = Work::queue, .unit = "MPI calls"});

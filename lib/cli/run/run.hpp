@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,6 +21,11 @@ struct RunOptions {
   Work work = Work::lockstep;
   bool no_preload = false;
 };
+
+/// Prints a line on standard error, where there is no Job to warn through.
+void say(const std::string& text);
+/// The folder above the command's own, which also holds lib/rankbar and share/rankbar.
+std::filesystem::path install_prefix();
 
 /// The program's file name, short enough for a bar's.
 std::string program_name(const RunOptions& options);

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+
+#include "cli/run/program_file.hpp"
+#include "cli/run/run.hpp"
+#include "settings/config.hpp"
+#include "system/launch.hpp"
+
+namespace rankbar::cli {
+
+/// Starts the program, watches it, and ends this process as the program ends. Throws
+/// std::system_error, but only before the program has started.
+[[noreturn]] void run_as_parent(const RunOptions& options, const detail::Config& config,
+                                const detail::Launch& launch,
+                                const std::optional<ProgressRules>& rules);
+
+}  // namespace rankbar::cli
