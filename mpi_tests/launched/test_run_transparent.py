@@ -36,7 +36,10 @@ def is_alive(pid):
 @pytest.mark.parametrize("launcher", [[], [MPIEXEC, "-n", 1]], ids=["bare", "mpirun"])
 def test_the_bytes_of_input_and_outputs_are_unchanged(call, launcher):
     data = random.Random(1).randbytes(50_000) + b"step 1\r\n\0\n\x04\x03no newline"
-    command = ["sh", "-c", "cat > in; cat in; cat in >&2; test -t 1 && echo terminal; test -t 2"]
+    # Open MPI 5 holds back an unfinished last line, and may then print it before earlier ones.
+    end = "echo; echo >&2;" if launcher else ""
+    show = f"cat > in; cat in; cat in >&2; {end} test -t 1 && echo terminal; test -t 2"
+    command = ["sh", "-c", show]
     bare = call([*launcher, *command], input=data)
     ours = call([*launcher, *wrapped(*command, options=STEPS)], input=data)
     assert data in bare.stdout
