@@ -103,6 +103,26 @@ else()
   list(APPEND rankbar_fetched_sources "${utf8proc_sources}/utf8proc.c")
 endif()
 
+# elfutils, for rankbar-unwind alone. It has no CMake project to fetch, so it must be the system's.
+find_path(RANKBAR_LIBDW_INCLUDE_DIR elfutils/libdwfl.h)
+find_library(RANKBAR_LIBDW_LIBRARY dw)
+find_library(RANKBAR_LIBELF_LIBRARY elf)
+set(rankbar_has_libdw FALSE)
+if(RANKBAR_LIBDW_INCLUDE_DIR AND RANKBAR_LIBDW_LIBRARY AND RANKBAR_LIBELF_LIBRARY)
+  file(STRINGS "${RANKBAR_LIBDW_INCLUDE_DIR}/elfutils/libdwfl.h" new_enough REGEX dwfl_frame_reg)
+  if(new_enough)
+    set(rankbar_has_libdw TRUE)
+  endif()
+endif()
+if(rankbar_has_libdw)
+  add_library(rankbar_libdw INTERFACE)
+  target_include_directories(rankbar_libdw SYSTEM INTERFACE "${RANKBAR_LIBDW_INCLUDE_DIR}")
+  target_link_libraries(rankbar_libdw INTERFACE "${RANKBAR_LIBDW_LIBRARY}" "${RANKBAR_LIBELF_LIBRARY}")
+  rankbar_report("native stacks" TRUE "")
+else()
+  rankbar_report("native stacks" FALSE "libdw of elfutils 0.188 or later was not found")
+endif()
+
 # RE2, for `rankbar run` alone. Releases after the pinned one need Abseil, so a system's that does
 # not link by itself is passed over.
 add_library(rankbar_re2 INTERFACE)

@@ -1,5 +1,5 @@
-# rankbar.pc, rankbar-mpi.pc and rankbar-fortran.pc. They find the prefix from their own place, so
-# it can be moved. MPI's own flags are left to its wrappers.
+# rankbar.pc, rankbar-mpi.pc, rankbar-fortran.pc and rankbar-sampling.pc. They find the prefix from
+# their own place, so it can be moved. MPI's own flags are left to its wrappers.
 
 function(rankbar_install_pc target)
   cmake_parse_arguments(PARSE_ARGV 1 pc "" "ABOUT;REQUIRES;INCLUDES" LIBS)
@@ -30,6 +30,9 @@ else()
 endif()
 rankbar_install_pc(rankbar ABOUT "C and C++, without MPI"
   INCLUDES "${CMAKE_INSTALL_INCLUDEDIR}" LIBS ${core_libs})
+rankbar_install_pc(rankbar_sampling ABOUT "measures how the ranks wait in MPI"
+  INCLUDES "${CMAKE_INSTALL_INCLUDEDIR}"
+  LIBS [[-Wl,--push-state,--no-as-needed,-lrankbar_sampling,--pop-state,-rpath,${libdir}]])
 if(rankbar_has_mpi)
   rankbar_install_pc(rankbar_mpi ABOUT "for mpicc and mpicxx"
     REQUIRES "rankbar = ${PROJECT_VERSION}" INCLUDES "${CMAKE_INSTALL_INCLUDEDIR}")

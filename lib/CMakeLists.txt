@@ -52,8 +52,8 @@ endif()
 
 # The command has the core compiled in, and links no MPI.
 add_library(rankbar_commands OBJECT
-  cli/ask_ranks.cpp cli/copy.cpp cli/pipe.cpp cli/rank_table.cpp cli/runs.cpp cli/status.cpp
-  cli/target.cpp cli/watch.cpp)
+  cli/ask_ranks.cpp cli/copy.cpp cli/outliers.cpp cli/pipe.cpp cli/rank_table.cpp cli/runs.cpp
+  cli/stacks.cpp cli/status.cpp cli/target.cpp cli/watch.cpp)
 set_target_properties(rankbar_commands PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(rankbar_commands PUBLIC rankbar_core)
 set_source_files_properties(cli/copy.cpp PROPERTIES COMPILE_OPTIONS -O3)
@@ -68,26 +68,51 @@ target_compile_definitions(rankbar_command PRIVATE RANKBAR_VERSION="${PROJECT_VE
 set_target_properties(rankbar_command PROPERTIES OUTPUT_NAME rankbar
   RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin" INSTALL_RPATH_USE_LINK_PATH ON)
 
-# What `rankbar run` looks for in the folder above its own: the library that it preloads, and the
-# known programs. The library goes into any program, so it takes no sanitizer.
-add_library(rankbar_preload MODULE inspect/preload_lines.c inspect/preload_mpi.c)
-target_include_directories(rankbar_preload PRIVATE .)
-target_compile_definitions(rankbar_preload PRIVATE _GNU_SOURCE)
-target_compile_options(rankbar_preload PRIVATE -O2 -fno-sanitize=all)
-target_link_options(rankbar_preload PRIVATE -fno-sanitize=all)
-target_link_libraries(rankbar_preload PRIVATE ${CMAKE_DL_LIBS})
-set_target_properties(rankbar_preload PROPERTIES
+# The sampling library, which programs link and `rankbar run` preloads. It goes into any program, so
+# it takes no sanitizer. It must come before MPI's library, and stay though nothing refers to it.
+add_library(rankbar_sampling SHARED inspect/preload_lines.c inspect/preload_mpi.c)
+target_include_directories(rankbar_sampling PRIVATE .)
+target_compile_definitions(rankbar_sampling PRIVATE _GNU_SOURCE)
+target_compile_options(rankbar_sampling PRIVATE -O2 -fno-sanitize=all)
+target_link_options(rankbar_sampling PRIVATE -fno-sanitize=all INTERFACE
+  "LINKER:--push-state,--no-as-needed,$<TARGET_FILE:rankbar_sampling>,--pop-state")
+target_link_libraries(rankbar_sampling PRIVATE ${CMAKE_DL_LIBS})
+rankbar_name_library(rankbar_sampling sampling)
+set_target_properties(rankbar_sampling PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/rankbar")
-add_dependencies(rankbar_command rankbar_preload)
+add_dependencies(rankbar_command rankbar_sampling)
+
+if(rankbar_has_libdw)
+  add_executable(rankbar_unwind)
+  rankbar_add_folders(rankbar_unwind inspect/unwind)
+  target_include_directories(rankbar_unwind PRIVATE . ../include)
+  target_link_libraries(rankbar_unwind PRIVATE rankbar_libdw rankbar_dependencies)
+  set_target_properties(rankbar_unwind PROPERTIES OUTPUT_NAME rankbar-unwind
+    RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/rankbar" INSTALL_RPATH_USE_LINK_PATH ON)
+  add_dependencies(rankbar_core rankbar_unwind)
+  if(NOT BUILD_SHARED_LIBS AND NOT SKBUILD)
+    set(unwinder "$<TARGET_FILE:rankbar_unwind>")
+    if(RANKBAR_INSTALL)
+      set(unwinder "${CMAKE_INSTALL_FULL_BINDIR}/../lib/rankbar/rankbar-unwind")
+    endif()
+    target_compile_definitions(rankbar_core PRIVATE RANKBAR_UNWINDER="${unwinder}")
+  endif()
+endif()
+
+# What the command and the library look for in a folder above their own.
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/rankbar")
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/programs" "${PROJECT_BINARY_DIR}/share/rankbar/programs"
   SYMBOLIC)
-function(rankbar_install_for_run prefix)
-  install(TARGETS rankbar_preload LIBRARY DESTINATION "${prefix}/lib/rankbar")
+function(rankbar_install_helpers prefix)
+  install(FILES $<TARGET_FILE:rankbar_sampling> DESTINATION "${prefix}/lib/rankbar"
+    RENAME librankbar_sampling.so)
+  if(TARGET rankbar_unwind)
+    install(TARGETS rankbar_unwind RUNTIME DESTINATION "${prefix}/lib/rankbar")
+  endif()
   install(DIRECTORY "${PROJECT_SOURCE_DIR}/programs" DESTINATION "${prefix}/share/rankbar")
 endfunction()
 
 if(NOT RANKBAR_INSTALL AND NOT SKBUILD)  # inside another project, built only when asked for
-  set_target_properties(rankbar_commands rankbar_run rankbar_preload rankbar_command PROPERTIES
+  set_target_properties(rankbar_commands rankbar_run rankbar_sampling rankbar_command PROPERTIES
     EXCLUDE_FROM_ALL ON)
 endif()

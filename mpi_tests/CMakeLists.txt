@@ -63,6 +63,12 @@ set_target_properties(puppet scenarios PROPERTIES ENABLE_EXPORTS ON)
 add_executable(unchanged launched/unchanged.c)
 target_compile_definitions(unchanged PRIVATE _DEFAULT_SOURCE)
 target_link_libraries(unchanged PRIVATE MPI::MPI_CXX)
+add_executable(stuck launched/stuck.cpp)
+target_compile_options(stuck PRIVATE -g)
+target_link_libraries(stuck PRIVATE rankbar::mpi rankbar::sampling)
+add_executable(forbid launched/forbid.c)
+add_executable(many_stacks launched/many_stacks.cpp)
+target_link_libraries(many_stacks PRIVATE rankbar_core)
 add_executable(c_ranks api/c_ranks.c)
 target_link_libraries(c_ranks PRIVATE rankbar::mpi m)
 
@@ -96,7 +102,7 @@ set_tests_properties(eta_accuracy launched.compatibility launched.no_harm PROPER
 
 # All that the tests need which is worth repeating on another MPI.
 add_custom_target(mpi_programs DEPENDS mpi_tests puppet hello word_count rankbar_command
-  c_ranks heat scenarios unchanged)
+  c_ranks heat scenarios unchanged stuck forbid)
 
 if(TARGET rankbar::fortran)
   add_executable(fortran_ranks api/fortran_ranks.f90)

@@ -35,7 +35,7 @@ endforeach()
 if(SKBUILD)
   install(TARGETS ${binaries} LIBRARY DESTINATION rankbar)
   install(TARGETS rankbar_command RUNTIME DESTINATION "${SKBUILD_SCRIPTS_DIR}")
-  rankbar_install_for_run("${SKBUILD_DATA_DIR}")
+  rankbar_install_helpers("${SKBUILD_DATA_DIR}")
   return()
 endif()
 

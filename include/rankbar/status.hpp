@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "rankbar/abi.hpp"
@@ -63,6 +64,19 @@ RANKBAR_VERSIONED {
     std::string unknown_state;  ///< As Status::unknown_state.
   };
 
+  struct StackFrame {
+    std::string function;  ///< Without a name, the file of its code and the offset: "app+0x1f40".
+    std::string file;      ///< Of its source, without the folder. Empty if unknown.
+    int line = 0;          ///< Zero if unknown.
+  };
+
+  /// Ranks that have the same call stack.
+  struct StackGroup {
+    std::vector<std::pair<int, int>> rank_ranges;  ///< The first and last rank of each.
+    std::vector<StackFrame> frames;                ///< The innermost comes first.
+    std::string note;                              ///< Says what is missing, and why.
+  };
+
   struct Alert {
     /// "slow", "stalled", "silent", "ran_out", "overrun", "time_limit" or "failed".
     std::string kind;
@@ -70,6 +84,8 @@ RANKBAR_VERSIONED {
     std::vector<std::string> hosts;
     std::string text;
     std::int64_t id = 0;  ///< Stays the same while the alert lasts, though its text may change.
+    /// Of "stalled" and "silent", as it was raised. The smallest group comes first.
+    std::vector<StackGroup> stacks = {};
   };
 
   /// One hardware reading, over the ranks that have it. See docs/hardware.md.

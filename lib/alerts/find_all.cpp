@@ -27,6 +27,8 @@ std::vector<Finding> find_all(const Evidence& evidence, const Coverage& coverage
   }
   // The rules from here on need a fresh view of every rank.
   if (!coverage.complete) return findings;
+  // A program that has only just been stopped would seem to be wherever the signal caught it.
+  if (job_in(evidence.merged).program.counts.stopped > 0) return findings;
   if (auto stall = find_stall(evidence)) {
     const bool explained = std::ranges::any_of(findings, [&](const Finding& finding) {
       return finding.kind == AlertKind::ran_out &&

@@ -1,5 +1,7 @@
 #include "alerts/finding.hpp"
 
+#include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "text/wording.hpp"
@@ -27,6 +29,14 @@ bool Evidence::is_waiting_phase(Key key) const {
     }
   }
   return false;
+}
+
+std::vector<int> ranks_in(const RankSpan& span, Count count) {
+  constexpr Count most_named = 64;
+  if (*span.last - *span.first + 1 != count) return span.ends();
+  std::vector<int> ranks(static_cast<std::size_t>(std::min(count, most_named)));
+  std::iota(ranks.begin(), ranks.end(), static_cast<int>(*span.first));
+  return ranks;
 }
 
 }  // namespace rankbar::detail

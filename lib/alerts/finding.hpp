@@ -50,6 +50,9 @@ struct Evidence {
   bool is_waiting_phase(Key key) const;
 };
 
+/// The `count` ranks of a span, up to 64 of them, or only its ends if they are not consecutive.
+std::vector<int> ranks_in(const RankSpan& span, Count count);
+
 /// Applies the rules below, and leaves out what a more serious finding explains.
 std::vector<Finding> find_all(const Evidence& evidence, const Coverage& coverage);
 
@@ -62,6 +65,19 @@ std::vector<Finding> find_stuck_sources(const Evidence& evidence);
 // These two need a fresh view of every rank.
 std::optional<Finding> find_stall(const Evidence& evidence);
 std::vector<Finding> find_slow_ranks(const Evidence& evidence);
+
+/// What measured waiting says about a job that stands still.
+struct Verdict {
+  std::vector<int> ranks;  // that hold it up; empty if the calls do not show that
+  std::string text;        // "Rank 17 (n042, pid 8812) is outside MPI"
+  std::string of_others;   // "the other 63 wait in MPI_Allreduce"; may be empty
+};
+/// Nothing unless every running rank is measured, and some wait.
+std::optional<Verdict> verdict_of_waits(const Evidence& evidence);
+
+/// Whether a rank that waits for the share `own` of its time works much longer than ranks that wait
+/// for `rest`, by more than chance explains when each of `ranks` shares rests on `samples`.
+bool works_longer(double own, double rest, double samples, double ranks);
 
 /// For a job under `rankbar run`, which the launcher may keep running after a rank has failed.
 std::optional<Finding> find_failed_programs(const Evidence& evidence);

@@ -82,7 +82,68 @@ std::optional<Finding> slow_phase(Key key, const PhaseRecord& phase, const Evide
   return finding;
 }
 
+/// Whether the ranks are seen to wait for each other, so that no guess from phases is needed.
+bool waits_are_measured(const Evidence& evidence) {
+  const WaitRecord& waits = job_in(evidence.merged).waits;
+  return evidence.ranks > 1 && waits.counts.ranks == evidence.ranks &&
+         waits.reals.share >= 0.05 * evidence.ranks;
+}
+
+/// `; it spends 73% of its time in "load", they 15%`, if a phase explains much of a rank's
+/// `excess`.
+std::string phase_of_slow_rank(int rank, double excess, const Evidence& evidence) {
+  std::string text;
+  double most_explained = excess / 2;
+  for (const auto& [key, entry] : evidence.merged.of<PhaseRecord>()) {
+    const PhaseRecord& phase = entry.value;
+    if (phase.counts.ranks < 2 || phase.live.most.rank() != rank || key == no_phase_key ||
+        key == body_key || !evidence.labels.contains(key)) {
+      continue;
+    }
+    const double own = phase.live.most.value();
+    const double rest = std::max(0.0, phase.share - own) / real(phase.counts.ranks - 1);
+    if (own - rest <= most_explained) continue;
+    most_explained = own - rest;
+    text = fmt::format("; it spends {:.0f}% of its time in {}, they {:.0f}%", 100 * own,
+                       evidence.name_of(key), 100 * rest);
+  }
+  return text;
+}
+
+/// The rank that waits least is the one that the others wait for.
+std::optional<Finding> slow_by_waits(const Evidence& evidence) {
+  const WaitRecord& waits = job_in(evidence.merged).waits;
+  const double others = evidence.ranks - 1;
+  const double own = waits.live.least_share.value();
+  const double rest = (waits.reals.share - own) / others;
+  const double spread =
+      std::sqrt(std::max(0.0, (waits.reals.share_squares - own * own) / others - rest * rest));
+  // A rank that only hands out work always waits. It widens the spread, or with two ranks is the
+  // rest.
+  const bool stands_apart = rest - own >= 1.5 * spread && (others > 1 || rest < 0.9);
+  if (!stands_apart || !works_longer(own, rest, *waits.live.samples, evidence.ranks))
+    return std::nullopt;
+  const int rank = waits.live.least_share.rank();
+  Finding finding{AlertKind::slow, 0, {rank}, "", hold, linger};
+  finding.text = evidence.locations.name(finding.ranks, 1) + " holds the others up: ";
+  // Part of what counts as waiting for torch may be a rank's own work on its GPU.
+  finding.text += waits.counts.using_torch > 0
+                      ? fmt::format("they wait for it {:.0f}% of the time", 100 * (rest - own))
+                      : fmt::format("they wait in MPI {:.0f}% of the time, and it {:.0f}%",
+                                    100 * rest, 100 * own);
+  finding.text += phase_of_slow_rank(rank, rest - own, evidence);
+  return finding;
+}
+
 }  // namespace
+
+bool works_longer(double own, double rest, double samples, double ranks) {
+  constexpr double least_looks = 150;
+  if (samples < least_looks || rest - own < 0.15 || 1 - own < 1.3 * (1 - rest)) return false;
+  const double middle = (own + rest) / 2;
+  const double sampling_error = std::sqrt(middle * (1 - middle) / samples * ranks / (ranks - 1));
+  return rest - own >= (3 + std::sqrt(2 * std::log(ranks))) * sampling_error;
+}
 
 std::vector<Finding> find_slow_ranks(const Evidence& evidence) {
   std::vector<Finding> findings;
@@ -90,7 +151,11 @@ std::vector<Finding> find_slow_ranks(const Evidence& evidence) {
     if (!evidence.labels.contains(key)) continue;
     if (auto found = slow_shard(key, entry.value.latest, evidence)) findings.push_back(*found);
   }
-  if (steps_together(evidence)) {
+  if (waits_are_measured(evidence)) {
+    auto found = slow_by_waits(evidence);
+    if (found && std::ranges::count(findings, found->ranks, &Finding::ranks) == 0)
+      findings.push_back(std::move(*found));
+  } else if (steps_together(evidence)) {
     for (const auto& [key, entry] : evidence.merged.of<PhaseRecord>()) {
       if (auto found = slow_phase(key, entry.value, evidence)) findings.push_back(*found);
     }

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "alerts/finding.hpp"
 #include "record/pass_totals.hpp"
@@ -37,16 +36,6 @@ std::string where(const PhaseGroup& group, const Evidence& evidence) {
   return group.phase == no_phase_key ? "outside any phase" : "in " + evidence.name_of(group.phase);
 }
 
-std::vector<int> ranks_in(const PhaseGroup& group) {
-  constexpr Count most_named = 64;
-  const auto first = static_cast<int>(*group.record->live.inside.first);
-  const auto last = static_cast<int>(*group.record->live.inside.last);
-  if (last - first + 1 != group.size()) return {first, last};
-  std::vector<int> ranks(static_cast<std::size_t>(std::min(group.size(), most_named)));
-  std::iota(ranks.begin(), ranks.end(), first);
-  return ranks;
-}
-
 /// Whether ranks in `other` may well be waiting for those in `suspect`, and not the reverse.
 bool waits_for(const PhaseGroup& other, const PhaseGroup& suspect, const Evidence& evidence) {
   if (evidence.is_waiting_phase(suspect.phase) || other.phase == fetch_key) return false;
@@ -67,7 +56,7 @@ bool blame_phase(Finding& finding, const std::vector<PhaseGroup>& groups,
       return &other == &suspect || waits_for(other, suspect, evidence);
     };
     if (!std::ranges::all_of(groups, waiting)) continue;
-    finding.ranks = ranks_in(suspect);
+    finding.ranks = ranks_in(suspect.record->live.inside, suspect.size());
     finding.text += fmt::format(
         ": {} {} stuck {}, and the others wait",
         evidence.locations.name(finding.ranks, static_cast<std::size_t>(suspect.size())),
@@ -96,7 +85,6 @@ bool blame_laggard(Finding& finding, const Evidence& evidence) {
 
 std::string cannot_tell(const std::vector<PhaseGroup>& groups, const Evidence& evidence) {
   std::string text = ", and rankbar cannot tell which rank holds it up";
-  if (groups.empty()) return text + "; mark phases with job.phase() to find out";
   for (std::size_t i = 0; i < std::min<std::size_t>(groups.size(), 3); ++i) {
     text +=
         fmt::format("{}{} {}", i == 0 ? ": " : ", ", groups[i].size(), where(groups[i], evidence));
@@ -104,32 +92,39 @@ std::string cannot_tell(const std::vector<PhaseGroup>& groups, const Evidence& e
   return text;
 }
 
-/// Under `rankbar run`. Adds who waits in MPI, if all ranks have made MPI calls that have ceased.
-void add_mpi_waits(Finding& finding, const ProgramRecord& program, const Evidence& evidence) {
-  const auto [running, waiting] = std::pair(program.counts.using_mpi, program.counts.waiting);
-  if (running + program.counts.succeeded < evidence.ranks || waiting == 0 ||
-      *program.live.mpi_quiet < 1) {
-    finding.text += ", and rankbar cannot tell which rank holds it up";
-  } else if (waiting == running) {
-    finding.text += fmt::format(": all {} running ranks wait in MPI", running);
-  } else {
-    finding.ranks = program.live.outside_mpi.ends();
-    finding.text += fmt::format(
-        ": {} {} outside MPI, and {} in it",
-        evidence.locations.name(finding.ranks, static_cast<std::size_t>(running - waiting)),
-        running - waiting == 1 ? "is" : "are",
-        waiting == 1 ? "1 waits" : fmt::format("{} wait", waiting));
-  }
+/// `, in "load"`, if the phases show where a rank is and it is one that the program has marked.
+std::string phase_of_rank(int rank, const std::vector<PhaseGroup>& groups,
+                          const Evidence& evidence) {
+  const auto group = std::ranges::find_if(groups, [&](const PhaseGroup& one) {
+    return std::ranges::count(ranks_in(one.record->live.inside, one.size()), rank) > 0;
+  });
+  return group == groups.end() || group->unmarked() ? "" : ", " + where(*group, evidence);
 }
 
-/// For programs that print no progress. Ranks that only compute may do so for any length of time.
-std::optional<Finding> find_mpi_stall(const ProgramRecord& program, const Evidence& evidence) {
-  const double quiet = *program.live.mpi_quiet;
-  if (program.counts.waiting == 0 || quiet <= *program.live.mpi_timeout) return std::nullopt;
-  Finding finding{.kind = AlertKind::stalled,
-                  .ranks = {},
-                  .text = "no MPI communication has completed for " + duration_text(quiet)};
-  add_mpi_waits(finding, program, evidence);
+void add_verdict(Finding& finding, const Verdict& verdict, const Evidence& evidence) {
+  finding.ranks = verdict.ranks;
+  finding.text += ". " + verdict.text;
+  if (verdict.ranks.size() == 1)
+    finding.text += phase_of_rank(verdict.ranks[0], phase_groups_of(evidence), evidence);
+  finding.text += (verdict.of_others.empty() ? "" : "; " + verdict.of_others) + ".";
+}
+
+/// While no bar runs.
+std::optional<Finding> find_stalled_communication(const Evidence& evidence) {
+  const WaitRecord& waits = job_in(evidence.merged).waits;
+  if (!waits.is_stalled()) return std::nullopt;
+  Finding finding{
+      .kind = AlertKind::stalled,
+      .ranks = {},
+      .text = fmt::format(waits.counts.using_torch > 0
+                              ? fmt::runtime("no collective has been issued for {}")
+                              : fmt::runtime("no MPI communication has completed for {}"),
+                          duration_text(*waits.live.quiet))};
+  if (const auto verdict = verdict_of_waits(evidence)) {
+    add_verdict(finding, *verdict, evidence);
+  } else {
+    finding.text += cannot_tell({}, evidence);
+  }
   return finding;
 }
 
@@ -151,9 +146,13 @@ std::optional<Finding> find_stall(const Evidence& evidence) {
   // Ranks that are tied together reach their timeouts one by one, but none of them is advancing.
   const bool alone =
       job.counts.stalled == job.counts.busy || *job.live.quiet < job.live.stalled.value() / 2;
-  if (few && alone) return own_stall(job, evidence);
+  const auto verdict = at_standstill(job) ? verdict_of_waits(evidence) : std::nullopt;
+  const bool names_a_rank = verdict && !verdict->ranks.empty();
+  // A shard that stands still may itself be waiting, for a rank that has no work left to count.
+  if (few && alone && !(names_a_rank && job.live.stalled.note() > 0))
+    return own_stall(job, evidence);
   if (!at_standstill(job))
-    return job.counts.running == 0 ? find_mpi_stall(job.program, evidence) : std::nullopt;
+    return job.counts.running == 0 ? find_stalled_communication(evidence) : std::nullopt;
 
   Finding finding{.kind = AlertKind::stalled,
                   .ranks = {},
@@ -163,8 +162,10 @@ std::optional<Finding> find_stall(const Evidence& evidence) {
     finding.text += " on " + evidence.locations.name(finding.ranks, 1);
     return finding;
   }
-  if (job.program.counts.ranks > 0) {
-    if (!blame_laggard(finding, evidence)) add_mpi_waits(finding, job.program, evidence);
+  // What was measured outranks a guess from the phases. Ranks that all wait may still differ in
+  // count.
+  if (verdict) {
+    if (names_a_rank || !blame_laggard(finding, evidence)) add_verdict(finding, *verdict, evidence);
     return finding;
   }
   const std::vector<PhaseGroup> groups = phase_groups_of(evidence);

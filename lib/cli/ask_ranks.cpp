@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <random>
 
 #include "exchange/store/directory_channel.hpp"
+#include "output/output.hpp"
 #include "system/clock.hpp"
 #include "text/wording.hpp"
 
@@ -27,40 +27,77 @@ void add_snapshots(const Run& run, std::vector<RankInfo>& ranks, Problems& probl
   }
 }
 
-/// Returns how many seconds it has waited. The age of an answer is given as of the start.
-double add_answers(const Run& run, std::vector<RankInfo>& ranks) {
+void await_answers(const Run& run, Request request, const std::set<int>& gone,
+                   std::vector<Answer>& answers) {
   DirectoryChannel channel(std::make_shared<RunFolder>(run.folder));
-  std::random_device random;
-  Request request{std::uniform_int_distribution<std::uint64_t>()(random), RequestKind::rank_row};
   channel.send_request(request);
-
-  std::vector<bool> awaited;
-  awaited.reserve(ranks.size());
-  for (const RankInfo& rank : ranks) awaited.push_back(!rank.row || !rank.row->closed);
+  const auto is_awaited = [&](const Answer& answer) {
+    return answer.payload.empty() && !gone.contains(answer.rank);
+  };
   // The first answer takes longest, as the tasks of a large array seldom look for a request.
-  constexpr double longest_gap = 5;
+  const double longest_gap = request.kind == RequestKind::stacks ? 8 : 5;
   double give_up_at = longest_gap + request_period(run.status.task ? run.status.task->tasks : 1);
-  const Stopwatch waited;
-  for (Wakeup no_wakeup; std::ranges::count(awaited, true) > 0 && waited.seconds() < give_up_at;) {
-    no_wakeup.sleep(std::max(0.05, static_cast<double>(ranks.size()) / 2000));
-    // If another command has asked since, the ranks answer that one.
-    request = channel.receive_request().value_or(request);
-    for (const Answer& answer : channel.receive_answers()) {
-      const auto index = static_cast<std::size_t>(answer.rank);
-      if (answer.request != request.id || index >= ranks.size() || !awaited[index]) continue;
-      RankInfo& rank = ranks[index];
-      if (answer.pid != 0) std::tie(rank.host, rank.pid) = std::tie(answer.host, answer.pid);
-      if (answer.payload.empty()) continue;
-      rank.row = decode_row(answer.payload);
-      rank.age = 0;
-      awaited[index] = false;
+  double asked_at = 0;
+  for (const Stopwatch waited{};
+       std::ranges::any_of(answers, is_awaited) && waited.seconds() < give_up_at;) {
+    Wakeup().sleep(std::max(0.05, static_cast<double>(answers.size()) / 2000));
+    // If somebody else has asked since, the ranks answer that request.
+    const Request latest = channel.receive_request().value_or(request);
+    if (latest.kind == request.kind) {
+      request = latest;
+      asked_at = waited.seconds();
+    } else if (waited.seconds() > asked_at + shortest_turn) {
+      channel.send_request(request = Request::make(request.kind, request.named));
       give_up_at = std::min(waited.seconds() + longest_gap, longest_wait_for_answers);
     }
+    for (Answer& answer : channel.receive_answers()) {
+      const auto place = std::ranges::lower_bound(answers, answer.rank, {}, &Answer::rank);
+      if (answer.request != request.id || place == answers.end() || place->rank != answer.rank ||
+          !place->payload.empty())
+        continue;
+      if (!answer.payload.empty())
+        give_up_at = std::min(waited.seconds() + longest_gap, longest_wait_for_answers);
+      if (answer.pid != 0) *place = std::move(answer);
+    }
   }
-  return waited.seconds();
 }
 
 }  // namespace
+
+std::vector<Run> runs_to_ask(const Target& job, const Status& status, std::string_view what,
+                             Problems& problems) {
+  std::vector<Run> runs = job.runs();
+  std::ranges::sort(runs, {}, &Run::written_at);
+  // A run that is stale may only have a rank 0 that is stopped, so the latest such run is asked
+  // too.
+  if (status.state == State::stale && !runs.empty()) runs.back().status.state = State::running;
+  std::erase_if(runs, [](const Run& run) { return is_last(run.status); });
+  if (status.tasks) {
+    problems.insert(
+        fmt::format("{} takes one task of a job array, such as {}_N", what, job.name()));
+    return {};
+  }
+  if (job.runs().empty()) {
+    problems.insert(fmt::format("a status file cannot ask the ranks; give {} the job's id", what));
+  } else if (runs.empty()) {
+    problems.insert("the job has ended, so its ranks cannot be asked");
+  }
+  return runs;
+}
+
+std::vector<Answer> ask(const Run& run, Request request, const std::set<int>& gone,
+                        Problems& problems) {
+  std::vector<Answer> answers;
+  for (const int rank : request.asked_ranks(std::clamp(run.status.ranks, 0, limits::ranks)))
+    answers.push_back({request.id, rank, 0, "", ""});
+  try {
+    await_answers(run, request, gone, answers);
+  } catch (const std::runtime_error& error) {
+    problems.insert(fmt::format("the ranks cannot be asked through {}: {}",
+                                in_quotes(run.folder.native()), error.what()));
+  }
+  return answers;
+}
 
 std::vector<RankInfo> ask_ranks(const Run& run, Problems& problems) {
   std::vector<RankInfo> ranks(
@@ -72,12 +109,17 @@ std::vector<RankInfo> ask_ranks(const Run& run, Problems& problems) {
   } catch (const TransientError& error) {
     problems.insert(error.what());
   }
-  try {
-    const double waited = add_answers(run, ranks);
-    for (RankInfo& rank : ranks) rank.age += waited;
-  } catch (const std::runtime_error& error) {
-    problems.insert(fmt::format("the ranks cannot be asked through {}: {}",
-                                in_quotes(run.folder.native()), error.what()));
+  std::set<int> closed;
+  for (const RankInfo& rank : ranks) {
+    if (rank.row && rank.row->closed) closed.insert(rank.rank);
+  }
+  const Stopwatch waited;
+  for (const Answer& answer : ask(run, Request::make(RequestKind::rank_row), closed, problems)) {
+    RankInfo& rank = ranks[static_cast<std::size_t>(answer.rank)];
+    if (answer.pid != 0) std::tie(rank.host, rank.pid) = std::tie(answer.host, answer.pid);
+    if (!answer.payload.empty()) rank.row = decode_row(answer.payload);
+    // The age of an answer is given as of the request.
+    rank.age = (answer.payload.empty() ? rank.age : 0) + waited.seconds();
   }
   return ranks;
 }

@@ -4,6 +4,7 @@
 #include "cli/pipe.hpp"
 #include "cli/run/pattern.hpp"
 #include "cli/run/run.hpp"
+#include "cli/stacks.hpp"
 #include "cli/status.hpp"
 #include "cli/watch.hpp"
 #include "record/limits.hpp"
@@ -118,6 +119,10 @@ int dispatch(int argc, char** argv) {
                         "A job id or a status file; with none, list your recent jobs");
   }
 
+  CLI::App* stacking =
+      app.add_subcommand("stacks", "Group a running job's ranks by their call stacks");
+  stacking->add_option("job", target, "A job id")->required();
+
   // What follows "--" is the program's, and must reach it untouched.
   const bool is_run = argc > 1 && argv[1] == std::string_view("run");
   char** const end = is_run ? std::find(argv, argv + argc, std::string_view("--")) : argv + argc;
@@ -141,8 +146,12 @@ int dispatch(int argc, char** argv) {
   if (target.empty() && status_options.ranks)
     throw std::runtime_error("status --ranks needs a job");
   if (watching->parsed() && !target.empty()) return watch(target, watch_options);
-  const int code =
-      target.empty() ? list_jobs(status_options.as_json) : status(target, status_options);
+  int code = 0;
+  if (stacking->parsed()) {
+    code = stacks(target);
+  } else {
+    code = target.empty() ? list_jobs(status_options.as_json) : status(target, status_options);
+  }
   if (std::fflush(stdout) != 0)
     throw std::system_error(errno, std::generic_category(), "cannot write standard output");
   return code;

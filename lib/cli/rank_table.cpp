@@ -6,6 +6,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "cli/outliers.hpp"
 #include "record/numbers.hpp"
 #include "text/wording.hpp"
 
@@ -21,6 +22,7 @@ constexpr std::size_t most_rank_lines = 128;
 struct RankGroup {
   std::vector<std::int64_t> ranks;
   RankInfo sum;
+  Outlier outlier = Outlier::no;
 };
 
 void add_to_group(RankGroup& group, const RankInfo& rank) {
@@ -33,9 +35,9 @@ void add_to_group(RankGroup& group, const RankInfo& rank) {
   sum.total =
       sum.total && row.total ? std::optional(saturating_add(*sum.total, *row.total)) : std::nullopt;
   if (row.rate) sum.rate = sum.rate.value_or(0) + *row.rate;
-  if (row.mpi_share) {
-    const double mean = sum.mpi_share.value_or(*row.mpi_share);
-    sum.mpi_share = mean + (*row.mpi_share - mean) / static_cast<double>(group.ranks.size());
+  if (row.wait_share) {
+    const double mean = sum.wait_share.value_or(*row.wait_share);
+    sum.wait_share = mean + (*row.wait_share - mean) / static_cast<double>(group.ranks.size());
   }
   sum.quiet = std::max(sum.quiet, row.quiet);
   group.sum.age = std::max(group.sum.age, rank.age);
@@ -46,7 +48,7 @@ std::string phase_text(const RankRow& row) {
   return printable(row.phase);
 }
 
-Cells cells_of(const RankGroup& group, bool with_mpi) {
+Cells cells_of(const RankGroup& group, bool with_waits) {
   const RankInfo& rank = group.sum;
   Cells cells{ranges_text(group.ranks), printable(rank.host),
               group.ranks.size() == 1 && rank.pid != 0 ? std::to_string(rank.pid) : ""};
@@ -60,15 +62,26 @@ Cells cells_of(const RankGroup& group, bool with_mpi) {
   cells.insert(cells.end(), {printable(row.bar.value_or("")), row.bar ? count : "",
                              row.rate ? brief(*row.rate) + "/s" : "", phase_text(row),
                              row.quiet ? duration_text(*row.quiet) : "", duration_text(rank.age)});
-  if (with_mpi) {
-    cells.push_back(row.mpi_share ? fmt::format("{:.0f}%", 100 * *row.mpi_share) : "");
-    cells.push_back(row.mpi_call.empty() ? "-" : printable(row.mpi_call));
+  if (with_waits) {
+    cells.push_back(row.wait_share ? fmt::format("{:.0f}%", 100 * *row.wait_share) : "");
+    cells.push_back(row.wait_call.empty() ? "-" : printable(row.wait_call));
   }
   return cells;
 }
 
-bool has_mpi_samples(const std::vector<RankInfo>& ranks) {
-  return std::ranges::any_of(ranks, [](auto& rank) { return rank.row && rank.row->mpi_share; });
+/// A line, if several ranks are slow and all of them are on one of the job's hosts.
+std::string host_of_slow_ranks(const std::vector<RankInfo>& ranks,
+                               const std::vector<std::int64_t>& slow) {
+  if (slow.size() < 2) return "";
+  const auto host_of = [&](std::int64_t rank) {
+    return ranks[static_cast<std::size_t>(rank)].host;
+  };
+  const std::string host = host_of(slow[0]);
+  const auto on_host = std::ranges::count(ranks, host, &RankInfo::host);
+  if (std::ranges::count(slow, host, host_of) < std::ssize(slow) || on_host == std::ssize(ranks))
+    return "";
+  return fmt::format("the slow ranks ({}) are all on {}, which runs {} of the {} ranks\n",
+                     ranges_text(slow), printable(host), on_host, ranks.size());
 }
 
 std::string aligned(const std::vector<Cells>& lines) {
@@ -92,39 +105,44 @@ void join_rows_of_parents_and_programs(std::vector<RunRanks>& runs) {
   if (runs.size() != 2 ||
       !std::ranges::equal(runs[0].ranks, runs[1].ranks, {}, &RankInfo::pid, &RankInfo::pid))
     return;
-  if (has_mpi_samples(runs[0].ranks)) std::swap(runs[0], runs[1]);
-  if (!has_mpi_samples(runs[1].ranks)) return;
+  const auto is_of_parents = [](const RunRanks& run) {
+    return std::ranges::any_of(run.ranks,
+                               [](auto& rank) { return rank.row && rank.row->is_wrapped; });
+  };
+  if (is_of_parents(runs[0])) std::swap(runs[0], runs[1]);
+  if (!is_of_parents(runs[1])) return;
   for (std::size_t rank = 0; rank < runs[0].ranks.size(); ++rank) {
     std::optional<RankRow>& row = runs[0].ranks[rank].row;
     const std::optional<RankRow>& parents = runs[1].ranks[rank].row;
     if (!row) runs[0].ranks[rank] = runs[1].ranks[rank];
-    if (!row || !parents) continue;
-    row->stopped = parents->stopped;
-    row->mpi_share = parents->mpi_share;
-    row->mpi_call = parents->mpi_call;
+    if (row && parents) row->stopped = parents->stopped;
   }
   runs.pop_back();
 }
 
-std::string rank_table(const std::vector<RankInfo>& ranks) {
+std::string rank_table(const std::vector<RankInfo>& ranks, const std::vector<Alert>& alerts) {
+  const Outliers outliers = find_outliers(ranks, alerts);
   const bool by_host = ranks.size() > most_rank_lines;
   std::vector<RankGroup> groups;
   std::map<Cells, std::size_t> group_of;
   for (const RankInfo& rank : ranks) {
-    Cells alike{rank.host};
+    const Outlier outlier = outliers.of_rank[static_cast<std::size_t>(rank.rank)];
+    Cells alike{rank.host, std::to_string(static_cast<int>(outlier))};
     if (const auto& row = rank.row)
-      alike.insert(alike.end(), {row->bar.value_or(""), phase_text(*row), row->mpi_call});
+      alike.insert(alike.end(), {row->bar.value_or(""), phase_text(*row), row->wait_call});
     if (!by_host) group_of.clear();
     const auto [entry, is_new] = group_of.try_emplace(alike, groups.size());
-    if (is_new) groups.emplace_back();
+    if (is_new) groups.push_back({{}, {}, outlier});
     add_to_group(groups[entry->second], rank);
   }
-  const bool with_mpi = has_mpi_samples(ranks);
+  std::ranges::stable_sort(groups, {}, &RankGroup::outlier);
+  const bool with_waits =
+      std::ranges::any_of(ranks, [](auto& rank) { return rank.row && rank.row->wait_share; });
   std::vector<Cells> lines{
       {by_host ? "RANKS" : "RANK", "HOST", "PID", "BAR", "COUNT", "RATE", "PHASE", "QUIET", "AGE"}};
-  if (with_mpi) lines[0].insert(lines[0].end(), {"MPI", "CALL"});
-  for (const RankGroup& group : groups) lines.push_back(cells_of(group, with_mpi));
-  return aligned(lines);
+  if (with_waits) lines[0].insert(lines[0].end(), {"WAIT", "CALL"});
+  for (const RankGroup& group : groups) lines.push_back(cells_of(group, with_waits));
+  return aligned(lines) + host_of_slow_ranks(ranks, outliers.slow_ranks);
 }
 
 std::string json_with_ranks(const Status& status, const std::vector<RunRanks>& runs) {
@@ -147,8 +165,8 @@ std::string json_with_ranks(const Status& status, const std::vector<RunRanks>& r
                       {"quiet", or_null(row.quiet)},
                       {"closed", rank.row ? Json(row.closed) : Json()},
                       {"stopped", rank.row ? Json(row.stopped) : Json()},
-                      {"mpi_share", or_null(row.mpi_share)},
-                      {"mpi_call", row.mpi_call.empty() ? Json() : Json(row.mpi_call)},
+                      {"wait_share", or_null(row.wait_share)},
+                      {"wait_call", row.wait_call.empty() ? Json() : Json(row.wait_call)},
                       {"age", rank.row ? Json(rank.age) : Json()}});
     }
   }

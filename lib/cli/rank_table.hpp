@@ -14,11 +14,11 @@ struct RunRanks {
 };
 
 /// A program that uses rankbar itself, under `rankbar run`, is two runs of the same ranks. One has
-/// the bars and the other the MPI calls. This makes them one.
+/// the bars, and the other knows which programs are stopped. This makes them one.
 void join_rows_of_parents_and_programs(std::vector<RunRanks>& runs);
 
-/// A table with a line for each rank, or in a large job for each host.
-std::string rank_table(const std::vector<RankInfo>& ranks);
+/// A table with a line for each rank, or in a large job for each host. The outliers come first.
+std::string rank_table(const std::vector<RankInfo>& ranks, const std::vector<Alert>& alerts);
 
 /// The Status as JSON, with one more key: `rank_rows`.
 std::string json_with_ranks(const Status& status, const std::vector<RunRanks>& runs);

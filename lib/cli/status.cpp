@@ -10,6 +10,7 @@
 #include "exchange/store/folders.hpp"
 #include "output/output.hpp"
 #include "output/phrases.hpp"
+#include "output/stack_text.hpp"
 #include "record/freshness.hpp"
 #include "status/claims.hpp"
 #include "status/overview.hpp"
@@ -21,8 +22,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using namespace detail;
-
-constexpr double status_read_timeout = 5;
 
 /// rankbar sees only the steps that use it, and nothing of a job that is suspended. Such a job is
 /// made to read as running.
@@ -71,7 +70,10 @@ void print_report(Status status) {
   }
   print(allocation);
   print(verdict_of(status));
-  for (const Alert& alert : status.alerts) print(printable(alert.kind + ": " + alert.text));
+  for (const Alert& alert : status.alerts) {
+    print(printable(alert.kind + ": " + alert.text));
+    std::ranges::for_each(stack_lines(alert.stacks), print);
+  }
 }
 
 std::string summary_of(const Status& status) {
@@ -92,21 +94,9 @@ std::string summary_of(const Status& status) {
                 ", ");
 }
 
-/// A run that is stale may only have a rank 0 that is stopped, so the latest such run is asked too.
 std::vector<RunRanks> ranks_of(const Target& job, const Status& status) {
-  std::vector<Run> runs = job.runs();
-  std::ranges::sort(runs, {}, &Run::written_at);
-  if (status.state == State::stale && !runs.empty()) runs.back().status.state = State::running;
-  std::erase_if(runs, [](const Run& run) { return is_last(run.status); });
   Problems problems;
-  if (status.tasks) {
-    problems = {fmt::format("--ranks takes one task of a job array, such as {}_N", job.name())};
-    runs.clear();
-  } else if (job.runs().empty()) {
-    problems = {"a status file has no rows for ranks; give --ranks the job's id"};
-  } else if (runs.empty()) {
-    problems = {"the job has ended, so its ranks cannot be asked"};
-  }
+  const std::vector<Run> runs = runs_to_ask(job, status, "--ranks", problems);
   std::vector<RunRanks> asked;
   asked.reserve(runs.size());
   for (const Run& run : runs) asked.push_back({run.status.name, ask_ranks(run, problems)});
@@ -120,20 +110,18 @@ std::vector<RunRanks> ranks_of(const Target& job, const Status& status) {
 
 int status(const std::string& target, const StatusOptions& options) {
   Target job(target);
-  auto status = job.read(status_read_timeout);
-  if (!status || is_last(*status))
-    status = job.read(status_read_timeout);  // one read may miss a file
-  if (!status) job.throw_not_found();
-  const auto runs = options.ranks ? ranks_of(job, *status) : std::vector<RunRanks>{};
-  if (!runs.empty()) status = job.read(status_read_timeout).value_or(*status);  // asking takes time
+  Status status = job.read_or_throw();
+  const auto runs = options.ranks ? ranks_of(job, status) : std::vector<RunRanks>{};
+  if (!runs.empty()) status = job.read_or_throw();  // asking takes time
   if (options.as_json) {
-    fmt::print("{}\n", options.ranks ? json_with_ranks(*status, runs) : to_json(*status));
+    fmt::print("{}\n", options.ranks ? json_with_ranks(status, runs) : to_json(status));
     return 0;
   }
-  print_report(*status);
+  print_report(status);
   for (const RunRanks& run : runs) {
     const bool titled = runs.size() > 1 && !run.name.empty();
-    fmt::print("\n{}{}", titled ? printable(run.name) + ":\n" : "", rank_table(run.ranks));
+    fmt::print("\n{}{}", titled ? printable(run.name) + ":\n" : "",
+               rank_table(run.ranks, status.alerts));
   }
   return 0;
 }

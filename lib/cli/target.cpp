@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "exchange/store/folders.hpp"
+#include "output/output.hpp"
 #include "settings/config.hpp"
 #include "status/overview.hpp"
 #include "system/clock.hpp"
@@ -69,6 +70,14 @@ std::optional<Status> Target::read(double timeout) {
       if (waited.seconds() > 3) tell({error.what() + std::string("; trying again")}, told_);
     }
   }
+}
+
+Status Target::read_or_throw() {
+  constexpr double timeout = 5;
+  auto status = read(timeout);
+  if (!status || is_last(*status)) status = read(timeout);  // one read may miss a file
+  if (!status) throw_not_found();
+  return *std::move(status);
 }
 
 void Target::throw_not_found() const {

@@ -22,6 +22,8 @@ class Target {
   /// error. A read that fails is tried again for `timeout` seconds. Throws std::runtime_error
   /// after that, and for a status file that cannot be used.
   std::optional<Status> read(double timeout);
+  /// As `read`, for a command that reads only once. Also throws if nothing has been published.
+  Status read_or_throw();
   /// The runs that the last `read` found in the shared directory.
   const std::vector<Run>& runs() const { return runs_; }
   [[noreturn]] void throw_not_found() const;

@@ -1,8 +1,10 @@
 #include "exchange/requests.hpp"
 
 #include <algorithm>
+#include <random>
 
 #include "record/bytes.hpp"
+#include "record/limits.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -11,6 +13,29 @@ constexpr std::string_view request_magic = "rankbar request\n";
 constexpr std::string_view answers_magic = "rankbar answers\n";
 
 }  // namespace
+
+Request Request::make(RequestKind kind, std::span<const int> named) {
+  std::random_device random;
+  Request request{std::uniform_int_distribution<std::uint64_t>()(random), kind};
+  std::copy_n(named.begin(), std::min(named.size(), request.named.size()), request.named.begin());
+  return request;
+}
+
+bool Request::asks(int rank, int ranks) const {
+  // Blocks of neighbours that are spread over the job keep the lists of ranks short.
+  constexpr int blocks = 16;
+  const int spacing = (ranks + blocks - 1) / blocks;
+  return kind != RequestKind::stacks || rank % spacing < limits::ranks_asked_for_stacks / blocks ||
+         std::ranges::count(named, rank) > 0;
+}
+
+std::vector<int> Request::asked_ranks(int ranks) const {
+  std::vector<int> asked;
+  for (int rank = 0; rank < ranks; ++rank) {
+    if (asks(rank, ranks)) asked.push_back(rank);
+  }
+  return asked;
+}
 
 double request_period(std::int64_t processes) {
   return std::max(1.0, static_cast<double>(processes) / 50);

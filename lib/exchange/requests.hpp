@@ -3,8 +3,10 @@
 // The two-way channel: a request goes to all ranks, and each sends an answer of any size back.
 // Neither travels in the Record, so a job pays for them only when somebody asks.
 
+#include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,12 +14,21 @@
 namespace rankbar::detail {
 
 enum class RequestKind : std::uint64_t {
-  rank_row  // answered with a RankRow
+  rank_row,  // answered with a RankRow
+  stacks     // answered with a RankStack
 };
 
 struct Request {
   std::uint64_t id = 0;  // random
   RequestKind kind = RequestKind::rank_row;
+  /// In a large job only some ranks are asked for their stacks. These are among them.
+  std::array<int, 16> named{};
+
+  /// With a new id. Takes as many of the `named` ranks as there is room for.
+  static Request make(RequestKind kind, std::span<const int> named = {});
+  bool asks(int rank, int ranks) const;
+  /// In ascending order.
+  std::vector<int> asked_ranks(int ranks) const;
 };
 
 struct Answer {
@@ -50,6 +61,9 @@ class RequestChannel {
 
 /// Seconds after a request for which its answers are collected.
 inline constexpr double longest_wait_for_answers = 30;
+
+/// Seconds that a request gets before one of another kind takes its place.
+inline constexpr double shortest_turn = 3;
 
 /// Seconds between a rank's checks of a store for a request. All ranks, or all tasks of an array,
 /// together make at most 50 a second.

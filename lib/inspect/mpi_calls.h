@@ -1,7 +1,8 @@
 #pragma once
 
-// The MPI calls that the preloaded library wraps. Each row has the call's name, a number that is no
-// less than that of its arguments, and what a return from it means:
+// The MPI calls that the sampling library wraps. `is_collective` in calls.hpp relies on their
+// order. Each row has the call's name, a number that is no less than that of its arguments, and
+// what a return from it means:
 //
 //   COMPLETES     a communication has completed
 //   OTHER         nothing; only its time counts

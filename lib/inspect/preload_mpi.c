@@ -1,6 +1,7 @@
-// Part of the library that `rankbar run` preloads. It wraps MPI calls, and notes in the shared page
-// which one is under way. It needs no mpi.h: on 64-bit Linux every argument of these calls takes
-// one register or stack word, whether a handle is an int (MPICH) or a pointer (Open MPI).
+// The sampling library, which a program links or `rankbar run` preloads. It wraps MPI calls, and
+// notes in a page which one is under way. It needs no mpi.h: on 64-bit Linux every argument of
+// these calls takes one register or stack word, whether a handle is an int (MPICH) or a pointer
+// (Open MPI).
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -22,12 +23,16 @@ static struct RankbarPage* page = &unshared_page;  // replaced once, before the 
 /// Above zero inside a wrapped call, and inside rankbar's own. Calls made there are not recorded.
 static __thread int depth __attribute__((tls_model("initial-exec")));
 
-EXPORT void rankbar_preload_add_depth(int change) { depth += change; }
+EXPORT void rankbar_sampling_add_depth(int change) { depth += change; }
+
+/// The number is that of RANKBAR_PAGE_NAME.
+EXPORT const struct RankbarPage* rankbar_sampling_page_1(void) { return LOAD(page); }
 
 /// A script may start several MPI processes. Only one at a time is recorded.
 static void claim_page(void) {
   static int has_tried;
   if (__atomic_exchange_n(&has_tried, 1, __ATOMIC_RELAXED)) return;
+  STORE(unshared_page.mpi_process, getpid());
   struct RankbarPage* shared = rankbar_open_page();
   if (!shared) return;
   int32_t owner = LOAD(shared->mpi_process);

@@ -71,8 +71,9 @@ Job join_environment(const Settings& settings, const Hints& hints) {
   const Launch& launch = setup.launch;
   setup.folder = run_folder(setup.config, launch, hints.store.has_value());
   setup.publishes = true;
+  setup.takes_requests = !hints.only_to_close;
   setup.quiet_without_bars = hints.only_to_close;
-  setup.is_muted = hints.is_muted;
+  setup.program = hints.wrapped;
   setup.has_thread = can_start_thread();
   if (!setup.has_thread) setup.console->warn_of_no_thread(launch.rank);
   setup.at_exit = hints.waits_at_exit ? AtExit::close_and_wait : AtExit::close;
@@ -98,16 +99,14 @@ Job join_environment(const Settings& settings, const Hints& hints) {
   }
   setup.clock = std::make_shared<Clock>();
   const std::shared_ptr<SnapshotStore> store = store_of(setup, hints);
-  if (!hints.only_to_close) {
-    // With torch's store, no other rank knows rank 0's folder.
-    if (setup.folder && (launch.rank == 0 || !hints.store))
-      setup.command_channel = std::make_shared<DirectoryChannel>(setup.folder);
-    if (setup.folder) setup.peer_channel = std::dynamic_pointer_cast<RequestChannel>(store);
-  }
+  // With torch's store, no other rank knows rank 0's folder.
+  if (setup.folder && (launch.rank == 0 || !hints.store))
+    setup.command_channel = std::make_shared<DirectoryChannel>(setup.folder);
+  setup.peer_channel = std::dynamic_pointer_cast<RequestChannel>(store);
   setup.make_exchange = [&](LocalState& local) {
     AsyncStoreClient::Options options = setup.client_options();
     options.warns = !hints.only_to_close;
-    if (hints.pid) options.pid = local.pid = *hints.pid;
+    options.pid = local.pid;
     std::unique_ptr<AsyncStoreClient> client;
     if (store) client = std::make_unique<AsyncStoreClient>(store, setup.warn(), options);
     return std::make_unique<StoreExchange>(std::move(client), local, launch.rank, launch.ranks,

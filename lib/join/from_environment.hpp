@@ -1,9 +1,9 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 
 #include "exchange/store/torch_store.hpp"
+#include "inspect/shared_page.hpp"
 #include "rankbar/job.hpp"
 #include "system/launch.hpp"
 
@@ -23,9 +23,7 @@ struct Hints {
   std::optional<StoreAddress> store = std::nullopt;
   /// The process is exiting and has opened no bar. It joins only so that no rank waits for it.
   bool only_to_close = false;
-  /// From `rankbar run`: the process that this rank stands for, and Setup::is_muted.
-  std::optional<int> pid = std::nullopt;
-  std::function<bool()> is_muted = nullptr;
+  std::optional<WrappedProgram> wrapped = std::nullopt;
 };
 
 Job join_environment(const Settings& settings, const Hints& hints);

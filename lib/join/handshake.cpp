@@ -69,6 +69,8 @@ RankLocations gather_locations(Collectives& transport) {
     const auto place = in.take<Place>();
     locations.set(rank, place.host.data(), place.pid);
   }
+  transport.broadcast(std::as_writable_bytes(std::span(&own, 1)));
+  locations.set(0, own.host.data(), own.pid);
   return locations;
 }
 

@@ -16,21 +16,21 @@
 namespace rankbar::detail {
 namespace {
 
-/// Collective. A polled job needs a folder even unasked: its rounds stand still whenever it hangs.
-void agree_on_folder(Collectives& transport, Setup& setup, bool any_polled) {
+/// Collective. A job whose transport stands still whenever it hangs needs a folder even unasked.
+void agree_on_folder(Collectives& transport, Setup& setup, bool hangs_with_the_job) {
   const auto job = job_folder_of(setup.config, setup.launch);
   std::array<std::uint64_t, 1> publishes{wants_publishing(setup.config, setup.launch) ? 1U : 0U};
   transport.broadcast(std::as_writable_bytes(std::span(publishes)));
   setup.publishes = publishes[0] != 0;
-  const bool wanted = job && (setup.publishes || (any_polled && setup.launch.ranks > 1));
+  const bool wanted = job && (setup.publishes || (hangs_with_the_job && setup.launch.ranks > 1));
   const std::string path = text_of_rank_0(transport, wanted ? *job / fresh_run_name() : "");
   if (path.empty()) return;
   setup.folder = std::make_shared<RunFolder>(path);
-  if (setup.publishes) setup.command_channel = std::make_shared<DirectoryChannel>(setup.folder);
+  setup.command_channel = std::make_shared<DirectoryChannel>(setup.folder);
 }
 
 /// Collective. Completes the setup but for its exchange; nothing if the job is to go without.
-std::optional<Agreement> agree(Collectives& transport, Setup& setup) {
+std::optional<Agreement> agree(Collectives& transport, Setup& setup, bool is_on_a_stream) {
   auto agreement = run_handshake(transport, setup.config, *setup.console);
   if (!agreement) return std::nullopt;
   setup.launch = read_launch(variable);
@@ -38,7 +38,7 @@ std::optional<Agreement> agree(Collectives& transport, Setup& setup) {
   setup.launch.ranks = transport.size();
   setup.callers = transport.callers();
   setup.has_thread = agreement->has_thread;
-  agree_on_folder(transport, setup, agreement->any_polled);
+  agree_on_folder(transport, setup, agreement->any_polled || is_on_a_stream);
   return agreement;
 }
 
@@ -66,7 +66,7 @@ Job join_with(const Settings& settings, Start start, Abandon abandon) {
 
 Job join(std::unique_ptr<Transport> transport, const Settings& settings) {
   const auto start = [&](Setup& setup) -> std::shared_ptr<Engine> {
-    auto agreement = agree(*transport, setup);
+    auto agreement = agree(*transport, setup, false);
     if (!agreement) return nullptr;
     AllreduceExchange::Options options{setup.config.interval, agreement->any_polled};
     if (options.any_polled && setup.folder && setup.launch.ranks > 1) {
@@ -74,10 +74,7 @@ Job join(std::unique_ptr<Transport> transport, const Settings& settings) {
           std::make_shared<DirectoryStore>(setup.folder, fallback_suffix), setup.warn(),
           setup.client_options());
     }
-    if (setup.command_channel) {
-      options.messages = std::make_shared<MessageChannel>();
-      setup.peer_channel = options.messages;
-    }
+    setup.peer_channel = options.messages = std::make_shared<MessageChannel>();
     setup.make_exchange = [&](LocalState& local) {
       local.locations = std::move(agreement->locations);
       return std::make_unique<AllreduceExchange>(std::move(transport), local, std::move(options));
@@ -99,7 +96,7 @@ Job join_on_stream(const MakeStreamTransport& make, const Settings& settings) {
     if (transport->size() > most_packed_ranks) {
       throw std::runtime_error(fmt::format("the job has over {} ranks", most_packed_ranks));
     }
-    auto agreement = agree(*transport, setup);
+    auto agreement = agree(*transport, setup, true);
     if (!agreement) {
       transport->release();
       return nullptr;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "record/pass_totals.hpp"
+
 namespace rankbar::detail {
 
 RankSample LocalState::with_suspension(RankSample sample) const {
@@ -16,15 +18,18 @@ void LocalState::observe(bool at_random) {
   RankSample sample = with_suspension(registry_->sample());
   sample.at_random = at_random;
   sampled_at_ = sample.time;
+  if (at_random && sample_waits) sample.waits = sample_waits();
+  if (at_random) measures_waits_ = sample.waits.has_value();
   for (auto& [key, label] : sample.labels) labels[key] = std::move(label);
   meter_.observe(sample);
 
-  if (!at_random && !sample.phases.empty()) return;
+  if (!at_random && (!sample.phases.empty() || measures_waits_)) return;
 
-  // Phases need many samples. So does a young bar, whose rate rests on the times of a few steps.
+  // Phases and waits need many samples. So does a young bar, whose rate rests on the times of a few
+  // steps.
   constexpr double often = 0.04;
   constexpr double seldom = 0.35;  // longer than a round, which takes a sample of its own
-  double gap = seldom;
+  double gap = measures_waits_ ? PhaseMeter::spacing(sample.time) : seldom;
   for (const BarSample& bar : sample.bars) {
     gap = std::min(gap, std::max(often, (sample.time - bar.first_opened) / 100));
     if (!sample.phases.empty()) gap = std::min(gap, PhaseMeter::spacing(sample.time));
@@ -54,7 +59,10 @@ std::pair<Snapshot, Labels> LocalState::preview(const Snapshot& merged) const {
 
 const Snapshot& LocalState::own(const Snapshot& merged) {
   observe(false);
-  return meter_.write(merged);
+  const Snapshot& own = meter_.write(merged);
+  const JobRecord& job = job_in(own);
+  stands_still_ = at_standstill(job) || job.waits.is_stalled();
+  return own;
 }
 
 }  // namespace rankbar::detail

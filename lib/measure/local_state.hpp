@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <random>
@@ -31,6 +32,9 @@ class LocalState {
   /// This rank's snapshot as of now. `merged` is the latest view of the whole job.
   const Snapshot& own(const Snapshot& merged);
 
+  /// Whether, at the last call of `own`, this rank had waited for longer than its stall timeout.
+  bool stands_still() const { return stands_still_; }
+
   // These need no mutex.
   /// As `own`, with the labels, but measured on a copy of the meters. So however often it is
   /// called, no estimate changes. Takes the mutex itself.
@@ -46,7 +50,9 @@ class LocalState {
   mutable std::mutex mutex;
   Labels labels;
   RankLocations locations;
-  int pid = getpid();  // under `rankbar run` the program's; set before any thread starts
+  // These two are set before any thread starts.
+  int pid = getpid();  // under `rankbar run` the program's
+  std::function<std::optional<WaitSample>()> sample_waits;
 
  private:
   RankSample with_suspension(RankSample sample) const;
@@ -58,6 +64,8 @@ class LocalState {
   std::atomic<double> next_sample_{0};        // written under the mutex, read by the thread
   std::atomic<bool> expects_samples_{false};  // set by the thread, read by whoever samples
   double sampled_at_ = 0;
+  bool measures_waits_ = false;
+  bool stands_still_ = false;
   HardwareSampler hardware_;
 };
 

@@ -23,13 +23,6 @@ ProgramRecord share_of(const ProgramSample& program, int rank) {
     share.counts.stopped = 1;
     share.live.stopped = {*program.stopped_for, rank};
   }
-  if (const auto& mpi = program.mpi) {
-    share.counts.using_mpi = 1;
-    share.counts.waiting = *mpi->call != '\0' ? 1 : 0;
-    if (share.counts.waiting == 0) share.live.outside_mpi = RankSpan::of(rank);
-    share.live.mpi_quiet = mpi->quiet;
-    share.live.mpi_timeout = mpi->timeout;
-  }
   return share;
 }
 
@@ -47,6 +40,7 @@ void RankMeter::observe(const RankSample& sample) {
   }
   activity_.observe(sample, moved);
   phases_.observe(sample, activity_);
+  if (sample.at_random) waits_.observe(time_, sample.waits);
 }
 
 void RankMeter::observe(const HardwareSample& sample) {
@@ -100,6 +94,9 @@ const Snapshot& RankMeter::write(const Snapshot& merged) {
   job.counts.failed = failed_ ? 1 : 0;
   job.counts.deferred = deferred_ ? 1 : 0;
   if (program_) job.program = share_of(*program_, rank_);
+  if (!closed_ && !deferred_) job.waits = waits_.share(rank_);
+  if (job.live.stalled && job.waits.counts.waiting > 0)
+    job.live.stalled = {job.live.stalled.value(), rank_, 1};
   if (const auto samples = phases_.samples(); samples && activity_.busy()) {
     job.counts.sampled = 1;
     job.live.samples = *samples;

@@ -7,6 +7,7 @@
 #include "measure/bar_meter.hpp"
 #include "measure/hardware_meter.hpp"
 #include "measure/phase_meter.hpp"
+#include "measure/wait_meter.hpp"
 #include "record/sample.hpp"
 #include "record/snapshot.hpp"
 
@@ -15,7 +16,8 @@ namespace rankbar::detail {
 /// Turns one rank's samples into its own snapshot.
 class RankMeter {
  public:
-  RankMeter(int rank, std::optional<double> stall_after) : rank_(rank), activity_(stall_after) {}
+  RankMeter(int rank, std::optional<double> stall_after)
+      : rank_(rank), activity_(stall_after), waits_(stall_after) {}
 
   /// Cheap enough for every sample.
   void observe(const RankSample& sample);
@@ -39,6 +41,7 @@ class RankMeter {
   std::map<Key, BarMeter> bars_;  // until their end is on the snapshot
   Activity activity_;
   PhaseMeter phases_;
+  WaitMeter waits_;
   HardwareMeter hardware_;
   Snapshot snapshot_;
 };

@@ -133,14 +133,15 @@ class MpiTransport : public Transport {
     return nullptr;
   }
 
-  void send(int to, std::string bytes) override {
-    if (to != 0 && !sending_to_.insert(to).second) return;
+  bool send(int to, std::string bytes) override {
+    if (to != 0 && !sending_to_.insert(to).second) return false;
     // A synchronous send completes only when it has been received. That bounds what piles up, and
     // tells closing when none is left: MPICH would deliver it to the program's next MPI_Comm_dup.
     Message& message = channel_->sends.emplace_back(Message{std::move(bytes), to});
     check(MPI_Issend(message.bytes.data(), static_cast<int>(message.bytes.size()), MPI_BYTE, to,
                      message_tag, comm_, &message.request),
           "MPI_Issend");
+    return true;
   }
 
   std::optional<std::string> receive() override {

@@ -7,6 +7,7 @@
 
 #include "output/output.hpp"
 #include "output/phrases.hpp"
+#include "output/stack_text.hpp"
 #include "status/claims.hpp"
 #include "text/wording.hpp"
 
@@ -132,9 +133,13 @@ std::vector<std::string> Log::alerts(const Status& status) {
     return true;
   });
   for (const Alert& alert : status.alerts) {
-    if (!alerts_.contains(alert.id)) {
+    const auto logged = alerts_.find(alert.id);
+    const std::vector<std::string> stacks = stack_lines(alert.stacks);
+    // More ranks may have sent their stacks since.
+    if (logged == alerts_.end() || stacks != stack_lines(logged->second.stacks)) {
       if (!is_last(status) && !alert_lines_.take_token(clock_of(status))) continue;
       lines.push_back(printable(fmt::format("{}: {}", alert.kind, alert.text)));
+      lines.insert(lines.end(), stacks.begin(), stacks.end());
     }
     alerts_[alert.id] = alert;
   }

@@ -16,6 +16,9 @@ void combine_blocks(JobRecord& job, const JobRecord& other, Op& op) {
   op.peaks(job.live, other.live);
   op.counts(job.program.counts, other.program.counts);
   op.peaks(job.program.live, other.program.live);
+  op.counts(job.waits.counts, other.waits.counts);
+  op.reals(job.waits.reals, other.waits.reals);
+  op.peaks(job.waits.live, other.waits.live);
 }
 
 template <class Op>

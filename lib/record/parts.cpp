@@ -47,6 +47,7 @@ void merge(HardwareRecord& into, const HardwareRecord& other) {
 void withdraw(JobRecord& from, const JobRecord& share) {
   combine_parts(from, share, Withdrawing{});
   if (from.counts.running == 0) from.live = {};
+  if (from.waits.counts.ranks == 0) from.waits = {};
 }
 
 void withdraw(BarRecord& from, const BarRecord& share) {

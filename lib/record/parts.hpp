@@ -9,6 +9,7 @@
 #include "record/forecast_record.hpp"
 #include "record/label.hpp"
 #include "record/program_record.hpp"
+#include "record/wait_record.hpp"
 
 namespace rankbar::detail {
 
@@ -30,11 +31,12 @@ struct JobRecord {
     Least<double> quiet;     // time since any rank made progress
     Most<double> timeout;    // the stall timeout for `quiet`
     Most<double> usual_gap;  // between two advances of one rank
-    RankedMost stalled;      // longest idle time among the stalled ranks
-    Least<double> samples;   // fewest phase samples of a `sampled` rank
+    RankedMost stalled;  // longest idle time of a stalled rank; its note is 1 if it waits in a call
+    Least<double> samples;  // fewest phase samples of a `sampled` rank
   } live;
 
   ProgramRecord program;
+  WaitRecord waits;
 };
 
 /// A bar's latest pass.

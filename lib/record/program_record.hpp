@@ -18,19 +18,14 @@ struct ProgramRecord {
   struct Counts {
     Count ranks = 0;
     Count succeeded = 0;
-    Count failed = 0;     // by themselves, and not after a signal
-    Count stopped = 0;    // as by SIGSTOP
-    Count using_mpi = 0;  // running programs that have made an MPI call
-    Count waiting = 0;    // of those, the ones inside a call or polling
+    Count failed = 0;   // by themselves, and not after a signal
+    Count stopped = 0;  // as by SIGSTOP
   } counts;
 
   struct Live {
     Least<Count> first_failure;  // see `failure_order`
     RankSpan failed;
     RankedMost stopped;  // for how long
-    RankSpan outside_mpi;
-    Least<double> mpi_quiet;  // time since any rank completed a communication
-    Most<double> mpi_timeout;
   } live;
 
   /// Orders failures by time, and those that follow a signal last. The low byte is the exit code.

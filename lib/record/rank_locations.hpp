@@ -7,7 +7,7 @@
 
 namespace rankbar::detail {
 
-/// Where each rank runs. Only rank 0 has it.
+/// Where each rank runs. Only rank 0 knows that of all.
 class RankLocations {
  public:
   RankLocations() = default;

@@ -55,19 +55,22 @@ struct BarSample {
   std::optional<PassSample> previous = std::nullopt;
 };
 
-/// What a program under `rankbar run` does in MPI.
-struct MpiSample {
-  const char* call = "";  // that it is inside, or keeps polling with; empty for none
-  double share = 0;       // of recent time, inside MPI calls
-  double quiet = 0;       // time since a communication last completed
-  double timeout = 0;     // the stall timeout for `quiet`
+/// What a rank does in MPI, or in torch's collectives. Calls are numbered as in inspect/calls.hpp.
+struct WaitSample {
+  std::uint32_t call = 0;       // that it is inside; 0 for none
+  std::uint32_t last_poll = 0;  // the last test or probe
+  std::uint64_t completed = 0;  // communications so far
+  std::uint64_t polls = 0;      // tests that failed, and probes, so far
+  /// Looks at the rank since the last sample, and how many of them found it waiting.
+  double looks = 1;
+  double waited = 0;
+  std::optional<Count> issued = std::nullopt;  // collectives on torch's default group
 };
 
 /// What `rankbar run` sees of its program.
 struct ProgramSample {
   bool prints_progress = false;  // so a lack of new lines is a stall
   std::optional<double> stopped_for = std::nullopt;
-  std::optional<MpiSample> mpi = std::nullopt;
   std::optional<ProgramExit> exit = std::nullopt;
 };
 
@@ -89,6 +92,8 @@ struct RankSample {
   /// The rank has ended its passes, and its exit will decide whether it closes or fails.
   bool deferred = false;
   std::optional<ProgramSample> program = std::nullopt;
+  /// Only in a sample that is taken at random, and once the rank has communicated.
+  std::optional<WaitSample> waits = std::nullopt;
 };
 
 }  // namespace rankbar::detail

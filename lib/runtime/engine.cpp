@@ -6,11 +6,24 @@
 
 #include "count/phases.hpp"
 #include "exchange/rounds/reporter.hpp"
-#include "inspect/under_run.hpp"
+#include "inspect/sampling_library.hpp"
+#include "inspect/stack_taker.hpp"
 #include "runtime/open_jobs.hpp"
 #include "system/thread_state.hpp"
 
 namespace rankbar::detail {
+
+namespace {
+
+std::optional<WaitSample> current_waits(const std::optional<WrappedProgram>& program,
+                                        Interpreter& interpreter) {
+  // A program that has its own Job raises the alerts itself.
+  if (program) return program->has_own_job() ? std::nullopt : waits_in(program->read_page());
+  const std::optional<WaitSample> in_torch = interpreter.take_waits();
+  return in_torch ? in_torch : own_mpi_waits();
+}
+
+}  // namespace
 
 /// What the registry sees of the engine. Bars may outlive both.
 class Engine::Context : public JobContext {
@@ -46,7 +59,7 @@ Engine::Engine(const Setup& setup)
       end_reports_(16, report_period(setup.launch.ranks, setup.config.interval)) {}
 
 std::shared_ptr<Engine> Engine::start(const Setup& setup) {
-  if (!setup.quiet_without_bars) announce_own_job();
+  if (!setup.quiet_without_bars && !setup.program) announce_own_job();
   std::shared_ptr<Engine> engine(new Engine(setup));
   engine->poll_request_ =
       std::make_shared<PollRequest>(engine->joiner_, [weak = engine->weak_from_this()] {
@@ -56,12 +69,22 @@ std::shared_ptr<Engine> Engine::start(const Setup& setup) {
       std::make_shared<Registry>(std::make_shared<Context>(*engine), engine->poll_request_);
   engine->local_ =
       std::make_shared<LocalState>(engine->registry_, setup.launch.rank, setup.config.stall_after);
+  if (setup.program) engine->local_->pid = setup.program->pid;
+  engine->local_->sample_waits = [program = setup.program, interpreter = engine->interpreter_] {
+    return current_waits(program, *interpreter);
+  };
   engine->exchange_ = setup.make_exchange(*engine->local_);
   try {
-    engine->presenter_ = std::make_unique<Presenter>(setup, *engine->local_, *engine->exchange_);
     // Without threads, a look at the directory could hold up the application.
-    if (setup.has_thread && (setup.command_channel || setup.peer_channel))
-      engine->requests_ = std::make_unique<RequestServer>(setup, engine->local_);
+    if (setup.has_thread && setup.takes_requests) {
+      engine->requests_ = std::make_shared<RequestServer>(
+          setup, engine->local_,
+          [taker = setup.program ? StackTaker(*setup.program) : StackTaker(engine->interpreter_)] {
+            return taker.take();
+          });
+    }
+    engine->presenter_ =
+        std::make_unique<Presenter>(setup, *engine->local_, *engine->exchange_, engine->requests_);
     open_jobs::add(engine);
   } catch (...) {
     engine->exchange_->end(true);  // or the other ranks would wait for this one

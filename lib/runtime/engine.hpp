@@ -6,6 +6,7 @@
 #include <span>
 
 #include "count/registry.hpp"
+#include "inspect/interpreter.hpp"
 #include "runtime/presenter.hpp"
 #include "runtime/request_server.hpp"
 #include "runtime/setup.hpp"
@@ -44,6 +45,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   int rank() const { return rank_; }
   AtExit at_exit() const { return at_exit_; }
   Exchange& exchange() const { return *exchange_; }
+  const std::shared_ptr<Interpreter>& interpreter() const { return interpreter_; }
   bool in_forked_child() const { return fork_detector_.in_forked_child(); }
 
   // For the application's threads.
@@ -85,12 +87,13 @@ class Engine : public std::enable_shared_from_this<Engine> {
   const Callers callers_;
   const AtExit at_exit_;
   const std::shared_ptr<Console> console_;
+  const std::shared_ptr<Interpreter> interpreter_ = std::make_shared<Interpreter>();
   std::shared_ptr<PollRequest> poll_request_;
   std::shared_ptr<Registry> registry_;
   std::shared_ptr<LocalState> local_;
   std::unique_ptr<Exchange> exchange_;
   std::unique_ptr<Presenter> presenter_;
-  std::unique_ptr<RequestServer> requests_;  // null if the job cannot be asked
+  std::shared_ptr<RequestServer> requests_;  // null if the rank cannot be asked
 
   // What the next step tells the exchange. Any thread sets these.
   std::atomic<bool> pass_changed_{false};

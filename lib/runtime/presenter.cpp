@@ -13,18 +13,20 @@
 
 namespace rankbar::detail {
 
-Presenter::Presenter(const Setup& setup, LocalState& local, Exchange& exchange)
+Presenter::Presenter(const Setup& setup, LocalState& local, Exchange& exchange,
+                     const std::shared_ptr<RequestServer>& requests)
     : config_(setup.config),
       launch_(setup.launch),
       has_thread_(setup.has_thread),
       quiet_without_bars_(setup.quiet_without_bars),
-      is_muted_(setup.is_muted),
+      program_(setup.program),
       clock_(setup.clock),
       console_(setup.console),
       local_(local),
       exchange_(exchange),
       outputs_(console_),
-      allocation_(config_.time_limit, launch_) {
+      allocation_(config_.time_limit, launch_),
+      stacks_(config_.stacks ? requests : nullptr) {
   if (launch_.rank == 0) {
     outputs_.add_configured(config_);
     configured_outputs_ = outputs_.size();
@@ -61,9 +63,11 @@ Status Presenter::status() const {
   const auto [own, labels] = local_.preview(latest->view.merged);
   JobView view{with_rank(*others, own), latest->view.coverage};
   if (is_running(job_in(*others))) view.coverage.age += since;
-  return StatusBuilder(latest->builder)
-      .build(std::move(status), {view, labels, {}, local_.captions()},
-             StatusBuilder::Mode::keep_alerts);
+  status = StatusBuilder(latest->builder)
+               .build(std::move(status), {view, labels, {}, local_.captions()},
+                      StatusBuilder::Mode::keep_alerts);
+  status.alerts = latest->status.alerts;
+  return status;
 }
 
 Status Presenter::header_at(double now) {
@@ -85,6 +89,18 @@ Status Presenter::header_at(double now) {
   return status;
 }
 
+/// The caller holds the mutex of the LocalState.
+void Presenter::tell_of_silent_rank_0(const Coverage& coverage) {
+  if (coverage.silent == std::vector{0}) {
+    const Finding finding =
+        silence_of({0}, coverage.silent_for, {{}, {}, local_.locations, launch_.ranks});
+    console_->warn("rank 0 is silent", "silent: " + finding.text + "; rank 1 says so in its place");
+    has_named_rank_0_ = true;
+  } else if (has_named_rank_0_ && !local_.stands_still()) {
+    console_->warn("rank 0 is back", "cleared: silent: rank 1 no longer waits for rank 0");
+  }
+}
+
 void Presenter::publish(double now, std::optional<State> last) {
   using Mode = StatusBuilder::Mode;
   const bool is_rank_0 = launch_.rank == 0;
@@ -100,7 +116,9 @@ void Presenter::publish(double now, std::optional<State> last) {
       {view, local_.labels, local_.locations, local_.captions(), config_.stall_after, limit},
       is_rank_0 ? mode : Mode::keep_alerts);
   if (is_rank_0) warn_of_misuse(view.merged, local_.labels, *console_);
+  if (launch_.rank == 1 && config_.display != Display::off) tell_of_silent_rank_0(view.coverage);
   measuring.unlock();
+  stacks_.add_to(status.alerts, now, view.coverage.silent, last.has_value());
 
   if (last) {
     // The other ranks may hear of none but themselves.
@@ -117,7 +135,8 @@ void Presenter::publish(double now, std::optional<State> last) {
 
 void Presenter::show(const Published& latest) {
   const Status& status = latest.status;
-  if (is_muted_ && is_muted_()) outputs_.remove_first(std::exchange(configured_outputs_, 0));
+  if (program_ && program_->has_own_job())
+    outputs_.remove_first(std::exchange(configured_outputs_, 0));
   if (outputs_.size() == 0) return;
   const auto is_unfinished = [](const BarStatus& bar) { return !has_ended(bar.state); };
   if (latest.view.coverage.needs_polling && has_thread_ &&

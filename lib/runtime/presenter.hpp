@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "output/output_dispatcher.hpp"
+#include "runtime/alert_stacks.hpp"
 #include "runtime/setup.hpp"
 #include "status/status_builder.hpp"
 
@@ -21,7 +22,8 @@ class Presenter {
     StatusBuilder builder;
   };
 
-  Presenter(const Setup& setup, LocalState& local, Exchange& exchange);
+  Presenter(const Setup& setup, LocalState& local, Exchange& exchange,
+            const std::shared_ptr<RequestServer>& requests = nullptr);
 
   // For any thread. They change nothing.
   std::shared_ptr<const Published> published() const;
@@ -39,6 +41,7 @@ class Presenter {
  private:
   Status header_at(double now);
   void publish(double now, std::optional<State> last);
+  void tell_of_silent_rank_0(const Coverage& coverage);
   void show(const Published& latest);
 
   const Config config_;
@@ -46,7 +49,7 @@ class Presenter {
   const std::string host_ = host_name();
   const bool has_thread_;
   const bool quiet_without_bars_;
-  const std::function<bool()> is_muted_;
+  const std::optional<WrappedProgram> program_;
   const std::shared_ptr<Clock> clock_;
   const std::shared_ptr<Console> console_;
   LocalState& local_;
@@ -56,6 +59,8 @@ class Presenter {
   OutputDispatcher outputs_;
   Allocation allocation_;
   StatusBuilder builder_;
+  AlertStacks stacks_;
+  bool has_named_rank_0_ = false;
   std::optional<State> last_;
   std::size_t configured_outputs_ = 0;
   bool has_shown_a_bar_ = false;

@@ -8,6 +8,7 @@
 #include "exchange/rounds/transport.hpp"
 #include "exchange/store/async_store_client.hpp"
 #include "exchange/store/folders.hpp"
+#include "inspect/shared_page.hpp"
 #include "measure/local_state.hpp"
 #include "output/console.hpp"
 #include "settings/config.hpp"
@@ -34,12 +35,14 @@ struct Setup {
   bool publishes = false;
   /// Whether the job says nothing unless some rank opens a bar.
   bool quiet_without_bars = false;
-  /// If set, and while it returns true, the job only publishes, and uses no other output.
-  std::function<bool()> is_muted;
+  /// Under `rankbar run`: the program that this rank stands for. While that has a Job of its own,
+  /// this one only publishes, and uses no other output.
+  std::optional<WrappedProgram> program;
   bool has_thread = true;
   Callers callers = Callers::any_thread;
   AtExit at_exit = AtExit::fail;
   std::function<std::unique_ptr<Exchange>(LocalState&)> make_exchange;
+  bool takes_requests = true;
   /// How requests reach this rank: from the `rankbar` command, and from rank 0. Either may be null.
   std::shared_ptr<RequestChannel> command_channel;
   std::shared_ptr<RequestChannel> peer_channel;

@@ -30,6 +30,7 @@ struct Config {
   std::optional<std::string> dir;
   std::optional<std::string> job;
   std::optional<std::string> programs;  // folders, with colons between them
+  bool stacks = true;
   bool disable = false;
 
   struct Given {

@@ -34,6 +34,7 @@ void for_each_setting(Row row) {
   row("RANKBAR_JOB", &Config::job, &Settings::job, parse_name, "is longer than 255 bytes",
       each_rank);
   row("RANKBAR_PROGRAMS", &Config::programs, nullptr, parse_text, "", each_rank);
+  row("RANKBAR_STACKS", &Config::stacks, nullptr, parse_switch, "is not 1 or 0", all_ranks_alike);
   row("RANKBAR_DISABLE", &Config::disable, &Settings::disable, parse_switch, "is not 1 or 0",
       each_rank);
 }

@@ -50,6 +50,18 @@ Json json_of(const BarStatus& bar) {
           {"divisor", bar.divisor}};
 }
 
+Json json_of(const StackGroup& group) {
+  Json frames = Json::array();
+  for (const StackFrame& frame : group.frames) {
+    frames.push_back({{"function", frame.function},
+                      {"file", frame.file.empty() ? Json() : Json(frame.file)},
+                      {"line", frame.line == 0 ? Json() : Json(frame.line)}});
+  }
+  Json json = {{"rank_ranges", group.rank_ranges}, {"frames", std::move(frames)}};
+  if (!group.note.empty()) json["note"] = group.note;
+  return json;
+}
+
 }  // namespace
 
 std::string to_json(const Status& status) {
@@ -58,11 +70,14 @@ std::string to_json(const Status& status) {
   for (const BarStatus& bar : status.bars) bars.push_back(json_of(bar));
   Json alerts = Json::array();
   for (const Alert& alert : status.alerts) {
+    Json stacks = Json::array();
+    for (const StackGroup& group : alert.stacks) stacks.push_back(json_of(group));
     alerts.push_back({{"kind", alert.kind},
                       {"ranks", alert.ranks},
                       {"hosts", alert.hosts},
                       {"text", alert.text},
-                      {"id", alert.id}});
+                      {"id", alert.id},
+                      {"stacks", std::move(stacks)}});
   }
   Json hardware = Json::object();
   for (const auto& [name, reading] : status.hardware) {

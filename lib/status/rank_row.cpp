@@ -3,22 +3,25 @@
 #include <algorithm>
 #include <tuple>
 
+#include "inspect/calls.hpp"
 #include "record/bytes.hpp"
 #include "record/pass_totals.hpp"
 #include "status/claims.hpp"
 
 namespace rankbar::detail {
 
-RankRow row_of(const Snapshot& own, const Labels& labels,
-               const std::optional<ProgramSample>& program) {
+RankRow row_of(const Snapshot& own, const Labels& labels) {
   const auto text_of = [&](Key key) { return labels.contains(key) ? labels.at(key).text : ""; };
   RankRow row;
   const JobRecord& job = job_in(own);
   row.closed = job.counts.closed > 0;
   row.stopped = job.program.counts.stopped > 0;
-  if (program && program->mpi) {
-    row.mpi_share = program->mpi->share;
-    if (!row.closed) row.mpi_call = program->mpi->call;
+  row.is_wrapped = job.program.counts.ranks > 0;
+  if (job.waits.counts.ranks > 0) {
+    row.wait_share = *job.waits.live.recent_share;
+    row.wait_call = call_name(job.waits.counts.call_sum);
+    row.regular_wait_share = job.waits.reals.share;
+    row.wait_samples = *job.waits.live.samples;
   }
   for (const auto& [key, phase] : own.of<PhaseRecord>()) {
     if (phase.value.counts.inside > 0) row.phase = text_of(key);
@@ -37,8 +40,7 @@ RankRow row_of(const Snapshot& own, const Labels& labels,
   if (pass.running() == 0) return row;
   row.quiet = pass.live.quiet.get();
   if (pass.reals.rate > 0 && !rate_is_outdated(job) &&
-      !(job.program.counts.ranks > 0 &&
-        row.quiet > std::max(shortest_standstill, 3 / pass.reals.rate)))
+      !(row.is_wrapped && row.quiet > std::max(shortest_standstill, 3 / pass.reals.rate)))
     row.rate = pass.reals.rate;
   return row;
 }
@@ -47,8 +49,9 @@ std::string encode(const RankRow& row) {
   ByteWriter out;
   out.put(row.bar.has_value()).put_text(row.bar.value_or("")).put_text(row.phase).put(row.count);
   out.put(row.total.value_or(-1)).put(row.rate.value_or(-1)).put(row.quiet.value_or(-1));
-  out.put(row.closed).put(row.stopped);
-  return out.put(row.mpi_share.value_or(-1)).put_text(row.mpi_call).bytes;
+  out.put(row.closed).put(row.is_wrapped).put(row.stopped);
+  out.put(row.wait_share.value_or(-1)).put_text(row.wait_call);
+  return out.put(row.regular_wait_share).put(row.wait_samples).bytes;
 }
 
 RankRow decode_row(std::string_view bytes) {
@@ -66,8 +69,11 @@ RankRow decode_row(std::string_view bytes) {
           unless_negative(in.take<double>()),
           in.take<char>() != 0,
           in.take<char>() != 0,
+          in.take<char>() != 0,
           unless_negative(in.take<double>()),
-          in.take_text()};
+          in.take_text(),
+          in.take<double>(),
+          in.take<double>()};
 }
 
 }  // namespace rankbar::detail

@@ -4,7 +4,6 @@
 #include <string>
 #include <string_view>
 
-#include "record/sample.hpp"
 #include "record/snapshot.hpp"
 
 namespace rankbar::detail {
@@ -19,14 +18,17 @@ struct RankRow {
   std::optional<double> rate;
   std::optional<double> quiet;  // time since the bar last advanced, while it runs
   bool closed = false;
-  // Only under `rankbar run`.
-  bool stopped = false;
-  std::optional<double> mpi_share = std::nullopt;
-  std::string mpi_call = {};
+  bool is_wrapped = false;  // the row is from `rankbar run`
+  bool stopped = false;     // only it knows that
+  /// Where waiting is measured: its recent share of the time, and the call that the rank is in.
+  std::optional<double> wait_share = std::nullopt;
+  std::string wait_call = {};
+  /// The share without pauses, and the samples behind it.
+  double regular_wait_share = 0;
+  double wait_samples = 0;
 };
 
-RankRow row_of(const Snapshot& own, const Labels& labels,
-               const std::optional<ProgramSample>& program = std::nullopt);
+RankRow row_of(const Snapshot& own, const Labels& labels);
 
 std::string encode(const RankRow& row);
 /// Throws std::runtime_error.

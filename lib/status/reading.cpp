@@ -7,6 +7,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "record/limits.hpp"
 #include "status/claims.hpp"
 #include "text/state_names.hpp"
 
@@ -115,6 +116,27 @@ BarStatus bar_of(const Json& json) {
   return bar;
 }
 
+StackGroup stack_group_of(const Json& json) {
+  StackGroup group;
+  for (const Json& range : list_at(json, "rank_ranges")) {
+    const auto is_rank = [](const Json& end) {
+      return end.is_number_unsigned() && end < limits::ranks;
+    };
+    if (!range.is_array() || range.size() != 2 || !std::ranges::all_of(range, is_rank) ||
+        range[0] > range[1]) {
+      refuse("rank_ranges", "is not a list of first and last ranks");
+    }
+    group.rank_ranges.push_back(range.get<std::pair<int, int>>());
+  }
+  for (const Json& frame : list_at(json, "frames")) {
+    group.frames.push_back({at<std::string>(frame, "function"),
+                            optional_at<std::string>(frame, "file").value_or(""),
+                            optional_at<int>(frame, "line").value_or(0)});
+  }
+  group.note = optional_at<std::string>(json, "note").value_or("");
+  return group;
+}
+
 Alert alert_of(const Json& json, std::int64_t index) {
   Alert alert{at<std::string>(json, "kind"),
               {},
@@ -129,6 +151,7 @@ Alert alert_of(const Json& json, std::int64_t index) {
     if (!host.is_string()) refuse("hosts", "is not a list of names");
     alert.hosts.push_back(host.get<std::string>());
   }
+  for (const Json& group : list_at(json, "stacks")) alert.stacks.push_back(stack_group_of(group));
   return alert;
 }
 

@@ -58,17 +58,14 @@ class Spawner {
 
   /// Returns when the program has started or, with `stay`, when it has ended. The result is an
   /// errno value, or zero.
-  int run(bool stay) {
+  int run(bool stay) try {
     stay_ = stay;
     for (const auto& entry : entries_of("/proc/self/fd"))
       open_.push_back(std::stoi(entry.filename()));
-    std::vector<std::max_align_t> stack(4096);
-    const BlockedSignals blocked;  // the application's handlers must not run in that process
-    // It shares our memory, and this thread sleeps until it has ended.
-    const pid_t id = clone(intermediate, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK, this);
-    if (id < 0) return errno;
-    waitpid(id, nullptr, __WCLONE);
+    run_in_hidden_process(intermediate, this);
     return error_;
+  } catch (const std::system_error& error) {
+    return error.code().value();
   }
 
  private:
@@ -117,6 +114,15 @@ bool adopts_orphans() {
 
 }  // namespace
 
+void run_in_hidden_process(int (*body)(void*), void* argument, int more_clone_flags) {
+  std::vector<std::max_align_t> stack(4096);
+  const BlockedSignals blocked;  // the application's handlers must not run in that process
+  const pid_t id =
+      clone(body, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | more_clone_flags, argument);
+  if (id < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
+  waitpid(id, nullptr, __WALL);
+}
+
 Pipe::Pipe() {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw std::system_error(errno, std::generic_category());
@@ -143,12 +149,12 @@ void start_detached(const Strings& command, const Strings& environment, const Fi
 }
 
 std::optional<std::string> output_of(const Strings& command, const Strings& environment,
-                                     double timeout) {
+                                     double timeout, const File& input) {
   constexpr std::size_t most_bytes = 65536;
   Strings shell{"/bin/sh", "-c", R"(exec "$@")", "sh"};
   shell.insert(shell.end(), command.begin(), command.end());
   Pipe pipe;
-  start_detached(shell, environment, {}, pipe.in);
+  start_detached(shell, environment, input, pipe.in);
   pipe.in = {};
   std::string output;
   for (const Stopwatch waited{}; waited.seconds() < timeout;) {

@@ -29,9 +29,13 @@ Strings copy_of_environment();
 void start_detached(const Strings& command, const Strings& environment, const File& input,
                     const File& output);
 
+/// Runs `body` in a process that shares this one's memory, and that the application cannot notice.
+/// Returns when it has ended. `body` may only make system calls. Throws std::system_error.
+void run_in_hidden_process(int (*body)(void*), void* argument, int more_clone_flags = 0);
+
 /// What a command on the PATH prints, up to 64 KiB, or nothing if it takes over `timeout` seconds.
 /// One that does not exist prints nothing. Throws std::system_error.
 std::optional<std::string> output_of(const Strings& command, const Strings& environment,
-                                     double timeout);
+                                     double timeout, const File& input = {});
 
 }  // namespace rankbar::detail

@@ -119,6 +119,11 @@ std::vector<ThreadInfo> threads_of(pid_t process) {
   return threads;
 }
 
+bool descends_from(pid_t process, pid_t ancestor) {
+  while (process > 0 && process != ancestor) process = parent_of(process);
+  return process == ancestor;
+}
+
 bool has_ancestor_with_thread(std::string_view name, std::string_view unless) {
   for (pid_t process = getppid(); process > 1; process = parent_of(process)) {
     const std::vector<ThreadInfo> threads = threads_of(process);

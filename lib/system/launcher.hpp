@@ -31,6 +31,8 @@ struct ThreadInfo {
 /// Empty if there is no such process.
 std::vector<ThreadInfo> threads_of(pid_t process);
 
+bool descends_from(pid_t process, pid_t ancestor);
+
 /// Passes over the ancestors that also have a thread named `unless`.
 bool has_ancestor_with_thread(std::string_view name, std::string_view unless);
 

@@ -2,8 +2,7 @@
 
 #include <random>
 
-#include "alerts/alert_tracker.hpp"
-#include "support/virtual_job.hpp"
+#include "support/alerts_of.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -12,33 +11,6 @@ using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
-
-/// Runs the job and returns every alert that it raised, as "kind [ranks] text".
-std::vector<std::string> alerts_of(VirtualJob& job, double seconds, double tick = 0.2) {
-  RankLocations locations;
-  for (int rank = 0; rank < job.ranks(); ++rank)
-    locations.set(rank, "n" + std::to_string(rank), 100 + rank);
-  AlertTracker watch;
-  std::vector<std::string> raised;
-  job.run_until(seconds, tick, [&] {
-    const Evidence evidence{job.merged(), job.labels(), locations, job.ranks()};
-    for (const Alert& alert : watch.update(job.time(), find_all(evidence, {}), locations)) {
-      if (alert.id <= std::ssize(raised)) continue;
-      raised.push_back(alert.kind + " " + testing::PrintToString(alert.ranks) + " " + alert.text);
-    }
-  });
-  return raised;
-}
-
-void mark_phases(VirtualJob& job, RankSample& sample, const std::vector<std::string>& names,
-                 std::size_t present) {
-  for (const std::string& name : names) sample.phases.push_back(job.name(NameKind::phase, name));
-  sample.phase = present;
-}
-
-BarSample steps(Count count, std::optional<Count> total = 100000) {
-  return VirtualJob::bar({.work = Work::lockstep, .total = total, .added = count});
-}
 
 /// All stop at step 50. `phase_of` says where each rank is from then on.
 std::vector<std::string> alerts_of_a_hang(int ranks,

@@ -17,7 +17,7 @@ else()
 endif()
 
 find_package(rankbar REQUIRED COMPONENTS mpi)
-target_link_libraries(app PRIVATE rankbar::mpi)
+target_link_libraries(app PRIVATE rankbar::mpi rankbar::sampling)
 find_package(rankbar REQUIRED)  # as one of the project's other dependencies might
 
 # Ours as ordinary headers, so that a warning in them counts.

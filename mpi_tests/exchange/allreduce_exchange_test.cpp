@@ -193,6 +193,18 @@ TEST(AllreduceExchange, CarriesAnswersOfManyChunksInAnyOrderPastAStoppedRank) {
   EXPECT_EQ(answered.size(), 98U);
 }
 
+TEST(AllreduceExchange, ARankThatWasLateForOneRequestStillGetsTheNext) {
+  AllreduceJob job(2);
+  job.ranks[1].stopped = true;
+  for (const std::uint64_t id : {1U, 2U}) {
+    job.ranks[0].messages->send_request({id});
+    job.run_for(1);
+  }
+  job.ranks[1].stopped = false;
+  job.run_for(1);
+  EXPECT_EQ(job.ranks[1].messages->receive_request()->id, 2U);
+}
+
 TEST(AllreduceExchange, DropsAnAnswerToAnEarlierRequest) {
   AllreduceJob job(2);
   job.ranks[0].messages->send_request({1});

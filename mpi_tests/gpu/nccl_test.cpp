@@ -178,7 +178,8 @@ TEST(Nccl, SaysThatAJobHasStalledThoughItCannotNameTheRank) {
     EXPECT_TRUE(eventually([&] { return !job.status().alerts.empty(); }));
     EXPECT_THAT(job.status().alerts,
                 ElementsAre(testing::FieldsAre("stalled", IsEmpty(), IsEmpty(),
-                                               HasSubstr("cannot be named"), testing::_)));
+                                               HasSubstr("cannot be named"), testing::_,
+                                               testing::Not(IsEmpty()))));
   }
   world.sum(0);
   job.close();

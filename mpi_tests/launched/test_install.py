@@ -33,6 +33,17 @@ def test_find_package_serves_cpp17(folder, start, prefix, compiler):
     assert counted_by(start, program)["counters"]["sizes"]["count"] == 882
 
 
+@pytest.mark.parametrize("with_cmake", [True, False])
+def test_the_sampling_library_is_linked_before_mpi(folder, prefix, with_cmake):
+    if with_cmake:
+        program = build_with_cmake(folder, prefix, "C")
+    else:
+        program = build_with_wrapper(folder, prefix, documented("mpicc app.c"))
+    needed = [name for name in needed_by(program) if name.startswith(("libmpi", "librankbar_s"))]
+    assert needed[0] == "librankbar_sampling.so.0" and len(needed) > 1
+    assert (prefix / "lib/rankbar/rankbar-unwind").exists()
+
+
 @pytest.mark.parametrize("language", ["C", "Fortran"])
 def test_find_package_serves_a_project_with_no_cpp(folder, start, prefix, language):
     program = build_with_cmake(folder, prefix, language)

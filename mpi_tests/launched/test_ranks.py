@@ -71,9 +71,10 @@ def test_each_rank_of_a_hung_job_says_where_it_is(launch_job, level):
         (rank, HOST, job.pid(rank), "work", 10 + rank, 100, phase)
         for rank, phase in enumerate(["wait", "read", "wait"])
     ]
-    header, *lines = ask(job).stdout.split("\n\n")[1].splitlines()
+    job.until(lambda status: status["bars"][0]["quiet"] > 3)
+    header, outlier, *_ = ask(job).stdout.split("\n\n")[1].splitlines()
     assert " ".join(header.split()) == "RANK HOST PID BAR COUNT RATE PHASE QUIET AGE"
-    assert lines[1].split()[:5] == ["1", HOST, str(job.pid(1)), "work", "11/100"]
+    assert outlier.split()[:5] == ["1", HOST, str(job.pid(1)), "work", "11/100"]
     job.release()
     assert job.finish()["state"] == "done"
     ended = ask(job)

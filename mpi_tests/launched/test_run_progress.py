@@ -200,7 +200,7 @@ def test_a_program_that_links_rankbar_is_one_job_with_one_display(start, folder,
     )
     job.until_count(20)
     job.run_for(1.5)
-    assert [(row["bar"], row["count"], row["mpi_share"] is None) for row in rank_rows(folder)] == [
+    assert [(row["bar"], row["count"], row["wait_share"] is None) for row in rank_rows(folder)] == [
         ("work", 10, False)
     ] * 2
     job.release()

@@ -39,7 +39,7 @@ def test_a_slow_rank_spends_the_least_time_in_mpi(launch_wrapped, folder):
     job = launch_wrapped(2, UNCHANGED, 10**5, "quiet", 1, "slow", RANKBAR_STALL_AFTER=2)
     status = job.until(lambda status: status["elapsed"] > 6)
     assert count(status) > 0 and not status["alerts"] and status["bars"][0]["eta"] is None
-    waiting, slow = (row["mpi_share"] for row in rank_rows(folder))
+    waiting, slow = (row["wait_share"] for row in rank_rows(folder))
     assert slow < 0.35 and waiting > 0.55  # they are 0 and 0.75 on an idle machine
 
 
@@ -51,7 +51,7 @@ def test_a_silent_program_that_hangs_is_stalled_and_each_rank_shows_its_call(
     alert = job.until_alert("stalled")
     assert alert["ranks"] == [1] and "no MPI communication has completed" in alert["text"]
     assert (count(job.status), job.status["bars"][0]["rate"]) == (450, None)
-    assert [row["mpi_call"] for row in rank_rows(folder)] == [call, None, call]
+    assert [row["wait_call"] for row in rank_rows(folder)] == [call, None, call]
     job.release()
     assert job.finish()["state"] == "done"
 
@@ -76,7 +76,7 @@ def test_rankbars_own_calls_are_not_the_programs(launch_wrapped, folder):
     eventually(lambda: job.status.get("elapsed", 0) > 5, job.describe)
     # Its thread polls without pause, so it would be seen inside MPI_Test or polling with it.
     for _ in range(3):
-        assert [row["mpi_call"] for row in rank_rows(folder)] == [None, None]
+        assert [row["wait_call"] for row in rank_rows(folder)] == [None, None]
     job.release()
     assert job.finish()["exit_code"] == 0
 

@@ -46,7 +46,7 @@ def check_run_finds_its_files(command, folder):
     """For an installed command: it preloads its library, and knows the programs."""
     (folder / "in.lammps").write_text("run 8\n")
     (folder / "lmp").write_text(
-        "#!/bin/sh\ngrep -q rankbar_preload /proc/$$/maps && printf 'Step\\n0\\n6\\n'"
+        "#!/bin/sh\ngrep -q rankbar_sampling /proc/$$/maps && printf 'Step\\n0\\n6\\n'"
     )
     (folder / "lmp").chmod(0o755)
     assert "6/8 steps" in run(command, "run", "--", "./lmp", "-in", "in.lammps", cwd=folder)

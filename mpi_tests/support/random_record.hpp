@@ -43,7 +43,8 @@ inline Record random_record(std::uint64_t seed) {
   Record record;
   peaks(record);
   counts(record.counts, record.job.slots[0].counts);
-  counts(record.job.slots[0].program.counts);
+  counts(record.job.slots[0].program.counts, record.job.slots[0].waits.counts);
+  reals(record.job.slots[0].waits.reals);
   for (BarRecord& bar : record.bars.slots) {
     bar.pass = static_cast<Count>(random() % 4);
     counts(bar.closed, bar.latest.counts, bar.before.counts);

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any, Literal
 
-from rankbar import _core, _notebook, _place
+from rankbar import _core, _notebook, _place, _waits
 
 # Seconds for which rank 0, at its end, waits for ranks that make no progress. A forked rank cannot
 # tell whether it is failing, and its peers may be stuck until it has gone.
@@ -28,6 +28,18 @@ class Job:
         self.groups = _place.groups()
         self.running: weakref.WeakValueDictionary[str, _core.Bar] = weakref.WeakValueDictionary()
         self.passes: dict[str, int] = {}
+        self._inspection: _core.InspectionThread | None = None
+
+    def start_inspection(self) -> None:
+        """From now on, stacks and waiting are those of the calling thread."""
+        waits = _waits.TorchWaits()
+        folder = os.path.dirname(__file__)
+        self._inspection = _core.InspectionThread(self.native, waits.sample, folder)
+
+    def stop_inspection(self) -> None:
+        if self._inspection is not None:
+            self._inspection.stop()
+        _core.read_at_next_add(None)
 
     def close(self) -> None:
         if self.closed:
@@ -40,7 +52,10 @@ class Job:
         self.closed = True
         if self in _unclosed:
             _unclosed.remove(self)
-        self.native.close()
+        try:
+            self.native.close()
+        finally:
+            self.stop_inspection()
 
     def close_in_failure(self) -> None:
         """Waits for no peer, which may be stuck until this rank has gone."""
@@ -75,6 +90,7 @@ _lock = threading.RLock()
 _job: Job | None = None
 _unclosed: list[Job] = []  # also those that `_job` has taken the place of
 _given: dict[str, object] = {}  # to `join`
+_is_exiting = False
 
 
 def _native_settings(given: dict[str, object]) -> _core.Settings:
@@ -119,6 +135,8 @@ def _start(place: _place.Place | None, comm: object = None, only_to_close: bool 
         _job.retire()
     _job = Job(native, place, comm is not None)
     _unclosed.append(_job)
+    if not _is_exiting:
+        _job.start_inspection()
     _job.in_notebook = in_notebook and native.rank == 0
     return _job
 
@@ -219,6 +237,8 @@ def close() -> None:
 
 def _at_exit() -> None:
     """The core does the rest: it learns the exit code, and is called by MPI_Finalize."""
+    global _is_exiting
+    _is_exiting = True
     if _job is None:
         # Rank 0 should not have to wonder about a rank that had no bar to open.
         place = _place.find()
@@ -227,6 +247,7 @@ def _at_exit() -> None:
         _start(place, only_to_close=True)
     failing = hasattr(sys, "last_value") and not hasattr(sys, "ps1")  # by an exception
     for job in _unclosed:
+        job.stop_inspection()
         if failing:
             job.native.fail()
             if not job.over_mpi:

@@ -35,7 +35,7 @@ class Place:
     group: str | None = field(default=None, compare=False)  # if a framework gave the rank
 
 
-def _torch_group() -> Any:
+def torch_group() -> Any:
     group = getattr(sys.modules.get("torch.distributed"), "group", None)
     return getattr(group, "WORLD", None)
 
@@ -48,8 +48,8 @@ def _jax_state() -> Any:
 
 def groups() -> tuple[object, ...]:
     """A cheap key that stays equal for as long as the result of `find` does."""
-    torch_group = _torch_group()
-    return (id(torch_group) if torch_group is not None else None, _jax_state() is not None)
+    group = torch_group()
+    return (id(group) if group is not None else None, _jax_state() is not None)
 
 
 def _store_speaks_our_protocol() -> bool:
@@ -101,7 +101,7 @@ def find() -> Place | None:
     if worker_info and worker_info() is not None:
         return None
     if groups() != _inherited:
-        if _torch_group() is not None:
+        if torch_group() is not None:
             return _torch_place()
         if (jax := _jax_state()) is not None:
             name = f"jax-{jax.coordinator_address}"

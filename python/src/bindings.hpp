@@ -11,11 +11,21 @@ namespace rankbar::python {
 
 namespace nb = nanobind;
 
+/// Lets the inspection thread learn a value as of the end of a step. The GIL guards it.
+struct StepEnd {
+  void run() noexcept;
+
+  PyObject* read = nullptr;  // a built-in function, which the next add() calls
+  PyObject* value = nullptr;
+};
+inline StepEnd step_end;
+
 /// The base class of Python's Bar. The GIL guards it.
 struct NativeBar {
   void add(std::int64_t n) {
     bar.add(n);
     added += static_cast<std::uint64_t>(n);
+    if (step_end.read != nullptr) step_end.run();
   }
 
   Bar bar;
@@ -36,6 +46,7 @@ void follow_in_xla(const Bar& bar);
 void bind_counting(nb::module_& module);
 void bind_tracking(nb::module_& module);
 void bind_jobs(nb::module_& module);
+void bind_inspection(nb::module_& module);
 void bind_text_frame(nb::module_& module);
 void bind_mpi4py(nb::module_& module);
 void bind_cuda(nb::module_& module);

@@ -12,10 +12,17 @@
 
 namespace rankbar::detail::v1 {
 
-// The structs nested in BarStatus and Status have not changed since 0.1.
+// These structs have not changed since 0.1.
 static_assert(sizeof(CounterStatus) == 24 && sizeof(PassSummary) == 24 && sizeof(Reading) == 40 &&
-              sizeof(ArrayTask) == 32 && sizeof(TaskCounts) == 20 &&
-              sizeof(Alert) == 2 * sizeof(std::string) + 2 * sizeof(std::vector<int>) + 8);
+              sizeof(ArrayTask) == 32 && sizeof(TaskCounts) == 20);
+
+struct Alert {
+  std::string kind;
+  std::vector<int> ranks;
+  std::vector<std::string> hosts;
+  std::string text;
+  std::int64_t id;
+};
 
 struct BarStatus {
   std::string name;
@@ -55,14 +62,16 @@ struct Status {
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 template <class To, class From>
 To converted(const From& from) {
-  To to{from.schema, from.time,      from.elapsed, from.age,    from.state,
-        from.ranks,  from.time_left, {},           from.alerts, from.hardware,
-        from.name,   from.job,       from.period,  from.task,   from.tasks};
+  To to{from.schema, from.time,      from.elapsed, from.age,  from.state,
+        from.ranks,  from.time_left, {},           {},        from.hardware,
+        from.name,   from.job,       from.period,  from.task, from.tasks};
   for (const auto& bar : from.bars) {
     to.bars.push_back({bar.name, bar.pass, bar.state, bar.unit, bar.ranks, bar.count, bar.total,
                        bar.estimated, bar.rate, bar.eta, bar.eta_low, bar.eta_high, bar.counters,
                        bar.gauges, bar.work, bar.finished, bar.elapsed, bar.previous, bar.label});
   }
+  for (const auto& alert : from.alerts)
+    to.alerts.push_back({alert.kind, alert.ranks, alert.hosts, alert.text, alert.id});
   return to;
 }
 

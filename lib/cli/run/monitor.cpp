@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <random>
 
 #include "api/access.hpp"
 #include "cli/run/output_copier.hpp"
@@ -27,8 +26,7 @@ Monitor::Monitor(const RunOptions& options, const detail::Config& config,
       launch_(launch),
       rules_(std::move(rules)),
       name_(options.name.value_or(rules_ ? rules_->name : program_name(options))),
-      page_(page),
-      sampler_(config.stall_after) {
+      page_(page) {
   if (!rules_) return;
   const auto end =
       options.total ? std::optional(static_cast<double>(*options.total)) : options.source;
@@ -88,15 +86,13 @@ void Monitor::read_files(double now) {
 
 void Monitor::sample(double now, const MonitorState& state) {
   const RankbarPage page = page_.read();
-  program_.mpi = sampler_.observe(now, page);
   if (!state.is_stopped) stopped_at_.reset();
   if (state.is_stopped && !stopped_at_) stopped_at_ = now;
   program_.stopped_for = stopped_at_ ? std::optional(now - *stopped_at_) : std::nullopt;
   detail::Registry& registry = Access::engine(job_)->registry();
   if (page.has_own_job != 0) {
     // The program's own Job raises the alerts, so no timeout here may run out.
-    program_ = {.mpi = program_.mpi, .exit = program_.exit};
-    if (program_.mpi) program_.mpi->timeout = detail::never;
+    program_ = {.exit = program_.exit};
     if (const auto& pass = Access::pass(mpi_bar_)) registry.set_style(*pass, false, 0);
     mpi_bar_ = {};
   } else if (!rules_ && page.completed > mpi_calls_ && (now > 1 || program_.exit)) {
@@ -191,10 +187,10 @@ void Monitor::close(MonitorState& state) {
 void Monitor::watch(pid_t program, const std::vector<int>& copies, int exited,
                     MonitorState& state) {
   exited_ = exited;
-  job_ = detail::join_environment({.name = options_.name.value_or("")},
-                                  {.program = "run", .pid = program, .is_muted = [this] {
-                                     return page_.read().has_own_job != 0;
-                                   }});
+  job_ = detail::join_environment(
+      {.name = options_.name.value_or("")},
+      {.program = "run",
+       .wrapped = detail::WrappedProgram{program, [this] { return page_.read(); }}});
   for (const int socket : copies)
     streams_.push_back({socket, LineSplitter([this](std::string_view line) { read_line(line); })});
   sample(0, state);
@@ -206,16 +202,13 @@ void Monitor::watch(pid_t program, const std::vector<int>& copies, int exited,
     if (launch_.rank == 0 && (launch_.ranks == 1 || !options_.match || options_.follow))
       bar_->show(reader_->progress());
   }
-  std::minstd_rand random(static_cast<std::uint32_t>(program));
   for (double next_sample = 0; !state.has_exited; ++state.heartbeats) {
     const double now = clock_.seconds();
     read_files(now);
     if (now >= next_sample) {
       sample(now, state);
       if (launch_.rank == 0) explain(now, false);
-      // Random gaps keep the samples from falling in step with the program's loop.
-      const double gap = program_.mpi ? std::clamp(now / 400, 0.02, 0.05) : 0.1;
-      next_sample = now + gap * std::uniform_real_distribution(0.5, 1.5)(random);
+      next_sample = now + 0.1;
     }
     read_streams((files_ ? std::min(next_sample, next_file_check_) : next_sample) -
                  clock_.seconds());

@@ -8,7 +8,7 @@
 #include "cli/run/followed_files.hpp"
 #include "cli/run/printed_bar.hpp"
 #include "cli/run/run.hpp"
-#include "inspect/mpi_sampler.hpp"
+#include "inspect/shared_page.hpp"
 #include "settings/config.hpp"
 #include "system/clock.hpp"
 #include "system/launch.hpp"
@@ -71,7 +71,6 @@ class Monitor {
 
   Job job_;
   std::optional<PrintedBar> bar_;
-  detail::MpiSampler sampler_;
   Bar mpi_bar_;
   std::uint64_t mpi_calls_ = 0;
   std::optional<double> stopped_at_;

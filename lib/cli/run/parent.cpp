@@ -51,7 +51,7 @@ std::vector<Variable> variables_for(const RunOptions& options, const SharedPage&
     variables.emplace_back("PYTHONUNBUFFERED", "1");
   }
   if (options.no_preload) return variables;
-  const fs::path library = install_prefix() / "lib/rankbar/librankbar_preload.so";
+  const fs::path library = install_prefix() / "lib/rankbar/librankbar_sampling.so";
   // The loader splits LD_PRELOAD at spaces and colons.
   if (access(library.c_str(), R_OK) != 0 ||
       library.native().find_first_of(" :") != std::string::npos) {

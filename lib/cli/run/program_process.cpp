@@ -96,6 +96,8 @@ void ProgramProcess::start(const detail::Strings& command, const std::vector<Var
   sigpending(&early);
   pid_ = fork_dependent();
   if (pid_ != 0) return;
+  // Under Yama only ancestors may trace a process, and the parent's tracer is a child of its own.
+  prctl(PR_SET_PTRACER, getppid());
   // NOLINTNEXTLINE(concurrency-mt-unsafe): the child has one thread
   for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
   for (const auto& [ours, theirs] : outputs) dup2(ours, theirs);

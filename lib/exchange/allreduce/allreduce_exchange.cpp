@@ -45,7 +45,9 @@ void AllreduceExchange::receive_messages(double now) {
     const std::lock_guard lock(local_.mutex);
     overlay_.add_report(std::move(report), local_.labels, now);
   }
+  const bool has_undelivered = rank_ == 1 && now > overdue_since() && transport_->in_flight() > 0;
   const std::lock_guard lock(local_.mutex);
+  if (!has_undelivered) delivered_at_ = now;
   // After a suspension it is this rank that was away, not the others.
   if (now - listening_.until > 1) listening_.since = now;
   listening_.until = now;
@@ -143,6 +145,7 @@ void AllreduceExchange::run_fallback(double now) {
     }
     listening_.until = std::max(listening_.until, fallback_->listening().until);
   }
+  if (rank_ == 1) rank_0_.update(now, now > overdue_since(), *fallback_, local_);
   // A rank's first snapshot shows that it shares the directory, and rank 0's that the disk has
   // room.
   const bool wanted = !fallback_->has_sent() || now >= overdue_since() + fallback_->offset();
@@ -188,6 +191,15 @@ void AllreduceExchange::find_silent_ranks(double now, Coverage& coverage) const 
   }
 }
 
+/// On rank 1. A rank 0 that has a thread in MPI receives each report at once.
+void AllreduceExchange::find_silent_rank_0(Coverage& coverage) const {
+  rank_0_.add_to(coverage);
+  const Heartbeat received{delivered_at_, longest_report_period(), false, network_delay};
+  if (any_polled_ || !local_.stands_still() || !received.is_silent(listening_)) return;
+  coverage.silent = {0};
+  coverage.silent_for = listening_.until - std::max(delivered_at_, listening_.since);
+}
+
 /// Where some ranks are not heard, rank 0 decides about a stall from itself and those that are.
 void AllreduceExchange::judge_by_heard_ranks(double now, const Snapshot& own,
                                              Coverage& coverage) const {
@@ -226,6 +238,7 @@ JobView AllreduceExchange::view(double now) {
   coverage.needs_polling = any_polled_ && (ranks_ == 1 || std::ssize(heartbeats_) < ranks_ - 1);
   if (overlay_.by_rank().empty()) {
     coverage.age = now - oldest_update_time(rounds_.merged(), round_time_);
+    if (rank_ == 1 && overdue) find_silent_rank_0(coverage);
     return {rounds_.merged(), coverage};
   }
 

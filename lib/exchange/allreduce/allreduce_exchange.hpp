@@ -8,6 +8,7 @@
 #include "exchange/rounds/reporter.hpp"
 #include "exchange/rounds/rounds.hpp"
 #include "exchange/store/async_store_client.hpp"
+#include "exchange/store/rank_0_watch.hpp"
 #include "measure/local_state.hpp"
 
 namespace rankbar::detail {
@@ -44,6 +45,7 @@ class AllreduceExchange : public Exchange {
   double longest_report_period() const;
   bool is_silent(int rank, double heard_at) const;
   void find_silent_ranks(double now, Coverage& coverage) const;
+  void find_silent_rank_0(Coverage& coverage) const;
   void judge_by_heard_ranks(double now, const Snapshot& own, Coverage& coverage) const;
 
   std::unique_ptr<Transport> transport_;
@@ -68,6 +70,8 @@ class AllreduceExchange : public Exchange {
   std::map<int, Heartbeat> heartbeats_;  // of the ranks that were ever heard through `fallback_`
   double round_time_ = 0;                // when the ranks sampled the last completed round
   Listening listening_;                  // when rank 0 was looking for reports
+  Rank0Watch rank_0_;                    // on rank 1, through `fallback_`
+  double delivered_at_ = 0;              // on rank 1: when it last had no message under way
 };
 
 }  // namespace rankbar::detail

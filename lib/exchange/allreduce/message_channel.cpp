@@ -11,7 +11,7 @@ namespace rankbar::detail {
 void MessageChannel::send_request(const Request& request) {
   const std::lock_guard lock(mutex_);
   request_ = request;
-  ranks_asked_ = 1;
+  is_unsent_ = true;
   partial_.clear();
 }
 
@@ -57,14 +57,20 @@ void MessageChannel::accept(MessageType type, std::string_view body) {
 }
 
 void MessageChannel::send_some(Transport& transport) {
-  constexpr int requests_a_step = 64;  // as many answers as rank 0 receives in one
+  constexpr std::size_t requests_a_step = 64;  // as many answers as rank 0 receives in one
   constexpr std::size_t most_chunks_in_flight = 4;
   const std::lock_guard lock(mutex_);
-  if (request_ && ranks_asked_ < transport.size()) {
+  if (request_ && std::exchange(is_unsent_, false)) {
+    const std::vector<int> asked = request_->asked_ranks(transport.size());
+    to_ask_.assign(asked.begin() + 1, asked.end());
+  }
+  if (request_ && !to_ask_.empty()) {
     transport.in_flight();  // finds the ranks that have received the last request
     const std::string message = ByteWriter().put(MessageType::request).bytes + encode(*request_);
-    const int end = std::min(transport.size(), ranks_asked_ + requests_a_step);
-    while (ranks_asked_ < end) transport.send(ranks_asked_++, message);
+    for (std::size_t left = std::min(to_ask_.size(), requests_a_step); left > 0; --left) {
+      if (!transport.send(to_ask_.front(), message)) to_ask_.push_back(to_ask_.front());
+      to_ask_.pop_front();
+    }
   }
   for (; !chunks_.empty() && transport.in_flight() < most_chunks_in_flight; chunks_.pop_back())
     transport.send(0, std::move(chunks_.back()));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <mutex>
 
@@ -38,7 +39,8 @@ class MessageChannel : public RequestChannel {
 
   std::mutex mutex_;
   std::optional<Request> request_;
-  int ranks_asked_ = limits::ranks;                // on rank 0, which asks in order of rank
+  bool is_unsent_ = false;                         // on rank 0: the request is new
+  std::deque<int> to_ask_;                         // on rank 0
   std::map<std::int64_t, PartialAnswer> partial_;  // on rank 0
   std::vector<Answer> answers_;                    // on rank 0
   std::vector<std::string> chunks_;                // on the other ranks, still to be sent

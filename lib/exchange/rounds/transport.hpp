@@ -51,9 +51,9 @@ class Transport : public Collectives {
   /// The merge of all ranks' Records once it has arrived, else null. Valid until the next round.
   virtual const Pages* poll_round() = 0;
 
-  /// Sends 1 to limits::message_bytes bytes, to rank 0 or from it. Rank 0's message is dropped if
+  /// Sends 1 to limits::message_bytes bytes, to rank 0 or from it. Rank 0's message is refused if
   /// the rank has not received the one before, so that none pile up for a rank that is stopped.
-  virtual void send(int to, std::string message) = 0;
+  virtual bool send(int to, std::string message) = 0;
   virtual std::optional<std::string> receive() = 0;
   /// Messages that this rank has sent or has begun to receive, and that have not yet arrived.
   virtual std::size_t in_flight() = 0;

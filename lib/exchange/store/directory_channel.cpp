@@ -13,7 +13,7 @@
 namespace rankbar::detail {
 
 void DirectoryChannel::send_request(const Request& request) {
-  replace_private_file(folder_->known_path() / request_name, encode(request));
+  replace_private_file(folder_->path() / request_name, encode(request));
 }
 
 std::optional<Request> DirectoryChannel::receive_request() {

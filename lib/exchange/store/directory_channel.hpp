@@ -10,7 +10,7 @@
 namespace rankbar::detail {
 
 /// Requests and answers as files in a run's folder: `request`, and `RANK.answer`. Only the folder's
-/// owner can write there, and no other run reads it. It never creates the folder.
+/// owner can write there, and no other run reads it. Only a request creates the folder.
 class DirectoryChannel : public RequestChannel {
  public:
   explicit DirectoryChannel(std::shared_ptr<RunFolder> folder) : folder_(std::move(folder)) {}

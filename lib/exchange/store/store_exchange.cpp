@@ -39,6 +39,12 @@ const SnapshotAggregator::View& StoreExchange::aggregate(double now) {
   return view_;
 }
 
+JobView StoreExchange::view(double now) {
+  JobView view = aggregate(now);
+  rank_0_.add_to(view.coverage);
+  return view;
+}
+
 /// Whether rank 0, which has closed, goes on waiting for the others.
 Exchange::Stage StoreExchange::stage_of_peers(const Input& input) {
   const double now = input.now;
@@ -96,6 +102,7 @@ Exchange::Result StoreExchange::step(const Input& input) {
     }
     listening_ = client_->listening();
   }
+  if (rank_ == 1) rank_0_.update(now, !closed_at_, *client_, local_);
   if (!closed_at_) {
     return {rank_ == 0 ? now + std::min(client_->read_period() / 2, 0.5)
                        : std::min(client_->next_snapshot(), now + interval_)};

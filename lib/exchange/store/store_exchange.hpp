@@ -5,6 +5,7 @@
 
 #include "exchange/exchange.hpp"
 #include "exchange/store/async_store_client.hpp"
+#include "exchange/store/rank_0_watch.hpp"
 #include "exchange/store/snapshot_aggregator.hpp"
 #include "measure/local_state.hpp"
 #include "system/process.hpp"
@@ -37,7 +38,7 @@ class StoreExchange : public Exchange {
 
   Result step(const Input& input) override;
   void end(bool /*after_fault*/) noexcept override { client_.reset(); }
-  JobView view(double now) override { return aggregate(now); }
+  JobView view(double now) override;
 
  private:
   bool snapshot_due(double now);
@@ -65,6 +66,7 @@ class StoreExchange : public Exchange {
   SnapshotAggregator::View view_;
   double view_expires_ = 0;
   Listening listening_;
+  Rank0Watch rank_0_;
 };
 
 }  // namespace rankbar::detail

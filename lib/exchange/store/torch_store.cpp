@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <iterator>
+#include <numeric>
 #include <system_error>
 
 #include "exchange/store/folders.hpp"
@@ -15,7 +16,7 @@ namespace {
 
 constexpr double store_timeout = 3;
 /// The server does nothing else while it answers, and the job's own calls must not wait for long.
-constexpr int keys_a_request = 64;
+constexpr std::size_t keys_a_request = 64;
 
 }  // namespace
 
@@ -77,12 +78,13 @@ void TorchStore::put(const RankSnapshot& snapshot) {
 }
 
 /// One value for each rank. It is empty if the rank has not written.
-std::vector<std::string> TorchStore::read_ranks(std::string_view prefix, bool keys_exist) {
+std::vector<std::string> TorchStore::read_ranks(const std::vector<int>& ranks,
+                                                std::string_view prefix, bool keys_exist) {
   std::vector<std::string> values;
-  for (int first = 0; first < ranks_; first += keys_a_request) {
+  for (std::size_t first = 0; first < ranks.size(); first += keys_a_request) {
     std::vector<std::string> keys;
-    for (int rank = first; rank < std::min(ranks_, first + keys_a_request); ++rank)
-      keys.push_back(fmt::format("{}{}{}", run_key_, prefix, rank));
+    for (std::size_t i = first; i < std::min(ranks.size(), first + keys_a_request); ++i)
+      keys.push_back(fmt::format("{}{}{}", run_key_, prefix, ranks[i]));
     std::ranges::move(keys_exist ? client_->get(keys) : client_->set_if_missing(keys, ""),
                       std::back_inserter(values));
   }
@@ -94,7 +96,9 @@ StoreContents TorchStore::collect() {
   const std::vector<std::string> values = connected([&] {
     if (generation_is_over()) find_run();
     if (collected_run_ != run_key_) seen_.clear();
-    return read_ranks("", !seen_.empty());
+    std::vector<int> all(static_cast<std::size_t>(ranks_));
+    std::iota(all.begin(), all.end(), 0);
+    return read_ranks(all, "", !seen_.empty());
   });
   contents.is_new_run = !collected_run_.empty() && collected_run_ != run_key_;
   collected_run_ = run_key_;
@@ -115,6 +119,7 @@ StoreContents TorchStore::collect() {
 }
 
 void TorchStore::send_request(const Request& request) {
+  request_ = request;
   connected([&] { client_->set(run_key_ + "request", encode(request)); });
 }
 
@@ -130,7 +135,8 @@ void TorchStore::send_answers(int rank, const std::vector<Answer>& answers) {
 
 std::vector<Answer> TorchStore::receive_answers() {
   std::vector<Answer> answers;
-  for (const std::string& value : connected([&] { return read_ranks("answer/", false); })) {
+  for (const std::string& value :
+       connected([&] { return read_ranks(request_.asked_ranks(ranks_), "answer/", false); })) {
     if (!value.empty()) std::ranges::move(decode_answers(value), std::back_inserter(answers));
   }
   return answers;

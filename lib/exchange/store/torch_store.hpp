@@ -49,7 +49,8 @@ class TorchStore : public SnapshotStore, public RequestChannel {
   auto connected(Call call);
   bool generation_is_over();
   void find_run();
-  std::vector<std::string> read_ranks(std::string_view prefix, bool keys_exist);
+  std::vector<std::string> read_ranks(const std::vector<int>& ranks, std::string_view prefix,
+                                      bool keys_exist);
   std::string generation_key(std::string_view name) const;
 
   const StoreAddress address_;
@@ -65,6 +66,7 @@ class TorchStore : public SnapshotStore, public RequestChannel {
   std::string run_name_;
   std::uint64_t serial_ = 0;  // tells a new snapshot from an old one that says the same
 
+  Request request_;  // the last that was sent
   std::string collected_run_;
   std::vector<std::uint64_t>
       seen_;  // each rank's serial; empty until their keys are known to exist

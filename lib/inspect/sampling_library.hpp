@@ -1,11 +1,20 @@
 #pragma once
 
-// For a program that uses rankbar itself, and may also have been started by `rankbar run`.
+// For a program that uses rankbar itself. The sampling library is in its process if it links
+// rankbar::sampling, or was started by `rankbar run`.
+
+#include <optional>
+
+#include "record/sample.hpp"
 
 namespace rankbar::detail {
 
-/// Tells `rankbar run` that this program shows its own progress. Only on the application's thread.
+/// Looks for the library, and tells any `rankbar run` that this program shows its own progress.
+/// Only on the application's thread.
 void announce_own_job();
+
+/// Nothing without the library.
+std::optional<WaitSample> own_mpi_waits();
 
 /// For a scope, keeps this thread's MPI calls from being recorded as the program's.
 class UnrecordedMpiCalls {

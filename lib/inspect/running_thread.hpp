@@ -1,0 +1,40 @@
+#pragma once
+
+// The two ways to get the registers of a thread that is running. Both give nothing if the thread
+// does not run its own code in time, and throw std::system_error if the system forbids them.
+
+#include <optional>
+#include <span>
+
+#include "inspect/thread_copy.hpp"
+#include "system/file.hpp"
+#include "system/mappings.hpp"
+
+namespace rankbar::detail {
+
+/// Reads a process's stacks.
+class StackMemory {
+ public:
+  static constexpr std::size_t most_bytes = std::size_t{8} << 20;
+
+  /// Throws std::system_error.
+  explicit StackMemory(pid_t process);
+
+  /// How much of the stack is above `address`. What lies past its mapping could be a device.
+  std::size_t size_from(std::uint64_t address) const;
+  /// Returns how many bytes it has read. It only makes system calls.
+  std::size_t read(std::uint64_t address, char* into) const;
+  std::string read(std::uint64_t address) const;
+
+ private:
+  std::vector<Mapping> mappings_;
+  File file_;
+};
+
+/// Takes one sample, as a profiler does. The thread does not stop.
+std::optional<ThreadCopy> sample_with_perf(pid_t thread, const StackMemory& memory);
+
+/// Stops the thread while its stack is copied. Linux lets it go on if the tracer dies.
+std::optional<ThreadCopy> stop_with_ptrace(pid_t thread, const StackMemory& memory);
+
+}  // namespace rankbar::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "inspect/shared_page.h"
+#include "record/sample.hpp"
+#include "system/file.hpp"
+
+namespace rankbar::detail {
+
+/// A copy of a page that the sampling library may be writing to.
+RankbarPage read_page(const RankbarPage& page);
+
+/// Nothing until the program has made an MPI call.
+std::optional<WaitSample> waits_in(const RankbarPage& page);
+
+/// The child of `rankbar run`.
+struct WrappedProgram {
+  pid_t pid = 0;
+  std::function<RankbarPage()> read_page;
+
+  bool has_own_job() const { return read_page().has_own_job != 0; }
+};
+
+/// The parent's side of the shared page. It stays mapped until the process ends.
+class SharedPage {
+ public:
+  /// Throws std::system_error.
+  SharedPage();
+
+  /// The value of RANKBAR_PAGE_VARIABLE that leads to it.
+  const std::string& address() const { return address_; }
+  void record_no_mpi_calls() { page_->mpi_process = -1; }
+  RankbarPage read() const { return read_page(*page_); }
+
+ private:
+  File file_;
+  std::string address_;
+  RankbarPage* page_ = nullptr;
+};
+
+}  // namespace rankbar::detail

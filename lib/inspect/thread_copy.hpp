@@ -1,0 +1,32 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <cstdint>
+#include <string>
+
+namespace rankbar::detail {
+
+/// A thread's registers and the memory of its stack, at one moment. Only for x86-64.
+struct ThreadCopy {
+  // Registers have their numbers in DWARF.
+  static constexpr std::size_t frame_pointer = 6;
+  static constexpr std::size_t stack_pointer = 7;
+  static constexpr std::size_t program_counter = 16;
+
+  struct State {
+    pid_t process = 0;
+    /// Then only the stack pointer and the program counter are known.
+    bool is_blocked = false;
+    /// For whoever unwinds it. Files and lines take most of the time.
+    bool wants_lines = true;
+    std::array<std::uint64_t, 17> registers{};
+  } state;
+  std::string stack;  // from the stack pointer upwards
+};
+
+/// Sends no signal and interrupts no system call. Throws std::runtime_error, which says why not.
+ThreadCopy copy_thread(pid_t process, pid_t thread);
+
+}  // namespace rankbar::detail

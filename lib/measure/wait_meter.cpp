@@ -1,0 +1,108 @@
+#include "measure/wait_meter.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <utility>
+
+#include "inspect/calls.hpp"
+#include "settings/config.hpp"
+
+namespace rankbar::detail {
+namespace {
+
+// A share is over the longer of these two.
+constexpr double window_looks = 600;
+constexpr double window_gaps = 40;
+
+constexpr double longest_gap_between_polls = 2;
+
+}  // namespace
+
+void WaitMeter::observe(double now, const std::optional<WaitSample>& sample) {
+  const std::optional<WaitSample> last = std::exchange(last_, sample);
+  // A longer time between samples is a suspension, which does not count as waiting.
+  const double passed = std::min(now - std::exchange(sampled_at_, now), last ? 1.0 : 0.0);
+  if (!sample) return;
+  const WaitSample before = last.value_or(WaitSample{});
+  quiet_ += passed;
+  since_poll_ = sample->polls != before.polls ? 0 : since_poll_ + passed;
+  present_.looks += sample->looks;
+  present_.waited += sample->waited;
+  looks_ = std::min(looks_ + sample->looks, std::max(window_looks, sample->looks));
+  if (looks_ > 0) recent_share_ += (sample->waited - sample->looks * recent_share_) / looks_;
+  if (sample->completed == before.completed) return;
+  longest_quiet_ = std::max(longest_quiet_, std::exchange(quiet_, 0));
+  since_poll_ = longest_gap_between_polls;
+  ++active_samples_;
+  if (present_.looks >= 1) end_gap();
+}
+
+void WaitMeter::end_gap() {
+  const double keep = std::exp(-std::min(present_.looks / window_looks, 1 / window_gaps));
+  for (Gaps& gaps : by_length_) gaps = {gaps.count * keep, gaps.looks * keep, gaps.waited * keep};
+  const std::size_t length = std::bit_width(static_cast<std::size_t>(present_.looks)) - 1;
+  Gaps& alike = by_length_[std::min(length, by_length_.size() - 1)];
+  alike = {alike.count + 1, alike.looks + present_.looks, alike.waited + present_.waited};
+  present_ = {};
+}
+
+/// Leaves out pauses, in which one rank may well write a checkpoint while all others wait. Those
+/// are the gaps that are several times as long as the usual one: the median, by time, of those that
+/// recur.
+WaitMeter::Gaps WaitMeter::regular_gaps() const {
+  const auto recurring_looks = [](const Gaps& gaps) { return gaps.count >= 8 ? gaps.looks : 0; };
+  double all = 0;
+  for (const Gaps& gaps : by_length_) all += recurring_looks(gaps);
+  Gaps regular;
+  double passed = 0;
+  for (const Gaps& gaps : by_length_) {
+    regular = {regular.count + gaps.count, regular.looks + gaps.looks,
+               regular.waited + gaps.waited};
+    if (passed >= all / 2) break;  // one length past the median
+    passed += recurring_looks(gaps);
+  }
+  return all > 0 ? regular : Gaps{};
+}
+
+WaitRecord WaitMeter::share(int rank) const {
+  WaitRecord share;
+  if (!last_) return share;
+  share.counts.ranks = 1;
+  const Gaps regular = regular_gaps();
+  const double waited = regular.looks > 0 ? regular.waited / regular.looks : 0;
+  share.reals = {waited, waited * waited};
+  share.live.least_share = {waited, rank};
+  share.live.samples = regular.looks;
+  share.live.recent_share = recent_share_;
+  share.live.quiet = quiet_;
+  // At the start, most ranks may wait for long while one reads the input.
+  const double grace = active_samples_ < 50 ? first_step_grace : 1;
+  share.live.timeout =
+      stall_after_.value_or(std::max(grace * default_stall_timeout, 2 * longest_quiet_));
+
+  // A rank that keeps testing without success waits as much as one inside MPI_Wait.
+  const bool is_polling = last_->call == 0 && since_poll_ < longest_gap_between_polls;
+  const Count call = is_polling ? last_->last_poll : last_->call;
+  if (call == 0) {
+    share.live.outside = RankSpan::of(rank);
+  } else {
+    share.counts.waiting = 1;
+    share.counts.call_sum = call;
+    share.counts.call_squares = call * call;
+    share.live.lowest_call = call;
+    share.live.highest_call = call;
+    share.live.in_lowest_call = {call, rank};
+    share.live.in_highest_call = {std::ssize(call_names) - call, rank};
+  }
+  if (last_->issued) {
+    const Count position = 2 * *last_->issued + share.counts.waiting;
+    share.counts.using_torch = 1;
+    share.live.least_position = position;
+    share.live.most_position = position;
+    share.live.at_least_position = {position, rank};
+  }
+  return share;
+}
+
+}  // namespace rankbar::detail

@@ -1,0 +1,41 @@
+#include "runtime/alert_stacks.hpp"
+
+#include <algorithm>
+
+#include "alerts/finding.hpp"
+
+namespace rankbar::detail {
+
+void AlertStacks::add_to(std::vector<Alert>& alerts, double now, const std::vector<int>& silent,
+                         bool is_last) {
+  constexpr double longest_hold = 5;
+  const std::shared_ptr<RequestServer> server = server_.lock();
+  std::erase_if(entries_, [&](const auto& entry) {
+    return std::ranges::count(alerts, entry.first, &Alert::id) == 0;
+  });
+  for (Alert& alert : alerts) {
+    if (alert.kind != name_of(AlertKind::stalled) && alert.kind != name_of(AlertKind::silent))
+      continue;
+    const auto [found, is_new] = entries_.try_emplace(alert.id, Entry{now});
+    Entry& entry = found->second;
+    if (is_new && server && !is_last && collections_.take_token(now)) {
+      server->want_stacks(now, alert.ranks);
+    } else if (is_new || !server) {
+      entry.is_shown = entry.is_final = true;
+    }
+    const bool must_show = !entry.is_shown && (is_last || now - entry.raised_at >= longest_hold);
+    const auto stacks = entry.is_final ? nullptr : server->latest_stacks();
+    if (stacks && stacks->asked_at >= entry.raised_at) {
+      const bool is_complete = stacks->is_over || std::ranges::includes(silent, stacks->missing);
+      if (is_complete || must_show) entry.stacks = stacks->groups;
+      if (is_complete) entry.is_shown = entry.is_final = true;
+    }
+    if (must_show) entry.is_shown = true;
+    alert.stacks = entry.stacks;
+  }
+  std::erase_if(alerts, [&](const Alert& alert) {
+    return entries_.contains(alert.id) && !entries_.at(alert.id).is_shown;
+  });
+}
+
+}  // namespace rankbar::detail

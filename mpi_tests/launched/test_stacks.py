@@ -1,0 +1,186 @@
+"""Real jobs that hang: which rank is named, and the stacks in the alert and from the command."""
+
+import os
+import re
+import shutil
+import signal
+
+import pytest
+from consumers import run, wrapper
+from harness import (
+    BUILD,
+    FUNNELED,
+    MPIEXEC,
+    MULTIPLE,
+    ROOT,
+    SERIALIZED,
+    eventually,
+    rankbar,
+)
+from wrapped import STEPS, UNCHANGED, wrapped
+
+STUCK, FORBID = BUILD / "mpi_tests/stuck", BUILD / "mpi_tests/forbid"
+SOURCE = ROOT / "mpi_tests/launched/stuck.cpp"
+HOST = os.uname().nodename
+
+
+def at(function, mark):
+    lines = SOURCE.read_text().splitlines()
+    [line] = [i for i, text in enumerate(lines, 1) if text.endswith(f"// {mark}")]
+    return {"function": function, "file": "stuck.cpp", "line": line}
+
+
+def call(function):
+    return {"function": function, "file": None, "line": None}
+
+
+WAITING = {"rank_ranges": [[0, 0], [2, 2]], "frames": [call("MPI_Barrier"), at("main", "BARRIER")]}
+READING = [call("read"), at("mesh::load", "READ"), at("main", "LOAD")]
+
+
+@pytest.fixture
+def launch_stuck(start, folder):
+    os.mkfifo(folder / "pipe")
+
+    def launch_one(fault, level=0, before=(), program=STUCK, **variables):
+        command = [MPIEXEC, "-n", 3, *before, program, fault, level]
+        return start(command, **{"RANKBAR_STALL_AFTER": 2, "XDG_STATE_HOME": folder} | variables)
+
+    return launch_one
+
+
+def finish(job):
+    job.release()
+    with open(job.folder / "pipe", "r+b", 0) as pipe:
+        pipe.write(b"x")
+        assert job.finish()["bars"][0]["count"] == 60
+
+
+def with_all_stacks(job, kind="stalled", unanswered=0):
+    """On a busy machine an answer may come after the alert."""
+
+    def is_complete(alert):
+        notes = [group.get("note") for group in alert["stacks"]]
+        return alert["kind"] == kind and notes and notes.count("no answer") == unanswered
+
+    status = job.until(lambda status: any(map(is_complete, status["alerts"])))
+    return next(filter(is_complete, status["alerts"]))
+
+
+def stacks_command(job):
+    return rankbar("stacks", "j", XDG_STATE_HOME=job.folder)
+
+
+@pytest.mark.parametrize("level", [0, FUNNELED, SERIALIZED, MULTIPLE])
+def test_a_rank_that_hangs_in_a_read_is_named_with_both_stacks(launch_stuck, folder, level):
+    job = launch_stuck("read", level)
+    alert = with_all_stacks(job)
+    assert alert["ranks"] == [1] and alert["text"].endswith(
+        f". Rank 1 ({HOST}, pid {job.pid(1)}) is outside MPI; the other 2 wait in MPI_Barrier."
+    )
+    assert alert["stacks"] == [{"rank_ranges": [[1, 1]], "frames": READING}, WAITING]
+    finish(job)
+    assert re.search(r"  1 rank   1    read < mesh::load \(stuck.cpp:\d+\) < main", job.err)
+    assert re.search(r"  2 ranks  0,2  MPI_Barrier < main \(stuck.cpp:\d+\)\n", job.err)
+    assert "hunter2" not in job.err and not list(folder.glob("rankbar/*.rankbar"))
+
+
+def test_ranks_in_different_calls_are_grouped_by_call(launch_stuck):
+    alert = with_all_stacks(launch_stuck("receive"))
+    assert alert["text"].endswith("waits in MPI_Recv; the other 2 wait in MPI_Barrier.")
+    assert alert["ranks"] == [1] and alert["stacks"][1] == WAITING
+    assert alert["stacks"][0]["frames"][0] == call("MPI_Recv")
+
+
+@pytest.mark.parametrize("before", [[], [FORBID, "perf"]], ids=["perf", "ptrace"])
+def test_a_rank_that_spins_has_its_whole_stack_and_goes_on(launch_stuck, before):
+    job = launch_stuck("spin", MULTIPLE, before)
+    frames = with_all_stacks(job)["stacks"][0]["frames"]
+    assert [frame["function"] for frame in frames] == [
+        "mesh::Refiner::spin",
+        "mesh::refine",
+        "main",
+    ]
+    assert frames[1] == at("mesh::refine", "REFINE")
+    finish(job)
+
+
+def test_where_tracing_is_forbidden_it_says_so_and_still_shows_a_blocked_rank(launch_stuck):
+    job = launch_stuck("read", MULTIPLE, [FORBID, "both"])
+    alert = with_all_stacks(job)
+    [reading] = [group for group in alert["stacks"] if group["rank_ranges"] == [[1, 1]]]
+    assert alert["ranks"] == [1] and reading["frames"] == READING
+    assert "perf events are forbidden (Operation not permitted), and so is ptrace" in job.describe()
+    finish(job)
+
+
+def test_a_stripped_program_that_has_been_deleted_shows_offsets(launch_stuck, folder):
+    run("strip", STUCK, "-o", folder / "app")
+    job = launch_stuck("spin", program=folder / "app")
+    job.until_count(1)
+    (folder / "app").unlink()
+    spinning = with_all_stacks(job)["stacks"][0]
+    assert spinning["note"] == "app is stripped of its symbols"
+    offsets = [frame["function"].removeprefix("app+") for frame in spinning["frames"]]
+    assert f"stuck.cpp:{at('', 'REFINE')['line']}\n" in run("addr2line", "-e", STUCK, *offsets)
+
+
+@pytest.mark.parametrize("compiler", [["g++", "-O0"], ["clang++", "-O0"], ["clang++", "-O2"]])
+def test_a_blocked_function_that_needs_its_frame_pointer_is_unwound(launch_stuck, folder, compiler):
+    flags = run(wrapper("mpicxx"), "-show").split()[1:]
+    own = [f"-I{ROOT}/include", f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib"]
+    link = ["-lrankbar_mpi", "-lrankbar", "-o", folder / "app"]
+    run(*compiler, "-g", "-std=c++20", "-DOMPI_SKIP_MPICXX", SOURCE, *own, *link, *flags)
+    stacks = with_all_stacks(launch_stuck("read", program=folder / "app"))["stacks"]
+    assert stacks == [{"rank_ranges": [[1, 1]], "frames": READING}, WAITING]
+
+
+@pytest.mark.parametrize("level", [0, MULTIPLE])
+def test_the_command_shows_the_ranks_that_answer_when_rank_0_is_stopped(launch_stuck, level):
+    job = launch_stuck("read", level, RANKBAR_JOB="j")
+    with_all_stacks(job)
+    lines = stacks_command(job).stdout.splitlines()
+    assert len(lines) == 2 and lines[0].startswith("1 rank   1    read < mesh::load (stuck.cpp:")
+    assert lines[0] in rankbar("status", "j", XDG_STATE_HOME=job.folder).stdout
+    os.kill(job.pid(0), signal.SIGSTOP)
+    said = f"silent: rank 0 ({HOST}, pid {job.pid(0)}) has been silent"
+    eventually(lambda: said in job.err, job.describe)
+    lines = [line.split()[2:5] for line in stacks_command(job).stdout.splitlines()]
+    assert lines == [["0", "[no", "answer]"], ["1", "read", "<"], ["2", "MPI_Barrier", "<"]]
+    os.kill(job.pid(0), signal.SIGCONT)
+    finish(job)
+    ended = stacks_command(job)
+    assert (ended.returncode, ended.stdout) == (1, "") and "the job has ended" in ended.stderr
+
+
+def test_under_run_a_linked_program_that_is_stopped_still_has_a_stack(launch_stuck):
+    job = launch_stuck("read", MULTIPLE, wrapped(), RANKBAR_JOB="j")
+    assert with_all_stacks(job)["stacks"][1] == WAITING
+    os.kill(job.pid(1), signal.SIGSTOP)
+    assert with_all_stacks(job, "silent", unanswered=1)["ranks"] == [1]
+    lines = [line.split()[2:4] for line in stacks_command(job).stdout.splitlines()]
+    assert lines == [["1", "read"], ["0,2", "MPI_Barrier"]]
+    os.kill(job.pid(1), signal.SIGCONT)
+    finish(job)
+
+
+def test_under_run_the_stack_is_that_of_the_mpi_program_that_a_script_has_started(start):
+    script = ["sh", "-c", '"$@"; true', "sh", UNCHANGED, 50, "print", 2, "hang"]
+    job = start([MPIEXEC, "-n", 3, *wrapped(*script, options=STEPS)], RANKBAR_STALL_AFTER=2)
+    stuck, waiting = with_all_stacks(job)["stacks"]
+    assert (stuck["rank_ranges"], stuck["frames"]) == ([[2, 2]], [call("usleep"), call("main")])
+    assert waiting["frames"] == [call("MPI_Barrier"), call("main")]
+
+
+def test_stacks_can_be_turned_off(launch_stuck):
+    job = launch_stuck("read", RANKBAR_STACKS=0, RANKBAR_JOB="j")
+    alert = job.until_alert("stalled")
+    assert (alert["ranks"], alert["stacks"]) == ([1], [])
+    assert stacks_command(job).stdout == "3 ranks  0-2  [no stack: RANKBAR_STACKS is 0]\n"
+
+
+def test_without_the_unwinder_it_says_what_is_missing(start, folder):
+    (folder / "bin").mkdir()
+    command = [shutil.copy(BUILD / "bin/rankbar", folder / "bin"), "run", *STEPS, "--"]
+    job = start([*command, "sh", "-c", "echo step 1; echo step 2; sleep 99"], RANKBAR_STALL_AFTER=1)
+    assert "rankbar-unwind is not installed" in with_all_stacks(job)["stacks"][0]["note"]
