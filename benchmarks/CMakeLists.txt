@@ -1,6 +1,8 @@
 add_executable(eta_replay eta_replay.cpp)
 target_link_libraries(eta_replay PRIVATE rankbar_core)
 
+add_subdirectory(faults)
+
 # What scripts/bench runs.
 add_custom_target(benchmarks)
 function(rankbar_benchmark name)
