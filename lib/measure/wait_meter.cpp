@@ -54,6 +54,7 @@ WaitMeter::Gaps WaitMeter::regular_gaps() const {
   const auto recurring_looks = [](const Gaps& gaps) { return gaps.count >= 8 ? gaps.looks : 0; };
   double all = 0;
   for (const Gaps& gaps : by_length_) all += recurring_looks(gaps);
+  if (all == 0) return {};
   Gaps regular;
   double passed = 0;
   for (const Gaps& gaps : by_length_) {
@@ -62,7 +63,11 @@ WaitMeter::Gaps WaitMeter::regular_gaps() const {
     if (passed >= all / 2) break;  // one length past the median
     passed += recurring_looks(gaps);
   }
-  return all > 0 ? regular : Gaps{};
+  // A program may go on to a stage without communication, of which the old gaps say nothing.
+  const bool has_left_them =
+      present_.looks > std::max(window_looks / 2, 8 * regular.looks / regular.count) &&
+      present_.waited < 0.05 * present_.looks;
+  return has_left_them ? Gaps{} : regular;
 }
 
 WaitRecord WaitMeter::share(int rank) const {

@@ -51,7 +51,7 @@ BlockedSignals::~BlockedSignals() {
 }
 
 Thread::~Thread() {
-  if (handle_) pthread_detach(*handle_);
+  if (handle_ && process_ == getpid()) pthread_detach(*handle_);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): see watch_threads in last_thread.cpp
@@ -68,6 +68,7 @@ void Thread::start(const char* name, std::function<void()> body) {
   std::ignore = owned.release();
   pthread_setname_np(handle, name);
   handle_ = handle;
+  process_ = getpid();
   exit_with_programs_last_thread();
 }
 

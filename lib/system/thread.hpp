@@ -48,6 +48,7 @@ class Thread {
 
  private:
   std::optional<pthread_t> handle_;
+  pid_t process_ = 0;  // a forked child has the handle, but not the thread
 };
 
 /// Whether the process may have one more thread. A limit such as `ulimit -u` can forbid it.

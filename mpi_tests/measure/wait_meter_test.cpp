@@ -44,6 +44,17 @@ TEST(WaitMeter, TheRegularShareLeavesOutAWaitForACheckpoint) {
   EXPECT_NEAR(waits.reals.share, 0.25, 0.02);
 }
 
+TEST(WaitMeter, TheRegularShareEndsWhenTheProgramGoesOnWithoutCommunicating) {
+  SampledProgram program;
+  const WaitRecord before = program.run_for(60, [&](int i) {
+    program.page.call = i % 2 == 0 ? 1 : 0;
+    ++program.page.completed;
+  });
+  EXPECT_NEAR(before.reals.share, 0.5, 0.02);
+  EXPECT_NEAR(program.run_for(10).reals.share, 0.5, 0.02);
+  EXPECT_EQ(program.run_for(10).reals.share, 0);
+}
+
 TEST(WaitMeter, FailedPollsAreWaitingUntilTheyCease) {
   SampledProgram program;
   program.page.last_poll = 1;

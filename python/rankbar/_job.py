@@ -31,15 +31,15 @@ class Job:
         self._inspection: _core.InspectionThread | None = None
 
     def start_inspection(self) -> None:
-        """From now on, stacks and waiting are those of the calling thread."""
+        """From now on, stacks are those of the calling thread, for as long as it lives."""
         waits = _waits.TorchWaits()
         folder = os.path.dirname(__file__)
-        self._inspection = _core.InspectionThread(self.native, waits.sample, folder)
+        main = threading.main_thread().ident or 0
+        self._inspection = _core.InspectionThread(self.native, waits.sample, folder, main)
 
     def stop_inspection(self) -> None:
         if self._inspection is not None:
             self._inspection.stop()
-        _core.read_at_next_add(None)
 
     def close(self) -> None:
         if self.closed:

@@ -3,6 +3,7 @@
 #include <nanobind/nanobind.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "rankbar/rankbar.hpp"
@@ -11,12 +12,13 @@ namespace rankbar::python {
 
 namespace nb = nanobind;
 
-/// Lets the inspection thread learn a value as of the end of a step. The GIL guards it.
+/// Lets the inspection thread learn how many of torch's collectives were issued by the end of a
+/// step. The GIL guards it.
 struct StepEnd {
   void run() noexcept;
 
-  PyObject* read = nullptr;  // a built-in function, which the next add() calls
-  PyObject* value = nullptr;
+  bool is_wanted = false;
+  std::optional<std::int64_t> issued;
 };
 inline StepEnd step_end;
 
@@ -25,7 +27,7 @@ struct NativeBar {
   void add(std::int64_t n) {
     bar.add(n);
     added += static_cast<std::uint64_t>(n);
-    if (step_end.read != nullptr) step_end.run();
+    if (step_end.is_wanted) step_end.run();
   }
 
   Bar bar;

@@ -4,6 +4,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 
+#include <csignal>
 #include <filesystem>
 #include <random>
 
@@ -46,11 +47,29 @@ std::vector<StackFrame> frames_of(nb::handle thread, std::size_t most) {
   return frames;
 }
 
+/// Torch's default process group, or None. No bytecode runs here.
+nb::object default_group() {
+  nb::object found = nb::borrow<nb::dict>(PyImport_GetModuleDict())
+                         .attr("get")("torch.distributed.distributed_c10d");
+  for (const char* name : {"_world", "_default_pg"}) found = nb::getattr(found, name, nb::none());
+  return found;
+}
+
+/// One of the program's threads, as Python and as the kernel number it.
+struct ProgramThread {
+  nb::object ident;
+  pid_t id = 0;
+};
+
 class InspectionThread {
  public:
-  /// `sample` is the `sample` of a rankbar._waits.TorchWaits. It is for the calling thread.
-  InspectionThread(const Job& job, nb::object sample, const nb::str& own_folder)
-      : sample_(std::move(sample)), own_folder_(text_of(own_folder) + "/") {
+  /// `sample` is the `sample` of a rankbar._waits.TorchWaits. It looks at the calling thread and
+  /// at the main one, whose `threading` identifier is given.
+  InspectionThread(const Job& job, nb::object sample, const nb::str& own_folder,
+                   nb::int_ main_thread)
+      : sample_(std::move(sample)),
+        own_folder_(text_of(own_folder) + "/"),
+        main_{std::move(main_thread), getpid()} {
     const auto& engine = detail::Access::engine(job);
     if (!engine) return;
     interpreter_ = engine->interpreter();
@@ -95,8 +114,13 @@ class InspectionThread {
     }
   }
 
+  /// The thread that opened the first bar may have been a short-lived helper.
+  const ProgramThread& watched() const {
+    return tgkill(main_.id, joiner_.id, 0) == 0 ? joiner_ : main_;
+  }
+
   std::vector<StackFrame> shown_frames() const {
-    std::vector<StackFrame> frames = frames_of(program_thread_, 2 * detail::limits::stack_frames);
+    std::vector<StackFrame> frames = frames_of(watched().ident, 2 * detail::limits::stack_frames);
     std::erase_if(frames,
                   [&](const StackFrame& frame) { return frame.file.starts_with(own_folder_); });
     for (StackFrame& frame : frames) frame.file = std::filesystem::path(frame.file).filename();
@@ -104,11 +128,17 @@ class InspectionThread {
   }
 
   std::optional<detail::WaitSample> sample_waits() const {
-    const std::vector<StackFrame> frames = frames_of(program_thread_, 1);
-    const StackFrame innermost = frames.empty() ? StackFrame{} : frames[0];
+    // Wherever bytecode runs, the garbage collector may run the program's finalizers.
+    if (const PausedCollector paused; default_group().is_none()) return std::nullopt;
+    nb::list places;
+    const auto add_place = [&](const ProgramThread& thread) {
+      for (const StackFrame& innermost : frames_of(thread.ident, 1))
+        places.append(nb::make_tuple(thread.id, innermost.function, innermost.file));
+    };
+    add_place(watched());
+    if (watched().id != main_.id) add_place(main_);
     using Sample = std::tuple<std::string, std::uint64_t, std::int64_t, double, double>;
-    const auto sample =
-        nb::cast<std::optional<Sample>>(sample_(innermost.function, innermost.file));
+    const auto sample = nb::cast<std::optional<Sample>>(sample_(places));
     if (!sample) return std::nullopt;
     const auto& [name, completed, issued, looks, waited] = *sample;
     const std::uint32_t call = detail::call_number(name);
@@ -124,7 +154,8 @@ class InspectionThread {
 
   const nb::object sample_;
   const std::string own_folder_;
-  const nb::object program_thread_ = nb::int_(PyThread_get_thread_ident());
+  const ProgramThread main_;
+  const ProgramThread joiner_{nb::int_(PyThread_get_thread_ident()), gettid()};
   const detail::ForkDetector fork_detector_;
   std::shared_ptr<detail::Interpreter> interpreter_;
   detail::Thread thread_;
@@ -134,24 +165,23 @@ class InspectionThread {
 
 void StepEnd::run() noexcept {
   const nb::error_scope keep_any_exception;
-  const nb::object function = nb::steal(std::exchange(read, nullptr));
-  PyObject* result = PyObject_CallNoArgs(function.ptr());
-  Py_XSETREF(value, result);
-  PyErr_Clear();
+  is_wanted = false;
+  try {
+    issued = nb::cast<std::int64_t>(default_group().attr("_get_sequence_number_for_group")());
+  } catch (const std::exception&) {
+    issued.reset();  // the group has been destroyed
+  }
 }
 
 void bind_inspection(nb::module_& module) {
   nb::class_<InspectionThread>(module, "InspectionThread")
-      .def(nb::init<const Job&, nb::object, const nb::str&>())
+      .def(nb::init<const Job&, nb::object, const nb::str&, nb::int_>())
       .def("stop", &InspectionThread::stop);
-  module.def(
-      "read_at_next_add",
-      [](nb::handle function) {
-        Py_XSETREF(step_end.read, function.is_none() ? nullptr : function.inc_ref().ptr());
-        return step_end.value != nullptr ? nb::steal(std::exchange(step_end.value, nullptr))
-                                         : nb::none();
-      },
-      nb::arg().none());
+  // Returns what the last request brought, if an add() has come since, and makes the next request.
+  module.def("issued_at_step_end", [] {
+    step_end.is_wanted = true;
+    return std::exchange(step_end.issued, std::nullopt);
+  });
 }
 
 }  // namespace rankbar::python

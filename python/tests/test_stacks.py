@@ -7,9 +7,13 @@ from harness import MPIEXEC, rankbar
 from helpers import torchrun
 
 DDP = """
-    import torch, torch.distributed as dist
-    dist.init_process_group("gloo")
-    rank, fault = dist.get_rank(), sys.argv[1]
+    import threading, torch, torch.distributed as dist
+    fault = sys.argv[1]
+    dist.init_process_group("cpu:gloo" if fault == "forward" else "gloo")
+    rank = dist.get_rank()
+    if fault == "spin":  # the first bar is on a thread that then ends
+        helper = threading.Thread(target=lambda: list(rankbar.track(range(3), "download")))
+        helper.start(), helper.join()
     class Model(torch.nn.Linear):
         def forward(self, inputs):
             time.sleep(0.08 if rank == 1 and fault == "forward" else 0.03)
@@ -59,6 +63,53 @@ def test_a_ddp_rank_that_hangs_is_named_with_file_and_line(python, fault, functi
 def test_a_ddp_rank_that_is_slow_is_named(python, fault):
     alert = python(DDP, fault, launcher=torchrun(3)).until_alert("slow")
     assert alert["ranks"] == [1] and "they wait for it" in alert["text"]
+
+
+def test_a_destroyed_group_is_not_kept_alive(python):
+    job = python(
+        """
+        import weakref, torch.distributed as dist
+        rankbar._waits._blocks_the_host = lambda group: False
+        dist.init_process_group("gloo")
+        for _ in rankbar.track(range(30), "work"): time.sleep(0.1), dist.barrier()
+        time.sleep(1)
+        group = weakref.ref(dist.group.WORLD)
+        dist.destroy_process_group()
+        for _ in range(50):
+            if group() is not None: time.sleep(0.1)  # a sample may be under way
+        assert group() is None
+        """,
+        launcher=torchrun(3),
+    )
+    assert job.finish()["state"] == "done"
+
+
+def test_no_bytecode_runs_on_rankbars_thread_without_a_process_group(python):
+    """The garbage collector would run the program's finalizers there."""
+    job = python("""
+        import threading
+        threads = set()
+        groups = rankbar._place.torch_group
+        rankbar._place.torch_group = lambda: threads.add(threading.get_ident()) or groups()
+        for _ in rankbar.track(range(25), "work"): time.sleep(0.1)
+        assert threads == {threading.get_ident()}
+    """)
+    assert job.finish()["state"] == "done"
+
+
+def test_a_forked_child_that_starts_threads_exits_as_it_should(python):
+    job = python("""
+        import threading
+        for _ in rankbar.track(range(3), "work"):
+            if os.fork() == 0:
+                threading.stack_size(64 << 20)  # so that libc frees the stacks of the parent's
+                helper = threading.Thread(target=int)
+                helper.start(), helper.join()
+                time.sleep(0.1)
+                sys.exit(7)
+            assert os.waitstatus_to_exitcode(os.wait()[1]) == 7
+    """)
+    assert job.finish()["state"] == "done"
 
 
 def test_a_call_that_keeps_the_lock_gets_its_native_stack(python):
