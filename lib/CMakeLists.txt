@@ -75,7 +75,7 @@ target_include_directories(rankbar_sampling PRIVATE .)
 target_compile_definitions(rankbar_sampling PRIVATE _GNU_SOURCE)
 target_compile_options(rankbar_sampling PRIVATE -O2 -fno-sanitize=all)
 target_link_options(rankbar_sampling PRIVATE -fno-sanitize=all INTERFACE
-  "LINKER:--push-state,--no-as-needed,$<TARGET_FILE:rankbar_sampling>,--pop-state")
+  "LINKER:--push-state,--no-as-needed,$<TARGET_FILE:rankbar::sampling>,--pop-state")
 target_link_libraries(rankbar_sampling PRIVATE ${CMAKE_DL_LIBS})
 rankbar_name_library(rankbar_sampling sampling)
 set_target_properties(rankbar_sampling PROPERTIES

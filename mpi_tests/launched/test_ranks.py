@@ -102,7 +102,7 @@ def test_a_stopped_rank_has_a_row_that_says_it_did_not_answer(launch_job, stoppe
     os.kill(job.pid(stopped), signal.SIGSTOP)
     expected = [(job.pid(rank), None if rank == stopped else 10 + rank) for rank in range(3)]
     assert rows_of(job, "pid", "count") == expected
-    assert ask(job).stdout.count("no answer") == 1
+    assert ask(job).stdout.partition("\nRANK ")[2].count("no answer") == 1
     os.kill(job.pid(stopped), signal.SIGCONT)
     assert rows_of(job, "count") == [(10,), (11,), (12,)]
     job.release()

@@ -175,7 +175,7 @@ def test_a_hang_names_the_rank_outside_mpi_and_a_stop_names_the_stopped_program(
     pids = [row["pid"] for row in rank_rows(folder)]
     assert (
         alert["ranks"] == [2]
-        and f"pid {pids[2]}) is outside MPI, and 2 wait in it" in alert["text"]
+        and f"pid {pids[2]}) is outside MPI; the other 2 wait in MPI_Barrier." in alert["text"]
     )
     assert os.path.samefile(f"/proc/{pids[2]}/exe", UNCHANGED) and not job.status["bars"][0]["eta"]
     os.kill(pids[1], signal.SIGSTOP)
