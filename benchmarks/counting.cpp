@@ -56,6 +56,12 @@ void enter_and_leave_a_phase(benchmark::State& state) {
 }
 BENCHMARK(enter_and_leave_a_phase);
 
+void should_stop(benchmark::State& state) {
+  const rankbar::Bar bar = job().bar("stop", {.work = rankbar::Work::lockstep});
+  for ([[maybe_unused]] const auto turn : state) benchmark::DoNotOptimize(bar.should_stop());
+}
+BENCHMARK(should_stop);
+
 }  // namespace
 
 BENCHMARK_MAIN();

@@ -1,11 +1,11 @@
 // Saves its work before the job's time limit, and goes on from there in the next job:
 //
-//     srun checkpoint STATE_FILE STEPS MARGIN_SECONDS
+//     srun checkpoint STATE_FILE STEPS
 //
-// Status differs between ranks, and only rank 0 knows the time left. So rank 0 decides, and tells
-// the others at a step that all agree on.
+// It also does so after `rankbar stop JOB`, and when any rank gets SIGUSR1.
 
 #include <chrono>
+#include <csignal>
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
@@ -22,16 +22,7 @@ void take_step() {
   MPI_Barrier(MPI_COMM_WORLD);
 }
 
-/// Collective.
-bool time_to_stop(const rankbar::Job& job, int rank, double margin) {
-  int stop = 0;
-  if (rank == 0) {
-    const auto left = job.status().time_left;
-    stop = left && *left < margin ? 1 : 0;
-  }
-  MPI_Bcast(&stop, 1, MPI_INT, 0, MPI_COMM_WORLD);
-  return stop != 0;
-}
+rankbar::Job job;
 
 void save(const std::string& path, std::int64_t step) {
   std::ofstream draft(path + ".new");
@@ -44,12 +35,10 @@ void save(const std::string& path, std::int64_t step) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  int provided = 0;
-  MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided);
-  if (argc != 4) throw std::invalid_argument("usage: checkpoint STATE_FILE STEPS MARGIN_SECONDS");
+  MPI_Init(&argc, &argv);
+  if (argc != 3) throw std::invalid_argument("usage: checkpoint STATE_FILE STEPS");
   const std::string path = argv[1];
   const std::int64_t steps = std::stoll(argv[2]);
-  const double margin = std::stod(argv[3]);
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 
@@ -57,11 +46,11 @@ int main(int argc, char** argv) try {
   if (rank == 0) std::ifstream(path) >> step;
   MPI_Bcast(&step, 1, MPI_INT64_T, 0, MPI_COMM_WORLD);
 
-  rankbar::Job job = rankbar::mpi::join(MPI_COMM_WORLD);
+  job = rankbar::mpi::join(MPI_COMM_WORLD);
+  std::signal(SIGUSR1, [](int /*signal*/) { job.request_stop(); });
   const rankbar::Bar bar = job.bar(
       "solve", {.work = rankbar::Work::lockstep, .total = steps, .initial = step, .unit = "steps"});
-  for (; step < steps; ++step) {
-    if (step % 20 == 0 && time_to_stop(job, rank, margin)) break;
+  for (; step < steps && !bar.should_stop(); ++step) {
     take_step();
     bar.add();
   }

@@ -53,7 +53,7 @@ endif()
 # The command has the core compiled in, and links no MPI.
 add_library(rankbar_commands OBJECT
   cli/ask_ranks.cpp cli/copy.cpp cli/outliers.cpp cli/pipe.cpp cli/rank_table.cpp cli/runs.cpp
-  cli/stacks.cpp cli/status.cpp cli/target.cpp cli/watch.cpp)
+  cli/stacks.cpp cli/status.cpp cli/stop.cpp cli/target.cpp cli/watch.cpp)
 set_target_properties(rankbar_commands PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(rankbar_commands PUBLIC rankbar_core)
 set_source_files_properties(cli/copy.cpp PROPERTIES COMPILE_OPTIONS -O3)

@@ -19,6 +19,7 @@ endforeach()
 
 # These simulate days, or thousands of ranks, which takes too long under a sanitizer.
 set(long_tests "EtaRanks.*Thousand*:*ADay:*HoweverLargeTheJob:*AtTheJobsLimit*:*Of64Ranks")
+string(APPEND long_tests ":*ThousandSchedules")
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1 "--gtest_filter=-${long_tests}")
 add_test(NAME unit.long COMMAND unit_tests --gtest_brief=1 "--gtest_filter=${long_tests}")
 add_test(NAME counting COMMAND counting_tests --gtest_brief=1)
@@ -66,6 +67,8 @@ target_link_libraries(unchanged PRIVATE MPI::MPI_CXX)
 add_executable(stuck launched/stuck.cpp)
 target_compile_options(stuck PRIVATE -g)
 target_link_libraries(stuck PRIVATE rankbar::mpi rankbar::sampling)
+add_executable(stopping launched/stopping.cpp)
+target_link_libraries(stopping PRIVATE rankbar::mpi Threads::Threads)
 add_executable(forbid launched/forbid.c)
 add_executable(many_stacks launched/many_stacks.cpp)
 target_link_libraries(many_stacks PRIVATE rankbar_core)
@@ -102,7 +105,7 @@ set_tests_properties(eta_accuracy launched.compatibility launched.no_harm PROPER
 
 # All that the tests need which is worth repeating on another MPI.
 add_custom_target(mpi_programs DEPENDS mpi_tests puppet hello word_count rankbar_command
-  c_ranks heat scenarios unchanged stuck forbid)
+  c_ranks heat scenarios unchanged stuck stopping forbid)
 
 if(TARGET rankbar::fortran)
   add_executable(fortran_ranks api/fortran_ranks.f90)

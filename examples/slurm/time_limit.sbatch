@@ -1,7 +1,7 @@
 #!/bin/bash
-# Three minutes of work with a limit of one:  sbatch time_limit.sbatch [MARGIN_SECONDS]
+# Three minutes of work with a limit of one:  sbatch time_limit.sbatch
 # The log soon says how far the job will get and what --time it needs. The program saves its work
-# when the margin is reached, and the next job goes on from there.
+# before the limit, and the next job goes on from there.
 #SBATCH --ntasks=2
 #SBATCH --time=00:01:00
-srun --mpi=pmix checkpoint solve.state 3600 "${1:-10}"
+srun --mpi=pmix checkpoint solve.state 3600

@@ -118,8 +118,15 @@ class RANKBAR_API Bar {
     return detail::Tracked<Range>(std::move(*this), std::forward<Range>(range));
   }
 
+  /// Whether it is time to save and end: the time limit is near, or a stop was requested. Call it
+  /// once a step. On lockstep bars, where every rank must make the same calls, it turns true at the
+  /// same call on all ranks. It then stays true, on every bar. See docs/stopping.md.
+  [[nodiscard]] bool should_stop() const noexcept;
+
   /// Ends this rank's pass without waiting for the others. Later calls are not counted.
   void finish() const noexcept;
+  /// As `finish`, for work that will be resumed.
+  void stop() const noexcept;
   /// As `finish`, for a pass that was cut short by an error.
   void fail() const noexcept;
 

@@ -50,6 +50,9 @@ class RANKBAR_API Job {
   /// allowed. It never waits for another rank.
   void poll() const noexcept;
 
+  /// Makes `should_stop` turn true on all ranks. It may be called from a signal handler.
+  void request_stop() const noexcept;
+
   /// Finishes open bars, waits until every rank has closed, and prints the summary.
   void close() noexcept;
 

@@ -53,7 +53,8 @@ enum {
   RANKBAR_STATE_IDLE = 1,
   RANKBAR_STATE_DONE = 2,
   RANKBAR_STATE_FAILED = 3,
-  RANKBAR_STATE_STALE = 4
+  RANKBAR_STATE_STALE = 4,
+  RANKBAR_STATE_STOPPED = 5
 };
 
 // Start each struct from its _INIT macro, which sets `size`. Fields are only ever appended, so a
@@ -132,6 +133,8 @@ RANKBAR_API int rankbar_job_progress(const rankbar_job* job, const char* bar,
                                      rankbar_progress* progress);
 /// This rank's whole view, as one line of JSON. Give `*json` to `free`; after an error it is NULL.
 RANKBAR_API int rankbar_job_status_json(const rankbar_job* job, char** json);
+/// Makes `rankbar_bar_should_stop` turn true on all ranks. It may be called from a signal handler.
+RANKBAR_API void rankbar_job_request_stop(rankbar_job* job);
 /// Collective. Finishes open bars, waits until every rank has closed, and prints the summary.
 RANKBAR_API void rankbar_job_close(rankbar_job* job);
 /// Never waits for another rank, and may come before its bars are freed. A job that was not closed
@@ -151,8 +154,13 @@ RANKBAR_API void rankbar_bar_cover_to(rankbar_bar* bar, double position);
 RANKBAR_API void rankbar_bar_set_total(rankbar_bar* bar, int64_t total);
 /// Text to show in place of the name, or NULL for the name. Rank 0's is the one shown.
 RANKBAR_API void rankbar_bar_set_label(rankbar_bar* bar, const char* label);
+/// 1 if it is time to save and end, else 0. Call it once a step. On lockstep bars, where every rank
+/// must make the same calls, it turns to 1 at the same call on all ranks. See docs/stopping.md.
+RANKBAR_API int rankbar_bar_should_stop(rankbar_bar* bar);
 /// Ends this rank's pass without waiting for the others. Later calls are not counted.
 RANKBAR_API void rankbar_bar_finish(rankbar_bar* bar);
+/// As `rankbar_bar_finish`, for work that will be resumed.
+RANKBAR_API void rankbar_bar_stop(rankbar_bar* bar);
 /// As `rankbar_bar_finish`, for a pass that was cut short by an error.
 RANKBAR_API void rankbar_bar_fail(rankbar_bar* bar);
 /// Finishes the pass if it is still open, and frees the bar with its counters and gauges.

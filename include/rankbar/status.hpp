@@ -15,7 +15,7 @@ namespace rankbar {
 
 // docs/output.md explains every field. Times are seconds; an empty optional means unknown.
 
-enum class State { running, idle, done, failed, stale };
+enum class State { running, idle, done, failed, stale, stopped };
 
 RANKBAR_VERSIONED {
   struct CounterStatus {
@@ -113,6 +113,14 @@ RANKBAR_VERSIONED {
     int stale = 0;
     int running = 0;
     int not_started = 0;
+    int stopped = 0;
+  };
+
+  /// The allocations or launches that one piece of work has had under one job name.
+  struct Attempts {
+    int count = 1;  ///< The latest included.
+    double elapsed = 0;
+    std::optional<int> more;  ///< Further allocations that it is expected to need.
   };
 
   /// One rank's latest view of the job. It differs between ranks: never branch into a collective on
@@ -140,9 +148,14 @@ RANKBAR_VERSIONED {
     /// Only in the `rankbar` command: a state that a later release wrote. `state` is then `idle`.
     std::string unknown_state;
     /// Under `rankbar run`: that of the first rank to fail, or 0 once all have ended well.
+    /// Also 124 in any job that RANKBAR_ABORT_AFTER has ended.
     std::optional<int> exit_code;
     std::vector<std::int64_t> failed_tasks;  ///< With `tasks`: the ids of those that have failed.
     std::vector<std::int64_t> stale_tasks;
+    std::vector<std::int64_t> stopped_tasks;
+    /// Until the time limit makes should_stop turn true, if the program calls that.
+    std::optional<double> time_to_stop;
+    std::optional<Attempts> attempts;  ///< Only in the `rankbar` command's view of a job.
   };
 
 }  // namespace v2

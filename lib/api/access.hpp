@@ -66,4 +66,17 @@ auto catch_all(Registry& registry, Body body) noexcept -> decltype(body()) {
   return catch_all_unguarded(registry, body);
 }
 
+/// Bar::should_stop. An `Unlock` lives while the call may wait, so Python can release its lock.
+template <class Unlock>
+bool should_stop(const Bar& bar) noexcept {
+  Pass* pass = Access::pass(bar).get();
+  if (pass == nullptr) return false;
+  Registry& registry = *pass->registry;
+  const StopFlags::Call call =
+      registry.stop_flags().begin_call(pass->base_sample.work == Work::lockstep);
+  if (!call.needs_work && pass->asks_to_stop.load(std::memory_order_relaxed)) return false;
+  [[maybe_unused]] const Unlock unlock;
+  return catch_all(registry, [&] { return registry.should_stop(*pass, call); });
+}
+
 }  // namespace rankbar::detail

@@ -1,5 +1,7 @@
 #include "rankbar/bar.hpp"
 
+#include <variant>
+
 #include "api/access.hpp"
 
 namespace rankbar {
@@ -64,6 +66,12 @@ Gauge Bar::gauge(std::string_view name) const noexcept {
 
 void Bar::finish() const noexcept {
   with_pass(pass_, [](Pass& pass) { pass.registry->end(pass, false); });
+}
+
+bool Bar::should_stop() const noexcept { return detail::should_stop<std::monostate>(*this); }
+
+void Bar::stop() const noexcept {
+  with_pass(pass_, [](Pass& pass) { pass.registry->stop(pass); });
 }
 
 void Bar::fail() const noexcept {

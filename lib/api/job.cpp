@@ -45,6 +45,10 @@ void Job::poll() const noexcept {
   if (engine_) engine_->poll(true);
 }
 
+void Job::request_stop() const noexcept {
+  if (engine_) engine_->request_stop();
+}
+
 void Job::close() noexcept { detail::Engine::end({&engine_, 1}, {detail::Ending::Cause::close}); }
 
 }  // namespace rankbar

@@ -6,6 +6,7 @@
 #include "cli/run/run.hpp"
 #include "cli/stacks.hpp"
 #include "cli/status.hpp"
+#include "cli/stop.hpp"
 #include "cli/watch.hpp"
 #include "record/limits.hpp"
 #include "text/wording.hpp"
@@ -110,7 +111,12 @@ int dispatch(int argc, char** argv) {
   watching->add_flag("--wait", watch_options.wait, "Wait for a job that has not started");
   watching->add_flag("--all-steps", watch_options.all_steps,
                      "Stay for as long as the job's SLURM allocation lives");
+  watching->add_option("--on-alert", watch_options.on_alert,
+                       "A shell command that gets each new alert as JSON on standard input");
   CLI::App* asking = app.add_subcommand("status", "Say how a job stands");
+  asking->add_flag(
+      "--check", status_options.check,
+      "Exit with 0 if done, 3 running well, 4 stopped, 5 stalled or silent, 6 failed or stale");
   asking->add_flag("--json", status_options.as_json, "As one line of JSON for each job");
   asking->add_flag("--ranks", status_options.ranks,
                    "Also ask each rank for its count, rate and phase");
@@ -122,6 +128,9 @@ int dispatch(int argc, char** argv) {
   CLI::App* stacking =
       app.add_subcommand("stacks", "Group a running job's ranks by their call stacks");
   stacking->add_option("job", target, "A job id")->required();
+
+  CLI::App* stopping = app.add_subcommand("stop", "Make should_stop turn true in a running job");
+  stopping->add_option("job", target, "A job id")->required();
 
   // What follows "--" is the program's, and must reach it untouched.
   const bool is_run = argc > 1 && argv[1] == std::string_view("run");
@@ -139,16 +148,18 @@ int dispatch(int argc, char** argv) {
     return run(run_options);
   }
   if (piping->parsed()) return pipe(pipe_options);
-  if (target.empty() && (watch_options.wait || watch_options.all_steps)) {
-    throw std::runtime_error(watch_options.wait ? "watch --wait needs a job"
-                                                : "watch --all-steps needs a job");
+  for (const char* option : {"--wait", "--all-steps", "--on-alert", "--ranks", "--check"}) {
+    const CLI::App* command = app.get_subcommands().front();
+    const CLI::Option* given = command->get_option_no_throw(option);
+    if (target.empty() && given != nullptr && given->count() > 0)
+      throw std::runtime_error(command->get_name() + " " + option + " needs a job");
   }
-  if (target.empty() && status_options.ranks)
-    throw std::runtime_error("status --ranks needs a job");
   if (watching->parsed() && !target.empty()) return watch(target, watch_options);
   int code = 0;
   if (stacking->parsed()) {
     code = stacks(target);
+  } else if (stopping->parsed()) {
+    code = stop(target);
   } else {
     code = target.empty() ? list_jobs(status_options.as_json) : status(target, status_options);
   }

@@ -61,6 +61,7 @@ std::optional<Run> read_snapshots(const fs::path& folder, double now,
   if (!published && view.merged.of<BarRecord>().empty() && view.alive == 0) return std::nullopt;
   status = StatusBuilder().build(status, {view, labels, locations}, StatusBuilder::Mode::once);
   if (view.alive == 0) status.alerts.clear();
+  const bool was_aborted = published && published->status.exit_code == abort_exit_code;
   for (const BarStatus& bar : status.bars) status.elapsed = std::max(status.elapsed, bar.elapsed);
   run.written_at = std::max(run.written_at, newest);
   if (!published) status.time = run.written_at;
@@ -68,13 +69,18 @@ std::optional<Run> read_snapshots(const fs::path& folder, double now,
     status.time += run.written_at - published->written_at;
     status.elapsed = published->status.elapsed + run.written_at - published->written_at;
   }
-  if (view.alive > 0) return run;
+  if (was_aborted) {  // by rank 1, which did not know the others' counts
+    std::tie(status.state, status.exit_code, status.alerts) =
+        std::tuple(State::failed, abort_exit_code, published->status.alerts);
+    mark_stale(status.bars);
+  }
+  if (view.alive > 0 || was_aborted) return run;
   if (!published && view.unheard > 0 && now - newest < RunFolder::open_for) {
     status.state = State::idle;  // rank 0 may yet come
   } else {
     mark_stale(status.bars);
     status.state = final_state(job_in(view.merged), status.bars, status.ranks);
-    status.time_left.reset();
+    status.time_left = status.time_to_stop = std::nullopt;
   }
   return run;
 }
@@ -90,6 +96,8 @@ std::optional<Run> read_run(const fs::path& folder, double now, Problems& proble
     problems.insert(error.what());
   }
   if (run && run->status.state != State::stale && run->status.state != State::failed) return run;
+  // The snapshots of a job that was aborted end before its last Status, which says why.
+  if (run && run->status.exit_code == abort_exit_code && !run->status.bars.empty()) return run;
   if (auto from_snapshots = read_snapshots(folder, now, run, problems)) return from_snapshots;
   if (run && run->status.state == State::stale) blame_rank_0(run->status, folder, now, problems);
   return run;
@@ -116,13 +124,15 @@ Run read_status_file(const fs::path& path, double now) try {
   Run run{status_from_json(read_if_changed(path, most_status_bytes, version).value_or("")),
           version.modified_at};
   Status& status = run.status;
+  if (const auto left = status.time_to_stop ? status.time_to_stop : status.time_left)
+    run.usable_time = status.elapsed + *left;
   const double quiet = std::max(0.0, now - run.written_at);
   if (is_last(status)) {
-    status.time_left.reset();
+    status.time_left = status.time_to_stop = std::nullopt;
     return run;
   }
   status.age += quiet;
-  if (status.time_left) status.time_left = std::max(0.0, *status.time_left - quiet);
+  count_down(status, quiet);
   // An earlier release kept the ETA through a stall. And a writer with a full disk is alive.
   const bool outdated = quiet > freshness_timeout(status.period);
   if (outdated || stall_of(status) != nullptr) drop_etas(status.bars);
@@ -130,7 +140,7 @@ Run read_status_file(const fs::path& path, double now) try {
   if (outdated && now - version.failed_at > freshness_timeout(status.period) &&
       status.unknown_state.empty()) {
     status.state = status.exit_code > 0 ? State::failed : State::stale;
-    status.time_left.reset();
+    status.time_left = status.time_to_stop = std::nullopt;
     mark_stale(status.bars);
   }
   return run;

@@ -41,17 +41,24 @@ std::string allocation_text(Status& status) {
 std::string verdict_of(const Status& status) {
   if (!status.time_left) return "";
   std::string left = fmt::format("time limit in {}", duration_text(*status.time_left));
+  if (status.time_to_stop) left += ", and it stops in " + duration_text(*status.time_to_stop);
   const BarStatus* bar = last_to_end(status.bars);
   if (stall_of(status) != nullptr || status.exit_code > 0) return left;
   if (bar == nullptr) return left + "; with no ETA there is no telling whether that is enough";
-  if (bar->eta_high.value_or(*bar->eta) <= *status.time_left)
-    return left + ": enough for what is running";
-  return left +
-         (bar->eta_low.value_or(*bar->eta) > *status.time_left ? ": not enough" : ": a close call");
+  const double usable = status.time_to_stop.value_or(*status.time_left);
+  if (bar->eta_high.value_or(*bar->eta) <= usable) return left + ": enough for what is running";
+  return left + (bar->eta_low.value_or(*bar->eta) > usable ? ": not enough" : ": a close call");
 }
 
-void print_report(Status status) {
-  const std::string allocation = allocation_text(status);
+/// For `--check`.
+int exit_code_for(const Status& status) {
+  if (status.state == State::done) return 0;
+  if (status.state == State::stopped) return 4;
+  if (is_last(status) || status.exit_code > 0 || !status.unknown_state.empty()) return 6;
+  return stall_of(status) != nullptr ? 5 : 3;
+}
+
+void print_report(const Status& status, const std::string& allocation) {
   const auto print = [](const std::string& line) {
     if (!line.empty()) fmt::print("{}\n", line);
   };
@@ -62,12 +69,15 @@ void print_report(Status status) {
   if (!status.failed_tasks.empty())
     print("failed tasks: --array=" + ranges_text(status.failed_tasks));
   if (!status.stale_tasks.empty()) print("stale tasks: --array=" + ranges_text(status.stale_tasks));
+  if (!status.stopped_tasks.empty())
+    print("stopped tasks: --array=" + ranges_text(status.stopped_tasks));
   const std::vector<EtaText> etas = EtaWriters().write(status.bars);
   for (std::size_t i = 0; i < etas.size(); ++i) {
     const BarStatus& bar = status.bars[i];
     print(bar.state == State::running ? progress_text(bar, etas[i], status)
                                       : end_text(bar, status));
   }
+  print(attempts_text(status));
   print(allocation);
   print(verdict_of(status));
   for (const Alert& alert : status.alerts) {
@@ -113,17 +123,19 @@ int status(const std::string& target, const StatusOptions& options) {
   Status status = job.read_or_throw();
   const auto runs = options.ranks ? ranks_of(job, status) : std::vector<RunRanks>{};
   if (!runs.empty()) status = job.read_or_throw();  // asking takes time
-  if (options.as_json) {
+  if (options.as_json)
     fmt::print("{}\n", options.ranks ? json_with_ranks(status, runs) : to_json(status));
-    return 0;
-  }
-  print_report(status);
+  if (options.as_json && !options.check) return 0;
+  const std::string allocation = allocation_text(status);
+  const int code = options.check ? exit_code_for(status) : 0;
+  if (options.as_json) return code;
+  print_report(status, allocation);
   for (const RunRanks& run : runs) {
     const bool titled = runs.size() > 1 && !run.name.empty();
     fmt::print("\n{}{}", titled ? printable(run.name) + ":\n" : "",
                rank_table(run.ranks, status.alerts));
   }
-  return 0;
+  return code;
 }
 
 int list_jobs(bool as_json) {

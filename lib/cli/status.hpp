@@ -10,6 +10,7 @@ namespace rankbar::cli {
 struct StatusOptions {
   bool as_json = false;
   bool ranks = false;  // also asks each rank what it is doing
+  bool check = false;  // the exit code says how the job stands
 };
 
 int status(const std::string& target, const StatusOptions& options);

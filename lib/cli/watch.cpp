@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "cli/target.hpp"
+#include "output/alert_command.hpp"
+#include "output/phrases.hpp"
 #include "output/screen.hpp"
 #include "record/freshness.hpp"
 #include "settings/config.hpp"
@@ -32,6 +34,7 @@ class Watcher {
       : target_(target), options_(options) {
     if (options.all_steps && target.find_first_not_of("0123456789_") == std::string::npos)
       set_allocation(target);
+    if (!options.on_alert.empty()) on_alert_.emplace("--on-alert", options.on_alert);
   }
 
   int run() {
@@ -41,7 +44,7 @@ class Watcher {
       const double cost = reading.seconds();
       // One read may have missed a file, and the job may have written since SLURM was asked.
       if (is_over(status) && is_over(status = target_.read(read_timeout))) return finish(status);
-      if (status) screen_.show(*status);
+      if (status) show(*status);
       has_seen_ = has_seen_ || status;
       // A large array has many files, and the file server is everyone's.
       const double pause = std::clamp(20 * cost, 0.3, 30.0);
@@ -52,6 +55,27 @@ class Watcher {
   }
 
  private:
+  /// With `is_the_last`, it gives the user's command some time to end.
+  void show(Status status, bool is_the_last = false) {
+    screen_.show(status);
+    if (!on_alert_) return;
+    if (is_stale_) {
+      status.alerts.push_back(
+          {"stale",
+           {},
+           {},
+           "the job no longer reports, and has not ended well; it was last heard " +
+               duration_text(status.age) + " ago",
+           -1});
+    }
+    try {
+      on_alert_->show(status);
+      if (is_the_last) on_alert_->wait(10);
+    } catch (const std::runtime_error& error) {
+      tell({error.what()}, told_);
+    }
+  }
+
   void set_allocation(const std::string& id) {
     const std::string own = read_launch(variable).allocation;
     if (options_.all_steps &&
@@ -94,6 +118,7 @@ class Watcher {
 
   /// If the job is not over, the Status is made to say so.
   bool is_over(std::optional<Status>& status) {
+    is_stale_ = false;
     if (status && !status->allocation.empty()) set_allocation(status->allocation);
     if (status && status->state == State::running) {
       heard_at_ = clock_.seconds();
@@ -104,6 +129,7 @@ class Watcher {
       keep_running(*status);
       return false;
     }
+    is_stale_ = status && status->state == State::stale;
     if (options_.all_steps && slurm()) {
       if (status && slurm_->is_alive()) status->state = State::idle;
       return !slurm_->is_alive();
@@ -116,7 +142,7 @@ class Watcher {
   int finish(std::optional<Status>& status) {
     if (!status) target_.throw_not_found();
     if (!is_last(*status)) status->state = State::stale;
-    screen_.show(*status);
+    show(*status, true);
     const std::string id = printable(allocation_);
     const auto& job = slurm();
     bool well = status->state == State::done;
@@ -143,6 +169,8 @@ class Watcher {
                  Log(config_.log_interval, Log::Start::at_once)};
   const Stopwatch clock_{};
   Problems told_;
+  std::optional<AlertCommand> on_alert_;
+  bool is_stale_ = false;  // and not expected to resume
   bool has_seen_ = false;
   double heard_at_ = 0;
   double last_suspended_at_ = -grace;  // when there was last a reason for the job's silence

@@ -21,6 +21,8 @@ PassSample sum_of_parts(PassSample all, const PassSample& part) {
   all.covered += part.covered;
   all.positions_given += part.positions_given;
   all.failed = all.failed || part.failed;
+  all.stopped = all.stopped || part.stopped;
+  all.asks_to_stop = all.asks_to_stop || part.asks_to_stop;
   all.fractional = all.fractional && part.fractional;
   for (const MetricSample& metric : part.metrics) {
     const auto same = std::ranges::find(all.metrics, metric.key, &MetricSample::key);
@@ -37,6 +39,7 @@ PassSample sum_of_parts(PassSample all, const PassSample& part) {
 PassSample Pass::sample() const {
   PassSample sample = base_sample;
   sample.added = tally.count();
+  sample.asks_to_stop = asks_to_stop;
   const double covered = tally.covered() + covered_offset.load(std::memory_order_relaxed);
   sample.covered = std::isfinite(covered) && covered > 0 ? covered : 0;
   sample.positions_given = positions_given.load(std::memory_order_relaxed);

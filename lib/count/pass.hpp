@@ -45,8 +45,12 @@ struct Pass {
   std::atomic<double> covered_offset{0};
   std::atomic<std::uint64_t> positions_given{0};  // likewise; only its changes matter
 
+  std::atomic<bool> asks_to_stop{false};  // written by `should_stop`, read likewise
+
   // Guarded by the registry's mutex.
-  PassSample base_sample;  // the fields that the tallies do not hold
+  bool is_stopping = false;        // `stop` has been called
+  bool opened_after_stop = false;  // should_stop had already returned true
+  PassSample base_sample;          // the fields that the tallies do not hold
   std::vector<Metric> metrics;
 };
 

@@ -141,6 +141,7 @@ std::shared_ptr<Pass> Registry::open(std::string_view name, const BarOptions& op
       begin_pass(key, name, options, *pass);
       if (shown == Shown::no) captions_[key].hidden = true;
     }
+    pass->opened_after_stop = stop_flags_.has_stopped;
     names_.at(key).running.push_back(pass);
   }
   context_->pass_changed(false);
@@ -151,6 +152,10 @@ void Registry::end_locked(Pass& pass, bool failed) {
   Name& name = names_.at(pass.key);
   PassSample part = pass.sample();
   part.failed = failed;
+  // A pass of unknown length that is opened after the stop, such as that of the save, is whole.
+  const bool may_be_cut_short =
+      !pass.opened_after_stop || part.asks_to_stop || part.total || part.source;
+  part.stopped = !failed && (pass.is_stopping || (stop_flags_.has_stopped && may_be_cut_short));
   name.ended_parts = name.ended_parts ? sum_of_parts(*name.ended_parts, part) : std::move(part);
   const double now = context_->now();
   pass.base_sample.ended_at = now;
@@ -198,6 +203,34 @@ void Registry::end(Pass& pass, bool failed) {
   context_->pass_changed(true);
 }
 
+void Registry::stop(Pass& pass) {
+  {
+    const std::lock_guard lock(mutex_);
+    pass.is_stopping = true;
+  }
+  end(pass, false);
+}
+
+bool Registry::should_stop(Pass& pass, StopFlags::Call call) {
+  StopFlags& flags = stop_flags_;
+  pass.asks_to_stop = flags.has_asked = true;
+  if (flags.has_agreed) return true;
+  if (closed_) return flags.has_stopped;
+  const bool is_agreed = context_->is_agreed_stop(call);
+  const bool stops = call.number > 0 ? is_agreed : flags.is_requested || flags.has_heard;
+  if (stops) flags.has_stopped = true;
+  if (is_agreed) flags.has_agreed = true;
+  return stops;
+}
+
+StopRecord Registry::stop_record() const {
+  StopRecord record;
+  record.counts.asking = stop_flags_.has_asked ? 1 : 0;
+  record.peaks.calls = stop_flags_.calls();
+  if (stop_flags_.is_requested) record.peaks.requester = 0;
+  return record;
+}
+
 void Registry::set_total(Pass& pass, std::optional<Count> total) {
   if (total && *total < 0) {
     context_->warn("total", fmt::format("set_total({}) is ignored; a total is 0 or more", *total));
@@ -242,6 +275,13 @@ void Registry::set_style(Pass& pass, bool leave, int divisor) {
   if (pass.base_sample.ended_at) return;
   captions_[pass.key].leave = leave;
   captions_[pass.key].divisor = divisor;
+}
+
+void Registry::set_deadline(Pass& pass, double seconds_from_now, bool runs_to_it) {
+  const std::lock_guard lock(mutex_);
+  if (pass.base_sample.ended_at || !std::isfinite(seconds_from_now)) return;
+  captions_[pass.key].deadline = context_->now() + seconds_from_now;
+  captions_[pass.key].runs_to_deadline = runs_to_it;
 }
 
 void Registry::set_label(Pass& pass, std::string_view label) {
@@ -336,12 +376,16 @@ void Registry::defer() {
 void Registry::close() {
   const std::lock_guard lock(mutex_);
   end_all();
-  closed_ = true;
+  if (closed_.exchange(true)) return;
+  stop_at_close_ = stop_record();
+  stop_at_close_.peaks.calls_at_close = stop_flags_.calls();
+  stop_at_close_.peaks.answered_at_close = stop_flags_.answered.load();
 }
 
 void Registry::request_poll() {
   if (!poll_request_) return;
   poll_request_->pending.store(true);
+  stop_flags_.request_poll();
   const std::lock_guard lock(mutex_);
   for (const Key key : active_) {
     for (const std::shared_ptr<Pass>& pass : names_.at(key).running) {
@@ -357,6 +401,7 @@ RankSample Registry::read_locked(double now, std::uint32_t phase) const {
   RankSample sample{.time = now, .closed = closed_, .failed = failed_};
   sample.deferred = deferred_ && !closed_;
   sample.program = program_;
+  sample.stop = closed_ ? stop_at_close_ : stop_record();
   for (const Key key : active_) {
     const Name& stored = names_.at(key);
     // `peek` must see the GPU's part end too, but may change nothing.

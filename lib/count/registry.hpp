@@ -12,6 +12,7 @@
 
 #include "count/device_tally.hpp"
 #include "count/pass.hpp"
+#include "count/stop_flags.hpp"
 #include "rankbar/options.hpp"
 #include "record/sample.hpp"
 
@@ -29,6 +30,8 @@ class JobContext {
   virtual void pass_changed(bool ended) = 0;
   /// A forked child has none of our threads, and any lock may be held for good.
   virtual bool in_forked_child() const = 0;
+  /// Whether the ranks stop at this call of should_stop. It may wait for them. No lock is held.
+  virtual bool is_agreed_stop(StopFlags::Call /*call*/) { return false; }
 };
 
 /// How this rank wants a bar shown. It does not travel.
@@ -38,6 +41,9 @@ struct Caption {
   bool hidden = false;
   bool leave = true;  // whether it is still shown once it is done
   int divisor = 0;    // as in BarStatus
+  /// The program ends the pass at this time at the latest, in seconds since joining.
+  std::optional<double> deadline;
+  bool runs_to_deadline = false;  // nothing else will end it
 };
 using Captions = std::map<Key, Caption>;
 
@@ -58,11 +64,14 @@ class Registry : public std::enable_shared_from_this<Registry> {
                              Shown shown = Shown::yes, std::uintptr_t opener = this_thread());
   /// The pass ends when all who have joined it have ended their parts.
   void end(Pass& pass, bool failed);
+  /// As `end`, for work that will be resumed.
+  void stop(Pass& pass);
   void set_total(Pass& pass, std::optional<Count> total);
   /// Makes the pass `fractional`, with this exact total.
   void count_fractions(Pass& pass, double total);
   void set_label(Pass& pass, std::string_view label);
   void set_style(Pass& pass, bool leave, int divisor);
+  void set_deadline(Pass& pass, double seconds_from_now, bool runs_to_it);
   /// For `rankbar run`, which learns only from a program's output where a pass starts and ends. The
   /// time starts anew, so call it before counting.
   void start_printed_pass(Pass& pass, Count initial);
@@ -83,6 +92,10 @@ class Registry : public std::enable_shared_from_this<Registry> {
     const std::lock_guard lock(mutex_);
     use(names_.at(pass.key).device, !pass.base_sample.ended_at);
   }
+
+  StopFlags& stop_flags() { return stop_flags_; }
+  /// The rest of a call of should_stop that needs work. On a lockstep bar it may wait.
+  bool should_stop(Pass& pass, StopFlags::Call call);
 
   /// Marks the rank as failed.
   void fail();
@@ -127,6 +140,7 @@ class Registry : public std::enable_shared_from_this<Registry> {
   void begin_pass(Key key, std::string_view name, const BarOptions& options, Pass& pass);
   void end_locked(Pass& pass, bool failed);
   void end_all();
+  StopRecord stop_record() const;
   void end_draining(Name& name) const;
   void observe_device(Name& name, double now) const;
   static PassSample latest_of(const Name& name);
@@ -137,7 +151,10 @@ class Registry : public std::enable_shared_from_this<Registry> {
   const std::shared_ptr<PollRequest> poll_request_;
   const int exceptions_at_join_ = std::uncaught_exceptions();
 
+  StopFlags stop_flags_;
+
   mutable std::mutex mutex_;
+  StopRecord stop_at_close_;
   std::map<Key, Name> names_;
   std::set<Key> active_;  // running, or ended since the last sample
   Captions captions_;

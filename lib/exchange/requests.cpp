@@ -22,6 +22,7 @@ Request Request::make(RequestKind kind, std::span<const int> named) {
 }
 
 bool Request::asks(int rank, int ranks) const {
+  if (kind == RequestKind::stop) return rank == 0;
   // Blocks of neighbours that are spread over the job keep the lists of ranks short.
   constexpr int blocks = 16;
   const int spacing = (ranks + blocks - 1) / blocks;

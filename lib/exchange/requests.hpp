@@ -14,15 +14,26 @@
 namespace rankbar::detail {
 
 enum class RequestKind : std::uint64_t {
-  rank_row,  // answered with a RankRow
-  stacks     // answered with a RankStack
+  rank_row,       // answered with a RankRow
+  stacks,         // answered with a RankStack
+  stop,           // from `rankbar stop`; rank 0 answers whether the program calls should_stop
+  abort,          // the rank is to exit at `value`, a Unix time in milliseconds
+  stop_proposal,  // answered with a call of should_stop, at or after `value`, that the rank won't
+                  // pass
+  stop_commit     // all ranks stop at the call `value`
 };
 
+/// A channel holds only the latest request. The agreement on a stop therefore has channels of its
+/// own, in which no question can take its place.
+enum class Topic { questions, stop };
+
 struct Request {
-  std::uint64_t id = 0;  // random
+  std::uint64_t id = 0;  // random for a question, and rising for a stop
   RequestKind kind = RequestKind::rank_row;
   /// In a large job only some ranks are asked for their stacks. These are among them.
   std::array<int, 16> named{};
+  std::int64_t value = 0;
+  double open_for = 0;  // of a stop proposal: rank 0 commits it within these seconds, or never
 
   /// With a new id. Takes as many of the `named` ranks as there is room for.
   static Request make(RequestKind kind, std::span<const int> named = {});

@@ -102,7 +102,12 @@ Job join_environment(const Settings& settings, const Hints& hints) {
   // With torch's store, no other rank knows rank 0's folder.
   if (setup.folder && (launch.rank == 0 || !hints.store))
     setup.command_channel = std::make_shared<DirectoryChannel>(setup.folder);
-  setup.peer_channel = std::dynamic_pointer_cast<RequestChannel>(store);
+  if (const auto torch = std::dynamic_pointer_cast<BackedStore>(store)) {
+    setup.peer_channel = torch->channel(Topic::questions);
+    setup.stop_store = torch->channel(Topic::stop);
+  } else if (setup.folder && !setup.program) {
+    setup.stop_store = std::make_shared<DirectoryChannel>(setup.folder, Topic::stop);
+  }
   setup.make_exchange = [&](LocalState& local) {
     AsyncStoreClient::Options options = setup.client_options();
     options.warns = !hints.only_to_close;

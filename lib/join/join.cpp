@@ -27,6 +27,8 @@ void agree_on_folder(Collectives& transport, Setup& setup, bool hangs_with_the_j
   if (path.empty()) return;
   setup.folder = std::make_shared<RunFolder>(path);
   setup.command_channel = std::make_shared<DirectoryChannel>(setup.folder);
+  if (hangs_with_the_job)
+    setup.stop_store = std::make_shared<DirectoryChannel>(setup.folder, Topic::stop);
 }
 
 /// Collective. Completes the setup but for its exchange; nothing if the job is to go without.
@@ -38,6 +40,7 @@ std::optional<Agreement> agree(Collectives& transport, Setup& setup, bool is_on_
   setup.launch.ranks = transport.size();
   setup.callers = transport.callers();
   setup.has_thread = agreement->has_thread;
+  setup.any_polled = agreement->any_polled && !is_on_a_stream;
   agree_on_folder(transport, setup, agreement->any_polled || is_on_a_stream);
   return agreement;
 }
@@ -74,7 +77,9 @@ Job join(std::unique_ptr<Transport> transport, const Settings& settings) {
           std::make_shared<DirectoryStore>(setup.folder, fallback_suffix), setup.warn(),
           setup.client_options());
     }
-    setup.peer_channel = options.messages = std::make_shared<MessageChannel>();
+    setup.peer_channel = options.channels.emplace_back(std::make_shared<MessageChannel>());
+    setup.stop_messages =
+        options.channels.emplace_back(std::make_shared<MessageChannel>(Topic::stop));
     setup.make_exchange = [&](LocalState& local) {
       local.locations = std::move(agreement->locations);
       return std::make_unique<AllreduceExchange>(std::move(transport), local, std::move(options));

@@ -23,6 +23,7 @@ class Activity {
   /// The rank is busy, past its first step, and not in a pause.
   bool is_stepping() const;
   double usual_gap() const { return usual_gap_; }
+  double longest_gap() const { return longest_; }
 
  private:
   void learn(double gap);

@@ -30,7 +30,9 @@ PassRecord facts_of(const PassSample& pass, double now, int rank) {
                   .total = pass.total.value_or(0),
                   .with_total = pass.total ? 1 : 0,
                   .metrics = std::ssize(pass.metrics),
-                  .fractional = pass.fractional ? 1 : 0};
+                  .fractional = pass.fractional ? 1 : 0,
+                  .stopped = pass.stopped ? 1 : 0,
+                  .asking = pass.asks_to_stop ? 1 : 0};
   share.reals = {.source = pass.source.value_or(0), .covered = pass.covered};
   if (pass.total && !pass.fractional) {
     share.reals.extent = real(*pass.total);

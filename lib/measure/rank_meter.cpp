@@ -34,6 +34,7 @@ void RankMeter::observe(const RankSample& sample) {
   closed_ = sample.closed;
   failed_ = sample.failed;
   deferred_ = sample.deferred;
+  stop_ = sample.stop;
   std::vector<const BarSample*> moved;
   for (const BarSample& bar : sample.bars) {
     if (bars_[bar.key].observe(time_, bar, sample.suspended)) moved.push_back(&bar);
@@ -93,6 +94,9 @@ const Snapshot& RankMeter::write(const Snapshot& merged) {
   job.counts.closed = closed_ ? 1 : 0;
   job.counts.failed = failed_ ? 1 : 0;
   job.counts.deferred = deferred_ ? 1 : 0;
+  job.stop = stop_;
+  if (stop_.peaks.requester) job.stop.peaks.requester = rank_;
+  if (!closed_) job.stop.peaks.longest_step = activity_.longest_gap();
   if (program_) job.program = share_of(*program_, rank_);
   if (!closed_ && !deferred_) job.waits = waits_.share(rank_);
   if (job.live.stalled && job.waits.counts.waiting > 0)

@@ -37,6 +37,7 @@ class RankMeter {
   bool closed_ = false;
   bool failed_ = false;
   bool deferred_ = false;
+  StopRecord stop_;
   std::optional<ProgramSample> program_;
   std::map<Key, BarMeter> bars_;  // until their end is on the snapshot
   Activity activity_;

@@ -133,20 +133,21 @@ class MpiTransport : public Transport {
     return nullptr;
   }
 
-  bool send(int to, std::string bytes) override {
-    if (to != 0 && !sending_to_.insert(to).second) return false;
+  bool is_sending_to(int rank) const override { return sending_to_.contains(rank); }
+
+  void send(int to, std::string bytes) override {
+    sending_to_.insert(to);
     // A synchronous send completes only when it has been received. That bounds what piles up, and
     // tells closing when none is left: MPICH would deliver it to the program's next MPI_Comm_dup.
     Message& message = channel_->sends.emplace_back(Message{std::move(bytes), to});
     check(MPI_Issend(message.bytes.data(), static_cast<int>(message.bytes.size()), MPI_BYTE, to,
                      message_tag, comm_, &message.request),
           "MPI_Issend");
-    return true;
   }
 
   std::optional<std::string> receive() override {
     // A probe that finds nothing may be what brings the message in.
-    if (!probe() && rank_ == 0) probe();
+    if (!probe() && (rank_ == 0 || callers_ != Callers::any_thread)) probe();
     std::list<Message>& messages = channel_->receives;
     for (auto message = messages.begin(); message != messages.end(); ++message) {
       if (!test(message->request)) continue;
@@ -160,7 +161,7 @@ class MpiTransport : public Transport {
   std::size_t in_flight() override {
     channel_->sends.remove_if([&](Message& message) {
       const bool done = test(message.request);
-      if (done) sending_to_.erase(message.to);
+      if (done) sending_to_.erase(sending_to_.find(message.to));
       return done;
     });
     return channel_->sends.size() + channel_->receives.size();
@@ -207,7 +208,7 @@ class MpiTransport : public Transport {
   int rank_ = 0;
   int size_ = 0;
   bool peer_abandoned_ = false;
-  std::set<int> sending_to_;  // ranks that have yet to receive a message from rank 0
+  std::multiset<int> sending_to_;  // a rank for each message that has yet to be received
 };
 
 }  // namespace

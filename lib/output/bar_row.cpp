@@ -25,7 +25,8 @@ std::string repeated(std::string_view text, int times) {
 
 TextStyle style_of(const BarStatus& bar) {
   if (bar.state == State::failed) return TextStyle::bad;
-  if (bar.state == State::stale || ended_short(bar) || (bar.total && bar.count > *bar.total))
+  if (bar.state == State::stale || bar.state == State::stopped || ended_short(bar) ||
+      (bar.total && bar.count > *bar.total))
     return TextStyle::warning;
   return bar.state == State::running ? TextStyle::busy : TextStyle::good;
 }

@@ -74,7 +74,9 @@ std::string Log::progress_of(const BarId& id, const BarStatus& bar, const EtaTex
     logged.ended_ranks = bar.ranks;
     logged.ended_as = bar.state;
   } else if (bar.state == State::running && due) {
-    text = joined({progress_text(bar, eta, status), tasks_text(status), age_text(status)}, ", ");
+    text = joined({progress_text(bar, eta, status), tasks_text(status), age_text(status),
+                   attempts_text(status)},
+                  ", ");
   } else if (const auto& pass = bar.previous;
              pass && logged.ended_pass < pass->pass && logged.ends.take_token(now)) {
     logged.ended_pass = pass->pass;
@@ -157,7 +159,8 @@ std::vector<std::string> Log::summary(const Status& status) {
   if (skipped > 0) lines.push_back(fmt::format("{} earlier bars are not listed", skipped));
   for (std::size_t i = skipped; i < unlogged.size(); ++i)
     lines.push_back(end_text(*unlogged[i], status));
-  lines.push_back(joined({job_text(status), tasks_text(status), age_text(status)}, ", "));
+  lines.push_back(joined(
+      {job_text(status), tasks_text(status), age_text(status), attempts_text(status)}, ", "));
   return lines;
 }
 

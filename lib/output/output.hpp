@@ -13,7 +13,9 @@ class Output {
   virtual void show(const Status& status) = 0;
 };
 
-inline bool has_ended(State state) { return state == State::done || state == State::failed; }
+inline bool has_ended(State state) {
+  return state == State::done || state == State::failed || state == State::stopped;
+}
 /// No Status follows this one.
 inline bool is_last(const Status& status) {
   return has_ended(status.state) || status.state == State::stale;

@@ -27,7 +27,8 @@ std::string estimate_text(std::int64_t total, std::int64_t count) {
 }
 
 std::string amount_of(const BarStatus& bar) {
-  const std::string percent = ended_short(bar) ? "" : percent_of(bar);
+  const std::string percent =
+      ended_short(bar) || bar.state == State::stopped ? "" : percent_of(bar);
   return joined({percent, count_text(bar, Digits::all), printable(bar.unit)}, " ");
 }
 
@@ -123,9 +124,22 @@ std::string job_text(const Status& status) {
 std::string tasks_text(const Status& status) {
   if (!status.tasks) return "";
   const TaskCounts& tasks = *status.tasks;
-  return fmt::format("tasks: {} done, {} failed, {}{} running, {} not started", tasks.done,
+  return fmt::format("tasks: {} done, {} failed, {}{}{} running, {} not started", tasks.done,
                      tasks.failed, tasks.stale > 0 ? fmt::format("{} stale, ", tasks.stale) : "",
+                     tasks.stopped > 0 ? fmt::format("{} stopped, ", tasks.stopped) : "",
                      tasks.running, tasks.not_started);
+}
+
+std::string attempts_text(const Status& status) {
+  const std::optional<Attempts>& attempts = status.attempts;
+  if (!attempts || (attempts->count == 1 && status.state != State::stopped)) return "";
+  std::string text =
+      fmt::format("attempt {}, {} in all", attempts->count, duration_text(attempts->elapsed));
+  if (attempts->more > 0) {
+    text += fmt::format("; needs about {} more allocation{}", *attempts->more,
+                        attempts->more == 1 ? "" : "s");
+  }
+  return text;
 }
 
 std::string age_text(const Status& status) {
@@ -148,7 +162,8 @@ std::string progress_text(const BarStatus& bar, const EtaText& eta, const Status
 
 std::string end_text(const BarStatus& bar, const Status& status) {
   std::string state = bar.state == State::stale ? "unfinished" : state_text(bar);
-  if (ended_short(bar)) state += " at " + percent_of(bar);
+  if (ended_short(bar) || (bar.state == State::stopped && bar.fraction))
+    state += " at " + percent_of(bar);
   // An array's bar knows only how long its longest task took.
   const std::string time = status.tasks ? "" : " in " + duration_text(bar.elapsed);
   return title_of(bar) + ": " +

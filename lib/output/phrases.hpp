@@ -44,6 +44,8 @@ std::string age_text(const Status& status);
 
 /// "tasks: 3 done, 1 failed, 2 running, 2 not started", for a job array.
 std::string tasks_text(const Status& status);
+/// "attempt 2, 1h10m in all; needs about 1 more allocation"
+std::string attempts_text(const Status& status);
 
 /// "job done after 2m20s on 64 ranks"
 std::string job_text(const Status& status);

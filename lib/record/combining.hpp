@@ -19,6 +19,8 @@ void combine_blocks(JobRecord& job, const JobRecord& other, Op& op) {
   op.counts(job.waits.counts, other.waits.counts);
   op.reals(job.waits.reals, other.waits.reals);
   op.peaks(job.waits.live, other.waits.live);
+  op.counts(job.stop.counts, other.stop.counts);
+  op.peaks(job.stop.peaks, other.stop.peaks);
 }
 
 template <class Op>

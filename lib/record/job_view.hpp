@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "record/freshness.hpp"
 #include "record/snapshot.hpp"
 
 namespace rankbar::detail {
@@ -21,6 +22,8 @@ struct Coverage {
   std::string_view why_unheard = {};
   /// Some rank is heard only while the program is inside a call of rankbar's.
   bool needs_polling = false;
+
+  bool rounds_stand_still() const { return !complete && age > network_delay; }
 };
 
 /// What one rank knows of the whole job.

@@ -9,6 +9,7 @@
 #include "record/forecast_record.hpp"
 #include "record/label.hpp"
 #include "record/program_record.hpp"
+#include "record/stop_record.hpp"
 #include "record/wait_record.hpp"
 
 namespace rankbar::detail {
@@ -37,6 +38,7 @@ struct JobRecord {
 
   ProgramRecord program;
   WaitRecord waits;
+  StopRecord stop;
 };
 
 /// A bar's latest pass.
@@ -55,6 +57,8 @@ struct PassRecord {
     Count overrunning = 0;  // running ranks that are past their total
     Count metrics = 0;      // counters and gauges, each rank's counted separately
     Count fractional = 0;   // ranks whose count and total are rounded
+    Count stopped = 0;      // finished ranks that mean to resume it
+    Count asking = 0;       // ranks that have called should_stop on it
   } counts;
 
   struct Reals {

@@ -11,6 +11,7 @@
 #include "record/fields.hpp"
 #include "record/label.hpp"
 #include "record/program_record.hpp"
+#include "record/stop_record.hpp"
 
 namespace rankbar::detail {
 
@@ -42,6 +43,9 @@ struct PassSample {
   /// The positions are read from a program's output. So the first says where it resumed, and the
   /// pass before says nothing about this one's length.
   bool is_printed = false;
+
+  bool stopped = false;       // it has ended as work that is meant to be resumed
+  bool asks_to_stop = false;  // the program has called should_stop on it
 
   /// This rank's count. A queue's `initial` is the whole job's, and is added after the merge.
   Count count() const { return work == Work::queue ? added : saturating_add(initial, added); }
@@ -94,6 +98,7 @@ struct RankSample {
   std::optional<ProgramSample> program = std::nullopt;
   /// Only in a sample that is taken at random, and once the rank has communicated.
   std::optional<WaitSample> waits = std::nullopt;
+  StopRecord stop = {};  // its `requester` is 0, since the counters do not know their rank
 };
 
 }  // namespace rankbar::detail

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "record/numbers.hpp"
 #include "record/pass_totals.hpp"
 #include "text/state_names.hpp"
 
@@ -20,6 +21,26 @@ void warn_of_misuse(const Snapshot& merged, const Labels& labels, Console& conso
     console.warn("names", fmt::format("a job has at most {} bar names and {} counters and "
                                       "gauges; further ones are not counted",
                                       limits::bar_names, limits::metrics));
+  }
+}
+
+void warn_of_stop_on_shards(const Snapshot& merged, const std::vector<BarStatus>& bars,
+                            Console& console) {
+  for (const BarStatus& bar : bars) {
+    if (bar.work != Work::shard || bar.ranks < 2 || bar.state != State::running) continue;
+    const PassRecord& pass = value_in<BarRecord>(merged, key_of(NameKind::bar, bar.name)).latest;
+    // The ranks' counts may have been taken at slightly different times.
+    const double allowed = 1 + bar.rate.value_or(0) / bar.ranks * 0.2;
+    const Count least = *pass.live.count;
+    const bool move_together = bar.per_rank || real(*pass.peaks.count - least) <= allowed;
+    if (pass.counts.asking < 2 || pass.running() < bar.ranks || least < 10 || bar.elapsed < 1 ||
+        !move_together)
+      continue;
+    console.warn("stop on shards",
+                 fmt::format(R"(the ranks of "{}" seem to step together, but on a shard bar )"
+                             "should_stop may turn true at different steps, and a collective save "
+                             "would then hang; if they do, make it a lockstep bar",
+                             bar.name));
   }
 }
 

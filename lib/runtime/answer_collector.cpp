@@ -18,19 +18,20 @@ void try_channel(const std::shared_ptr<RequestChannel>& channel, Call call) try 
 
 }  // namespace
 
-AnswerCollector::AnswerCollector(std::shared_ptr<LocalState> local, int ranks,
+AnswerCollector::AnswerCollector(std::shared_ptr<LocalState> local, int rank, int ranks,
                                  std::shared_ptr<RequestChannel> command,
                                  std::shared_ptr<RequestChannel> peers,
                                  std::function<Answer(const Request&)> answer_to)
     : local_(std::move(local)),
+      rank_(rank),
       ranks_(ranks),
       command_(std::move(command)),
       peers_(std::move(peers)),
       answer_to_(std::move(answer_to)) {}
 
-void AnswerCollector::want_stacks(double now, const std::vector<int>& named) {
+void AnswerCollector::want(double now, const Request& request) {
   const std::lock_guard lock(mutex_);
-  wanted_ = {now, Request::make(RequestKind::stacks, named)};
+  wanted_ = {now, request};
 }
 
 std::shared_ptr<const CollectedStacks> AnswerCollector::latest_stacks() const {
@@ -59,7 +60,7 @@ void AnswerCollector::start(double now, const Request& request, bool is_own) {
     directory.send_request(request);
     last_in_directory_ = request.id;
   });
-  answers[0] = answer_to_(request);
+  answers.at(static_cast<std::size_t>(rank_)) = answer_to_(request);
 }
 
 /// The ranks know only the latest request, so the command's and an alert's take turns.
@@ -75,12 +76,15 @@ bool AnswerCollector::start_next(double now, bool looks_for_command) {
   const std::optional<Wanted> wanted = wanted_;
   lock.unlock();
   if (!wanted) return false;
-  const bool serves_the_alert = current_ && current_->request.kind == RequestKind::stacks &&
-                                current_->asked_at >= wanted->since;
-  if (serves_the_alert ||
-      (current_ && !current_->is_own && now < current_->asked_at + shortest_turn))
-    return false;
-  start(now, Request::make(RequestKind::stacks, wanted->request.named), true);
+  Request request = wanted->request;
+  const bool is_under_way =
+      current_ && current_->request.kind == request.kind && current_->asked_at >= wanted->since;
+  const bool is_commands_turn = current_ && !current_->is_own &&
+                                request.kind != RequestKind::abort &&
+                                now < current_->asked_at + shortest_turn;
+  if (is_under_way || is_commands_turn) return false;
+  request.id = Request::make(request.kind).id;
+  start(now, request, true);
   return true;
 }
 
@@ -107,7 +111,8 @@ void AnswerCollector::publish(bool is_over) {
   }
   const std::lock_guard lock(mutex_);
   stacks_ = std::make_shared<const CollectedStacks>(std::move(stacks));
-  if (is_over && wanted_ && asked_at >= wanted_->since) wanted_.reset();
+  if (is_over && wanted_ && wanted_->request.kind == request.kind && asked_at >= wanted_->since)
+    wanted_.reset();
 }
 
 void AnswerCollector::step(double now, bool looks_for_command) {
@@ -119,7 +124,10 @@ void AnswerCollector::step(double now, bool looks_for_command) {
   const auto add = [&](RequestChannel& from) { changed = add_answers(from) || changed; };
   try_channel(peers_, add);
   // The command reads the ranks' files itself.
-  if (current_->request.kind == RequestKind::stacks && !is_complete()) try_channel(command_, add);
+  if (current_->request.kind != RequestKind::rank_row && !is_complete()) try_channel(command_, add);
+  if (current_->request.kind == RequestKind::abort)
+    unaware_of_abort_ = std::min<std::int64_t>(
+        unaware_of_abort_, std::ranges::count(current_->answers, "", &Answer::payload));
   const bool is_over = is_complete() || now >= current_->asked_at + longest_wait_for_answers;
   if (changed || is_over) publish(is_over);
   try_channel(changed && looks_for_command ? command_ : nullptr,

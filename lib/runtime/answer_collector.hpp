@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -19,12 +20,12 @@ struct CollectedStacks {
   bool is_over = false;      // no more answers will be added
 };
 
-/// Rank 0's part in a request: passes it on, and gathers the answers for the command and the
-/// alerts.
+/// The asking rank's part in a request: passes it on, and gathers the answers for the command and
+/// the alerts.
 class AnswerCollector {
  public:
   /// Either channel may be null.
-  AnswerCollector(std::shared_ptr<LocalState> local, int ranks,
+  AnswerCollector(std::shared_ptr<LocalState> local, int rank, int ranks,
                   std::shared_ptr<RequestChannel> command, std::shared_ptr<RequestChannel> peers,
                   std::function<Answer(const Request&)> answer_to);
 
@@ -32,8 +33,9 @@ class AnswerCollector {
   void step(double now, bool looks_for_command);
 
   // For any thread.
-  /// A later step asks for the stacks.
-  void want_stacks(double now, const std::vector<int>& named);
+  /// A later step makes this request, which is for stacks or an abort.
+  void want(double now, const Request& request);
+  std::int64_t unaware_of_abort() const { return unaware_of_abort_; }
   std::shared_ptr<const CollectedStacks> latest_stacks() const;
   /// The time between steps. Nothing while there is no request.
   std::optional<double> period() const;
@@ -56,6 +58,7 @@ class AnswerCollector {
   void publish(bool is_over);
 
   const std::shared_ptr<LocalState> local_;
+  const int rank_;
   const int ranks_;
   const std::shared_ptr<RequestChannel> command_;
   const std::shared_ptr<RequestChannel> peers_;
@@ -64,6 +67,7 @@ class AnswerCollector {
   std::optional<std::uint64_t> last_in_directory_;
   std::optional<Collection> current_;
 
+  std::atomic<std::int64_t> unaware_of_abort_{ranks_};  // set by `step`, read by any thread
   mutable std::mutex mutex_;
   std::optional<Wanted> wanted_;
   std::size_t awaited_ = 0;  // ranks in the current request

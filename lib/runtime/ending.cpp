@@ -68,13 +68,13 @@ bool Engine::begin_closing() noexcept {
 /// Returns the time until the next step, or nothing when there is no more to wait for.
 std::optional<double> Engine::closing_step(bool until_deferred) noexcept {
   std::unique_lock lock(stepping_);
-  const double next = step();
+  double next = step();
   lock.unlock();
   if (stage_ == Exchange::Stage::over || (until_deferred && stage_ == Exchange::Stage::deferred))
     return std::nullopt;
   try {
     exchange_->run_fallback(clock_->now());
-    if (requests_) requests_->serve(clock_->now(), presenter_->published()->view.coverage);
+    next = std::min(next, serve_requests(clock_->now()));
   } catch (const std::exception& error) {
     console_->warn_of_fault(error);
   }

@@ -43,6 +43,11 @@ class Engine::Context : public JobContext {
     if (const auto engine = engine_.lock()) engine->pass_changed(ended);
   }
 
+  bool is_agreed_stop(StopFlags::Call call) override {
+    const auto engine = engine_.lock();
+    return engine && engine->is_agreed_stop(call);
+  }
+
  private:
   std::weak_ptr<Engine> engine_;
   std::shared_ptr<const Clock> clock_;
@@ -75,16 +80,19 @@ std::shared_ptr<Engine> Engine::start(const Setup& setup) {
   };
   engine->exchange_ = setup.make_exchange(*engine->local_);
   try {
+    engine->stop_ = std::make_shared<StopAgreement>(setup, engine->registry_);
     // Without threads, a look at the directory could hold up the application.
     if (setup.has_thread && setup.takes_requests) {
+      const auto taker =
+          setup.program ? StackTaker(*setup.program) : StackTaker(engine->interpreter_);
       engine->requests_ = std::make_shared<RequestServer>(
           setup, engine->local_,
-          [taker = setup.program ? StackTaker(*setup.program) : StackTaker(engine->interpreter_)] {
-            return taker.take();
-          });
+          RequestServer::Actions{[taker] { return taker.take(); },
+                                 [stop = engine->stop_] { return stop->stop_by_command(); }});
     }
     engine->presenter_ =
         std::make_unique<Presenter>(setup, *engine->local_, *engine->exchange_, engine->requests_);
+    if (setup.config.abort_after && setup.has_thread) engine->abort_.emplace(setup);
     open_jobs::add(engine);
   } catch (...) {
     engine->exchange_->end(true);  // or the other ranks would wait for this one
@@ -96,6 +104,7 @@ std::shared_ptr<Engine> Engine::start(const Setup& setup) {
   if (setup.has_thread) engine->console_->warn_of_no_thread(setup.launch.rank);
   engine->requests_.reset();
   engine->poll_request_->always = true;
+  engine->registry_->stop_flags().check_every_call();
   lock.unlock();
   engine->tick_without_thread();
   return engine;
@@ -114,10 +123,25 @@ void Engine::run() noexcept {
   local_->expect_samples();
   while (order_ == Order::run) {
     const double next = tick();
-    if (faulted_) return present_last();
+    if (faulted_) return run_after_fault();
     clock_->sleep(wakeup_, next - clock_->now());
   }
   if (order_ != Order::stop) write_last_status(order_ == Order::exit_as_failed);
+}
+
+void Engine::run_after_fault() noexcept try {
+  present_last();
+  if (rank_ == 0 && registry_->stop_flags().has_asked)
+    console_->warn("no stop", "with reporting off, should_stop may not turn true");
+  // The hang that has caused the fault must still be ended.
+  for (; abort_ && order_ == Order::run; clock_->sleep(wakeup_, 0.5)) {
+    const std::lock_guard lock(local_->mutex);
+    local_->sample();
+    local_->own({});
+    abort_->check_alone(clock_->now(), local_->stands_still());
+  }
+} catch (const std::exception& error) {
+  console_->warn_of_fault(error);
 }
 
 /// A rank that cannot start a thread does the thread's work inside the application's calls.
@@ -153,9 +177,60 @@ double Engine::do_due_work(double now) {
     const std::lock_guard lock(local_->mutex);
     local_->sample();
   }
-  const double next_presentation = presenter_->present_if_due(has_new_view_.exchange(false));
-  if (requests_) requests_->serve(now, presenter_->published()->view.coverage);
-  return std::min({local_->next_sample(), local_->next_hardware(), next_step, next_presentation});
+  const double next_presentation = abort_ && abort_->may_be_aborted(now)
+                                       ? now + 0.1
+                                       : presenter_->present_if_due(has_new_view_.exchange(false));
+  const double next_request = serve_requests(now);
+  return std::min(
+      {local_->next_sample(), local_->next_hardware(), next_step, next_presentation, next_request});
+}
+
+/// Questions, the agreed stop and the abort. Returns when it is next due.
+double Engine::serve_requests(double now) {
+  const auto latest = presenter_->published();
+  const Status& status = latest->status;
+  if (requests_) requests_->serve(now, latest->view.coverage);
+  stop_->observe(latest->view, status.time_left ? std::optional(status.elapsed + *status.time_left)
+                                                : std::nullopt);
+  if (rank_ == 0) presenter_->set_stop_time(stop_->stop_time());
+  const double next = stop_->serve();
+  if (next < never && callers_ == Callers::any_thread)
+    next_step_ = std::min<double>(next_step_, next);
+  return abort_ ? std::min(next, abort_->check(now, *presenter_, requests_.get())) : next;
+}
+
+void Engine::request_stop() noexcept {
+  registry_->stop_flags().is_requested = true;
+  registry_->stop_flags().check_every_call();
+  pass_changed_ = true;  // without rounds, this sends the next snapshot early
+}
+
+/// Steps the exchange whether or not that is due, if this thread may.
+void Engine::move_stop_messages() {
+  if (poll_request_->always) tick_without_thread();
+  if (callers_ == Callers::any_thread ? !poll_request_->always : !may_step_here(true)) return;
+  if (const std::unique_lock lock(stepping_, std::try_to_lock); lock) step();
+}
+
+bool Engine::is_agreed_stop(StopFlags::Call call) {
+  StopFlags& flags = registry_->stop_flags();
+  flags.clear_poll_request();
+  poll(call.number > 0);
+  if (call.number == 0) {
+    if (callers_ != Callers::any_thread) stop_->serve();
+    return false;
+  }
+  // A polled rank may go from here into a collective, so it first sends whatever it has to say.
+  Wakeup no_wakeup;
+  for (double nap = 0.0002;; nap = std::min(2 * nap, 0.005)) {
+    const StopAgreement::Verdict verdict =
+        stop_->check(call.number, callers_ == Callers::any_thread || may_step_here(true));
+    if (verdict == StopAgreement::Verdict::wait || stop_->take_unsent()) move_stop_messages();
+    if (verdict != StopAgreement::Verdict::wait) return verdict == StopAgreement::Verdict::stop;
+    stop_->serve();
+    if (nap == 0.0002) wakeup_.notify();
+    clock_->sleep(no_wakeup, nap);
+  }
 }
 
 /// Returns when the next step is due. The caller holds `stepping_`.

@@ -7,9 +7,11 @@
 
 #include "count/registry.hpp"
 #include "inspect/interpreter.hpp"
+#include "runtime/abort.hpp"
 #include "runtime/presenter.hpp"
 #include "runtime/request_server.hpp"
 #include "runtime/setup.hpp"
+#include "runtime/stop_agreement.hpp"
 #include "system/process.hpp"
 #include "system/thread.hpp"
 #include "system/token_bucket.hpp"
@@ -53,6 +55,8 @@ class Engine : public std::enable_shared_from_this<Engine> {
   /// `asked` tells Job::poll() from a call that only counts.
   void poll(bool asked) noexcept;
   void pass_changed(bool ended) noexcept;
+  /// Takes no lock, so a signal handler may call it.
+  void request_stop() noexcept;
   /// From now on no ending waits for a peer, where the exchange can do without them.
   void stop_waiting_for_peers() noexcept { waits_for_peers_ = false; }
 
@@ -64,11 +68,15 @@ class Engine : public std::enable_shared_from_this<Engine> {
   // While the job runs: engine.cpp.
   bool start_thread() noexcept;
   void run() noexcept;
+  void run_after_fault() noexcept;
   void tick_without_thread() noexcept;
   double tick() noexcept;
   double do_due_work(double now);
   double step(bool pass_ended = false) noexcept;
   bool may_step_here(bool asked) const;
+  double serve_requests(double now);
+  bool is_agreed_stop(StopFlags::Call call);
+  void move_stop_messages();
 
   // When it ends: ending.cpp.
   bool begin_closing() noexcept;
@@ -94,6 +102,9 @@ class Engine : public std::enable_shared_from_this<Engine> {
   std::unique_ptr<Exchange> exchange_;
   std::unique_ptr<Presenter> presenter_;
   std::shared_ptr<RequestServer> requests_;  // null if the rank cannot be asked
+
+  std::shared_ptr<StopAgreement> stop_;
+  std::optional<Abort> abort_;  // only with RANKBAR_ABORT_AFTER
 
   // What the next step tells the exchange. Any thread sets these.
   std::atomic<bool> pass_changed_{false};

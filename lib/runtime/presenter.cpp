@@ -5,7 +5,9 @@
 
 #include <algorithm>
 
+#include "output/alert_command.hpp"
 #include "output/publishing.hpp"
+#include "output/stack_text.hpp"
 #include "runtime/advice.hpp"
 #include "status/claims.hpp"
 #include "status/summary.hpp"
@@ -22,17 +24,47 @@ Presenter::Presenter(const Setup& setup, LocalState& local, Exchange& exchange,
       program_(setup.program),
       clock_(setup.clock),
       console_(setup.console),
+      published_folder_(setup.publishes ? setup.folder : nullptr),
       local_(local),
       exchange_(exchange),
       outputs_(console_),
       allocation_(config_.time_limit, launch_),
       stacks_(config_.stacks ? requests : nullptr) {
-  if (launch_.rank == 0) {
-    outputs_.add_configured(config_);
-    configured_outputs_ = outputs_.size();
-    if (setup.folder && setup.publishes) outputs_.add(publisher(setup.folder));
-  }
+  if (launch_.rank == 0 && config_.on_alert)
+    outputs_.add(std::make_unique<AlertCommand>("RANKBAR_ON_ALERT", *config_.on_alert));
+  if (launch_.rank == 0) add_outputs();
   publish(clock_->now(), std::nullopt);
+}
+
+void Presenter::add_outputs() {
+  outputs_.add_configured(config_);
+  configured_outputs_ = outputs_.size();
+  if (published_folder_) outputs_.add(publisher(published_folder_));
+}
+
+void Presenter::speak_for_rank_0() {
+  speaks_for_rank_0_ = true;
+  present();
+}
+
+void Presenter::present_abort() noexcept try {
+  Published last = *published();
+  last.status.state = State::failed;
+  last.status.exit_code = abort_exit_code;
+  mark_stale(last.status.bars);
+  has_aborted_ = true;
+  // Without rounds, rank 1 knows only its own counts, which are not the job's.
+  if (speaks_for_rank_0_ && last.view.other_ranks) last.status.bars.clear();
+  if (speaks_for_rank_0_) add_outputs();
+  for (const Alert& alert : last.status.alerts) {
+    if (config_.display != Display::off) break;  // the log has them
+    console_->warn(alert.text, alert.kind + ": " + alert.text);
+    for (const std::string& line : stack_lines(alert.stacks)) console_->warn(line, line);
+  }
+  outputs_.show(last.status);
+  replace(std::move(last));
+} catch (const std::exception& error) {
+  console_->warn_of_fault(error);
 }
 
 std::shared_ptr<const Presenter::Published> Presenter::published() const {
@@ -48,7 +80,7 @@ Status Presenter::status() const {
   status.time += since;
   status.elapsed += since;
   status.age += since;
-  if (status.time_left) status.time_left = std::max(0.0, *status.time_left - since);
+  count_down(status, since);
   const std::optional<Snapshot>& others = latest->view.other_ranks;
   if (!others) {
     // A rank without a thread publishes only while it counts.
@@ -107,6 +139,7 @@ void Presenter::publish(double now, std::optional<State> last) {
   const auto limit = is_rank_0 ? allocation_.limit(now) : std::nullopt;
   Status status = header_at(now);
   if (limit) status.time_left = limit->left;
+  if (limit && stop_time_) status.time_to_stop = std::max(0.0, *stop_time_ - now);
 
   std::unique_lock measuring(local_.mutex);
   JobView view = exchange_.view(now);
@@ -116,7 +149,13 @@ void Presenter::publish(double now, std::optional<State> last) {
       {view, local_.labels, local_.locations, local_.captions(), config_.stall_after, limit},
       is_rank_0 ? mode : Mode::keep_alerts);
   if (is_rank_0) warn_of_misuse(view.merged, local_.labels, *console_);
+  if (is_rank_0) warn_of_stop_on_shards(view.merged, status.bars, *console_);
   if (launch_.rank == 1 && config_.display != Display::off) tell_of_silent_rank_0(view.coverage);
+  if (speaks_for_rank_0_ && view.coverage.silent == std::vector{0}) {
+    const Evidence evidence{view.merged, local_.labels, local_.locations, launch_.ranks};
+    status.alerts = AlertTracker().update(0, {silence_of({0}, view.coverage.silent_for, evidence)},
+                                          local_.locations);
+  }
   measuring.unlock();
   stacks_.add_to(status.alerts, now, view.coverage.silent, last.has_value());
 
@@ -127,16 +166,18 @@ void Presenter::publish(double now, std::optional<State> last) {
                                                      is_rank_0 ? launch_.ranks : 0);
     mark_stale(status.bars);
   }
-  auto fresh =
-      std::make_shared<const Published>(Published{std::move(status), std::move(view), builder_});
+  replace({std::move(status), std::move(view), builder_});
+}
+
+void Presenter::replace(Published fresh) {
+  auto shared = std::make_shared<const Published>(std::move(fresh));
   const std::lock_guard lock(mutex_);
-  published_.swap(fresh);
+  published_.swap(shared);
 }
 
 void Presenter::show(const Published& latest) {
   const Status& status = latest.status;
-  if (program_ && program_->has_own_job())
-    outputs_.remove_first(std::exchange(configured_outputs_, 0));
+  if (!has_outputs_of_its_own()) outputs_.remove_first(std::exchange(configured_outputs_, 0));
   if (outputs_.size() == 0) return;
   const auto is_unfinished = [](const BarStatus& bar) { return !has_ended(bar.state); };
   if (latest.view.coverage.needs_polling && has_thread_ &&
@@ -152,7 +193,7 @@ void Presenter::show(const Published& latest) {
 }
 
 void Presenter::present(std::optional<State> last) noexcept {
-  if (last_ && (!last || last == last_)) return;
+  if (has_aborted_ || (last_ && (!last || last == last_))) return;
   const double start = clock_->now();
   try {
     publish(start, last);
@@ -176,7 +217,7 @@ double Presenter::present_if_due(bool has_new_view) noexcept {
   if (has_new_view) next_ = earliest_;
   if (clock_->now() >= next_) present();
   // The other ranks show nothing, so they publish when they are awake anyway.
-  return launch_.rank == 0 && !last_ ? next_ : never;
+  return launch_.rank == 0 && !last_ && !has_aborted_ ? next_ : never;
 }
 
 }  // namespace rankbar::detail

@@ -35,6 +35,14 @@ class Presenter {
   /// `last` says how the job has ended. `done` stands for having closed, which may turn out as
   /// failed.
   void present(std::optional<State> last = std::nullopt) noexcept;
+  /// The last Status of a job that RANKBAR_ABORT_AFTER ends. It keeps the alerts and their stacks.
+  void present_abort() noexcept;
+  /// On rank 1: from now on it raises the alert about a silent rank 0, and writes the outputs.
+  void speak_for_rank_0();
+  /// False under `rankbar run` once the program uses rankbar itself.
+  bool has_outputs_of_its_own() const { return !program_ || !program_->has_own_job(); }
+  void set_stop_time(std::optional<double> time) { stop_time_ = time; }
+  double now() const { return clock_->now(); }
   bool is_over() const { return published()->status.state != State::running; }
   OutputDispatcher& outputs() { return outputs_; }
 
@@ -43,6 +51,8 @@ class Presenter {
   void publish(double now, std::optional<State> last);
   void tell_of_silent_rank_0(const Coverage& coverage);
   void show(const Published& latest);
+  void replace(Published fresh);
+  void add_outputs();
 
   const Config config_;
   const Launch launch_;
@@ -52,6 +62,7 @@ class Presenter {
   const std::optional<WrappedProgram> program_;
   const std::shared_ptr<Clock> clock_;
   const std::shared_ptr<Console> console_;
+  const std::shared_ptr<RunFolder> published_folder_;
   LocalState& local_;
   Exchange& exchange_;
 
@@ -61,6 +72,9 @@ class Presenter {
   StatusBuilder builder_;
   AlertStacks stacks_;
   bool has_named_rank_0_ = false;
+  bool speaks_for_rank_0_ = false;
+  bool has_aborted_ = false;
+  std::optional<double> stop_time_;
   std::optional<State> last_;
   std::size_t configured_outputs_ = 0;
   bool has_shown_a_bar_ = false;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "record/bytes.hpp"
 #include "status/rank_row.hpp"
 
 namespace rankbar::detail {
@@ -28,11 +29,15 @@ struct RequestServer::Shared {
   };
 
   Answer answer_to(const Request& request) {
+    if (request.kind == RequestKind::abort) abort_time = static_cast<double>(request.value) / 1000;
     const std::lock_guard lock(answering);
     if (last_answer.request == request.id) return last_answer;  // it has come both ways
     Answer answer{request.id, rank, local->pid, host_name(), ""};
     if (request.kind == RequestKind::stacks) {
-      answer.payload = encode(take_stack());
+      answer.payload = encode(takes_stacks ? actions.take_stack()
+                                           : RankStack{{}, "no stack: RANKBAR_STACKS is 0"});
+    } else if (request.kind != RequestKind::rank_row) {
+      answer.payload = ByteWriter().put(request.kind == RequestKind::stop && actions.stop()).bytes;
     } else {
       const auto [own, labels] = local->preview({});
       answer.payload = encode(row_of(own, labels));
@@ -48,23 +53,30 @@ struct RequestServer::Shared {
   }
 
   const std::shared_ptr<LocalState> local;
-  const std::function<RankStack()> take_stack;
+  const Actions actions;
+  const bool takes_stacks;
   const int rank;
   const int ranks;
   Source command;
   Source peers;
   std::mutex answering = {};
   Answer last_answer = {};
-  AnswerCollector collector{local, ranks, command.channel, peers.channel,
-                            [this](const Request& request) { return answer_to(request); }};
+  std::atomic<double> abort_time{0};  // set by a worker, read by any thread
+  // Answers over MPI go to rank 0 only.
+  AnswerCollector collector{
+      local,
+      rank,
+      ranks,
+      command.channel,
+      rank == 0 || (peers.channel && peers.channel->may_block()) ? peers.channel : nullptr,
+      [this](const Request& request) { return answer_to(request); }};
 };
 
-RequestServer::RequestServer(const Setup& setup, std::shared_ptr<LocalState> local,
-                             std::function<RankStack()> take_stack, Worker::Runs runs)
+RequestServer::RequestServer(const Setup& setup, std::shared_ptr<LocalState> local, Actions actions,
+                             Worker::Runs runs)
     : shared_(new Shared{std::move(local),
-                         setup.config.stacks
-                             ? std::move(take_stack)
-                             : [] { return RankStack{{}, "no stack: RANKBAR_STACKS is 0"}; },
+                         std::move(actions),
+                         setup.config.stacks,
                          setup.launch.rank,
                          setup.launch.ranks,
                          {setup.command_channel},
@@ -79,25 +91,41 @@ RequestServer::RequestServer(const Setup& setup, std::shared_ptr<LocalState> loc
       message_worker_(runs) {}
 
 void RequestServer::want_stacks(double now, const std::vector<int>& named) {
-  shared_->collector.want_stacks(now, named);
+  shared_->collector.want(now, Request::make(RequestKind::stacks, named));
+}
+
+void RequestServer::abort_at(double now, double time) {
+  Request request = Request::make(RequestKind::abort);
+  request.value = static_cast<std::int64_t>(1000 * time);
+  shared_->collector.want(now, request);
+}
+
+std::int64_t RequestServer::unaware_of_abort() const {
+  return shared_->collector.unaware_of_abort();
+}
+
+std::optional<double> RequestServer::abort_time() const {
+  const double time = shared_->abort_time;
+  return time > 0 ? std::optional(time) : std::nullopt;
 }
 
 std::shared_ptr<const CollectedStacks> RequestServer::latest_stacks() const {
   return shared_->collector.latest_stacks();
 }
 
-void RequestServer::serve_as_rank_0(double now) {
-  const bool looks_for_command = publishes_ && shared_->command.channel && now >= next_check_;
+void RequestServer::collect(double now) {
+  const bool takes_commands = publishes_ && shared_->rank == 0;
+  const bool looks_for_command = takes_commands && shared_->command.channel && now >= next_check_;
   const auto period = shared_->collector.period();
   if (!looks_for_command && !(period && now >= checked_at_ + *period)) return;
   checked_at_ = now;
   if (looks_for_command) next_check_ = now + period_;
   worker_.post_latest(ignoring_errors(
-      [shared = shared_, now, looks = publishes_] { shared->collector.step(now, looks); }));
+      [shared = shared_, now, takes_commands] { shared->collector.step(now, takes_commands); }));
 }
 
 void RequestServer::serve(double now, const Coverage& coverage) {
-  if (shared_->rank == 0) return serve_as_rank_0(now);
+  if (shared_->rank == 0 || shared_->collector.period()) return collect(now);
   const std::shared_ptr<RequestChannel>& peers = shared_->peers.channel;
   const auto message = peers && !peers->may_block() ? peers->receive_request() : std::nullopt;
   if (message && std::exchange(last_message_, message->id) != message->id)
@@ -106,9 +134,8 @@ void RequestServer::serve(double now, const Coverage& coverage) {
   if (now < next_check_) return;
   next_check_ = now + period_;
 
-  const bool rounds_stand_still = !coverage.complete && coverage.age > network_delay;
   const bool checks_command =
-      shared_->command.channel && ((publishes_ && !peers) || rounds_stand_still);
+      shared_->command.channel && ((publishes_ && !peers) || coverage.rounds_stand_still());
   const bool checks_peers = peers && peers->may_block();
   if (!checks_command && !checks_peers) return;
   worker_.post_latest(ignoring_errors([shared = shared_, checks_command, checks_peers] {

@@ -15,22 +15,35 @@ namespace rankbar::detail {
 /// calls it at a time, and no call waits.
 class RequestServer {
  public:
-  RequestServer(const Setup& setup, std::shared_ptr<LocalState> local,
-                std::function<RankStack()> take_stack,
+  /// What answering needs from the rest of the rank. Both run on a worker.
+  struct Actions {
+    std::function<RankStack()> take_stack;
+    /// Returns whether the program has called should_stop.
+    std::function<bool()> stop = [] { return false; };
+  };
+
+  RequestServer(const Setup& setup, std::shared_ptr<LocalState> local, Actions actions,
                 Worker::Runs runs = Worker::Runs::only_on_a_thread);
 
   /// Does what is due. `coverage` is this rank's.
   void serve(double now, const Coverage& coverage);
 
-  // On rank 0.
+  /// The Unix time at which this rank has been told to exit.
+  std::optional<double> abort_time() const;
+
+  // On rank 0, or on rank 1 while rank 0 is silent.
   void want_stacks(double now, const std::vector<int>& named);
+  /// Tells all ranks to exit at that Unix time.
+  void abort_at(double now, double time);
+  /// How many ranks have not confirmed that.
+  std::int64_t unaware_of_abort() const;
   /// Null if none have been asked for.
   std::shared_ptr<const CollectedStacks> latest_stacks() const;
 
  private:
   struct Shared;
 
-  void serve_as_rank_0(double now);
+  void collect(double now);
 
   std::shared_ptr<Shared> shared_;
   const bool publishes_;

@@ -46,6 +46,10 @@ struct Setup {
   /// How requests reach this rank: from the `rankbar` command, and from rank 0. Either may be null.
   std::shared_ptr<RequestChannel> command_channel;
   std::shared_ptr<RequestChannel> peer_channel;
+  /// How the ranks agree on a stop: by MPI messages, and through a store. Either may be null.
+  std::shared_ptr<RequestChannel> stop_messages;
+  std::shared_ptr<RequestChannel> stop_store;
+  bool any_polled = false;  // some rank uses the transport only inside the program's calls
 
   AsyncStoreClient::Options client_options() const {
     return {launch.rank, launch.ranks, config.interval, config.stall_after, publishes, !has_thread};

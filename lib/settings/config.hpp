@@ -23,6 +23,9 @@ struct Config {
   double log_interval = 60;
   std::optional<double> stall_after;
   std::optional<double> time_limit;
+  std::optional<double> stop_margin;
+  std::optional<double> abort_after;
+  std::optional<std::string> on_alert;  // a shell command
   // Paths are absolute, since the program may change its working directory.
   std::optional<std::string> status;
   std::optional<std::string> history;

@@ -20,7 +20,8 @@ State state_of(const TaskCounts& tasks) {
   if (tasks.running > 0) return State::running;
   if (tasks.not_started > 0) return State::idle;
   if (tasks.failed > 0) return State::failed;
-  return tasks.stale > 0 ? State::stale : State::done;
+  if (tasks.stale > 0) return State::stale;
+  return tasks.stopped > 0 ? State::stopped : State::done;
 }
 
 /// A state from a later release is not known to be an end, and so counts as stale.
@@ -35,6 +36,9 @@ void count_in(TaskCounts& counts, const HasState& task) {
       break;
     case State::stale:
       ++counts.stale;
+      break;
+    case State::stopped:
+      ++counts.stopped;
       break;
     default:
       ++counts.done;
@@ -96,7 +100,7 @@ BarStatus sum_of(const Parts& parts, const TaskCounts& tasks, int size) {
     for (const auto& [name, value] : part->gauges)
       sum.gauges[name] += (value - sum.gauges[name]) / ++gauge_setters[name];
   }
-  sum.finished = states.done + states.failed;
+  sum.finished = states.done + states.failed + states.stopped;
   sum.state = state_of(states);
   if (sum.state != State::running && tasks.running > 0) sum.state = State::idle;
   add_summed_total(sum, parts, size);
@@ -121,6 +125,7 @@ Status sum_of_tasks(const std::vector<Status>& tasks, int size) {
     count_in(counts, task);
     if (task.state == State::failed) array.failed_tasks.push_back(task.task->id);
     if (task.state == State::stale) array.stale_tasks.push_back(task.task->id);
+    if (task.state == State::stopped) array.stopped_tasks.push_back(task.task->id);
     if (task.exit_code > 0 && !array.exit_code) array.exit_code = task.exit_code;
     if (!task.allocation.empty()) array.allocation = std::to_string(task.task->array);
     if (task.state == State::stale) least_stale_age = std::min(least_stale_age, task.age);

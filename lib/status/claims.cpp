@@ -66,4 +66,10 @@ void keep_running(Status& status) {
   }
 }
 
+void count_down(Status& status, double seconds) {
+  for (std::optional<double>* left : {&status.time_left, &status.time_to_stop}) {
+    if (*left) *left = std::max(0.0, **left - seconds);
+  }
+}
+
 }  // namespace rankbar::detail

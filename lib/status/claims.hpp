@@ -10,6 +10,9 @@
 
 namespace rankbar::detail {
 
+/// Of a job that RANKBAR_ABORT_AFTER has ended. `timeout` uses the same.
+inline constexpr int abort_exit_code = 124;
+
 /// A standstill that is shorter than this is not worth a word.
 inline constexpr double shortest_standstill = 10;
 
@@ -36,5 +39,8 @@ void mark_stale(std::vector<BarStatus>& bars);
 
 /// Takes back a Status's being stale, for a job that is known to be alive. It has no rate or ETA.
 void keep_running(Status& status);
+
+/// Takes time that has passed off the times until the limit.
+void count_down(Status& status, double seconds);
 
 }  // namespace rankbar::detail

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
-#include "rankbar/status.hpp"
+#include "status/json.hpp"
+
 #include "system/thread_state.hpp"
 #include "text/state_names.hpp"
 
@@ -62,23 +63,35 @@ Json json_of(const StackGroup& group) {
   return json;
 }
 
+Json json_of(const Alert& alert) {
+  Json stacks = Json::array();
+  for (const StackGroup& group : alert.stacks) stacks.push_back(json_of(group));
+  return {{"kind", alert.kind}, {"ranks", alert.ranks}, {"hosts", alert.hosts},
+          {"text", alert.text}, {"id", alert.id},       {"stacks", std::move(stacks)}};
+}
+
+std::string one_line(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
 }  // namespace
+
+std::string detail::alert_json(const Alert& alert, const Status& status) {
+  Json json = {{"schema", status.schema},
+               {"time", status.time},
+               {"job", status.job},
+               {"name", status.name},
+               {"allocation", status.allocation}};
+  json.update(json_of(alert));
+  return one_line(json);
+}
 
 std::string to_json(const Status& status) {
   const detail::ThreadStateGuard guard;
   Json bars = Json::array();
   for (const BarStatus& bar : status.bars) bars.push_back(json_of(bar));
   Json alerts = Json::array();
-  for (const Alert& alert : status.alerts) {
-    Json stacks = Json::array();
-    for (const StackGroup& group : alert.stacks) stacks.push_back(json_of(group));
-    alerts.push_back({{"kind", alert.kind},
-                      {"ranks", alert.ranks},
-                      {"hosts", alert.hosts},
-                      {"text", alert.text},
-                      {"id", alert.id},
-                      {"stacks", std::move(stacks)}});
-  }
+  for (const Alert& alert : status.alerts) alerts.push_back(json_of(alert));
   Json hardware = Json::object();
   for (const auto& [name, reading] : status.hardware) {
     hardware[name] = {{"min", reading.min},           {"mean", reading.mean},
@@ -91,12 +104,12 @@ std::string to_json(const Status& status) {
   }
   Json tasks;
   if (const auto& of = status.tasks) {
-    tasks = {{"done", of->done},
-             {"failed", of->failed},
-             {"stale", of->stale},
-             {"running", of->running},
-             {"not_started", of->not_started}};
+    tasks = {{"done", of->done},       {"failed", of->failed},           {"stale", of->stale},
+             {"running", of->running}, {"not_started", of->not_started}, {"stopped", of->stopped}};
   }
+  Json attempts;
+  if (const auto& all = status.attempts)
+    attempts = {{"count", all->count}, {"elapsed", all->elapsed}, {"more", or_null(all->more)}};
   const Json json = {{"schema", status.schema},
                      {"time", status.time},
                      {"elapsed", status.elapsed},
@@ -118,8 +131,11 @@ std::string to_json(const Status& status) {
                      {"attempt", status.attempt},
                      {"exit_code", or_null(status.exit_code)},
                      {"failed_tasks", status.failed_tasks},
-                     {"stale_tasks", status.stale_tasks}};
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+                     {"stale_tasks", status.stale_tasks},
+                     {"stopped_tasks", status.stopped_tasks},
+                     {"time_to_stop", or_null(status.time_to_stop)},
+                     {"attempts", std::move(attempts)}};
+  return one_line(json);
 }
 
 }  // namespace rankbar

@@ -6,6 +6,7 @@
 
 #include "alerts/finding.hpp"
 #include "status/array.hpp"
+#include "status/attempts.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::detail {
@@ -73,6 +74,7 @@ Status overview_of_array(std::vector<Run> runs) {
 Status side_by_side(std::vector<Run> runs) {
   constexpr double coarsest_timestamp = 1;
   const auto began = [](const Run& run) { return run.written_at - run.status.elapsed; };
+  const std::optional<Attempts> attempts = attempts_of(runs);
   renumber_alerts(runs);
   // The order of the running ones must not change with each write.
   std::ranges::sort(runs, std::greater{}, [](const Run& run) {
@@ -80,11 +82,17 @@ Status side_by_side(std::vector<Run> runs) {
   });
   move_names_into_alerts(runs);
   Status all = runs.front().status;
+  all.attempts = attempts;
   std::map<std::string, double> latest_began;
   for (const BarStatus& bar : all.bars) latest_began[bar.name] = began(runs.front());
   for (auto run = runs.begin() + 1; run != runs.end(); ++run) {
     Status& status = run->status;
     const bool had_no_bars = status.bars.empty();
+    const auto has_open_work = [&] {
+      return std::ranges::count(status.bars, State::done, &BarStatus::state) <
+             std::ssize(status.bars);
+    };
+    const bool had_open_work = has_open_work();
     std::erase_if(status.bars, [&](const BarStatus& bar) {
       const auto [latest, is_new] = latest_began.try_emplace(bar.name, began(*run));
       return !is_new && !is_running(*run) && run->written_at < latest->second + coarsest_timestamp;
@@ -93,13 +101,15 @@ Status side_by_side(std::vector<Run> runs) {
     const bool failed_without_bars =
         had_no_bars && status.exit_code > 0 && same_allocation(all, status);
     const bool shown = !status.bars.empty() || is_running(*run) || failed_without_bars;
-    if (shown || same_allocation(all, status))
+    // A later attempt has taken up all that this run left open.
+    const bool is_made_good = had_open_work && !has_open_work() && !is_running(*run);
+    if ((shown && !is_made_good) || same_allocation(all, status))
       all.elapsed = std::max(all.elapsed, runs.front().written_at - began(*run));
     if (!shown) continue;
     all.bars.insert(all.bars.begin(), status.bars.begin(), status.bars.end());
     all.ranks = std::max(all.ranks, status.ranks);
     // A failure that no later run has made good stands.
-    if (all.state == State::done) {
+    if (all.state == State::done && !is_made_good) {
       all.state = status.state;
       if (status.state != State::done) all.exit_code = status.exit_code;
       all.unknown_state = status.unknown_state;

@@ -12,6 +12,8 @@ struct Run {
   Status status;
   double written_at = 0;              // by the file system's clock
   std::filesystem::path folder = {};  // in the shared directory; empty for a status file
+  /// From the run's start until its time limit has stopped it, or would.
+  std::optional<double> usable_time = std::nullopt;
 };
 
 /// One task's runs, or those of a job that is no array.

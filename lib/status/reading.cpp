@@ -209,16 +209,23 @@ Status status_from_json(std::string_view text) {
                    at<std::int64_t>(task, "tasks"), at<std::int64_t>(task, "attempt")};
   }
   if (const Json& tasks = object_at(json, "tasks"); !tasks.is_null()) {
-    status.tasks = {at<int>(tasks, "done"), at<int>(tasks, "failed"), at<int>(tasks, "stale"),
-                    at<int>(tasks, "running"), at<int>(tasks, "not_started")};
+    status.tasks = {at<int>(tasks, "done"),        at<int>(tasks, "failed"),
+                    at<int>(tasks, "stale"),       at<int>(tasks, "running"),
+                    at<int>(tasks, "not_started"), optional_at<int>(tasks, "stopped").value_or(0)};
+  }
+  if (const Json& all = object_at(json, "attempts"); !all.is_null()) {
+    status.attempts = {at<int>(all, "count"), at<double>(all, "elapsed"),
+                       optional_at<int>(all, "more")};
   }
   status.host = optional_at<std::string>(json, "host").value_or("");
   status.pid = optional_at<int>(json, "pid").value_or(0);
   status.allocation = optional_at<std::string>(json, "allocation").value_or("");
   status.attempt = optional_at<std::int64_t>(json, "attempt").value_or(0);
+  status.time_to_stop = optional_at<double>(json, "time_to_stop");
   status.exit_code = optional_at<int>(json, "exit_code");
   status.failed_tasks = task_ids_at(json, "failed_tasks");
   status.stale_tasks = task_ids_at(json, "stale_tasks");
+  status.stopped_tasks = task_ids_at(json, "stopped_tasks");
   return status;
 }
 

@@ -10,7 +10,15 @@
 namespace rankbar::detail {
 namespace {
 
-void apply_captions(const Captions& captions, std::vector<BarStatus>& bars) {
+void apply_deadline(const Caption& caption, double now, BarStatus& bar) {
+  if (!caption.deadline || bar.state != State::running || (!bar.eta && !caption.runs_to_deadline))
+    return;
+  const double left = std::max(0.0, *caption.deadline - now);
+  for (std::optional<double>* time : {&bar.eta, &bar.eta_low, &bar.eta_high})
+    *time = std::min(time->value_or(left), left);
+}
+
+void apply_captions(const Captions& captions, double now, std::vector<BarStatus>& bars) {
   if (captions.empty()) return;
   const auto caption_of = [&](const BarStatus& bar) {
     const auto found = captions.find(key_of(NameKind::bar, bar.name));
@@ -26,6 +34,7 @@ void apply_captions(const Captions& captions, std::vector<BarStatus>& bars) {
     if (caption.pass == bar.pass) bar.label = std::move(caption.label);
     if (!caption.leave) bar.previous.reset();
     bar.divisor = caption.divisor;
+    apply_deadline(caption, now, bar);
   }
 }
 
@@ -70,7 +79,14 @@ void StatusBuilder::update_alerts(Status& status, const Input& input, Mode mode)
   if (std::ranges::count(alerts_, name_of(AlertKind::time_limit), &Alert::kind) == 0)
     withhold_forecasts(status, input.view);
   if (input.limit && mode == Mode::update_alerts) {
-    const auto late = find_time_limit(status.bars, input.limit->used, input.limit->left);
+    // How far a pass gets does not follow from an ETA that a deadline has cut.
+    std::vector<BarStatus> last;
+    if (const BarStatus* bar = last_to_end(status.bars)) {
+      const auto caption = input.captions.find(key_of(NameKind::bar, bar->name));
+      last.push_back(*bar);
+      if (caption != input.captions.end() && caption->second.deadline) last[0].fraction.reset();
+    }
+    const auto late = find_time_limit(last, input.limit->used, input.limit->left);
     if (late) findings.push_back(*late);
   }
   status.alerts = alerts_ = tracker_.update(status.elapsed, std::move(findings), input.locations,
@@ -81,7 +97,7 @@ Status StatusBuilder::build(Status status, const Input& input, Mode mode) {
   status.age = std::max(0.0, input.view.coverage.age);
   status.bars = summarize(input.view.merged, input.labels, status.ranks);
   if (mode != Mode::once) memory_.update(status.elapsed, status.bars);
-  apply_captions(input.captions, status.bars);
+  apply_captions(input.captions, status.elapsed, status.bars);
   const ProgramRecord& program = job_in(input.view.merged).program;
   if (program.counts.ranks > 0) let_printing_ranks_stand_for_all(status);
   status.exit_code = program.exit_code(status.ranks);

@@ -51,7 +51,7 @@ void add_total(BarStatus& status, const PassRecord& pass) {
   if (status.total == max_count) status.total.reset();  // the sum has saturated
   if (status.total || pass.live.source_stuck) return;
   if (pass.running() == 0) {
-    if (pass.counts.failed == 0) status.total = status.count;
+    if (pass.counts.failed == 0 && pass.counts.stopped == 0) status.total = status.count;
   } else if (const auto length = estimate_length(pass)) {
     status.total = std::max(status.count, to_count(*length));
     status.estimated = true;
@@ -153,6 +153,8 @@ BarStatus summarize(const BarRecord& bar, int ranks, Count closed) {
   status.rate = rate_of(status, pass);
   add_total(status, pass);
   status.fraction = fraction_in(status, pass);
+  if (status.state == State::done && pass.counts.stopped > 0 && status.fraction.value_or(0) < 1)
+    status.state = State::stopped;
   status.quiet = pass.live.quiet.get();
   status.per_rank = per_rank_of(status, pass);
 
@@ -234,7 +236,9 @@ State final_state(const JobRecord& job, const std::vector<BarStatus>& bars, int 
   if (job.counts.failed > 0 || std::ranges::count(bars, State::failed, &BarStatus::state) > 0) {
     return State::failed;
   }
-  return job.counts.closed < ranks ? State::stale : State::done;
+  if (job.counts.closed < ranks) return State::stale;
+  return std::ranges::count(bars, State::stopped, &BarStatus::state) > 0 ? State::stopped
+                                                                         : State::done;
 }
 
 }  // namespace rankbar::detail

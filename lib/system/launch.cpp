@@ -92,6 +92,11 @@ Launch read_launch(const Variables& variables, const std::optional<Group>& group
   const std::int64_t attempt = number_in(variables, "SLURM_RESTART_COUNT").value_or(0);
   launch.attempt = attempt;
   launch.job = launch.allocation = std::to_string(*job);
+  const auto step = number_in(variables, "SLURM_STEP_ID");
+  if (launch.step.starts_with("step") ||
+      (launch.step.starts_with("torch") && step && *step < std::numeric_limits<int>::max() &&
+       !in_batch_step()))
+    launch.srun_step = fmt::format("{}.{}", *job, step.value_or(0));
   launch.step = fmt::format("{}r{}-{}", *job, attempt, launch.step);
   const auto array = number_in(variables, "SLURM_ARRAY_JOB_ID");
   const auto task = number_in(variables, "SLURM_ARRAY_TASK_ID");

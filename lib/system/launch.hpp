@@ -23,6 +23,8 @@ struct Launch {
   std::int64_t attempt = 0;  // times that SLURM has requeued it
   std::optional<ArrayTask> task;
   std::string complaint;  // a warning about an invalid variable
+  /// As scancel takes it, if srun has started this process or its torchrun.
+  std::string srun_step;
 };
 
 /// This process's rank in a framework's process group, such as torch.distributed's.

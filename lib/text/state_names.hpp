@@ -8,8 +8,8 @@
 namespace rankbar::detail {
 
 // In the order of their enums.
-inline constexpr std::array<std::string_view, 5> state_names{"running", "idle", "done", "failed",
-                                                             "stale"};
+inline constexpr std::array<std::string_view, 6> state_names{"running", "idle",  "done",
+                                                             "failed",  "stale", "stopped"};
 inline constexpr std::array<std::string_view, 3> work_names{"shard", "queue", "lockstep"};
 
 constexpr std::string_view name_of(State state) {

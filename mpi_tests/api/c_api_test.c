@@ -74,6 +74,22 @@ static void every_option_reaches_the_bar(void) {
   rankbar_job_free(job);
 }
 
+static void a_stop_can_be_requested_or_declared(void) {
+  rankbar_job* job = quiet_job();
+  rankbar_bar* declared = open_bar(job, "declared", NULL);
+  rankbar_bar_stop(declared);
+  CHECK(progress_of(job, "declared").state == RANKBAR_STATE_STOPPED);
+  rankbar_bar* asking = open_bar(job, "asking", NULL);
+  CHECK(rankbar_bar_should_stop(asking) == 0);
+  rankbar_job_request_stop(job);
+  CHECK(rankbar_bar_should_stop(asking) == 1);
+  rankbar_job_close(job);
+  CHECK(progress_of(job, "asking").state == RANKBAR_STATE_STOPPED);
+  rankbar_bar_free(declared);
+  rankbar_bar_free(asking);
+  rankbar_job_free(job);
+}
+
 static void zero_is_a_total_and_an_end_is_final(void) {
   rankbar_job* job = quiet_job();
   rankbar_bar_options options = RANKBAR_BAR_OPTIONS_INIT;
@@ -199,6 +215,9 @@ static void null_handles_do_nothing(void) {
   rankbar_bar_set_label(NULL, NULL);
   rankbar_bar_finish(NULL);
   rankbar_bar_fail(NULL);
+  rankbar_bar_stop(NULL);
+  rankbar_job_request_stop(NULL);
+  CHECK(rankbar_bar_should_stop(NULL) == 0);
   rankbar_bar_free(NULL);
   CHECK(rankbar_bar_counter(NULL, "a") == NULL && rankbar_bar_gauge(NULL, "a") == NULL);
   CHECK(rankbar_phase_begin(NULL, "a") == NULL);
@@ -273,6 +292,7 @@ int main(void) {
   CHECK(last_error_is(""));
   every_option_reaches_the_bar();
   zero_is_a_total_and_an_end_is_final();
+  a_stop_can_be_requested_or_declared();
   a_source_gives_an_estimated_total();
   an_older_programs_structs_are_shorter();
   a_newer_programs_structs_are_longer();

@@ -18,6 +18,7 @@ program fortran_ranks
   call use_handles_that_do_nothing()
   call count_in_every_way()
   call count_in_halves()
+  call stop_together()
   if (rank == 0) call count_without_mpi()
   call MPI_Finalize(error)
 
@@ -148,6 +149,24 @@ contains
     if (rank == 0) print "(a, i0, 1x, i0)", "half=", progress%ranks, progress%count
     call job%free()
     call MPI_Comm_free(half, error)
+  end subroutine
+
+  subroutine stop_together()
+    type(rankbar_bar) :: bar
+    type(rankbar_progress) :: progress
+    job = rankbar_mpi_join(MPI_COMM_WORLD, rankbar_settings(display=rankbar_display_off))
+    bar = job%bar("steps", work=rankbar_work_lockstep)
+    if (rank == 1) call job%request_stop()
+    do while (.not. bar%should_stop())
+      call MPI_Barrier(MPI_COMM_WORLD, error)
+      call bar%add()
+    end do
+    call bar%stop()
+    call bar%free()
+    call job%close()
+    progress = job%progress("steps")
+    if (rank == 0) print "(a, l1)", "stopped=", progress%state == rankbar_state_stopped
+    call job%free()
   end subroutine
 
   subroutine count_without_mpi()

@@ -38,7 +38,7 @@ class AllreduceJob {
     for (int i = 0; i < size; ++i) {
       Rank& rank = ranks.emplace_back();
       AllreduceExchange::Options options{.any_polled = mode != Mode::threaded,
-                                         .messages = rank.messages};
+                                         .channels = {rank.messages}};
       if (mode == Mode::polled_with_a_directory) {
         options.fallback = std::make_unique<AsyncStoreClient>(
             std::make_shared<FakeStore>(storage), [](auto&&...) {},

@@ -58,6 +58,22 @@ TEST(Nccl, ShowsCountsRatesAndAnEtaWhileItRunsAndIsExactAtClose) {
             std::tuple("samples", State::done, State::done));
 }
 
+TEST(Nccl, AllRanksStopAtTheSameStep) {
+  Job job = nccl_job();
+  const Bar bar = job.bar("work", {.work = Work::lockstep, .total = 100'000'000});
+  int steps = 0;
+  EXPECT_TRUE(eventually([&] {
+    train(job, bar, 1);
+    if (++steps == 5 && is_last_rank()) job.request_stop();
+    const double stopping = world.sum(bar.should_stop() ? 1 : 0);
+    EXPECT_THAT(stopping, testing::AnyOf(0, world.size));
+    return stopping > 0;
+  }));
+  job.close();
+  EXPECT_EQ(std::pair(job.status().state, bar_of(job).count),
+            std::pair(State::stopped, std::int64_t{steps}));
+}
+
 TEST(Nccl, StepDoesNotWaitForTheGpuWhichLaterSendsTheLatestCounts) {
   Job job = nccl_job();
   const Bar bar = job.bar("work");

@@ -40,6 +40,7 @@ def test_every_call_reaches_the_job(start, folder):
     estimated, streamed, time_left = said["stream"].split()
     assert (estimated, streamed) == ("T", "10000") and 4000 < float(time_left) <= 5000
     assert (said["none"], said["half"], said["disabled"]) == ("3 -1", "1 5", "0 3")
+    assert said["stopped"] == "T"
     assert job.lines("rankbar_mpi_join: was given MPI_COMM_NULL")
     assert job.lines("a gauge's value is ignored; give a real or an integer")
 

@@ -10,7 +10,8 @@ from manual import PAGES, blocks
 
 def test_it_shows_only_code_that_is_built():
     folders = [ROOT / "mpi_tests/consumer", ROOT / "mpi_tests/host"]
-    files = [ROOT / "examples/hello.cpp", *(path for each in folders for path in each.iterdir())]
+    examples = [ROOT / "examples/hello.cpp", ROOT / "examples/checkpoint.cpp"]
+    files = [*examples, *(path for each in folders for path in each.iterdir())]
     built = [path.read_text() for path in files]
     pages = [page for page in PAGES if page.name != "gpu.md"]  # gpu/test_trainer.py checks its own
     for block in blocks("c", "cpp", "fortran", "cmake", pages=pages):

@@ -41,7 +41,8 @@ struct ServedRank {
       ++stacks_taken;
       return RankStack{{{"solve", "", 0}}, ""};
     };
-    server = std::make_shared<RequestServer>(setup, state, take_stack, Worker::Runs::in_caller);
+    server = std::make_shared<RequestServer>(setup, state, RequestServer::Actions{take_stack},
+                                             Worker::Runs::in_caller);
   }
   void run_for(int seconds, const Coverage& coverage = {}) {
     for (int i = 0; i < 8 * seconds; ++i) server->serve(now += 0.125, coverage);

@@ -88,7 +88,8 @@ def test_an_array_shows_each_tasks_state_and_a_retry_counts_afresh(login):
 
 
 def test_too_short_a_limit_is_reported_early_and_the_work_is_saved_in_time(login):
-    job = login.submit("time_limit.sbatch", 42)
+    login.variables["RANKBAR_STOP_MARGIN"] = "40"
+    job = login.submit("time_limit.sbatch")
     status = login.until(job, lambda status: status["alerts"])
     alert = status["alerts"][0]
     assert alert["kind"] == "time_limit" and status["time_left"] > 40
@@ -96,7 +97,8 @@ def test_too_short_a_limit_is_reported_early_and_the_work_is_saved_in_time(login
     assert 20 <= int(reach) <= 34 and 4 <= int(minutes) <= 8
     assert "not enough" in login.run(RANKBAR, "status", job).stdout
 
-    assert login.run(RANKBAR, "watch", job).returncode == 0
+    assert login.run(RANKBAR, "watch", job).returncode == 1
+    assert login.run(RANKBAR, "status", "--check", job).returncode == 4
     step = counts(login.wait(job))["solve"]
     assert f"saved at step {step} of 3600" in login.logs() and 0 < step < 3600
     assert login.logs().count("rankbar: time_limit: ") == 1

@@ -59,16 +59,16 @@ class FakeTransport : public Transport {
     return round.arrived == size() ? &round.merged : nullptr;
   }
 
-  bool send(int to, std::string message) override {
-    if (to != 0 && std::ranges::count(network_->messages, to, &FakeNetwork::Message::to) > 0)
-      return false;
+  bool is_sending_to(int rank) const override {
+    return std::ranges::count(network_->messages, rank, &FakeNetwork::Message::to) > 0;
+  }
+  void send(int to, std::string message) override {
     if (message.empty() || message.size() > limits::message_bytes)
       throw std::logic_error("a message of " + std::to_string(message.size()) + " bytes");
     ++network_->messages_sent;
     auto& all = network_->messages;
     all.insert(network_->newest_message_first ? all.begin() : all.end(),
                {rank_, to, std::move(message)});
-    return true;
   }
   std::optional<std::string> receive() override {
     const auto found = std::ranges::find(network_->messages, rank_, &FakeNetwork::Message::to);

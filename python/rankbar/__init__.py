@@ -2,7 +2,7 @@
 
 from rankbar._bar import Bar, Work, track
 from rankbar._core import Counter, Error, Gauge, version
-from rankbar._job import close, join, phase, poll, status
+from rankbar._job import close, join, phase, poll, request_stop, status
 from rankbar._tqdm import tqdm, trange
 
 __version__ = version
@@ -16,6 +16,7 @@ __all__ = [
     "join",
     "phase",
     "poll",
+    "request_stop",
     "status",
     "tqdm",
     "track",

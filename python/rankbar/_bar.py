@@ -118,7 +118,7 @@ class Bar(_core.Bar):
             weak = weakref.ref(self)
             _notebook.show(job.native, name, lambda: getattr(weak(), "_job", None) is not None)
 
-    def _conclude(self, error: type[BaseException] | None) -> None:
+    def _conclude(self, error: type[BaseException] | None, stopped: bool = False) -> None:
         failed = error is not None and not issubclass(error, (GeneratorExit, SystemExit))
         job, self._job = self._job, None
         try:
@@ -128,6 +128,8 @@ class Bar(_core.Bar):
                 if error is None:
                     _job.flush(self.name)
         finally:
+            if stopped:
+                self._stop()
             self._end(failed)
 
     def track(self, iterable: Iterable[_T]) -> Iterator[_T]:
@@ -147,6 +149,10 @@ class Bar(_core.Bar):
     def finish(self) -> None:
         """Ends this rank's pass without waiting for the others. Later calls are not counted."""
         self._conclude(None)
+
+    def stop(self) -> None:
+        """As `finish`, for work that will be resumed."""
+        self._conclude(None, stopped=True)
 
     def fail(self) -> None:
         """As `finish`, for a pass that was cut short by an error."""

@@ -80,11 +80,14 @@ def _add_bar(run: Run, bar: dict[str, Any]) -> None:
     trace.points.append(Point(run.elapsed, number, *figures))
 
 
+_LAST_STATES = ("done", "failed", "stale", "stopped")
+
+
 def _add_status(runs: list[Run], status: dict[str, Any]) -> None:
     elapsed = _number(status["elapsed"])
     if math.isnan(elapsed):
         raise ValueError
-    if not runs or elapsed < runs[-1].elapsed or runs[-1].state in ("done", "failed", "stale"):
+    if not runs or elapsed < runs[-1].elapsed or runs[-1].state in _LAST_STATES:
         runs.append(Run())
     run = runs[-1]
     run.elapsed, run.state, run.ranks = elapsed, str(status["state"]), int(status["ranks"])

@@ -91,6 +91,7 @@ _job: Job | None = None
 _unclosed: list[Job] = []  # also those that `_job` has taken the place of
 _given: dict[str, object] = {}  # to `join`
 _is_exiting = False
+_wants_stop = False  # and the next job has yet to be told
 
 
 def _native_settings(given: dict[str, object]) -> _core.Settings:
@@ -108,7 +109,7 @@ def _native_settings(given: dict[str, object]) -> _core.Settings:
 
 
 def _start(place: _place.Place | None, comm: object = None, only_to_close: bool = False) -> Job:
-    global _job
+    global _job, _wants_stop
     settings = _native_settings(_given)
     display = os.environ.get("RANKBAR_DISPLAY") or _given.get("display", "auto")
     in_notebook = display == "auto" and not _place.is_forked() and _notebook.kernel() is not None
@@ -135,6 +136,9 @@ def _start(place: _place.Place | None, comm: object = None, only_to_close: bool 
         _job.retire()
     _job = Job(native, place, comm is not None)
     _unclosed.append(_job)
+    if _wants_stop:
+        _wants_stop = False
+        native.request_stop()
     if not _is_exiting:
         _job.start_inspection()
     _job.in_notebook = in_notebook and native.rank == 0
@@ -215,6 +219,15 @@ def poll() -> None:
     """Under MPI below THREAD_MULTIPLE, does the exchange that is due. Never waits."""
     if _job is not None:
         _job.native.poll()
+
+
+def request_stop() -> None:
+    """Makes `should_stop` turn true on all ranks. It may be called from a signal handler."""
+    global _wants_stop
+    if _job is None:
+        _wants_stop = True
+    for job in list(_unclosed):
+        job.native.request_stop()
 
 
 def close() -> None:

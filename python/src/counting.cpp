@@ -82,6 +82,10 @@ void bind_counting(nb::module_& module) {
           "name"_a)
       .def("_end",
            [](NativeBar& self, bool failed) { failed ? self.bar.fail() : self.bar.finish(); })
+      .def("should_stop",
+           [](NativeBar& self) { return detail::should_stop<nb::gil_scoped_release>(self.bar); })
+      .def("_stop", [](NativeBar& self) { self.bar.stop(); })
+      .def("_set_deadline", on_pass<&detail::Registry::set_deadline, double, bool>)
       .def("_suggest_total", on_pass<&detail::Registry::suggest_total, std::int64_t>)
       .def("_count_fractions", on_pass<&detail::Registry::count_fractions, double>)
       .def("_set_style", on_pass<&detail::Registry::set_style, bool, int>)

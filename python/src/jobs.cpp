@@ -105,6 +105,7 @@ void bind_jobs(nb::module_& module) {
       .def("open", open_bar)
       .def("status", [](const Job& job) { return to_json(job.status()); })
       .def("poll", &Job::poll)
+      .def("request_stop", &Job::request_stop)
       .def("close", close_job)
       .def("stop_waiting_for_peers",
            [](const Job& job) {

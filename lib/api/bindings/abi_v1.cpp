@@ -14,7 +14,11 @@ namespace rankbar::detail::v1 {
 
 // These structs have not changed since 0.1.
 static_assert(sizeof(CounterStatus) == 24 && sizeof(PassSummary) == 24 && sizeof(Reading) == 40 &&
-              sizeof(ArrayTask) == 32 && sizeof(TaskCounts) == 20);
+              sizeof(ArrayTask) == 32);
+
+struct TaskCounts {
+  int done, failed, stale, running, not_started;
+};
 
 struct Alert {
   std::string kind;
@@ -62,9 +66,10 @@ struct Status {
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 template <class To, class From>
 To converted(const From& from) {
-  To to{from.schema, from.time,      from.elapsed, from.age,  from.state,
-        from.ranks,  from.time_left, {},           {},        from.hardware,
-        from.name,   from.job,       from.period,  from.task, from.tasks};
+  To to{from.schema, from.time, from.elapsed,  from.age,  from.state, from.ranks,  from.time_left,
+        {},          {},        from.hardware, from.name, from.job,   from.period, from.task};
+  if (const auto& tasks = from.tasks)
+    to.tasks = {tasks->done, tasks->failed, tasks->stale, tasks->running, tasks->not_started};
   for (const auto& bar : from.bars) {
     to.bars.push_back({bar.name, bar.pass, bar.state, bar.unit, bar.ranks, bar.count, bar.total,
                        bar.estimated, bar.rate, bar.eta, bar.eta_low, bar.eta_high, bar.counters,

@@ -90,6 +90,10 @@ void rankbar_job_poll(rankbar_job* job) {
   if (job != nullptr) job->job.poll();
 }
 
+void rankbar_job_request_stop(rankbar_job* job) {
+  if (job != nullptr) job->job.request_stop();
+}
+
 int rankbar_job_progress(const rankbar_job* job, const char* bar, rankbar_progress* progress) {
   std::string missing;
   const int code = c::guarded(__func__, [&] {
@@ -149,6 +153,14 @@ void rankbar_bar_set_label(rankbar_bar* bar, const char* label) {
 
 void rankbar_bar_finish(rankbar_bar* bar) {
   if (bar != nullptr) bar->bar.finish();
+}
+
+int rankbar_bar_should_stop(rankbar_bar* bar) {
+  return bar != nullptr && bar->bar.should_stop() ? 1 : 0;
+}
+
+void rankbar_bar_stop(rankbar_bar* bar) {
+  if (bar != nullptr) bar->bar.stop();
 }
 
 void rankbar_bar_fail(rankbar_bar* bar) {

@@ -77,6 +77,8 @@ int constant_for(State state) {
       return RANKBAR_STATE_DONE;
     case State::failed:
       return RANKBAR_STATE_FAILED;
+    case State::stopped:
+      return RANKBAR_STATE_STOPPED;
     case State::stale:
       return RANKBAR_STATE_STALE;
   }

@@ -18,7 +18,8 @@ module rankbar
   integer, parameter, public :: rankbar_display_auto = 0, rankbar_display_live = 1, &
     rankbar_display_log = 2, rankbar_display_off = 3
   integer, parameter, public :: rankbar_state_running = 0, rankbar_state_idle = 1, &
-    rankbar_state_done = 2, rankbar_state_failed = 3, rankbar_state_stale = 4
+    rankbar_state_done = 2, rankbar_state_failed = 3, rankbar_state_stale = 4, &
+    rankbar_state_stopped = 5
 
   ! Handles. One that was never assigned, or has been freed, does nothing.
 
@@ -27,7 +28,7 @@ module rankbar
   contains
     procedure :: bar => job_bar, phase => job_phase, poll => job_poll
     procedure :: progress => job_progress, status_json => job_status_json
-    procedure :: close => job_close, free => job_free
+    procedure :: request_stop => job_request_stop, close => job_close, free => job_free
   end type
 
   type, public :: rankbar_bar
@@ -39,6 +40,7 @@ module rankbar
     generic :: set_total => bar_set_total_32, bar_set_total_64
     procedure :: cover => bar_cover, cover_to => bar_cover_to, set_label => bar_set_label
     procedure :: counter => bar_counter, gauge => bar_gauge
+    procedure :: should_stop => bar_should_stop, stop => bar_stop
     procedure :: finish => bar_finish, fail => bar_fail, free => bar_free
   end type
 
@@ -132,6 +134,18 @@ module rankbar
       type(c_ptr), value :: handle
     end subroutine
     subroutine c_job_close(handle) bind(c, name="rankbar_job_close")
+      import
+      type(c_ptr), value :: handle
+    end subroutine
+    subroutine c_job_request_stop(handle) bind(c, name="rankbar_job_request_stop")
+      import
+      type(c_ptr), value :: handle
+    end subroutine
+    integer(c_int) function c_bar_should_stop(handle) bind(c, name="rankbar_bar_should_stop")
+      import
+      type(c_ptr), value :: handle
+    end function
+    subroutine c_bar_stop(handle) bind(c, name="rankbar_bar_stop")
       import
       type(c_ptr), value :: handle
     end subroutine
@@ -313,6 +327,11 @@ contains
     call c_job_poll(job%handle)
   end subroutine
 
+  subroutine job_request_stop(job)
+    class(rankbar_job), intent(in) :: job
+    call c_job_request_stop(job%handle)
+  end subroutine
+
   ! A bar with no numbers yet prints no error: its fields are rankbar_unknown.
   type(rankbar_progress) function job_progress(job, bar, stat) result(progress)
     class(rankbar_job), intent(in) :: job
@@ -416,6 +435,16 @@ contains
   subroutine bar_finish(bar)
     class(rankbar_bar), intent(in) :: bar
     call c_bar_finish(bar%handle)
+  end subroutine
+
+  logical function bar_should_stop(bar)
+    class(rankbar_bar), intent(in) :: bar
+    bar_should_stop = c_bar_should_stop(bar%handle) /= 0
+  end function
+
+  subroutine bar_stop(bar)
+    class(rankbar_bar), intent(in) :: bar
+    call c_bar_stop(bar%handle)
   end subroutine
 
   subroutine bar_fail(bar)

@@ -14,7 +14,7 @@ AllreduceExchange::AllreduceExchange(std::unique_ptr<Transport> transport, Local
       ranks_(transport_->size()),
       interval_(options.interval),
       any_polled_(options.any_polled),
-      messages_(std::move(options.messages)),
+      channels_(std::move(options.channels)),
       reporter_(rank_, ranks_, interval_),
       local_(local),
       rounds_(ranks_, Rounds::most_pages_at_close),
@@ -38,7 +38,7 @@ void AllreduceExchange::receive_messages(double now) {
     if (!message) break;
     ByteReader in{*message};
     if (const auto type = in.take<MessageType>(); type != MessageType::report) {
-      messages_->accept(type, in.rest);
+      for (const auto& channel : channels_) channel->accept(type, in.rest);
       continue;
     }
     Report report = decode_report(in.rest);
@@ -105,7 +105,7 @@ void AllreduceExchange::send_reports(double now, bool pass_ended) {
 double AllreduceExchange::next_step(double now) const {
   if (!in_round_) {
     if (local_.closed()) return now;
-    return messages_ ? std::min(next_round_, now + 0.5) : next_round_;
+    return channels_.empty() ? next_round_ : std::min(next_round_, now + 0.5);
   }
   if (rounds_.all_closed()) return now + std::clamp((now - next_round_) / 4, 0.0001, 0.02);
   return now + (now < next_round_ ? std::min(0.01, next_round_ - now)
@@ -129,7 +129,9 @@ Exchange::Result AllreduceExchange::step(const Input& input) {
   }
   if (rounds_.over()) return {now, Stage::over, finished};
   if (rank_ != 0 && !rounds_.may_be_last()) send_reports(now, input.pass_ended);
-  if (messages_ && !rounds_.all_closed()) messages_->send_some(*transport_);
+  for (const auto& channel : channels_) {
+    if (!rounds_.all_closed()) channel->send_some(*transport_);
+  }
   return {next_step(now), stage(), finished};
 }
 

@@ -23,8 +23,8 @@ class AllreduceExchange : public Exchange {
     bool any_polled = false;
     /// For a polled job: a store through which the threads report whatever the program is doing.
     std::unique_ptr<AsyncStoreClient> fallback = nullptr;
-    /// For a job that can be asked about its ranks.
-    std::shared_ptr<MessageChannel> messages = nullptr;
+    /// One for each topic. The exchange moves their messages.
+    std::vector<std::shared_ptr<MessageChannel>> channels = {};
   };
 
   AllreduceExchange(std::unique_ptr<Transport> transport, LocalState& local, Options options);
@@ -53,7 +53,7 @@ class AllreduceExchange : public Exchange {
   const int ranks_;
   const double interval_;
   const bool any_polled_;
-  const std::shared_ptr<MessageChannel> messages_;
+  const std::vector<std::shared_ptr<MessageChannel>> channels_;
 
   // Only `step` uses these.
   Reporter reporter_;

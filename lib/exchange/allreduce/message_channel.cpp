@@ -8,6 +8,11 @@
 
 namespace rankbar::detail {
 
+MessageChannel::MessageChannel(Topic topic)
+    : is_for_stop_(topic == Topic::stop),
+      request_type_(is_for_stop_ ? MessageType::stop_request : MessageType::request),
+      answer_type_(is_for_stop_ ? MessageType::stop_answer : MessageType::answer_chunk) {}
+
 void MessageChannel::send_request(const Request& request) {
   const std::lock_guard lock(mutex_);
   request_ = request;
@@ -32,7 +37,7 @@ void MessageChannel::send_answers(int rank, const std::vector<Answer>& answers) 
   chunks_.clear();
   for (std::size_t offset = 0; offset < bytes.size(); offset += chunk_bytes) {
     ByteWriter out;
-    out.put(MessageType::answer_chunk);
+    out.put(answer_type_);
     out.put(ChunkHeader{answers.at(0).request, rank, offset, bytes.size()});
     chunks_.push_back(out.append(bytes.substr(offset, chunk_bytes)).bytes);
   }
@@ -40,10 +45,11 @@ void MessageChannel::send_answers(int rank, const std::vector<Answer>& answers) 
 
 void MessageChannel::accept(MessageType type, std::string_view body) {
   const std::lock_guard lock(mutex_);
-  if (type == MessageType::request) {
-    request_ = decode_request(body);
-    return;
+  if (type == request_type_) {
+    const Request request = decode_request(body);
+    if (!is_for_stop_ || !request_ || request.id > request_->id) request_ = request;
   }
+  if (type != answer_type_) return;
   ByteReader in{body};
   const auto header = in.take<ChunkHeader>();
   if (!request_ || header.request != request_->id) return;
@@ -66,13 +72,20 @@ void MessageChannel::send_some(Transport& transport) {
   }
   if (request_ && !to_ask_.empty()) {
     transport.in_flight();  // finds the ranks that have received the last request
-    const std::string message = ByteWriter().put(MessageType::request).bytes + encode(*request_);
-    for (std::size_t left = std::min(to_ask_.size(), requests_a_step); left > 0; --left) {
-      if (!transport.send(to_ask_.front(), message)) to_ask_.push_back(to_ask_.front());
+    const std::string message = ByteWriter().put(request_type_).bytes + encode(*request_);
+    const std::size_t most = is_for_stop_ ? to_ask_.size() : requests_a_step;
+    for (std::size_t left = std::min(to_ask_.size(), most); left > 0; --left) {
+      // Questions must not pile up for a rank that is stopped.
+      if (!is_for_stop_ && transport.is_sending_to(to_ask_.front())) {
+        to_ask_.push_back(to_ask_.front());
+      } else {
+        transport.send(to_ask_.front(), message);
+      }
       to_ask_.pop_front();
     }
   }
-  for (; !chunks_.empty() && transport.in_flight() < most_chunks_in_flight; chunks_.pop_back())
+  for (; !chunks_.empty() && (is_for_stop_ || transport.in_flight() < most_chunks_in_flight);
+       chunks_.pop_back())
     transport.send(0, std::move(chunks_.back()));
 }
 

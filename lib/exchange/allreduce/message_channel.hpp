@@ -13,15 +13,18 @@ namespace rankbar::detail {
 /// only use queues, so any thread may make them. Whoever steps the exchange moves the messages.
 class MessageChannel : public RequestChannel {
  public:
+  explicit MessageChannel(Topic topic = Topic::questions);
+
   bool may_block() const override { return false; }
   void send_request(const Request& request) override;
   std::vector<Answer> receive_answers() override;
   std::optional<Request> receive_request() override;
   void send_answers(int rank, const std::vector<Answer>& answers) override;
 
-  /// Takes a request or a chunk of an answer that the transport has received.
+  /// Takes a message that the transport has received, if it is on this channel's topic.
   void accept(MessageType type, std::string_view body);
-  /// Sends a limited number of the queued messages.
+  /// Sends a limited number of the queued messages. Those of a stop all go at once, since ranks
+  /// wait for them and this rank may not get here again.
   void send_some(Transport& transport);
 
  private:
@@ -36,6 +39,10 @@ class MessageChannel : public RequestChannel {
     std::string bytes;
     std::size_t received = 0;
   };
+
+  const bool is_for_stop_;
+  const MessageType request_type_;
+  const MessageType answer_type_;
 
   std::mutex mutex_;
   std::optional<Request> request_;

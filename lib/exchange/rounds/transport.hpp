@@ -41,7 +41,7 @@ class Collectives {
 };
 
 /// The first byte of a point-to-point message.
-enum class MessageType : char { report, request, answer_chunk };
+enum class MessageType : char { report, request, answer_chunk, stop_request, stop_answer };
 
 /// A side channel that can reduce Records. One thread calls it at a time, and no call waits.
 class Transport : public Collectives {
@@ -51,9 +51,10 @@ class Transport : public Collectives {
   /// The merge of all ranks' Records once it has arrived, else null. Valid until the next round.
   virtual const Pages* poll_round() = 0;
 
-  /// Sends 1 to limits::message_bytes bytes, to rank 0 or from it. Rank 0's message is refused if
-  /// the rank has not received the one before, so that none pile up for a rank that is stopped.
-  virtual bool send(int to, std::string message) = 0;
+  /// Sends 1 to limits::message_bytes bytes, to rank 0 or from it.
+  virtual void send(int to, std::string message) = 0;
+  /// On rank 0: whether a rank had not received all its messages at the last call of `in_flight`.
+  virtual bool is_sending_to(int rank) const = 0;
   virtual std::optional<std::string> receive() = 0;
   /// Messages that this rank has sent or has begun to receive, and that have not yet arrived.
   virtual std::size_t in_flight() = 0;

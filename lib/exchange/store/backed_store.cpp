@@ -79,28 +79,41 @@ StoreContents BackedStore::collect() {
   return contents;
 }
 
-void BackedStore::send_request(const Request& request) {
-  const std::lock_guard lock(mutex_);
-  try_store([&] { store_->send_request(request); });
-}
+class BackedStore::Channel : public RequestChannel {
+ public:
+  Channel(std::shared_ptr<BackedStore> owner, Topic topic)
+      : owner_(std::move(owner)), topic_(topic) {}
 
-std::vector<Answer> BackedStore::receive_answers() {
-  const std::lock_guard lock(mutex_);
-  std::vector<Answer> answers;
-  try_store([&] { answers = store_->receive_answers(); });
-  return answers;
-}
+  void send_request(const Request& request) override {
+    use([&](TorchStore& store) { store.send_request(topic_, request); });
+  }
+  std::vector<Answer> receive_answers() override {
+    std::vector<Answer> answers;
+    use([&](TorchStore& store) { answers = store.receive_answers(topic_); });
+    return answers;
+  }
+  std::optional<Request> receive_request() override {
+    std::optional<Request> request;
+    use([&](TorchStore& store) { request = store.receive_request(topic_); });
+    return request;
+  }
+  void send_answers(int rank, const std::vector<Answer>& answers) override {
+    use([&](TorchStore& store) { store.send_answers(topic_, rank, answers); });
+  }
 
-std::optional<Request> BackedStore::receive_request() {
-  const std::lock_guard lock(mutex_);
-  std::optional<Request> request;
-  try_store([&] { request = store_->receive_request(); });
-  return request;
-}
+ private:
+  void use(const std::function<void(TorchStore&)>& call) {
+    const std::lock_guard lock(owner_->mutex_);
+    if (!owner_->try_store([&] { call(*owner_->store_); }))
+      throw std::runtime_error(owner_->trouble_);
+  }
 
-void BackedStore::send_answers(int rank, const std::vector<Answer>& answers) {
-  const std::lock_guard lock(mutex_);
-  try_store([&] { store_->send_answers(rank, answers); });
+  const std::shared_ptr<BackedStore> owner_;
+  const Topic topic_;
+};
+
+std::shared_ptr<RequestChannel> BackedStore::channel(Topic topic) {
+  return std::make_shared<Channel>(shared_from_this(), topic);
 }
 
 }  // namespace rankbar::detail

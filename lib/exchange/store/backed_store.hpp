@@ -13,7 +13,7 @@ namespace rankbar::detail {
 
 /// Torch's store while it answers, and a fallback while it does not. A store that a rank serves is
 /// usually shut down just before the last snapshots are written. Any thread may call it.
-class BackedStore : public SnapshotStore, public RequestChannel {
+class BackedStore : public SnapshotStore, public std::enable_shared_from_this<BackedStore> {
  public:
   /// Is given TorchStore::run_name. May return null.
   using MakeFallback = std::function<std::unique_ptr<SnapshotStore>(const std::string& run_name)>;
@@ -27,13 +27,11 @@ class BackedStore : public SnapshotStore, public RequestChannel {
   void put(const RankSnapshot& snapshot) override;
   StoreContents collect() override;
 
-  // These do nothing while torch's store does not answer.
-  void send_request(const Request& request) override;
-  std::vector<Answer> receive_answers() override;
-  std::optional<Request> receive_request() override;
-  void send_answers(int rank, const std::vector<Answer>& answers) override;
+  /// It has no fallback: its calls throw while torch's store does not answer.
+  std::shared_ptr<RequestChannel> channel(Topic topic);
 
  private:
+  class Channel;
   template <class Call>
   bool try_store(Call call);
   SnapshotStore& fallback();

@@ -9,11 +9,14 @@
 
 namespace rankbar::detail {
 
-/// Requests and answers as files in a run's folder: `request`, and `RANK.answer`. Only the folder's
-/// owner can write there, and no other run reads it. Only a request creates the folder.
+/// Requests and answers as files in a run's folder, which no other run reads. A request counts only
+/// if the reader's own user has written it. Only a request creates the folder.
 class DirectoryChannel : public RequestChannel {
  public:
-  explicit DirectoryChannel(std::shared_ptr<RunFolder> folder) : folder_(std::move(folder)) {}
+  explicit DirectoryChannel(std::shared_ptr<RunFolder> folder, Topic topic = Topic::questions)
+      : folder_(std::move(folder)),
+        request_name_(topic == Topic::stop ? stop_request_name : request_name),
+        answer_suffix_(topic == Topic::stop ? stop_answer_suffix : answer_suffix) {}
 
   void send_request(const Request& request) override;
   /// Passes over files that cannot be read.
@@ -23,6 +26,8 @@ class DirectoryChannel : public RequestChannel {
 
  private:
   std::shared_ptr<RunFolder> folder_;
+  std::string_view request_name_;
+  std::string_view answer_suffix_;
   std::map<std::filesystem::path, FileVersion> seen_;
 };
 

@@ -30,9 +30,9 @@ void DirectoryStore::put(const RankSnapshot& snapshot) {
 
 void DirectoryStore::clean_up(int rank) {
   const std::filesystem::path folder = path();
-  unlink((folder / fmt::format("{}{}", rank, suffix_)).c_str());
-  unlink((folder / fmt::format("{}{}", rank, answer_suffix)).c_str());
-  unlink((folder / request_name).c_str());
+  for (const auto suffix : {std::string_view(suffix_), answer_suffix, stop_answer_suffix})
+    unlink((folder / fmt::format("{}{}", rank, suffix)).c_str());
+  for (const auto name : {request_name, stop_request_name}) unlink((folder / name).c_str());
   // These two succeed for the last rank to go.
   if (rmdir(folder.c_str()) == 0) rmdir(folder.parent_path().c_str());
   if (rank == 0) clear_old_jobs(folder_->root());

@@ -18,6 +18,9 @@ constexpr double store_timeout = 3;
 /// The server does nothing else while it answers, and the job's own calls must not wait for long.
 constexpr std::size_t keys_a_request = 64;
 
+std::string request_key(Topic topic) { return topic == Topic::stop ? "stop" : "request"; }
+std::string answers_key(Topic topic) { return topic == Topic::stop ? "promise/" : "answer/"; }
+
 }  // namespace
 
 TorchStore::TorchStore(StoreAddress address, const std::string& program,
@@ -118,25 +121,29 @@ StoreContents TorchStore::collect() {
   return contents;
 }
 
-void TorchStore::send_request(const Request& request) {
-  request_ = request;
-  connected([&] { client_->set(run_key_ + "request", encode(request)); });
+void TorchStore::send_request(Topic topic, const Request& request) {
+  requests_[topic] = request;
+  connected([&] { client_->set(run_key_ + request_key(topic), encode(request)); });
 }
 
-std::optional<Request> TorchStore::receive_request() {
-  const std::string value = connected(
-      [&] { return client_->set_if_missing(std::array{run_key_ + "request"}, "").front(); });
+std::optional<Request> TorchStore::receive_request(Topic topic) {
+  const std::string value = connected([&] {
+    return client_->set_if_missing(std::array{run_key_ + request_key(topic)}, "").front();
+  });
   return value.empty() ? std::nullopt : std::optional(decode_request(value));
 }
 
-void TorchStore::send_answers(int rank, const std::vector<Answer>& answers) {
-  connected([&] { client_->set(fmt::format("{}answer/{}", run_key_, rank), encode(answers)); });
+void TorchStore::send_answers(Topic topic, int rank, const std::vector<Answer>& answers) {
+  connected([&] {
+    client_->set(fmt::format("{}{}{}", run_key_, answers_key(topic), rank), encode(answers));
+  });
 }
 
-std::vector<Answer> TorchStore::receive_answers() {
+std::vector<Answer> TorchStore::receive_answers(Topic topic) {
+  const std::vector<int> asked = requests_[topic].asked_ranks(ranks_);
   std::vector<Answer> answers;
   for (const std::string& value :
-       connected([&] { return read_ranks(request_.asked_ranks(ranks_), "answer/", false); })) {
+       connected([&] { return read_ranks(asked, answers_key(topic), false); })) {
     if (!value.empty()) std::ranges::move(decode_answers(value), std::back_inserter(answers));
   }
   return answers;

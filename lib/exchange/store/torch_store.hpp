@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,7 +28,7 @@ struct StoreAddress {
 /// they are kept in generations: a rank that finds its place taken by another worker ends that
 /// generation, and all move on. Within one, each rank's nth Job joins the others' nth. Calls throw
 /// std::system_error, and the next one connects again.
-class TorchStore : public SnapshotStore, public RequestChannel {
+class TorchStore : public SnapshotStore {
  public:
   TorchStore(StoreAddress address, const std::string& program, const std::string& job_name,
              int rank, int ranks);
@@ -35,10 +36,11 @@ class TorchStore : public SnapshotStore, public RequestChannel {
   void put(const RankSnapshot& snapshot) override;
   StoreContents collect() override;
 
-  void send_request(const Request& request) override;
-  std::vector<Answer> receive_answers() override;
-  std::optional<Request> receive_request() override;
-  void send_answers(int rank, const std::vector<Answer>& answers) override;
+  // As in RequestChannel.
+  void send_request(Topic topic, const Request& request);
+  std::vector<Answer> receive_answers(Topic topic);
+  std::optional<Request> receive_request(Topic topic);
+  void send_answers(Topic topic, int rank, const std::vector<Answer>& answers);
 
   const StoreAddress& address() const { return address_; }
   /// A name that the ranks of this run share, and no others. Empty until the store has answered.
@@ -66,7 +68,7 @@ class TorchStore : public SnapshotStore, public RequestChannel {
   std::string run_name_;
   std::uint64_t serial_ = 0;  // tells a new snapshot from an old one that says the same
 
-  Request request_;  // the last that was sent
+  std::map<Topic, Request> requests_;  // the last that were sent
   std::string collected_run_;
   std::vector<std::uint64_t>
       seen_;  // each rank's serial; empty until their keys are known to exist

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "status/overview.hpp"
+
+namespace rankbar::detail {
+
+/// The attempts at the latest piece of work among the runs of one job name or array task. That work
+/// begins after the last attempt that completed its own.
+std::optional<Attempts> attempts_of(const std::vector<Run>& runs);
+
+}  // namespace rankbar::detail

@@ -1,0 +1,49 @@
+"""Stopping in time, requeueing and aborting, on a real SLURM."""
+
+import re
+import time
+
+import pytest
+from harness import BUILD, RANKBAR, eventually
+
+
+def test_a_job_that_needs_three_allocations_does_every_step_once(login):
+    login.variables["RANKBAR_STOP_MARGIN"] = "48"  # of a minute, which leaves about 180 steps
+    job = login.submit("requeue.sbatch", 450)
+    for attempt in (1, 2):
+        eventually(lambda: login.logs().count("job stopped after") == attempt, login.logs)  # noqa: B023
+        eventually(lambda: "PD" in login.run("squeue", "-h", "-j", job).stdout, login.logs)
+        report = login.run(RANKBAR, "status", "--check", job)
+        assert report.returncode == 4
+        assert re.search(
+            rf"attempt {attempt}, \S+ in all; needs about {3 - attempt} more", report.stdout
+        ), report.stdout
+        time.sleep(2)  # nodes refuse a job that starts in the second in which it last ended
+        assert login.run("scontrol", "update", f"job={job}", "StartTime=now").returncode == 0
+    status = login.wait(job)
+    assert (status["state"], status["attempts"]["count"]) == ("done", 3)
+
+    saved = [int(step) for step in re.findall(r"saved at step (\d+) of 450", login.logs())]
+    assert len(saved) == 3 and saved == sorted(set(saved)) and saved[-1] == 450
+    # Each attempt counts from where the one before saved, so its count says what it has done.
+    counted = re.findall(r"rankbar: solve: (?:stopped at \d+%,|done, 100%) (\d+)/450", login.logs())
+    assert [int(count) for count in counted] == saved
+    assert "JobState=COMPLETED" in login.run("scontrol", "show", "job", job).stdout
+
+
+@pytest.mark.parametrize("wrapper", ["", "rankbar run --"])
+def test_a_hung_step_ends_with_code_124(login, wrapper):
+    login.variables |= {"RANKBAR_STALL_AFTER": "2", "RANKBAR_ABORT_AFTER": "1"}
+    program = f"{wrapper} {BUILD}/mpi_tests/stuck receive 0"
+    job = login.wrap(f"srun --mpi=pmix {program}; echo code $?", "-N", 3)
+    assert login.wait(job)["state"] == "failed"
+    assert "code 124\n" in login.logs() and "MPI_Recv < main" in login.logs(), login.logs()
+
+
+def test_a_step_without_mpi_ends_though_one_task_is_frozen(login):
+    login.variables["RANKBAR_ABORT_AFTER"] = "1"
+    freeze = "if [ $SLURM_PROCID = 1 ]; then (sleep 2; kill -STOP $$) & fi"
+    count = "exec rankbar pipe < <(while echo; do sleep 0.1; done) >/dev/null"
+    job = login.wrap(f"srun bash -c '{freeze}; {count}'; echo code $?", "-N", 2)
+    assert login.wait(job)["exit_code"] == 124
+    assert "code 124\n" in login.logs(), login.logs()
