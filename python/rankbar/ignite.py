@@ -2,8 +2,10 @@
 
 import itertools
 from collections.abc import Callable
+from functools import partial
 
 from ignite.engine import Engine, Events
+from ignite.handlers import Checkpoint
 
 from rankbar._bar import Bar, Work, options_of, pass_for
 from rankbar._samples import BatchSize
@@ -14,12 +16,30 @@ __all__ = ["ProgressBar"]
 _unnamed = itertools.count(1)
 
 
+def _save_checkpoints(engine: Engine) -> None:
+    """Runs the engine's Checkpoint handlers that keep the latest state, unless its end does."""
+    due: dict[int, Callable[[], object]] = {}
+    run_anyway = set()
+    for event, handlers in engine._event_handlers.items():
+        for handler, arguments, keywords in handlers:
+            inner = handler._parent() if hasattr(handler, "_parent") else handler  # of a filter
+            if isinstance(inner, Checkpoint) and inner.score_function is None:
+                due[id(inner)] = partial(inner, engine, *arguments[1:], **keywords)
+                if event in (Events.COMPLETED, Events.TERMINATE):
+                    run_anyway.add(id(inner))
+    for key, save in due.items():
+        if key not in run_anyway:
+            save()
+
+
 class ProgressBar:
     """`ProgressBar().attach(engine)`, on every rank.
 
     `source` is the size of this rank's data, for an epoch of unknown length: in samples, or in
     what `cover` gives for the engine's latest batch. `batch_size` is a function that gives a
     batch's number of samples, where its shapes do not. For uneven shards, give work="shard".
+    With `stop_in_time`, all ranks end at the same step when `should_stop` turns true, and the
+    engine's Checkpoint handlers save it.
     """
 
     def __init__(
@@ -30,8 +50,10 @@ class ProgressBar:
         source: float | None = None,
         cover: Callable[[Engine], float] | None = None,
         batch_size: BatchSize | None = None,
+        stop_in_time: bool = False,
     ) -> None:
         options_of(work, source=source)
+        self._stop_in_time = stop_in_time
         self._name = name
         self._work = work
         self._source = source
@@ -54,6 +76,7 @@ class ProgressBar:
         for event in (Events.COMPLETED, Events.INTERRUPT):
             engine.add_event_handler(event, run.end)
         engine.add_event_handler(Events.TERMINATE, run.terminate)
+        engine.add_event_handler(Events.COMPLETED, run.save_if_stopped)
 
 
 class _Run:
@@ -63,6 +86,7 @@ class _Run:
         self._epochs: Follower | None = None
         self._steps: Steps | None = None
         self._resuming = True
+        self._has_stopped = False
         self._terminated_at: int | None = None  # a run resumed from here starts a new epoch
         self._phases = Phases()
 
@@ -106,6 +130,17 @@ class _Run:
         if self._owner._source is not None:
             cover = self._owner._cover
             self._steps.bar.cover(cover(engine) if cover else samples or 0)
+        if self._owner._stop_in_time and self._steps.bar.should_stop():
+            # Ignite would skip the handlers of an epoch that is terminated at its last step.
+            self._has_stopped = True
+            length = engine.state.epoch_length
+            if not length or engine.state.iteration % length != 0:
+                engine.terminate()
+
+    def save_if_stopped(self, engine: Engine) -> None:
+        if self._has_stopped:
+            self._has_stopped = False
+            _save_checkpoints(engine)
 
     def _finish_steps(self) -> None:
         self._phases.change_to(None)
@@ -117,6 +152,8 @@ class _Run:
         self._finish_steps()
         if self._epochs:
             self._epochs.move_to(engine.state.epoch)
+        if self._has_stopped and engine.state.epoch != engine.state.max_epochs:
+            engine.terminate()
 
     def end(self, engine: Engine) -> None:
         self._finish_steps()

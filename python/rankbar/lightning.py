@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from rankbar import _job
+from rankbar import _job, _lightning_stop
 from rankbar._bar import Bar, Work, open_bar, options_of, pass_for
 from rankbar._samples import BatchSize
 from rankbar._steps import Follower, Phases, Steps
@@ -25,6 +25,17 @@ __all__ = ["ProgressBar"]
 def _finite(batches: float | Sequence[float]) -> int | None:
     total = sum(batches) if isinstance(batches, Sequence) else batches
     return int(total) if math.isfinite(total) else None
+
+
+def _time_left(trainer: pl.Trainer) -> float | None:
+    """Until `max_time` ends the training."""
+    callbacks = getattr(trainer, "callbacks", [])
+    timers = [each for each in callbacks if isinstance(each, pl.callbacks.Timer)]
+    # A timer that looks only between epochs lets the epoch run on.
+    times = [
+        timer.time_remaining() for timer in timers if getattr(timer, "_interval", "") == "step"
+    ]
+    return min((left for left in times if left is not None), default=None)
 
 
 class _Readings:
@@ -58,6 +69,9 @@ class _Run:
         self.evaluation: Steps | None = None
         self.phases = Phases()
         self.readings = _Readings()
+        self.epoch_is_whole = False
+        self.step_at_batch_start = 0
+        self.restore_minimums: Callable[[], None] | None = None  # set once it has stopped
 
     def bars(self) -> list[Bar]:
         return [own.bar for own in (self.evaluation, self.train, self.steps, self.epochs) if own]
@@ -67,11 +81,19 @@ class ProgressBar(pl.callbacks.ProgressBar):
     """Takes the place of the default bar: `Trainer(callbacks=[ProgressBar()])`.
 
     `metrics` names logged values to show, as rank 0 has them. `batch_size` is a function that gives
-    a batch's number of samples, where its shapes do not.
+    a batch's number of samples, where its shapes do not. With `stop_in_time`, all ranks save a
+    checkpoint and end at the same step when `should_stop` turns true.
     """
 
-    def __init__(self, *, metrics: Sequence[str] = (), batch_size: BatchSize | None = None) -> None:
+    def __init__(
+        self,
+        *,
+        metrics: Sequence[str] = (),
+        batch_size: BatchSize | None = None,
+        stop_in_time: bool = False,
+    ) -> None:
         super().__init__()
+        self._stop_in_time = stop_in_time
         self._metrics = [metrics] if isinstance(metrics, str) else list(metrics)
         self._batch_size = batch_size
         self._enabled = True
@@ -102,7 +124,7 @@ class ProgressBar(pl.callbacks.ProgressBar):
     def _open(self, name: str, work: Work, unit: str, **options: Any) -> Bar:
         return open_bar(name, options_of(work, unit=unit, **options), self._enabled)
 
-    def _follow(self, unit: str, total: int, count: int) -> Follower:
+    def _follow(self, unit: str, total: int | None, count: int) -> Follower:
         return Follower(self._open(unit, "lockstep", unit, total=total, initial=count), count)
 
     def _begin_epoch(self, trainer: pl.Trainer, automatic: bool, done: int) -> Steps:
@@ -118,13 +140,21 @@ class ProgressBar(pl.callbacks.ProgressBar):
                 left = (epochs - trainer.current_epoch) * math.ceil(batches / group) * group
                 epochs, steps = (None, steps) if last_batch < left else (epochs, None)
             batches = min(batches, last_batch) if batches is not None else None
+        time_left = _time_left(trainer)
+        is_endless = epochs is None and steps is None
         if run.epochs is None and run.steps is None:
+            if is_endless and (self._stop_in_time or time_left is not None):
+                run.epochs = self._follow("epochs", None, trainer.current_epoch)
             if epochs and epochs > 1:
                 run.epochs = self._follow("epochs", epochs, trainer.current_epoch)
             if steps:
                 run.steps = self._follow("steps", steps, trainer.global_step)
         number = pass_for("train", trainer.current_epoch + 1)
         bar = self._open("train", "lockstep", "batches", total=batches, initial=done, pass_=number)
+        if time_left is not None:
+            bar._set_deadline(time_left, False)
+            for outer in filter(None, (run.epochs, run.steps)):
+                outer.bar._set_deadline(time_left, is_endless)
         return Steps(bar, self._batch_size)
 
     # A resume may skip the epoch-start hook, and its position is known only at its first batch.
@@ -135,6 +165,7 @@ class ProgressBar(pl.callbacks.ProgressBar):
             self._run.train = self._begin_epoch(
                 trainer, pl_module.automatic_optimization, batch_idx
             )
+        self._run.step_at_batch_start = trainer.global_step
         self._run.phases.change_to("loop body")
 
     def on_train_batch_end(
@@ -151,6 +182,7 @@ class ProgressBar(pl.callbacks.ProgressBar):
         run.train.add(batch)
         if run.steps:
             run.steps.move_to(trainer.global_step)
+        run.epoch_is_whole = trainer.is_last_batch or batch_idx + 1 >= trainer.num_training_batches
         # Not "fetch": logging and checkpoints are here too, and may wait for other ranks.
         run.phases.change_to("between batches")
         if self._metrics and self._enabled and run.readings.due():
@@ -158,6 +190,10 @@ class ProgressBar(pl.callbacks.ProgressBar):
             for name in self._metrics:
                 if name in logged:
                     run.train.bar.gauge(name).set(float(logged[name]))
+        # A checkpoint does not hold gradients that are still being accumulated.
+        may_stop = self._stop_in_time and trainer.global_step != run.step_at_batch_start
+        if may_stop and run.restore_minimums is None and run.train.bar.should_stop():
+            run.restore_minimums = _lightning_stop.save_and_stop(trainer)
 
     def on_train_epoch_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
         run = self._run
@@ -165,12 +201,14 @@ class ProgressBar(pl.callbacks.ProgressBar):
         if run.train:
             run.train.bar.finish()
             run.train = None
-        if run.epochs:
+        if run.epochs and (run.epoch_is_whole or not trainer.should_stop):
             run.epochs.move_to(trainer.current_epoch + 1)
 
     def on_train_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
         for bar in self._run.bars():
             bar.finish()
+        if self._run.restore_minimums:
+            self._run.restore_minimums()
         self._run = _Run()
 
     def on_exception(
