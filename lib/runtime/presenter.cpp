@@ -49,6 +49,7 @@ void Presenter::speak_for_rank_0() {
 
 void Presenter::present_abort() noexcept try {
   Published last = *published();
+  last.status.time = started_at_ + (last.status.elapsed = clock_->now());
   last.status.state = State::failed;
   last.status.exit_code = abort_exit_code;
   mark_stale(last.status.bars);
@@ -136,10 +137,14 @@ void Presenter::tell_of_silent_rank_0(const Coverage& coverage) {
 void Presenter::publish(double now, std::optional<State> last) {
   using Mode = StatusBuilder::Mode;
   const bool is_rank_0 = launch_.rank == 0;
-  const auto limit = is_rank_0 ? allocation_.limit(now) : std::nullopt;
+  auto limit = is_rank_0 ? allocation_.limit(now) : std::nullopt;
   Status status = header_at(now);
   if (limit) status.time_left = limit->left;
-  if (limit && stop_time_) status.time_to_stop = std::max(0.0, *stop_time_ - now);
+  if (limit && stop_time_) {
+    // The time that is kept for saving is lost to the work.
+    status.time_to_stop = std::max(0.0, *stop_time_ - now);
+    limit = {limit->used + limit->left - *status.time_to_stop, *status.time_to_stop};
+  }
 
   std::unique_lock measuring(local_.mutex);
   JobView view = exchange_.view(now);

@@ -38,7 +38,7 @@ void merge_surplus_groups(std::vector<StackGroup>& groups, std::span<const int> 
     });
   };
   std::ranges::stable_sort(groups, {}, size_of);
-  std::ranges::stable_partition(groups, has_named_rank);
+  std::ranges::stable_sort(groups, std::greater{}, has_named_rank);
   constexpr std::ptrdiff_t largest_kept = 8;
   const auto first = groups.begin() + limits::stack_groups - largest_kept - 1;
   const auto last = groups.end() - largest_kept;

@@ -94,13 +94,14 @@ def test_too_short_a_limit_is_reported_early_and_the_work_is_saved_in_time(login
     alert = status["alerts"][0]
     assert alert["kind"] == "time_limit" and status["time_left"] > 40
     reach, minutes = re.search(r"about (\d+)%.*--time=00:(\d\d):00", alert["text"]).groups()
-    assert 20 <= int(reach) <= 34 and 4 <= int(minutes) <= 8
+    assert 4 <= int(minutes) <= 8
     assert "not enough" in login.run(RANKBAR, "status", job).stdout
 
     assert login.run(RANKBAR, "watch", job).returncode == 1
     assert login.run(RANKBAR, "status", "--check", job).returncode == 4
     step = counts(login.wait(job))["solve"]
     assert f"saved at step {step} of 3600" in login.logs() and 0 < step < 3600
+    assert int(reach) == pytest.approx(100 * step / 3600, abs=3)
     assert login.logs().count("rankbar: time_limit: ") == 1
 
 
