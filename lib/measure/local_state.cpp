@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "record/pass_totals.hpp"
-
 namespace rankbar::detail {
 
 RankSample LocalState::with_suspension(RankSample sample) const {
@@ -59,10 +57,7 @@ std::pair<Snapshot, Labels> LocalState::preview(const Snapshot& merged) const {
 
 const Snapshot& LocalState::own(const Snapshot& merged) {
   observe(false);
-  const Snapshot& own = meter_.write(merged);
-  const JobRecord& job = job_in(own);
-  stands_still_ = at_standstill(job) || job.waits.is_stalled();
-  return own;
+  return meter_.write(merged);
 }
 
 }  // namespace rankbar::detail

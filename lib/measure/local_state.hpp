@@ -32,8 +32,8 @@ class LocalState {
   /// This rank's snapshot as of now. `merged` is the latest view of the whole job.
   const Snapshot& own(const Snapshot& merged);
 
-  /// Whether, at the last call of `own`, this rank had waited for longer than its stall timeout.
-  bool stands_still() const { return stands_still_; }
+  /// Whether, at the last sample, this rank had waited for longer than its stall timeout.
+  bool stands_still() const { return meter_.stands_still(); }
 
   // These need no mutex.
   /// As `own`, with the labels, but measured on a copy of the meters. So however often it is
@@ -65,7 +65,7 @@ class LocalState {
   std::atomic<bool> expects_samples_{false};  // set by the thread, read by whoever samples
   double sampled_at_ = 0;
   bool measures_waits_ = false;
-  bool stands_still_ = false;
+
   HardwareSampler hardware_;
 };
 

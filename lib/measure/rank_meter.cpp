@@ -5,6 +5,8 @@
 #include <functional>
 #include <utility>
 
+#include "record/pass_totals.hpp"
+
 namespace rankbar::detail {
 namespace {
 
@@ -58,6 +60,11 @@ void RankMeter::put(Key key, const Part& value) {
   if (std::memcmp(&entry.value, &value, sizeof value) == 0) return;
   entry.value = value;
   ++entry.stamp;
+}
+
+bool RankMeter::stands_still() const {
+  return at_standstill(activity_.share(rank_)) ||
+         (!closed_ && !deferred_ && waits_.share(rank_).is_stalled());
 }
 
 void RankMeter::nest() {

@@ -26,6 +26,8 @@ class RankMeter {
   /// Brings the snapshot up to the last sample. `merged` is the latest view of the whole job.
   const Snapshot& write(const Snapshot& merged);
 
+  bool stands_still() const;
+
  private:
   template <class Part>
   void put(Key key, const Part& value);

@@ -137,7 +137,7 @@ void Engine::run_after_fault() noexcept try {
   for (; abort_ && order_ == Order::run; clock_->sleep(wakeup_, 0.5)) {
     const std::lock_guard lock(local_->mutex);
     local_->sample();
-    local_->own({});
+
     abort_->check_alone(clock_->now(), local_->stands_still());
   }
 } catch (const std::exception& error) {

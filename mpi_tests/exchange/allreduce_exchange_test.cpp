@@ -50,14 +50,14 @@ class AllreduceJob {
     }
   }
 
-  void run_for(double seconds) {
+  void run_for(double seconds, bool advances = true) {
     for (const double end = now_ + seconds; now_ < end; now_ += tick) {
       for (Rank& rank : ranks) {
         rank.local.set_time(now_);
         if (rank.stopped || rank.over) continue;
         rank.exchange->run_fallback(now_);
         if (rank.outside_mpi) continue;
-        if (!rank.state->closed()) {
+        if (advances && !rank.state->closed()) {
           rank.bar.add();
           ++rank.added;
         }
@@ -66,7 +66,7 @@ class AllreduceJob {
     }
   }
 
-  Coverage coverage() { return ranks[0].exchange->view(now_).coverage; }
+  Coverage coverage(std::size_t rank = 0) { return ranks[rank].exchange->view(now_).coverage; }
   Count count_seen_by(std::size_t rank) {
     const Snapshot merged = ranks[rank].exchange->view(now_).merged;
     return summarize(merged, ranks[rank].state->labels, network->ranks).at(0).count;
@@ -128,6 +128,18 @@ TEST(AllreduceExchange, NamesAStoppedRankAndKeepsCountingTheOthersOnce) {
   job.run_for(1);
   EXPECT_THAT(job.coverage().silent, IsEmpty());
   EXPECT_TRUE(job.coverage().complete);
+}
+
+TEST(AllreduceExchange, Rank1NamesAStoppedRank0LongAfterItsLastReport) {
+  AllreduceJob job(3);
+  job.run_for(5);
+  job.ranks[0].stopped = true;
+  for (int second = 0; second < 130; ++second) {
+    job.run_for(1, false);
+    job.ranks[1].state->sample();
+    EXPECT_TRUE(second > 100 || job.coverage(1).silent.empty());
+  }
+  EXPECT_THAT(job.coverage(1).silent, ElementsAre(0));
 }
 
 TEST(AllreduceExchange, ARank0ThatWasStoppedBlamesNoOtherRank) {
