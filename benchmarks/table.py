@@ -73,6 +73,9 @@ def counting() -> Iterator[Row]:
         measured = f"{ns[ours]:.2f} ns, {ns[ours] / peer:.2f} of `fetch_add`"
         beside = f"`fetch_add` {peer:.1f} ns" + (tick if threads == 1 else "")
         yield Row(figure, measured, beside, f"{most}", ns[ours] / peer <= most)
+    stop = ns["should_stop"]
+    beside = f"`fetch_add` {ns['atomic_fetch_add/threads:1']:.1f} ns"
+    yield Row("`should_stop()` on a lockstep bar", f"{stop:.1f} ns", beside, "10 ns", stop < 10)
     yield Row("Entering and leaving a phase", f"{ns['enter_and_leave_a_phase']:.0f} ns", "")
 
 
