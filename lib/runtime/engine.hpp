@@ -68,15 +68,17 @@ class Engine : public std::enable_shared_from_this<Engine> {
   // While the job runs: engine.cpp.
   bool start_thread() noexcept;
   void run() noexcept;
-  void run_after_fault() noexcept;
   void tick_without_thread() noexcept;
   double tick() noexcept;
   double do_due_work(double now);
   double step(bool pass_ended = false) noexcept;
   bool may_step_here(bool asked) const;
+
+  // Requests, the stop and the abort: acting.cpp.
   double serve_requests(double now);
   bool is_agreed_stop(StopFlags::Call call);
   void move_stop_messages();
+  void run_after_fault() noexcept;
 
   // When it ends: ending.cpp.
   bool begin_closing() noexcept;
