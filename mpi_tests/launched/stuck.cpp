@@ -31,7 +31,7 @@ struct Refiner {
 };
 
 [[gnu::noinline]] void refine() {
-  std::array<volatile char, 300'000> larger_than_a_perf_sample;
+  std::array<volatile unsigned char, 300'000> larger_than_a_perf_sample;
   larger_than_a_perf_sample[0] = 1;
   Refiner<long>().spin(1'000'000'000);  // REFINE
   sink = larger_than_a_perf_sample[0];
