@@ -104,8 +104,12 @@ std::string to_json(const Status& status) {
   }
   Json tasks;
   if (const auto& of = status.tasks) {
-    tasks = {{"done", of->done},       {"failed", of->failed},           {"stale", of->stale},
-             {"running", of->running}, {"not_started", of->not_started}, {"stopped", of->stopped}};
+    tasks = {{"done", of->done},
+             {"failed", of->failed},
+             {"stale", of->stale},
+             {"running", of->running},
+             {"not_started", of->not_started}};
+    if (of->stopped > 0) tasks["stopped"] = of->stopped;
   }
   Json attempts;
   if (const auto& all = status.attempts)

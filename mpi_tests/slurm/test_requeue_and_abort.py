@@ -11,7 +11,7 @@ def test_a_job_that_needs_three_allocations_does_every_step_once(login):
     login.variables["RANKBAR_STOP_MARGIN"] = "48"  # of a minute, which leaves about 180 steps
     job = login.submit("requeue.sbatch", 450)
     for attempt in (1, 2):
-        eventually(lambda: login.logs().count("job stopped after") == attempt, login.logs)  # noqa: B023
+        eventually(lambda: login.logs().count("rankbar: job stopped") == attempt, login.logs)  # noqa: B023
         eventually(lambda: "PD" in login.run("squeue", "-h", "-j", job).stdout, login.logs)
         report = login.run(RANKBAR, "status", "--check", job)
         assert report.returncode == 4

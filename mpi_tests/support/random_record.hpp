@@ -44,6 +44,7 @@ inline Record random_record(std::uint64_t seed) {
   peaks(record);
   counts(record.counts, record.job.slots[0].counts);
   counts(record.job.slots[0].program.counts, record.job.slots[0].waits.counts);
+  counts(record.job.slots[0].stop.counts);
   reals(record.job.slots[0].waits.reals);
   for (BarRecord& bar : record.bars.slots) {
     bar.pass = static_cast<Count>(random() % 4);
