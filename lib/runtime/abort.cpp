@@ -1,12 +1,15 @@
 #include "runtime/abort.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "record/pass_totals.hpp"
 #include "status/claims.hpp"
+#include "system/launcher.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::detail {
@@ -24,6 +27,12 @@ bool goes_on_together(const Status& status, const Coverage& coverage) {
   return *coverage.heard->waits.live.quiet < step && std::ranges::any_of(status.bars, advances);
 }
 
+File socket_to_hydra() {
+  const auto descriptor = number_in(variable, "PMI_FD");
+  if (!descriptor || !hydra_address()) return {};
+  return File(fcntl(static_cast<int>(*descriptor), F_DUPFD_CLOEXEC, 3));
+}
+
 bool hangs(const Status& status, const JobView& view) {
   if (stall_of(status) != nullptr) return !goes_on_together(status, view.coverage);
   // This alert takes the place of `stalled` where it explains the standstill.
@@ -38,7 +47,8 @@ Abort::Abort(const Setup& setup)
       rank_(setup.launch.rank),
       time_to_tell_all_(std::min(60.0, 1 + 2 * request_period(setup.launch.ranks))),
       console_(setup.console),
-      srun_step_(setup.launch.srun_step) {}
+      srun_step_(setup.launch.srun_step),
+      hydra_(socket_to_hydra()) {}
 
 void Abort::signal_step(const std::string& signal) const {
   if (!srun_step_.empty())
@@ -57,6 +67,13 @@ void Abort::begin(double now, Presenter& presenter, RequestServer* requests) {
   say_why();
   presenter.present_abort();
   presenter.outputs().drain(1);
+  // This is what MPI_Abort sends. Otherwise the launcher would report the ranks that it has killed,
+  // or wait for one that is stopped.
+  const std::string message = fmt::format("cmd=abort exitcode={}\n", abort_exit_code);
+  if (hydra_) {
+    Wakeup().sleep(0.5);  // the launcher has yet to pass on the last lines
+    send(hydra_.descriptor(), message.data(), message.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+  }
   if (requests == nullptr) return;
   const double later = presenter.now();
   exit_at_ = later + time_to_tell_all_;
