@@ -60,6 +60,12 @@ std::optional<Run> read_snapshots(const fs::path& folder, double now,
   // Processes that never opened a bar leave snapshots only so that rank 0 does not wait for them.
   if (!published && view.merged.of<BarRecord>().empty() && view.alive == 0) return std::nullopt;
   status = StatusBuilder().build(status, {view, labels, locations}, StatusBuilder::Mode::once);
+  // `rankbar run` hides its own bar once the program turns out to have some.
+  std::erase_if(status.bars, [&](const BarStatus& bar) {
+    return published && bar.unit == "MPI calls" && bar.state != State::running &&
+           bar.state != State::failed &&
+           std::ranges::count(published->status.bars, bar.name, &BarStatus::name) == 0;
+  });
   if (view.alive == 0) status.alerts.clear();
   const bool was_aborted = published && published->status.exit_code == abort_exit_code;
   for (const BarStatus& bar : status.bars) status.elapsed = std::max(status.elapsed, bar.elapsed);

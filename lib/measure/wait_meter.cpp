@@ -42,8 +42,8 @@ void WaitMeter::end_gap() {
   const double keep = std::exp(-std::min(present_.looks / window_looks, 1 / window_gaps));
   for (Gaps& gaps : by_length_) gaps = {gaps.count * keep, gaps.looks * keep, gaps.waited * keep};
   const std::size_t length = std::bit_width(static_cast<std::size_t>(present_.looks)) - 1;
-  Gaps& alike = by_length_[std::min(length, by_length_.size() - 1)];
-  alike = {alike.count + 1, alike.looks + present_.looks, alike.waited + present_.waited};
+  Gaps& similar = by_length_[std::min(length, by_length_.size() - 1)];
+  similar = {similar.count + 1, similar.looks + present_.looks, similar.waited + present_.waited};
   present_ = {};
 }
 

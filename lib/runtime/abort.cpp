@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
+#include <fstream>
 
 #include "record/pass_totals.hpp"
 #include "status/claims.hpp"
@@ -25,6 +27,19 @@ bool goes_on_together(const Status& status, const Coverage& coverage) {
            *bar.quiet < step;
   };
   return *coverage.heard->waits.live.quiet < step && std::ranges::any_of(status.bars, advances);
+}
+
+/// The program dies with its parent, but what it has started need not, as a launcher's ranks.
+void kill_descendants(pid_t ancestor) {
+  std::vector<pid_t> found{ancestor};
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    for (const auto& thread : entries_of(fmt::format("/proc/{}/task", found[i]))) {
+      std::ifstream children(thread / "children");
+      for (pid_t child = 0; children >> child;) found.push_back(child);
+    }
+  }
+  kill(ancestor, SIGSTOP);  // or it could exit first, with a code of its own
+  for (std::size_t i = 1; i < found.size(); ++i) kill(found[i], SIGKILL);
 }
 
 File socket_to_hydra() {
@@ -48,6 +63,7 @@ Abort::Abort(const Setup& setup)
       time_to_tell_all_(std::min(60.0, 1 + 2 * request_period(setup.launch.ranks))),
       console_(setup.console),
       srun_step_(setup.launch.srun_step),
+      program_(setup.program ? setup.program->pid : 0),
       hydra_(socket_to_hydra()) {}
 
 void Abort::signal_step(const std::string& signal) const {
@@ -112,6 +128,7 @@ double Abort::check(double now, Presenter& presenter, RequestServer* requests) {
     const Count closed = job_in(latest->view.merged).counts.closed;
     if (has_decided_ && (requests == nullptr || requests->unaware_of_abort() > closed))
       signal_step("KILL");
+    if (program_ > 0) kill_descendants(program_);
     _exit(abort_exit_code);
   }
   if (exit_at_) return std::min(*exit_at_, now + 0.05);

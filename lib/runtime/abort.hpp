@@ -37,7 +37,8 @@ class Abort {
   const double time_to_tell_all_;
   const std::shared_ptr<Console> console_;
   const std::string srun_step_;
-  const File hydra_;  // the socket to MPICH's launcher, if that has started this process
+  const pid_t program_;  // under `rankbar run`; else 0
+  const File hydra_;     // the socket to MPICH's launcher, if that has started this process
   const Strings environment_ = copy_of_environment();
   double checked_at_ = 0;
   double hung_for_ = 0;

@@ -19,6 +19,11 @@
 #include "system/clock.hpp"
 #include "system/thread.hpp"
 
+// The C library's other name for clone. ThreadSanitizer takes a call of clone for a fork, after
+// which it ends a program that starts a thread.
+extern "C" int clone_unseen(int (*body)(void*), void* stack, int flags, void* argument,
+                            ...) asm("__clone");
+
 namespace rankbar::detail {
 namespace {
 
@@ -117,8 +122,8 @@ bool adopts_orphans() {
 void run_in_hidden_process(int (*body)(void*), void* argument, int more_clone_flags) {
   std::vector<std::max_align_t> stack(4096);
   const BlockedSignals blocked;  // the application's handlers must not run in that process
-  const pid_t id =
-      clone(body, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | more_clone_flags, argument);
+  const pid_t id = clone_unseen(body, stack.data() + stack.size(),
+                                CLONE_VM | CLONE_VFORK | more_clone_flags, argument);
   if (id < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
   waitpid(id, nullptr, __WALL);
 }
