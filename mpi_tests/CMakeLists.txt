@@ -51,7 +51,8 @@ foreach(case 1:0 2:0 5:0 8:0 2:1 5:2 1:3 2:3 5:3 8:3)
   list(GET level_names ${level} level_name)
   add_test(NAME mpi.${level_name}.${ranks}
     COMMAND "${MPIEXEC_EXECUTABLE}" -n ${ranks} $<TARGET_FILE:mpi_tests> --gtest_brief=1 ${level})
-  set_tests_properties(mpi.${level_name}.${ranks} PROPERTIES
+  math(EXPR processors "(${ranks} + 1) / 2")  # ranks spin while they wait, so few run at once
+  set_tests_properties(mpi.${level_name}.${ranks} PROPERTIES PROCESSORS ${processors}
     TIMEOUT 180 ENVIRONMENT "${mpi_environment};LSAN_OPTIONS=detect_leaks=0")
 endforeach()
 
