@@ -87,6 +87,8 @@ foreach(file IN LISTS launched_tests)
     TIMEOUT 900 ENVIRONMENT "${mpi_environment}")
 endforeach()
 
+set_property(TEST launched.ranks APPEND PROPERTY ENVIRONMENT LSAN_OPTIONS=detect_leaks=0)  # MPI's
+
 add_test(NAME slurm COMMAND "${PROJECT_SOURCE_DIR}/scripts/rigs/slurm"
   "${RANKBAR_PYTHON}" -m pytest -q "${CMAKE_CURRENT_SOURCE_DIR}/slurm")
 set_tests_properties(slurm PROPERTIES
