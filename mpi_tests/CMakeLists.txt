@@ -19,7 +19,7 @@ endforeach()
 
 # These simulate days, or thousands of ranks, which takes too long under a sanitizer.
 set(long_tests "EtaRanks.*Thousand*:*ADay:*HoweverLargeTheJob:*AtTheJobsLimit*:*Of64Ranks")
-string(APPEND long_tests ":*ThousandSchedules")
+string(APPEND long_tests ":*ThousandSchedules:*OfAnEvenJobNor*")
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1 "--gtest_filter=-${long_tests}")
 add_test(NAME unit.long COMMAND unit_tests --gtest_brief=1 "--gtest_filter=${long_tests}")
 add_test(NAME counting COMMAND counting_tests --gtest_brief=1)
