@@ -6,7 +6,6 @@
 
 #include "cli/target.hpp"
 #include "output/alert_command.hpp"
-#include "output/phrases.hpp"
 #include "output/screen.hpp"
 #include "record/freshness.hpp"
 #include "settings/config.hpp"

@@ -27,7 +27,6 @@ class StopFlags {
   void check_every_call() noexcept { word_.fetch_or(checking_bit); }
   void request_poll() noexcept { word_.fetch_or(poll_bit); }
   void clear_poll_request() noexcept { word_.fetch_and(~poll_bit); }
-  bool checks_every_call() const noexcept { return (word_ & checking_bit) != 0; }
 
   // Any thread may set or read these. None is ever cleared.
   std::atomic<bool> has_asked{false};     // the program has called should_stop
