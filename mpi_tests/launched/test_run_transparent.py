@@ -34,17 +34,22 @@ def is_alive(pid):
 
 
 @pytest.mark.parametrize("launcher", [[], [MPIEXEC, "-n", 1]], ids=["bare", "mpirun"])
-def test_the_bytes_of_input_and_outputs_are_unchanged(call, launcher):
+def test_the_bytes_of_input_and_outputs_are_unchanged(call, folder, launcher):
     data = random.Random(1).randbytes(50_000) + b"step 1\r\n\0\n\x04\x03no newline"
-    # Open MPI 5 holds back an unfinished last line, and may then print it before earlier ones.
-    end = "echo; echo >&2;" if launcher else ""
-    show = f"cat > in; cat in; cat in >&2; {end} test -t 1 && echo terminal; test -t 2"
-    command = ["sh", "-c", show]
-    bare = call([*launcher, *command], input=data)
-    ours = call([*launcher, *wrapped(*command, options=STEPS)], input=data)
-    assert data in bare.stdout
-    assert (ours.returncode, ours.stdout) == (bare.returncode, bare.stdout)
-    assert data in ours.stderr
+    # Open MPI 5 holds back an unfinished line, and joins it to the next text of either output. So
+    # under a launcher each output has a run of its own, and ends with a newline.
+    scripts = {"cat in; cat in >&2": ["stdout", "stderr"]}
+    if launcher:
+        scripts = {"cat in; echo": ["stdout"], "(cat in; echo) >&2": ["stderr"]}
+    for script, outputs in scripts.items():
+        terminals = "test -t 1 && code=1; test -t 2 && code=$((code + 2)); echo $code > terminals"
+        command = ["sh", "-c", f"cat > in; {script}; {terminals}"]
+        bare = call([*launcher, *command], input=data)
+        seen_bare = (folder / "terminals").read_text()
+        ours = call([*launcher, *wrapped(*command, options=STEPS)], input=data)
+        assert (ours.returncode, ours.stdout) == (0, bare.stdout)
+        assert (folder / "terminals").read_text() == seen_bare
+        assert all(data in getattr(ours, output) for output in outputs)
 
 
 def test_arguments_descriptors_limits_and_signal_state_are_inherited(call, folder):
