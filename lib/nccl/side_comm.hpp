@@ -23,16 +23,18 @@ class SideComm {
 
   /// Invokes `calls` on the communicator, and returns once its NCCL calls are enqueued.
   void run(const char* name, const std::function<ncclResult_t(ncclComm_t)>& calls);
-  /// For any thread, but not concurrently with `destroy` or `abort`. Makes no CUDA call.
-  ncclResult_t state() const;
+  /// For any thread. Makes no CUDA call, and gives ncclInProgress while another call is running.
+  ncclResult_t state();
 
   void destroy() noexcept;
-  /// Also ends the kernels that are waiting for a peer.
+  /// Also ends the kernels that are waiting for a peer. It waits for a call that is inside NCCL.
   void abort() noexcept;
 
  private:
-  std::timed_mutex in_use_;
-  std::atomic<ncclComm_t> comm_{nullptr};  // cleared by whoever ends it, read by any thread
+  /// NCCL allows one thread at a time on a communicator, also to read its state or to abort it.
+  std::mutex in_use_;
+  ncclComm_t comm_ = nullptr;
+  std::atomic<bool> is_given_up_{false};  // set by `abort`, read by a `run` that is waiting
 };
 
 }  // namespace rankbar::detail

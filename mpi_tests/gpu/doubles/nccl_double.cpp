@@ -87,6 +87,7 @@ struct Member {
   const int size;
   Table* table = nullptr;
   int splits = 0;
+  std::atomic<int> threads_inside{0};
   std::atomic<bool> must_fail{false};
   std::atomic<bool> aborted{false};
   std::atomic<ncclResult_t> error{ncclSuccess};
@@ -103,7 +104,25 @@ std::weak_ptr<Member> newest;
 thread_local int group_depth = 0;
 thread_local std::vector<std::function<void()>> grouped;
 
-ncclResult_t collective(const char* name, cudaStream_t stream, const std::function<void()>& work) {
+/// NCCL allows one thread at a time in the calls of a communicator.
+class InsideNccl {
+ public:
+  explicit InsideNccl(std::shared_ptr<Member> member) : member_(std::move(member)) {
+    if (member_->threads_inside++ == 0) return;
+    std::puts("two threads are inside NCCL on one communicator");
+    std::fflush(stdout);
+    std::abort();
+  }
+  InsideNccl(const InsideNccl&) = delete;
+  ~InsideNccl() { --member_->threads_inside; }
+
+ private:
+  std::shared_ptr<Member> member_;
+};
+
+ncclResult_t collective(const char* name, const std::shared_ptr<Member>& member,
+                        cudaStream_t stream, const std::function<void()>& work) {
+  const InsideNccl inside(member);
   if (!doubles::admit(name)) return ncclInternalError;
   grouped.emplace_back([=] { doubles::enqueue("a kernel of NCCL's", stream, work); });
   ++group_depth;
@@ -178,12 +197,15 @@ ncclResult_t ncclCommDestroy(ncclComm_t comm) {
 
 ncclResult_t ncclCommAbort(ncclComm_t comm) {
   doubles::admit(__func__);
+  const InsideNccl inside(comm->member);
   comm->member->aborted = true;
   delete comm;
   return ncclSuccess;
 }
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* error) {
+  const InsideNccl inside(comm->member);
+  std::this_thread::yield();
   *error = comm->member->error;
   return ncclSuccess;
 }
@@ -218,7 +240,7 @@ ncclResult_t ncclAllReduce(const void* from, void* to, size_t count, ncclDataTyp
                            ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream) {
   const bool known = type == ncclUint64 || type == ncclFloat64 || type == ncclFloat32;
   if (!known || (op != ncclSum && op != ncclMax)) return ncclInvalidArgument;
-  return collective(__func__, stream, [=, member = comm->member] {
+  return collective(__func__, comm->member, stream, [=, member = comm->member] {
     const auto kind = 100 + 10 * static_cast<std::size_t>(type) + static_cast<std::size_t>(op);
     const auto all = member->meet(kind, from, count * (type == ncclFloat32 ? 4 : 8));
     if (type == ncclUint64) reduce<std::uint64_t>(all, to, count, op);
@@ -230,7 +252,7 @@ ncclResult_t ncclAllReduce(const void* from, void* to, size_t count, ncclDataTyp
 ncclResult_t ncclBroadcast(const void* from, void* to, size_t bytes, ncclDataType_t type, int root,
                            ncclComm_t comm, cudaStream_t stream) {
   if (type != ncclUint8) return ncclInvalidArgument;
-  return collective(__func__, stream, [=, member = comm->member] {
+  return collective(__func__, comm->member, stream, [=, member = comm->member] {
     const auto all = member->meet(2, from, bytes);
     if (!all.empty()) std::memcpy(to, all.at(static_cast<std::size_t>(root)), bytes);
   });
@@ -239,7 +261,7 @@ ncclResult_t ncclBroadcast(const void* from, void* to, size_t bytes, ncclDataTyp
 ncclResult_t ncclAllGather(const void* from, void* to, size_t bytes, ncclDataType_t type,
                            ncclComm_t comm, cudaStream_t stream) {
   if (type != ncclUint8) return ncclInvalidArgument;
-  return collective(__func__, stream, [=, member = comm->member] {
+  return collective(__func__, comm->member, stream, [=, member = comm->member] {
     auto* next = static_cast<std::byte*>(to);
     for (const std::byte* theirs : member->meet(3, from, bytes))
       next = std::copy_n(theirs, bytes, next);
