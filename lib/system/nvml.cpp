@@ -46,13 +46,13 @@ std::optional<Library> load() {
     return function != nullptr;
   };
   Library library;
-  find(library.processes, "nvmlDeviceGetComputeRunningProcesses_v3");  // older drivers lack it
-  const bool usable = find(library.init, "nvmlInit_v2") &&
-                      find(library.count, "nvmlDeviceGetCount_v2") &&
-                      find(library.by_index, "nvmlDeviceGetHandleByIndex_v2") &&
-                      find(library.by_bus_id, "nvmlDeviceGetHandleByPciBusId_v2") &&
-                      find(library.utilization, "nvmlDeviceGetUtilizationRates") &&
-                      find(library.memory, "nvmlDeviceGetMemoryInfo") && library.init() == success;
+  find(library.processes, "nvmlDeviceGetComputeRunningProcesses");
+  find(library.memory, "nvmlDeviceGetMemoryInfo_v2");  // drivers before 510 lack it
+  const bool usable =
+      find(library.init, "nvmlInit_v2") && find(library.count, "nvmlDeviceGetCount_v2") &&
+      find(library.by_index, "nvmlDeviceGetHandleByIndex_v2") &&
+      find(library.by_bus_id, "nvmlDeviceGetHandleByPciBusId_v2") &&
+      find(library.utilization, "nvmlDeviceGetUtilizationRates") && library.init() == success;
   // Registered after NVML's hooks, so it runs before them.
   if (!usable || std::atexit(wait_for_nvml_calls) != 0) return std::nullopt;
   return library;
@@ -125,7 +125,7 @@ GpuLoad load_of(Device device) {
     // A GPU that is split by MIG has no utilisation.
     if (Utilization used{}; library.utilization(device, &used) == success)
       load.busy = used.gpu / 100.0;
-    if (Memory memory{}; library.memory(device, &memory) == success) {
+    if (Memory memory; library.memory != nullptr && library.memory(device, &memory) == success) {
       load.bytes_used = static_cast<double>(memory.used);
     }
     return load;

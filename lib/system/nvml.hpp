@@ -19,17 +19,19 @@ struct Utilization {
   unsigned memory;
 };
 
+/// NVML's second version, whose `used` leaves out what the driver has reserved.
 struct Memory {
-  unsigned long long total;
-  unsigned long long free;
-  unsigned long long used;
+  unsigned version = sizeof(Memory) | 2U << 24;
+  unsigned long long total = 0;
+  unsigned long long reserved = 0;
+  unsigned long long free = 0;
+  unsigned long long used = 0;
 };
 
+/// NVML's first version. The later one has another size in some drivers, such as 535.
 struct Process {
   unsigned pid;
   unsigned long long used_memory;
-  unsigned gpu_instance;
-  unsigned compute_instance;
 };
 
 struct GpuLoad {

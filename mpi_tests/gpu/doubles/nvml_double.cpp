@@ -1,5 +1,6 @@
 #include "gpu/doubles/nvml_double.hpp"
 
+#define NVML_NO_UNVERSIONED_FUNC_DEFS
 #pragma GCC visibility push(default)
 #include <nvml.h>
 #pragma GCC visibility pop
@@ -16,11 +17,13 @@ static_assert(sizeof(ours::Result) == sizeof(nvmlReturn_t) && ours::success == N
               ours::insufficient_size == NVML_ERROR_INSUFFICIENT_SIZE);
 static_assert(sizeof(ours::Utilization) == sizeof(nvmlUtilization_t) &&
               offsetof(ours::Utilization, gpu) == offsetof(nvmlUtilization_t, gpu));
-static_assert(sizeof(ours::Memory) == sizeof(nvmlMemory_t) &&
-              offsetof(ours::Memory, used) == offsetof(nvmlMemory_t, used));
-static_assert(sizeof(ours::Process) == sizeof(nvmlProcessInfo_t) &&
-              offsetof(ours::Process, pid) == offsetof(nvmlProcessInfo_t, pid) &&
-              offsetof(ours::Process, used_memory) == offsetof(nvmlProcessInfo_t, usedGpuMemory));
+static_assert(sizeof(ours::Memory) == sizeof(nvmlMemory_v2_t) &&
+              ours::Memory{}.version == nvmlMemory_v2 &&
+              offsetof(ours::Memory, used) == offsetof(nvmlMemory_v2_t, used));
+static_assert(sizeof(ours::Process) == sizeof(nvmlProcessInfo_v1_t) &&
+              offsetof(ours::Process, pid) == offsetof(nvmlProcessInfo_v1_t, pid) &&
+              offsetof(ours::Process, used_memory) ==
+                  offsetof(nvmlProcessInfo_v1_t, usedGpuMemory));
 
 namespace {
 
@@ -68,12 +71,12 @@ nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char* bus_id, nvmlDevice_t* 
   return NVML_ERROR_NOT_FOUND;
 }
 
-nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned* count,
-                                                     nvmlProcessInfo_t* infos) {
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned* count,
+                                                  nvmlProcessInfo_v1_t* infos) {
   const auto processes = gpu_of(device).processes;
   const unsigned room = std::exchange(*count, static_cast<unsigned>(processes.size()));
   if (room < *count) return NVML_ERROR_INSUFFICIENT_SIZE;
-  for (const auto& [pid, bytes] : processes) *infos++ = {pid, bytes, 0, 0};
+  for (const auto& [pid, bytes] : processes) *infos++ = {pid, bytes};
   return NVML_SUCCESS;
 }
 
@@ -83,10 +86,12 @@ nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_
   return percent ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
 }
 
-nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t* memory) {
+nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t* memory) {
+  if (memory->version != nvmlMemory_v2) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+  constexpr unsigned long long reserved = 500'000'000;
   constexpr unsigned long long total = 80'000'000'000;
   const unsigned long long used = gpu_of(device).bytes_used;
-  *memory = {total, total - used, used};
+  *memory = {memory->version, total, reserved, total - reserved - used, used};
   return NVML_SUCCESS;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
