@@ -1,10 +1,5 @@
 #include "inspect/shared_page.hpp"
 
-#include <fmt/format.h>
-
-#include <random>
-#include <system_error>
-
 #include "inspect/calls.hpp"
 
 namespace rankbar::detail {
@@ -27,20 +22,6 @@ std::optional<WaitSample> waits_in(const RankbarPage& page) {
                     page.polls,
                     1,
                     known(page.call) != 0 ? 1.0 : 0.0};
-}
-
-SharedPage::SharedPage() {
-  std::random_device random;
-  const std::string name = fmt::format(RANKBAR_PAGE_NAME "{:08x}{:08x}", random(), random());
-  file_ = File(memfd_create(name.c_str(), MFD_CLOEXEC));
-  void* memory = MAP_FAILED;
-  if (file_ && ftruncate(file_.descriptor(), sizeof *page_) == 0)
-    memory =
-        mmap(nullptr, sizeof *page_, PROT_READ | PROT_WRITE, MAP_SHARED, file_.descriptor(), 0);
-  if (memory == MAP_FAILED)
-    throw std::system_error(errno, std::generic_category(), "cannot make shared memory");
-  page_ = static_cast<RankbarPage*>(memory);
-  address_ = fmt::format("/proc/{}/fd/{} {}", getpid(), file_.descriptor(), name);
 }
 
 }  // namespace rankbar::detail

@@ -6,7 +6,7 @@
 
 #include "inspect/shared_page.h"
 #include "record/sample.hpp"
-#include "system/file.hpp"
+#include "system/shared_memory.hpp"
 
 namespace rankbar::detail {
 
@@ -24,21 +24,18 @@ struct WrappedProgram {
   bool has_own_job() const { return read_page().has_own_job != 0; }
 };
 
-/// The parent's side of the shared page. It stays mapped until the process ends.
+/// The parent's side of the shared page. It stays mapped until the process ends. Making one may
+/// throw std::system_error.
 class SharedPage {
  public:
-  /// Throws std::system_error.
-  SharedPage();
-
   /// The value of RANKBAR_PAGE_VARIABLE that leads to it.
-  const std::string& address() const { return address_; }
+  const std::string& address() const { return memory_.address(); }
   void record_no_mpi_calls() { page_->mpi_process = -1; }
   RankbarPage read() const { return read_page(*page_); }
 
  private:
-  File file_;
-  std::string address_;
-  RankbarPage* page_ = nullptr;
+  SharedMemory memory_{RANKBAR_PAGE_NAME, sizeof(RankbarPage)};
+  RankbarPage* page_ = static_cast<RankbarPage*>(memory_.data());
 };
 
 }  // namespace rankbar::detail

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "system/file.hpp"
+
+namespace rankbar::detail {
+
+/// Zeroed memory that other processes of this user can map through /proc. It has no name in any
+/// file system, so nothing is left behind when the process is killed. It is never unmapped.
+class SharedMemory {
+ public:
+  /// Throws std::system_error.
+  SharedMemory(std::string_view name_prefix, std::size_t bytes);
+
+  void* data() const { return data_; }
+  /// A path in /proc, a space, and a random name that tells this memory from any other there.
+  const std::string& address() const { return address_; }
+
+ private:
+  File file_;
+  void* data_ = nullptr;
+  std::string address_;
+};
+
+/// Maps another process's SharedMemory of that size. Null if it is not there.
+void* map_shared(const std::string& address, std::size_t bytes);
+
+}  // namespace rankbar::detail
