@@ -33,6 +33,9 @@ struct Access {
     return counter;
   }
 
+  /// Null for a counter that counts nothing.
+  static Tally* tally(const Counter& counter) { return static_cast<Tally*>(counter.cells_.get()); }
+
   static Gauge gauge(Metric metric) {
     Gauge gauge;
     gauge.value_ = std::move(metric.value);

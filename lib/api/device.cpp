@@ -25,7 +25,7 @@ DeviceWords& words_for(const Pass& pass, DeviceQueue& queue) {
   return *words;
 }
 
-void enqueue_count(const Bar& bar, const Pass& pass, std::uint64_t n, DeviceQueue& queue) {
+void enqueue_count(Pass& pass, std::uint64_t n, DeviceQueue& queue) {
   Registry& registry = *pass.registry;
   bool capturing = false;
   bool recorded = false;
@@ -38,14 +38,14 @@ void enqueue_count(const Bar& bar, const Pass& pass, std::uint64_t n, DeviceQueu
       if (recorded && !capturing) tally.queued += n;
     });
     if (recorded) queue.enqueue_add(capturing ? words.replayed : words.direct, n);
-    if (!capturing) bar.add(0);  // like any counting call, this advances polled rounds
+    if (!capturing) add(pass.tally, 0);  // like any counting call, this advances polled rounds
   } catch (const std::runtime_error& error) {
     registry.context().warn(
         "cuda", fmt::format("cuda::add: {}; {}", error.what(),
                             capturing ? "launches of this graph are not counted"
                                       : "counting on the host instead, ahead of the GPU"));
     if (capturing) return;
-    if (!recorded) return bar.add(n);
+    if (!recorded) return add(pass.tally, static_cast<std::int64_t>(n));
     registry.with_device_tally(
         pass, [&](DeviceTally& tally, bool /*running*/) { tally.not_launched += n; });
   }
@@ -53,11 +53,10 @@ void enqueue_count(const Bar& bar, const Pass& pass, std::uint64_t n, DeviceQueu
 
 }  // namespace
 
-void add_on_device(const Bar& bar, std::int64_t n, DeviceQueue& queue) noexcept {
-  const Pass* const pass = Access::pass(bar).get();
+void add_on_device(Pass* pass, std::int64_t n, DeviceQueue& queue) noexcept {
   if (pass == nullptr) return;
   catch_all(*pass->registry, [&] {
-    if (n >= 0) return enqueue_count(bar, *pass, static_cast<std::uint64_t>(n), queue);
+    if (n >= 0) return enqueue_count(*pass, static_cast<std::uint64_t>(n), queue);
     pass->registry->context().warn(
         "cuda count", fmt::format("cuda::add of {} is ignored; it counts 0 or more", n));
   });

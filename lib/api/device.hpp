@@ -15,7 +15,8 @@ class DeviceQueue {
  public:
   virtual ~DeviceQueue() = default;
 
-  /// Called first. Whether work is being captured into a graph, to run any number of times.
+  /// Called first. Whether the host cannot know how much will be added, as when the work is being
+  /// captured into a graph that may run any number of times.
   virtual bool capturing() = 0;
   virtual int device() = 0;
   virtual std::string bus_id() = 0;
@@ -24,6 +25,7 @@ class DeviceQueue {
   virtual void enqueue_add(std::atomic<std::uint64_t>& word, std::uint64_t n) = 0;
 };
 
-RANKBAR_API void add_on_device(const Bar& bar, std::int64_t n, DeviceQueue& queue) noexcept;
+/// `pass` is null for a bar that does nothing.
+RANKBAR_API void add_on_device(Pass* pass, std::int64_t n, DeviceQueue& queue) noexcept;
 
 }  // namespace rankbar::detail

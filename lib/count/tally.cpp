@@ -65,6 +65,13 @@ void Tally::add_slowly(std::int64_t count, double covered) noexcept {
   }
 }
 
+void Tally::include(const Cell& cell) noexcept {
+  if (included_.load() != nullptr) return;
+  shared_.count.fetch_sub(cell.count.load());
+  shared_.covered.fetch_sub(cell.covered.load());
+  included_.store(&cell);
+}
+
 void Tally::force_slow_path() noexcept {
   if (!poll_request_) return;
   std::uintptr_t thread = poll_request_->thread;
@@ -73,6 +80,7 @@ void Tally::force_slow_path() noexcept {
 
 template <class Visit>
 void Tally::for_each_used(Visit visit) const {
+  if (const Cell* included = included_.load()) visit(*included);
   visit(shared_);
   for (std::size_t word = 0; word < used_.size(); ++word) {
     for (std::uint64_t bits = used_[word].load(relaxed); bits != 0; bits &= bits - 1) {

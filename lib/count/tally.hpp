@@ -42,6 +42,10 @@ class Tally : public Cells {
 
   void add_slowly(std::int64_t count, double covered) noexcept;
 
+  /// From now on, also counts what other processes add to `cell`, which is never freed. Only the
+  /// first call has an effect.
+  void include(const Cell& cell) noexcept;
+
   /// Makes the polling thread take the slow path at its next call.
   void force_slow_path() noexcept;
 
@@ -56,6 +60,7 @@ class Tally : public Cells {
 
   /// For threads that found no free cell. They all write it, with read-modify-writes.
   Cell shared_;
+  std::atomic<const Cell*> included_{nullptr};  // set once, read by the sampling thread
   /// A bit for each claimed cell, set by its owner, so that readers skip the unclaimed cells.
   std::array<std::atomic<std::uint64_t>, std::tuple_size_v<Cells> / 64> used_{};
   std::shared_ptr<PollRequest> poll_request_;

@@ -1,23 +1,24 @@
+#include "cuda/add.hpp"
+
 #include <list>
 #include <mutex>
 #include <new>
 #include <optional>
 
-#include "api/device.hpp"
+#include "api/access.hpp"
 #include "cuda/count_kernel.hpp"
 #include "cuda/shared_block.hpp"
-#include "rankbar/cuda.hpp"
 
 namespace rankbar::detail {
 namespace {
 
 class CudaQueue : public DeviceQueue {
  public:
-  explicit CudaQueue(cudaStream_t stream) : stream_(stream) {}
+  CudaQueue(const DeviceAmount& amount, cudaStream_t stream) : amount_(amount), stream_(stream) {}
 
   bool capturing() override {
     guard_.emplace();  // not in the constructor: an inert bar must not initialise CUDA
-    return is_capturing(stream_);
+    return amount_.on_device != nullptr || is_capturing(stream_);
   }
   int device() override { return current_device(); }
   std::string bus_id() override { return bus_id_of(current_device()); }
@@ -37,18 +38,27 @@ class CudaQueue : public DeviceQueue {
 
   void enqueue_add(std::atomic<std::uint64_t>& word, std::uint64_t n) override {
     auto* const address = reinterpret_cast<unsigned long long*>(device_address_of(&word));
-    check(launch_add(address, n, stream_), "launching the kernel");
+    check(amount_.on_device != nullptr
+              ? launch_add_from(address, amount_.on_device, amount_.has_64_bits, stream_)
+              : launch_add(address, n, stream_),
+          "launching the kernel");
   }
 
  private:
+  DeviceAmount amount_;
   cudaStream_t stream_;
   std::optional<CudaStateGuard> guard_;
 };
 
 }  // namespace
+
+void add_in_stream(Pass* pass, const DeviceAmount& amount, CUstream_st* stream) noexcept {
+  CudaQueue queue(amount, stream);
+  add_on_device(pass, amount.n, queue);
+}
+
 }  // namespace rankbar::detail
 
 void rankbar::cuda::add(const Bar& bar, std::int64_t n, CUstream_st* stream) noexcept {
-  detail::CudaQueue queue(stream);
-  detail::add_on_device(bar, n, queue);
+  detail::add_in_stream(detail::Access::pass(bar).get(), {n}, stream);
 }

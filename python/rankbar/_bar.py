@@ -1,15 +1,16 @@
 from __future__ import annotations
 
+import itertools
 import operator
 import os
 import sys
 import threading
 import weakref
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sized
 from types import FrameType
 from typing import Any, Generic, Literal, TypeVar
 
-from rankbar import _core, _job, _notebook
+from rankbar import _core, _job, _notebook, _workers
 
 _T = TypeVar("_T")
 
@@ -72,17 +73,24 @@ def _opener() -> int:
     return threading.get_ident() if task is None else id(task)
 
 
+# By name, and by a number that tells apart the threads which have that name open together.
+_shared_bars: weakref.WeakValueDictionary[tuple[str, int], Bar] = weakref.WeakValueDictionary()
+os.register_at_fork(after_in_child=_shared_bars.clear)
+
+
 @_core.with_add
 class Bar(_core.Bar):
     """This rank's part in the next pass of the bar with this name. Opening one is not collective.
 
     `total`, `source` and `initial` are this rank's; for a queue they are the whole job's. A copy,
-    as in a DataLoader's worker, counts nothing.
+    as in a DataLoader's worker, counts for this rank with `shared`, and otherwise counts nothing.
     """
 
     name = ""
     _opener = 0
     _job: _job.Job | None = None  # while the pass is open
+    _shared_as: tuple[str, int] | None = None
+    _counter_cells: dict[str, _core.WorkerCell | None] = {}  # replaced, never changed
 
     def __init__(
         self,
@@ -94,11 +102,12 @@ class Bar(_core.Bar):
         initial: float | None = None,
         unit: str = "it",
         pass_: int | None = None,
+        shared: bool = False,
     ) -> None:
         super().__init__()
-        self._open(name, options_of(work, total, source, initial, unit, pass_), shown=True)
+        self._open(name, options_of(work, total, source, initial, unit, pass_), True, shared)
 
-    def _open(self, name: str, options: _core.BarOptions, shown: bool) -> None:
+    def _open(self, name: str, options: _core.BarOptions, shown: bool, shared: bool) -> None:
         if not isinstance(name, str):
             raise TypeError(f"a bar's name must be a str, not {type(name).__name__}")
         self.name = name
@@ -114,9 +123,32 @@ class Bar(_core.Bar):
             return
         self._job = job
         job.running[name], job.passes[name] = self, number
+        self._link_to(self._share() if shared else _workers.warning_cell(), shared, name, False)
         if job.in_notebook and shown:
             weak = weakref.ref(self)
             _notebook.show(job.native, name, lambda: getattr(weak(), "_job", None) is not None)
+
+    def _share(self) -> _core.WorkerCell | None:
+        for number in itertools.count():
+            self._shared_as = (self.name, number)
+            other = _shared_bars.get(self._shared_as)
+            if other is None or other._job is not self._job:
+                break
+        assert self._shared_as
+        _shared_bars[self._shared_as] = self
+        return _workers.shared_cell(self._shared_as)
+
+    def counter(self, name: str) -> _core.Counter:
+        """A second count beside the items. A worker counts only on those that the rank has made."""
+        counter = self._counter(name)
+        cell, is_shared, _ = self._link
+        if is_shared and self._job is not None and not self._is_in_worker:
+            cell = _workers.shared_cell(self._shared_as, name)
+            self._counter_cells = self._counter_cells | {name: cell}
+        elif is_shared:
+            cell = self._counter_cells.get(name)
+        counter._link_to(cell, is_shared, self.name, self._is_in_worker)
+        return counter
 
     def _conclude(self, error: type[BaseException] | None, stopped: bool = False) -> None:
         failed = error is not None and not issubclass(error, (GeneratorExit, SystemExit))
@@ -165,7 +197,12 @@ class Bar(_core.Bar):
         self._conclude(error)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return inert_bar, (self.name,)
+        state = (self._link, _workers.original_pid(self), self._counter_cells, self._added)
+        return inert_bar, (self.name,), state
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        link, pid, self._counter_cells, self._added = state
+        _workers.link_copy(self, link, pid)
 
 
 def inert_bar(name: str = "") -> Bar:
@@ -175,16 +212,19 @@ def inert_bar(name: str = "") -> Bar:
     return bar
 
 
-def open_bar(name: str, options: _core.BarOptions, shown: bool = True) -> Bar:
+def open_bar(name: str, options: _core.BarOptions, shown: bool = True, shared: bool = False) -> Bar:
     """A hidden bar still counts: a rank cannot know whether rank 0 shows the bar."""
     bar = inert_bar()
-    bar._open(name, options, shown)
+    bar._open(name, options, shown, shared)
     return bar
 
 
 def pass_for(name: str, epoch: int) -> int | None:
     """The pass number for an epoch, or None if an earlier run in this process has reached it."""
     return epoch if epoch > _job.current().passes.get(name, 0) else None
+
+
+def _no_bar() -> None: ...
 
 
 class Tracked(Generic[_T]):
@@ -195,14 +235,23 @@ class Tracked(Generic[_T]):
         self._name = name
         self._options = options  # of the first pass, and of later ones
         self._iterator: Iterator[_T] | None = None
+        self._bar: Callable[[], Bar | None] = _no_bar  # weak, since the loop's end ends the pass
 
     def __iter__(self) -> Iterator[_T]:
         if self._iterator is not None:  # next() has begun this pass
             iterator, self._iterator = self._iterator, None
             return iterator
         bar = open_bar(self._name, self._options[0])
-        self._options = self._options[-1:]
-        return bar._track(self._iterable, finishes=True)
+        self._options, self._bar = self._options[-1:], weakref.ref(bar)
+        return bar._track(self._items_for(bar), finishes=True)
+
+    def should_stop(self) -> bool:
+        """`Bar.should_stop`, inside the loop."""
+        bar = self._bar()
+        return bar is not None and bar.should_stop()
+
+    def _items_for(self, bar: Bar) -> Iterable[_T]:
+        return self._iterable
 
     def __next__(self) -> _T:
         if self._iterator is None:

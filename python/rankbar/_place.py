@@ -95,19 +95,27 @@ def is_forked() -> bool:
     return _forked or (is_multiprocessing_child() and "--multiprocessing-fork" not in sys.orig_argv)
 
 
-def find() -> Place | None:
-    """None in a helper, such as a DataLoader's worker, which only inherits a rank's variables."""
+def _has_own_group() -> bool:
+    return groups() != _inherited and (torch_group() is not None or _jax_state() is not None)
+
+
+def is_worker() -> bool:
+    """Whether this is a helper, such as a DataLoader's, which only inherits a rank's variables."""
     worker_info = getattr(sys.modules.get("torch.utils.data"), "get_worker_info", None)
     if worker_info and worker_info() is not None:
+        return True
+    return not _has_own_group() and (_forked or is_multiprocessing_child())
+
+
+def find() -> Place | None:
+    """None in a worker."""
+    if is_worker():
         return None
-    if groups() != _inherited:
+    if _has_own_group():
         if torch_group() is not None:
             return _torch_place()
-        if (jax := _jax_state()) is not None:
-            name = f"jax-{jax.coordinator_address}"
-            return Place(jax.process_id, jax.num_processes, None, name)
-    if _forked or is_multiprocessing_child():
-        return None
+        jax = _jax_state()
+        return Place(jax.process_id, jax.num_processes, None, f"jax-{jax.coordinator_address}")
     store = _agent_store()
     return Place(*_core.launched_as(), store if store and _store_speaks_our_protocol() else None)
 

@@ -50,7 +50,7 @@ class tqdm(Counting, Generic[_T]):
     """tqdm's arguments and methods, over one bar for all ranks.
 
     Arguments about layout and timing have no effect. `disable` hides the bar on rank 0, but a
-    disabled bar still counts. `work` and `source` are as for `Bar`.
+    disabled bar still counts. `work`, `source` and `shared` are as for `Bar`.
     """
 
     _lock: Any = threading.RLock()
@@ -76,7 +76,7 @@ class tqdm(Counting, Generic[_T]):
         bar_format: str | None = None,
         initial: float = 0,
         position: int | None = None,
-        postfix: Mapping[str, object] | str | None = None,
+        postfix: Any = None,
         unit_divisor: float = 1000,
         write_bytes: bool = False,
         lock_args: tuple[Any, ...] | None = None,
@@ -87,10 +87,12 @@ class tqdm(Counting, Generic[_T]):
         *,
         work: Work = "shard",
         source: float | None = None,
+        shared: bool = False,
     ) -> None:
         if total is None:
             total = length_of(iterable)
-        super().__init__(work, source, None if total == math.inf else total, _factor_of(unit_scale))
+        total = None if total == math.inf else total
+        super().__init__(work, source, total, _factor_of(unit_scale), shared)
         self.iterable = iterable
         self.unit = unit
         # These have no effect, but code that was written for tqdm reads them.
@@ -103,15 +105,18 @@ class tqdm(Counting, Generic[_T]):
         self._unit_scale = unit_scale
         self._unit_divisor = unit_divisor
         self._description = str(desc or "")
-        self._postfix = ""
+        self._postfix: Any = ""
         names = self._names()
-        self._name = names.choose(self._description.removesuffix(": "), call_site())
+        self._name = self._choose_name(names, self._description.removesuffix(": "))
         self._is_outermost = names.all_closed() if position is None else position == 0
         self._begin(initial)
         if isinstance(postfix, Mapping):
             self.set_postfix(postfix)
         elif postfix:
-            self.set_postfix_str(str(postfix))
+            self.postfix = postfix
+
+    def _choose_name(self, names: _tqdm_names.Names, description: str) -> str:
+        return names.choose(description, call_site())
 
     def _counts(self) -> bool:
         return not self._disable or _job.has_peers()
@@ -121,7 +126,7 @@ class tqdm(Counting, Generic[_T]):
 
     def _begin(self, initial: float) -> None:
         self._gauges: dict[str, _core.Gauge] = {}
-        self.start_t = time.time()
+        self.start_t = self.last_print_t = time.time()
         self._open_pass(self._name, self.unit, initial, self._counts(), shown=not self._disable)
         self._names().bars[self._name] = self
         self._relabel()
@@ -134,7 +139,7 @@ class tqdm(Counting, Generic[_T]):
 
     def _relabel(self) -> None:
         label = self._description.removesuffix(": ") or self._name
-        label += f" [{self._postfix}]" if self._postfix else ""
+        label += f" [{self._postfix}]" if self._postfix and isinstance(self._postfix, str) else ""
         self.bar.set_label("" if label == self._name else label)
 
     @property
@@ -193,12 +198,13 @@ class tqdm(Counting, Generic[_T]):
         self._relabel()
 
     @property
-    def postfix(self) -> str:
+    def postfix(self) -> Any:
         return self._postfix
 
     @postfix.setter
-    def postfix(self, text: str | None) -> None:
-        self._postfix = str(text or "")
+    def postfix(self, text: Any) -> None:
+        """A list or a dict is kept for the program, which fills it for its own `bar_format`."""
+        self._postfix = text if isinstance(text, (list, dict)) else str(text or "")
         self._relabel()
 
     def set_description(self, desc: str | None = None, refresh: bool | None = True) -> None:

@@ -73,7 +73,10 @@ class Counting:
     reads what they have added since its last call, and then updates the bar from `n` and `total`.
     """
 
-    def __init__(self, work: Work, source: float | None, total: float | None, scale: float) -> None:
+    def __init__(
+        self, work: Work, source: float | None, total: float | None, scale: float, shared: bool
+    ) -> None:
+        self._shared = shared
         self._work = work
         self._source = source
         # `int` while update() may add ints directly to the bar. A flag would cost a second test.
@@ -100,7 +103,7 @@ class Counting:
         self._in_fractions = False
         whole_total = None if total is None else math.ceil(total)
         options = options_of(self._work, whole_total, self._source, self._resumed_at, unit)
-        self.bar: Bar = open_bar(name, options, shown) if counts else inert_bar(name)
+        self.bar: Bar = open_bar(name, options, shown, self._shared) if counts else inert_bar(name)
         self._add: Callable[[Any], None] = self.bar.add
         self._move()
 
@@ -134,12 +137,11 @@ class Counting:
         self._move()
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_n": self.n, "_add": None, "fp": None}
+        return self.__dict__ | {"_add": None, "fp": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """A copy has a bar of its own, which starts from 0 and is not shown."""
         self.__dict__.update(state)
-        self._add, self._added = self.bar.add, self.bar._added
+        self._add = self.bar.add
 
     def _n_after(self, items: int) -> float:
         if self._loop_n is None or items == 0:

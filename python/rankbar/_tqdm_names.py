@@ -25,8 +25,8 @@ class Names:
         # By source line: the names that it has used, the latest last, each without its digits.
         self._by_line: dict[str, dict[str, str]] = {}
 
-    def choose(self, description: str, line: str) -> str:
-        stem = name = self._stem_for(description[:_LONGEST_NAME], line)
+    def choose(self, description: str, line: str, most_names: int = _MOST_NAMES_A_LINE) -> str:
+        stem = name = self._stem_for(description[:_LONGEST_NAME], line, most_names)
         number = 1
         while not self._is_free(name):
             number += 1
@@ -43,13 +43,13 @@ class Names:
         other = self.bars.get(name)
         return other is None or other._closed or bool(other.total and other.n >= other.total)
 
-    def _stem_for(self, name: str, line: str) -> str:
+    def _stem_for(self, name: str, line: str, most_names: int) -> str:
         used = self._by_line.setdefault(line, {})
         pattern = _without_digits(name)
         if name not in used:
             alike = [old for old, its_pattern in list(used.items()) if its_pattern == pattern]
             name = next(filter(self._is_free, reversed(alike)), name)
-        if not name or (name not in used and len(used) >= _MOST_NAMES_A_LINE):
+        if not name or (name not in used and len(used) >= most_names):
             return line
         used.pop(name, None)
         used[name] = pattern

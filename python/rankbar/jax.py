@@ -1,6 +1,7 @@
 """Counts from inside compiled JAX code."""
 
 import functools
+import importlib
 import sys
 from collections.abc import Sequence
 from types import FrameType
@@ -21,8 +22,6 @@ __all__ = ["add"]
 _TARGET = "rankbar_add"
 _REPORTS_A_LOOP = 200
 
-jax.ffi.register_ffi_target(_TARGET, _core.xla_handler(), platform="cpu")
-
 # The operands are the amount, and its sum over several steps for the less frequent callback.
 _add_p: Any = Primitive(_TARGET)
 _add_p.multiple_results = True
@@ -39,9 +38,9 @@ def add(
 ) -> None:
     """Counts `n` on the bar's latest pass each time that the compiled code gets here.
 
-    Each device of a shard_map counts, and each element of a vmap. On the CPU no Python runs. On
-    other devices, or with `callback`, a callback does: give the loop's index from 0 as `step` and
-    its length as `of`, and that runs about 200 times a loop rather than at every step.
+    Each device of a shard_map counts, and each element of a vmap. On the CPU and on NVIDIA's GPUs
+    no Python runs. On other devices, or with `callback`, a callback does: give the loop's index
+    from 0 as `step` and its length as `of`, and that runs about 200 times a loop.
     """
     if not isinstance(bar, Bar):
         raise TypeError(f"add() takes a rankbar.Bar, not {type(bar).__name__}")
@@ -100,21 +99,46 @@ def _lower_to_callback(context: Any, amount: Any, thinned: Any, *, key: int, cal
     return mlir.lower_fun(report_if_due)(context, amount, thinned)
 
 
-def _lower_to_call(context: Any, amount: Any, thinned: Any, *, key: int, callback: bool) -> Any:
+@functools.cache
+def _register(platform: str) -> bool:
+    """Not done on import: a handler that XLA refuses while it starts would stop all of JAX."""
+    try:
+        if platform == "CUDA":
+            importlib.import_module("rankbar.cuda")
+        jax.ffi.register_ffi_target(_TARGET, _core.xla_handler(platform == "CUDA"), platform)
+    except Exception as error:
+        _job.current().native.warn("jax", f"rankbar.jax.add uses a slower callback: {error}")
+        return False
+    return True
+
+
+def _on_first_device(call: Any, mesh: Any) -> Any:
+    """XLA's partitioner would copy a custom call to every device, and each would count."""
+
+    def on_each_device(amount: Any) -> None:
+        call(jnp.where(jax.lax.axis_index(mesh.axis_names) == 0, amount, 0))
+
+    return jax.shard_map(on_each_device, mesh=mesh, in_specs=jax.P(), out_specs=None)
+
+
+def _lower_to_call(
+    platform: str, context: Any, amount: Any, thinned: Any, *, key: int, callback: bool
+) -> Any:
     axes = context.module_context.axis_context
-    if isinstance(axes, mlir.SPMDAxisContext):
-        partitioned = set(axes.mesh.axis_names) != set(axes.manual_axes)
-    else:
-        partitioned = getattr(axes, "num_devices", 1) > 1
-    # XLA's partitioner would copy a custom call to every device, but runs a callback on only one.
-    if callback or partitioned:
+    is_in_shard_map = isinstance(axes, mlir.SPMDAxisContext)
+    is_partly_manual = is_in_shard_map and set(axes.mesh.axis_names) != set(axes.manual_axes)
+    if callback or is_partly_manual or not _register(platform):
         return _lower_to_callback(context, amount, thinned, key=key, callback=callback)
 
-    def call(amount: Any, thinned: Any) -> Any:
-        halves = np.array([key], np.uint64).view(np.uint32)
-        return jax.ffi.ffi_call(_TARGET, [], has_side_effect=True)(halves, amount)
-
-    return mlir.lower_fun(call)(context, amount, thinned)
+    call = functools.partial(
+        jax.ffi.ffi_call(_TARGET, [], has_side_effect=True), key=np.uint64(key).astype(np.int64)
+    )
+    if (devices := getattr(axes, "num_devices", 1)) > 1:
+        mesh = jax.sharding.get_abstract_mesh()
+        call = _on_first_device(
+            call, jax.sharding.AbstractMesh((devices,), ("all",)) if mesh.empty else mesh
+        )
+    return mlir.lower_fun(lambda amount, thinned: call(amount) or [])(context, amount, thinned)
 
 
 _add_p.def_impl(_eagerly)
@@ -122,4 +146,5 @@ _add_p.def_effectful_abstract_eval(lambda *operands, **params: ([], {_effect}))
 batching.fancy_primitive_batchers[_add_p] = _batched
 partial_eval.custom_partial_eval_rules[_add_p] = _partially
 mlir.register_lowering(_add_p, _lower_to_callback, cacheable=False)
-mlir.register_lowering(_add_p, _lower_to_call, platform="cpu")
+mlir.register_lowering(_add_p, functools.partial(_lower_to_call, "cpu"), platform="cpu")
+mlir.register_lowering(_add_p, functools.partial(_lower_to_call, "CUDA"), platform="cuda")

@@ -6,7 +6,9 @@
 #include <optional>
 #include <string>
 
+#include "cuda/entry.hpp"
 #include "rankbar/rankbar.hpp"
+#include "worker_cell.hpp"
 
 namespace rankbar::python {
 
@@ -25,12 +27,13 @@ inline StepEnd step_end;
 /// The base class of Python's Bar. The GIL guards it.
 struct NativeBar {
   void add(std::int64_t n) {
-    bar.add(n);
+    link.is_in_worker() ? link.add(n, 0) : bar.add(n);
     added += static_cast<std::uint64_t>(n);
     if (step_end.is_wanted) step_end.run();
   }
 
   Bar bar;
+  WorkerLink link;
   std::uint64_t added = 0;  // the sum of Python's add() calls, even on an inert bar
 };
 
@@ -42,9 +45,13 @@ inline std::string text_of(const nb::str& text) {
   return {bytes.c_str(), bytes.size()};
 }
 
+/// Set when the package's CUDA library is loaded, and read by any thread.
+inline std::atomic<decltype(&rankbar_python_cuda_add)> cuda_add{nullptr};
+
 /// Redirects XLA-compiled code that counts on a bar of this name to the bar's current pass.
 void follow_in_xla(const Bar& bar);
 
+void bind_worker_cells(nb::module_& module);
 void bind_counting(nb::module_& module);
 void bind_tracking(nb::module_& module);
 void bind_jobs(nb::module_& module);

@@ -1,3 +1,5 @@
+#include <nanobind/stl/optional.h>
+
 #include "api/access.hpp"
 #include "bindings.hpp"
 
@@ -5,6 +7,45 @@ namespace rankbar::python {
 namespace {
 
 using namespace nb::literals;
+
+struct NativeCounter {
+  void add(std::int64_t n) { link.is_in_worker() ? link.add(n, 0) : counter.add(n); }
+
+  Counter counter;
+  WorkerLink link;
+};
+
+detail::Tally* tally_of(const NativeCounter& self) { return detail::Access::tally(self.counter); }
+detail::Tally* tally_of(const NativeBar& self) {
+  const auto& pass = detail::Access::pass(self.bar);
+  return pass ? &pass->tally : nullptr;
+}
+
+/// Gives a bar or a counter its link to the rank. A copy has no tally, and counts through the link.
+template <class Counting>
+void link_to(Counting& self, std::optional<WorkerCell> cell, bool is_shared, const nb::str& bar,
+             bool is_copy) {
+  self.link = {is_copy ? ~0U : self.link.made_after_forks, std::move(cell), is_shared,
+               text_of(bar)};
+  detail::Tally* tally = tally_of(self);
+  if (tally == nullptr || !is_shared || !self.link.cell) return;
+  if (const detail::Cell* found = self.link.cell->find()) tally->include(*found);
+}
+
+/// The arguments of `link_to`, for a copy.
+template <class Counting>
+nb::tuple link_of(const Counting& self) {
+  return nb::make_tuple(self.link.cell, self.link.is_shared, self.link.bar.c_str());
+}
+
+template <class Counting>
+nb::class_<Counting> bind_linked(nb::module_& module, const char* name) {
+  return nb::class_<Counting>(module, name)
+      .def(nb::init<>())
+      .def("_link_to", link_to<Counting>, nb::arg().none(), nb::arg(), nb::arg(), nb::arg())
+      .def_prop_ro("_link", link_of<Counting>)
+      .def_prop_ro("_is_in_worker", [](const Counting& self) { return self.link.is_in_worker(); });
+}
 
 /// `add(n=1)`, written against the CPython API, which takes half the time of a nanobind call.
 template <class Counting>
@@ -46,8 +87,10 @@ nb::tuple as_inert(nb::handle self) { return nb::make_tuple(self.type(), nb::tup
 }  // namespace
 
 void bind_counting(nb::module_& module) {
-  give_add<Counter>(
-      nb::class_<Counter>(module, "Counter").def(nb::init<>()).def("__reduce__", as_inert));
+  give_add<NativeCounter>(
+      bind_linked<NativeCounter>(module, "Counter").def("__reduce__", [](nb::handle self) {
+        return nb::module_::import_("rankbar._workers").attr("reduce_counter")(self);
+      }));
   nb::class_<Gauge>(module, "Gauge")
       .def(nb::init<>())
       .def("set", &Gauge::set, "value"_a)
@@ -58,10 +101,13 @@ void bind_counting(nb::module_& module) {
     give_add<NativeBar>(subclass);
     return subclass;
   });
-  nb::class_<NativeBar>(module, "Bar")
-      .def(nb::init<>())
+  bind_linked<NativeBar>(module, "Bar")
       .def(
-          "cover", [](NativeBar& self, double amount) { self.bar.cover(amount); }, "amount"_a)
+          "cover",
+          [](NativeBar& self, double amount) {
+            self.link.is_in_worker() ? self.link.add(0, amount) : self.bar.cover(amount);
+          },
+          "amount"_a)
       .def(
           "cover_to", [](NativeBar& self, double position) { self.bar.cover_to(position); },
           "position"_a)
@@ -72,10 +118,10 @@ void bind_counting(nb::module_& module) {
           "set_label",
           [](NativeBar& self, const nb::str& label) { self.bar.set_label(text_of(label)); },
           "label"_a)
-      .def(
-          "counter",
-          [](NativeBar& self, const nb::str& name) { return self.bar.counter(text_of(name)); },
-          "name"_a)
+      .def("_counter",
+           [](NativeBar& self, const nb::str& name) {
+             return NativeCounter{self.bar.counter(text_of(name)), {}};
+           })
       .def(
           "gauge",
           [](NativeBar& self, const nb::str& name) { return self.bar.gauge(text_of(name)); },
@@ -87,11 +133,14 @@ void bind_counting(nb::module_& module) {
       .def("_stop", [](NativeBar& self) { self.bar.stop(); })
       .def("_set_deadline", on_pass<&detail::Registry::set_deadline, double, bool>)
       .def("_suggest_total", on_pass<&detail::Registry::suggest_total, std::int64_t>)
+      .def("_set_source", on_pass<&detail::Registry::set_source, double>)
       .def("_count_fractions", on_pass<&detail::Registry::count_fractions, double>)
       .def("_set_style", on_pass<&detail::Registry::set_style, bool, int>)
       .def("_clear_total",
            [](NativeBar& self) { on_pass<&detail::Registry::set_total>(self, std::nullopt); })
-      .def_prop_ro("_added", [](NativeBar& self) { return static_cast<std::int64_t>(self.added); });
+      .def_prop_rw(
+          "_added", [](NativeBar& self) { return static_cast<std::int64_t>(self.added); },
+          [](NativeBar& self, std::int64_t n) { self.added = static_cast<std::uint64_t>(n); });
 }
 
 }  // namespace rankbar::python

@@ -6,6 +6,7 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);  // a daemon thread may keep a bar past the interpreter's end
   module.attr("version") = RANKBAR_VERSION;
   const nb::exception<rankbar::Error> error(module, "Error", PyExc_RuntimeError);
+  bind_worker_cells(module);
   bind_counting(module);
   bind_tracking(module);
   bind_jobs(module);

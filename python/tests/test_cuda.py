@@ -1,6 +1,7 @@
 """rankbar.cuda on the doubles of the C++ tests, and on a real GPU if there is one."""
 
 import ctypes
+import pkgutil
 import shutil
 
 import pytest
@@ -47,6 +48,79 @@ def test_on_doubles_a_count_waits_for_the_stream_and_a_graph_counts_at_each_laun
     shutil.copytree(PACKAGE, folder / "rankbar")
     doubles = shutil.copy(BUILD / "python/tests/cuda_on_doubles.so", folder / "rankbar/_cuda.so")
     assert counts_in_stream_order(python(PROGRAM, doubles))
+
+
+XLA_CALL = """
+    import ctypes, rankbar.cuda
+    from ctypes import addressof, c_int32, c_int64, c_void_p
+    cuda, stream = ctypes.CDLL(sys.argv[1]), c_void_p()
+    assert cuda.cudaStreamCreateWithFlags(ctypes.byref(stream), 1) == 0
+    hold = ctypes.CFUNCTYPE(None, c_void_p)(lambda _: wait_for("go"))
+    kept = []
+    def words(*values):  # a structure of xla_abi.hpp
+        kept.append((ctypes.c_uint64 * len(values))(*values))
+        return addressof(kept[-1])
+    @ctypes.CFUNCTYPE(c_void_p, ctypes.POINTER(c_void_p))
+    def get_stream(request): request[3] = stream.value
+    pointer_of = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, ctypes.c_char_p)(
+        ("PyCapsule_GetPointer", ctypes.pythonapi))
+    capsule = rankbar._core.xla_handler(True)
+    handler = ctypes.CFUNCTYPE(c_void_p, c_void_p)(pointer_of(capsule, None))
+    def call(bar, amount):
+        api = words(*[0] * 10, ctypes.cast(get_stream, c_void_p).value)
+        operands = words(words(0, 0, 5 if type(amount) is c_int64 else 4, addressof(amount)))
+        attributes = words(words(0, words(rankbar._core.xla_key(bar, bar.name))))
+        frame = words(0, 0, api, 0, 3, 0, 0, 1, 0, operands, *[0] * 5, 0, 0, 1, 0, 0, attributes)
+        assert handler(frame) is None
+    with rankbar.Bar("work") as bar:
+        small, large = c_int32(5003), c_int64(0)
+        call(bar, small)
+        assert cuda.cudaLaunchHostFunc(stream, hold, None) == 0
+        call(bar, large)
+        large.value = 240  # as if an earlier kernel had computed it
+        assert cuda.cudaStreamSynchronize(stream) == 0
+"""
+
+
+def test_on_doubles_xlas_call_reads_its_amount_in_stream_order(folder, python):
+    shutil.copytree(PACKAGE, folder / "rankbar")
+    doubles = shutil.copy(BUILD / "python/tests/cuda_on_doubles.so", folder / "rankbar/_cuda.so")
+    assert counts_in_stream_order(python(XLA_CALL, doubles))
+
+
+def test_jax_on_a_real_gpu_counts_with_no_host_to_call_back(python, real_runtime):
+    if not real_runtime[1]:
+        pytest.skip("there is no GPU")
+    if not any(name.startswith("jax_cuda") for _, name, _ in pkgutil.iter_modules()):
+        pytest.skip("JAX has no CUDA plugin here")
+    program = """
+        import jax, rankbar.jax
+        with rankbar.Bar("work") as bar:
+            step = lambda index, x: rankbar.jax.add(bar, index % 2) or jax.numpy.cos(x)
+            jax.jit(lambda x: jax.lax.fori_loop(0, 10_000, step, x))(1.0)
+    """
+    job = python(program, JAX_PLATFORMS="cuda")
+    assert job.finish()["bars"][0]["count"] == 5000 and not job.lines("callback")
+
+
+def test_transformers_on_a_real_gpu_waits_for_it_no_more_often_with_the_bar(python):
+    pytest.importorskip("transformers")
+    if not pytest.importorskip("torch").cuda.is_available():
+        pytest.skip("torch has no GPU")
+    program = """
+        import rankbar.transformers, torch, transformers_trainer, warnings
+        torch.cuda.set_sync_debug_mode("warn")
+        waits = []
+        for has_bar in (False, False, True):  # the first run warms up
+            trainer = transformers_trainer.make_trainer(max_steps=30)
+            if has_bar: rankbar.transformers.ProgressBar(stop_in_time=True).attach(trainer)
+            with warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always")
+                trainer.train()
+            waits.append(sum("synchroniz" in str(each.message) for each in caught))
+        assert waits[1] == waits[2] > 0, waits
+    """
+    assert python(program).finish()["bars"][0]["count"] == 30
 
 
 def test_on_a_real_gpu(python, real_runtime):

@@ -1,3 +1,5 @@
+import contextlib
+import re
 import subprocess
 from pathlib import Path
 
@@ -136,13 +138,42 @@ def test_the_callback_is_thinned_out_and_exact_at_the_end(here, monkeypatch, ste
     assert 4 * min(steps, 200) <= len(calls) <= 4 * 201
 
 
-@pytest.mark.parametrize("platform", ["cuda", "tpu"])
+@pytest.mark.parametrize("platform", ["rocm", "tpu"])
 def test_other_devices_get_the_callback(here, monkeypatch, platform):
     callbacks = []  # JAX cannot lower a real one for a device that is not here
     monkeypatch.setattr(jax.debug, "callback", lambda *given: callbacks.append(given))
     bar = rankbar.Bar("loop")
     lowered = jax.jit(lambda: rankbar.jax.add(bar)).trace().lower(lowering_platforms=(platform,))
     assert len(callbacks) == 1 and "custom_call" not in lowered.as_text()
+
+
+@pytest.mark.parametrize("platform", ["cpu", "cuda"])
+@pytest.mark.parametrize("axis_type", [None, "Auto", "Explicit"])
+def test_a_call_needs_no_callback_or_branch_even_when_partitioned(here, platform, axis_type):
+    if platform == "cuda":
+        pytest.importorskip("rankbar.cuda", exc_type=ImportError)
+    values, context = jnp.ones(8), contextlib.nullcontext()
+    if axis_type:
+        types = (getattr(jax.sharding.AxisType, axis_type),) * 2
+        mesh = jax.make_mesh((2, 2), ("x", "y"), axis_types=types)
+        values = jax.device_put(values, jax.NamedSharding(mesh, jax.P("x")))
+        context = jax.set_mesh(mesh)
+    with context, rankbar.Bar("loop") as bar:
+        run = jax.jit(lambda x: rankbar.jax.add(bar, x.sum().astype(int), step=0, of=9) or x + 1)
+        text = run.trace(values).lower(lowering_platforms=(platform,)).as_text()
+        run(values)
+    assert "rankbar_add" in text and not re.search(r"python_\w*callback|stablehlo\.(case|if)", text)
+    assert counted() == 8
+
+
+def test_a_handler_that_xla_refuses_leaves_jax_working_and_the_count_exact(python):
+    job = python("""
+        import jax, rankbar.jax
+        rankbar._core.xla_handler = lambda on_gpu: "no capsule"
+        with rankbar.Bar("loop") as bar:
+            assert jax.jit(lambda x: rankbar.jax.add(bar, 5) or x + 1)(1) == 2
+    """)
+    assert job.finish()["bars"][0]["count"] == 5 and len(job.lines("slower callback")) == 1
 
 
 @pytest.mark.parametrize("arguments", [{"n": 0.5}, {"n": jnp.arange(2)}, {"step": 1}])

@@ -22,6 +22,15 @@ static_assert(offsetof(Buffer, data) == offsetof(XLA_FFI_Buffer, data));
 static_assert(offsetof(CallFrame, extension_start) == offsetof(XLA_FFI_CallFrame, extension_start));
 static_assert(offsetof(CallFrame, stage) == offsetof(XLA_FFI_CallFrame, stage));
 static_assert(offsetof(CallFrame, args.size) == offsetof(XLA_FFI_CallFrame, args.size));
-static_assert(offsetof(CallFrame, args.args) == offsetof(XLA_FFI_CallFrame, args.args));
+static_assert(offsetof(CallFrame, args.buffers) == offsetof(XLA_FFI_CallFrame, args.args));
+static_assert(offsetof(CallFrame, api) == offsetof(XLA_FFI_CallFrame, api));
+static_assert(offsetof(CallFrame, ctx) == offsetof(XLA_FFI_CallFrame, ctx));
+static_assert(offsetof(CallFrame, attrs.size) == offsetof(XLA_FFI_CallFrame, attrs.size));
+static_assert(offsetof(CallFrame, attrs.attrs) == offsetof(XLA_FFI_CallFrame, attrs.attrs));
+static_assert(offsetof(Scalar, value) == offsetof(XLA_FFI_Scalar, value));
+static_assert(offsetof(Api, get_stream) == offsetof(XLA_FFI_Api, XLA_FFI_Stream_Get));
+static_assert(sizeof(StreamRequest) == sizeof(XLA_FFI_Stream_Get_Args));
+static_assert(offsetof(StreamRequest, ctx) == offsetof(XLA_FFI_Stream_Get_Args, ctx));
+static_assert(offsetof(StreamRequest, stream) == offsetof(XLA_FFI_Stream_Get_Args, stream));
 
 }  // namespace rankbar::python::xla
