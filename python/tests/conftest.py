@@ -13,6 +13,8 @@ os.environ |= {
     "OMP_NUM_THREADS": "1",
     "GLOO_SOCKET_IFNAME": "lo",
     "JAX_PLATFORMS": "cpu",
+    "HF_HOME": str(BUILD / "python/tests/huggingface"),
+    "HF_HUB_OFFLINE": "1",
 }
 
 PRELUDE = """\
