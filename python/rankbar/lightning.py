@@ -127,6 +127,12 @@ class ProgressBar(pl.callbacks.ProgressBar):
     def _follow(self, unit: str, total: int | None, count: int) -> Follower:
         return Follower(self._open(unit, "lockstep", unit, total=total, initial=count), count)
 
+    def _show_metrics(self, trainer: pl.Trainer, bar: Bar) -> None:
+        logged = trainer.callback_metrics if self._metrics else {}
+        for name in self._metrics:
+            if name in logged:
+                bar.gauge(name).set(float(logged[name]))
+
     def _begin_epoch(self, trainer: pl.Trainer, automatic: bool, done: int) -> Steps:
         run = self._run
         batches = _finite(trainer.num_training_batches)
@@ -185,11 +191,8 @@ class ProgressBar(pl.callbacks.ProgressBar):
         run.epoch_is_whole = trainer.is_last_batch or batch_idx + 1 >= trainer.num_training_batches
         # Not "fetch": logging and checkpoints are here too, and may wait for other ranks.
         run.phases.change_to("between batches")
-        if self._metrics and self._enabled and run.readings.due():
-            logged = trainer.callback_metrics
-            for name in self._metrics:
-                if name in logged:
-                    run.train.bar.gauge(name).set(float(logged[name]))
+        if self._enabled and run.readings.due():
+            self._show_metrics(trainer, run.train.bar)
         # A checkpoint does not hold gradients that are still being accumulated.
         may_stop = self._stop_in_time and trainer.global_step != run.step_at_batch_start
         if may_stop and run.restore_minimums is None and run.train.bar.should_stop():
@@ -199,6 +202,8 @@ class ProgressBar(pl.callbacks.ProgressBar):
         run = self._run
         run.phases.change_to(None)
         if run.train:
+            if self._enabled:
+                self._show_metrics(trainer, run.train.bar)
             run.train.bar.finish()
             run.train = None
         if run.epochs and (run.epoch_is_whole or not trainer.should_stop):
@@ -255,3 +260,12 @@ class ProgressBar(pl.callbacks.ProgressBar):
 
     on_test_batch_end = on_predict_batch_end = on_validation_batch_end
     on_test_end = on_predict_end = on_validation_end
+
+
+class _InPlaceOfDefault(ProgressBar):
+    """For `python -m rankbar`. As Lightning's bar does, it shows what has `prog_bar=True`."""
+
+    def _show_metrics(self, trainer: pl.Trainer, bar: Bar) -> None:
+        for name, value in trainer.progress_bar_metrics.items():
+            if isinstance(value, (int, float)):
+                bar.gauge(name).set(value)

@@ -1,0 +1,208 @@
+"""A progress bar for the Hugging Face Trainer that covers all ranks, and reads no tensor."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from transformers import PrinterCallback, TrainerCallback
+
+from rankbar import _samples
+from rankbar._bar import Bar, length_of
+from rankbar._samples import BatchSize
+from rankbar._steps import Follower, Phases
+
+__all__ = ["ProgressBar"]
+
+_DEFAULT_BARS = ("ProgressCallback", "NotebookProgressCallback", "PrinterCallback")
+
+
+def _main_input(trainer: Any, inputs: Any) -> Any:
+    name = getattr(trainer.model, "main_input_name", "input_ids")
+    return inputs.get(name) if isinstance(inputs, Mapping) else None
+
+
+def _has_own_batches(trainer: Any) -> bool:
+    """Under tensor or context parallelism several ranks get the same batch, and one counts it."""
+    replicas = 1
+    for method in ("get_tp_size", "get_cp_size", "get_sp_size"):
+        replicas *= getattr(trainer, method, lambda: 1)()
+    return bool(trainer.args.process_index % replicas == 0)
+
+
+class _Run:
+    """The state that belongs to one process, and is not pickled."""
+
+    def __init__(self) -> None:
+        self.train: Follower | None = None
+        self.evaluation: Bar | None = None
+        self.phases = Phases()
+        self.tokens_seen = 0
+        self.last_loss_log = (0, 0.0)  # its step, and the sum of all losses until then
+        self.has_stopped = False
+
+
+class ProgressBar(TrainerCallback):
+    """`ProgressBar().attach(trainer)`, on every rank.
+
+    `metrics` names the logged values to show. `batch_size` is a function that gives a batch's
+    number of samples, where its shapes do not. With `stop_in_time`, all ranks save a checkpoint and
+    end at the same step when `should_stop` turns true.
+    """
+
+    def __init__(
+        self,
+        *,
+        metrics: Sequence[str] = ("loss",),
+        batch_size: BatchSize | None = None,
+        stop_in_time: bool = False,
+    ) -> None:
+        self._metrics = [metrics] if isinstance(metrics, str) else list(metrics)
+        self._batch_size = batch_size
+        self._stop_in_time = stop_in_time
+        self._trainer: Any = None
+        self._run = _Run()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_run": _Run()}
+
+    def attach(self, trainer: Any) -> None:
+        """Takes the place of the trainer's own bar, or of an earlier one of these."""
+        callbacks = trainer.callback_handler.callbacks
+        callbacks[:] = [
+            each
+            for each in callbacks
+            if type(each).__name__ not in _DEFAULT_BARS and not isinstance(each, ProgressBar)
+        ]
+        callbacks.append(self)
+        self._trainer = trainer
+        # No event of the trainer's has the batch, or tells of an error.
+        for name in ("training_step", "prediction_step", "train"):
+            method = getattr(trainer, name)
+            if isinstance(method, functools.partial) and method.func is _call_through_bar:
+                method = method.args[2]
+            wrapper = functools.partial(_call_through_bar, self, name, method)
+            setattr(trainer, name, functools.update_wrapper(wrapper, method, updated=()))
+
+    def _count_batch(self, bar: Bar, inputs: Any, with_tokens: bool) -> None:
+        if not _has_own_batches(self._trainer):
+            return
+        main = _main_input(self._trainer, inputs)
+        batch = inputs if self._batch_size or main is None else main
+        if (samples := _samples.count(batch, self._batch_size)) is not None:
+            bar.counter("samples").add(samples)
+        if with_tokens and getattr(main, "ndim", 0) == 2 and "int" in str(main.dtype):
+            bar.counter("tokens").add(main.shape[0] * main.shape[1])
+
+    def _before(self, method: str, inputs: Any) -> None:
+        trainer, run = self._trainer, self._run
+        if method == "training_step" and run.train:
+            counts_tokens = trainer.args.include_num_input_tokens_seen not in (False, "no")
+            self._count_batch(run.train.bar, inputs, with_tokens=not counts_tokens)
+        elif method == "prediction_step":
+            loader = trainer.callback_handler.eval_dataloader
+            self._count_batch(self._evaluation_bar(loader), inputs, with_tokens=False)
+
+    def _evaluation_bar(self, loader: object) -> Bar:
+        if self._run.evaluation is None:
+            self._run.phases.change_to(None)
+            total = length_of(loader)
+            self._run.evaluation = Bar("evaluation", work="lockstep", total=total, unit="batches")
+        return self._run.evaluation
+
+    def _end(self, error: type[BaseException] | None) -> None:
+        run, self._run = self._run, _Run()
+        run.phases.change_to(None)
+        for bar in (run.evaluation, run.train and run.train.bar):
+            if bar:
+                bar._conclude(error)
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, **rest: Any) -> None:
+        self._end(Exception)  # an attempt that ran out of memory may still be open
+        step = state.global_step
+        bar = Bar("train", work="lockstep", total=state.max_steps, initial=step, unit="steps")
+        self._run.train = Follower(bar, step)
+        self._run.tokens_seen = state.num_input_tokens_seen
+        self._run.last_loss_log = (step, 0.0)
+        self._run.phases.change_to("skipping to the resumed batch" if step else "between steps")
+
+    def on_step_begin(self, args: Any, state: Any, control: Any, **rest: Any) -> None:
+        self._run.phases.change_to("loop body")
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **rest: Any) -> None:
+        run = self._run
+        if run.train is None:
+            return
+        run.train.move_to(state.global_step)
+        # The trainer's own count, if the user has asked for it, is already the sum over all ranks.
+        if state.num_input_tokens_seen != run.tokens_seen and state.is_world_process_zero:
+            run.train.bar.counter("tokens").add(state.num_input_tokens_seen - run.tokens_seen)
+            run.tokens_seen = state.num_input_tokens_seen
+        # Not "fetch": logging and checkpoints are here too, and may wait for other ranks.
+        run.phases.change_to("between steps")
+        if (
+            self._stop_in_time
+            and state.global_step < state.max_steps
+            and run.train.bar.should_stop()
+        ):
+            run.has_stopped = control.should_save = control.should_training_stop = True
+            control.should_evaluate = False  # which would come before the checkpoint
+
+    def on_epoch_end(self, args: Any, state: Any, control: Any, **rest: Any) -> None:
+        if self._run.has_stopped and state.epoch % 1 != 0:  # the epoch has not really ended
+            control.should_evaluate = control.should_save = False
+
+    def on_log(self, args: Any, state: Any, control: Any, logs: Any = None, **rest: Any) -> None:
+        logs, run = dict(logs or {}), self._run
+        if self._trainer is not None and state.is_world_process_zero:
+            PrinterCallback().on_log(args, state, control, logs=dict(logs))  # as the old bar did
+        if run.train is None:
+            return
+        if "loss" in logs:
+            run.last_loss_log = (state.global_step, self._sum_of_losses() or 0.0)
+        for name in self._metrics:
+            if isinstance(logs.get(name), (int, float)):
+                run.train.bar.gauge(name).set(logs[name])
+
+    def _sum_of_losses(self) -> float | None:
+        return getattr(self._trainer, "_total_loss_scalar", None)
+
+    def on_train_end(self, args: Any, state: Any, control: Any, **rest: Any) -> None:
+        # The trainer has just read the losses of the steps that no log has covered.
+        (step, before), now = self._run.last_loss_log, self._sum_of_losses()
+        steps = state.global_step - step
+        if self._run.train and "loss" in self._metrics and steps > 0 and now is not None:
+            self._run.train.bar.gauge("loss").set((now - before) / steps)
+        self._end(None)
+
+    def on_prediction_step(self, args: Any, state: Any, control: Any, **rest: Any) -> None:
+        self._evaluation_bar(rest.get("eval_dataloader")).add()
+
+    def on_evaluate(self, args: Any, state: Any, control: Any, **rest: Any) -> None:
+        bar, self._run.evaluation = self._run.evaluation, None
+        if bar is None:
+            return
+        for name, value in (rest.get("metrics") or {}).items():
+            if name.endswith("_loss") and isinstance(value, float):
+                bar.gauge("loss").set(value)
+                break
+        bar.finish()
+        if self._run.train:
+            self._run.phases.change_to("between steps")
+
+    def on_predict(self, args: Any, state: Any, control: Any, metrics: Any, **rest: Any) -> None:
+        self.on_evaluate(args, state, control, metrics=metrics)
+
+
+def _call_through_bar(
+    bar: ProgressBar, name: str, method: Any, /, *arguments: Any, **keywords: Any
+) -> Any:
+    if name != "train":
+        bar._before(name, arguments[1] if len(arguments) > 1 else keywords.get("inputs"))
+        return method(*arguments, **keywords)
+    try:
+        return method(*arguments, **keywords)
+    except BaseException as error:
+        bar._end(type(error))
+        raise
