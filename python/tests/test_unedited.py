@@ -119,8 +119,8 @@ def test_datasets_map_and_the_transformers_trainer_under_torchrun(unedited):
         def text(row): return dict.fromkeys(["input_ids", "labels"], [row["start"] % 50] * 8)
         rows = rows.map(text, remove_columns="start").filter(bool, num_proc=2)
         config = transformers.GPT2Config(vocab_size=50, n_embd=16, n_layer=1, n_head=2)
-        options = transformers.TrainingArguments("out", use_cpu=True, logging_steps=1, report_to=[],
-                                                 save_strategy="no")
+        options = transformers.TrainingArguments("model", use_cpu=True, logging_steps=1,
+                                                 report_to=[], save_strategy="no")
         model = transformers.GPT2LMHeadModel(config)
         trainer = transformers.Trainer(model, options, train_dataset=rows)
         trainer.train()
