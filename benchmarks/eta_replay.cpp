@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "measure/rank_meter.hpp"
+#include "status/earlier_run.hpp"
 #include "status/summary.hpp"
 
 namespace rankbar::detail {
@@ -49,6 +50,13 @@ std::optional<T> entry(const Json& line, const char* name, std::size_t rank, std
 
 class Replay {
  public:
+  /// A new run, which has this one's profile.
+  Replay next_run() const {
+    Replay next;
+    if (const Profile* profile = recorder_.profile()) next.follower_.emplace(*profile);
+    return next;
+  }
+
   void open(const Json& line) {
     const auto ranks = line.at("ranks").get<double>();
     if (ranks < 1 || ranks > limits::ranks) {
@@ -95,7 +103,15 @@ class Replay {
       merge(merged, value_in<BarRecord>(meter.write(view_), bar_key));
     }
     view_.of<BarRecord>()[bar_key].value = merged;
-    return summarize(merged, static_cast<int>(ranks_.size()));
+    Status status;
+    const BarStatus& bar = status.bars.emplace_back(summarize(merged, static_cast<int>(ranks_.size())));
+    const JobProgress job{{bar.name, progress_in(bar, merged.latest)}};
+    if (static const bool dump = getenv("DUMP"); dump) { const auto& p = job.begin()->second; // TUNING
+      fprintf(stderr, "%d %.9g %ld %d %.17g %.17g %d %d %.17g %d %.9g %.9g %.9g\n", follower_.has_value(), now_, p.position.pass, p.position.ended, p.position.count, p.length, p.is_counted_length, p.ranks, p.count_before, p.is_complete, p.eta, bar.eta_low.value_or(0), bar.eta_high.value_or(0)); } // TUNING
+    recorder_.observe(now_, job);
+    if (const auto expected = follower_ ? follower_->observe(now_, job) : std::nullopt)
+      apply_expectation(*expected, status);
+    return bar;
   }
 
  private:
@@ -116,6 +132,8 @@ class Replay {
 
   std::vector<Rank> ranks_;
   Snapshot view_;
+  ProfileRecorder recorder_;
+  std::optional<ProfileFollower> follower_;
   Count pass_ = 0;
   double opened_at_ = 0;
   double now_ = 0;
@@ -131,6 +149,7 @@ int run() {
       ++number;
       if (text.find_first_not_of(" \t\r") == std::string::npos) continue;
       const Json line = Json::parse(text);
+      if (line.value("again", false)) replay = replay.next_run();
       if (line.contains("ranks")) {
         replay.open(line);
         continue;

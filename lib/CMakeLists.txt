@@ -57,13 +57,16 @@ add_library(rankbar_commands OBJECT
 set_target_properties(rankbar_commands PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(rankbar_commands PUBLIC rankbar_core)
 set_source_files_properties(cli/copy.cpp PROPERTIES COMPILE_OPTIONS -O3)
+add_library(rankbar_report OBJECT)
+rankbar_add_folders(rankbar_report cli/report)
+target_link_libraries(rankbar_report PUBLIC rankbar_core)
 add_library(rankbar_run OBJECT ${rankbar_re2_sources})
 rankbar_add_folders(rankbar_run cli/run)
 target_link_libraries(rankbar_run PUBLIC rankbar_core rankbar_re2)
 set_source_files_properties(${rankbar_re2_sources} PROPERTIES COMPILE_OPTIONS -w)
 add_executable(rankbar_command cli/main.cpp)
 target_link_libraries(rankbar_command PRIVATE
-  rankbar_commands rankbar_run rankbar_core rankbar_cli11)
+  rankbar_commands rankbar_report rankbar_run rankbar_core rankbar_cli11)
 target_compile_definitions(rankbar_command PRIVATE RANKBAR_VERSION="${PROJECT_VERSION}")
 set_target_properties(rankbar_command PROPERTIES OUTPUT_NAME rankbar
   RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin" INSTALL_RPATH_USE_LINK_PATH ON)
@@ -113,6 +116,6 @@ function(rankbar_install_helpers prefix)
 endfunction()
 
 if(NOT RANKBAR_INSTALL AND NOT SKBUILD)  # inside another project, built only when asked for
-  set_target_properties(rankbar_commands rankbar_run rankbar_sampling rankbar_command PROPERTIES
-    EXCLUDE_FROM_ALL ON)
+  set_target_properties(rankbar_commands rankbar_report rankbar_run rankbar_sampling rankbar_command
+    PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()

@@ -23,13 +23,14 @@ string(APPEND long_tests ":*ThousandSchedules:*OfAnEvenJobNor*")
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1 "--gtest_filter=-${long_tests}")
 add_test(NAME unit.long COMMAND unit_tests --gtest_brief=1 "--gtest_filter=${long_tests}")
 add_test(NAME counting COMMAND counting_tests --gtest_brief=1)
-set_tests_properties(unit unit.long counting PROPERTIES TIMEOUT 600 ENVIRONMENT "RC_PARAMS=seed=1")
+set_tests_properties(unit unit.long counting PROPERTIES TIMEOUT 600
+  ENVIRONMENT "RC_PARAMS=seed=1;RANKBAR_REMEMBER=0")
 
 add_executable(c_api_test api/c_api_test.c)
 target_link_libraries(c_api_test PRIVATE rankbar::rankbar)
 set_target_properties(c_api_test PROPERTIES LINKER_LANGUAGE CXX)  # for the sanitizers' libraries
 add_test(NAME c_api COMMAND c_api_test)
-set_tests_properties(c_api PROPERTIES TIMEOUT 120)
+set_tests_properties(c_api PROPERTIES TIMEOUT 120 ENVIRONMENT RANKBAR_REMEMBER=0)
 
 if(NOT TARGET rankbar::mpi)
   message(FATAL_ERROR "The tests need MPI; scripts/test installs it")
@@ -38,7 +39,7 @@ endif()
 # Open MPI refuses root and more ranks than cores unless told; the other launchers ignore these.
 set(mpi_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
   OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
-  OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo UCX_TLS=self,sm)
+  OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo UCX_TLS=self,sm RANKBAR_REMEMBER=0)
 
 # Tests that run on every rank of a real job: one entry for each size and thread level. MPI's own
 # leaks would drown ours, which the unit tests look for.
@@ -96,7 +97,9 @@ set_tests_properties(slurm PROPERTIES
 
 add_test(NAME eta_accuracy COMMAND "${RANKBAR_PYTHON}"
   "${PROJECT_SOURCE_DIR}/benchmarks/eta/score.py" --regression -- $<TARGET_FILE:eta_replay>)
-set_tests_properties(eta_accuracy PROPERTIES TIMEOUT 900)
+add_test(NAME eta_second_run COMMAND "${RANKBAR_PYTHON}"
+  "${PROJECT_SOURCE_DIR}/benchmarks/eta/second_run.py" --set real --jobs 2 -- $<TARGET_FILE:eta_replay>)
+set_tests_properties(eta_accuracy eta_second_run PROPERTIES TIMEOUT 900)
 
 add_test(NAME soak COMMAND "${RANKBAR_PYTHON}" "${PROJECT_SOURCE_DIR}/scripts/soak" --runs 24
   --parallel 2 --build "${PROJECT_BINARY_DIR}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import subprocess
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from workloads import Pass, Times
@@ -45,6 +45,12 @@ def observe(passes: list[Pass], seconds: float) -> Trace:
     else:
         done, start = columns.get("covered", columns["count"]).sum(axis=1), initial.sum()
     return Trace(lines, ticks * scale, done, float(start), float(done[-1]))
+
+
+def after(earlier: Trace, trace: Trace) -> Trace:
+    """`trace` as a later run of the program that has run `earlier`."""
+    first = json.dumps({"again": True, **json.loads(trace.lines[0])})
+    return replace(trace, lines=[*earlier.lines, first, *trace.lines[1:]])
 
 
 def by_command(command: Sequence[str], trace: Trace) -> list[dict[str, float | None]]:

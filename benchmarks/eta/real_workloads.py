@@ -86,7 +86,7 @@ def queued(rng: Generator, name: str, ranks: int = 8) -> list[Pass]:
     return [Pass([np.array(times[1:]) for times in done_at], "queue", known)]
 
 
-def workloads(names: Sequence[str]) -> dict[str, Workload]:
+def workloads(names: Sequence[str], with_faults: bool = True) -> dict[str, Workload]:
     """Each trace by count and by bytes; then each other situation, on the traces at random."""
 
     def job(
@@ -104,7 +104,9 @@ def workloads(names: Sequence[str]) -> dict[str, Workload]:
         for name in names:
             found[f"{name}/{unit}"] = job([name], by_bytes)
         for fault in (outage, drift, late_rank, slow_rank):
-            found[f"{fault.__name__}/{unit}"] = job(names, by_bytes, fault)
+            found[f"{fault.__name__}/{unit}"] = job(
+                names, by_bytes, fault if with_faults else no_fault
+            )
         found[f"one_rank/{unit}"] = job(names, by_bytes, ranks=[1])
     found["queue/count"] = lambda rng: queued(rng, str(rng.choice(names)))
     return found

@@ -62,6 +62,7 @@ RANKBAR_VERSIONED {
     int divisor =
         0;  ///< 1000 or 1024 if counts are always to be written with prefixes, as in 2.5M.
     std::string unknown_state;  ///< As Status::unknown_state.
+    bool remembered = false;    ///< Whether `eta`, or an estimated `total`, uses an earlier run.
   };
 
   struct StackFrame {
@@ -123,6 +124,38 @@ RANKBAR_VERSIONED {
     std::optional<int> more;  ///< Further allocations that it is expected to need.
   };
 
+  /// The run of the same program that a job's ETA comes from.
+  struct EarlierRun {
+    double time = 0;  ///< When it ended, since the Unix epoch.
+    double elapsed = 0;
+  };
+
+  /// A rank that others have waited for.
+  struct Straggler {
+    int rank = 0;
+    std::string host;
+    double core_seconds = 0;
+  };
+
+  struct Loss {
+    double core_seconds = 0;
+    std::vector<Straggler> ranks;         ///< At most four, the costliest first.
+    std::map<std::string, double> hosts;  ///< Core-seconds behind all ranks of each; at most four.
+  };
+
+  /// Where a job's time has gone so far. See docs/report.md.
+  struct TimeUse {
+    std::int64_t cores = 0;                ///< Of all ranks.
+    std::optional<double> before;          ///< Time of the allocation before the ranks joined.
+    std::map<std::string, double> bars;    ///< Seconds in all passes of each.
+    std::map<std::string, double> phases;  ///< Seconds, as the mean over the ranks.
+    /// "waiting", "finished_early" and "stalled". One that was not measured is left out.
+    std::map<std::string, Loss> losses;
+    /// For up to 32 equal bands of ranks: the slowest one's recent time for its work, divided by
+    /// that of the median band.
+    std::vector<std::optional<double>> slowness;
+  };
+
   /// One rank's latest view of the job. It differs between ranks: never branch into a collective on
   /// it.
   struct RANKBAR_STD_ABI Status {
@@ -156,6 +189,12 @@ RANKBAR_VERSIONED {
     /// Until the time limit makes should_stop turn true, if the program calls that.
     std::optional<double> time_to_stop;
     std::optional<Attempts> attempts;  ///< Only in the `rankbar` command's view of a job.
+    // The rest is known only to rank 0.
+    std::optional<double> eta;  ///< Of the whole job, which takes an earlier run.
+    std::optional<double> eta_low;
+    std::optional<double> eta_high;
+    std::optional<EarlierRun> earlier_run;  ///< While the job agrees with it.
+    std::optional<TimeUse> time_use;
   };
 
 }  // namespace v2

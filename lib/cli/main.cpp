@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/pipe.hpp"
+#include "cli/report/command.hpp"
 #include "cli/run/pattern.hpp"
 #include "cli/run/run.hpp"
 #include "cli/stacks.hpp"
@@ -132,6 +133,12 @@ int dispatch(int argc, char** argv) {
   CLI::App* stopping = app.add_subcommand("stop", "Make should_stop turn true in a running job");
   stopping->add_option("job", target, "A job id")->required();
 
+  ReportOptions report_options;
+  CLI::App* reporting = app.add_subcommand("report", "Say where a job's time has gone");
+  reporting->add_option("job", target, "A job id, a history file or a status file")->required();
+  reporting->add_flag("--json", report_options.as_json, "As one line of JSON");
+  reporting->add_option("--html", report_options.html, "Also write a page with charts to this file");
+
   // What follows "--" is the program's, and must reach it untouched.
   const bool is_run = argc > 1 && argv[1] == std::string_view("run");
   char** const end = is_run ? std::find(argv, argv + argc, std::string_view("--")) : argv + argc;
@@ -160,6 +167,8 @@ int dispatch(int argc, char** argv) {
     code = stacks(target);
   } else if (stopping->parsed()) {
     code = stop(target);
+  } else if (reporting->parsed()) {
+    report(target, report_options);
   } else {
     code = target.empty() ? list_jobs(status_options.as_json) : status(target, status_options);
   }

@@ -62,7 +62,7 @@ std::optional<Run> read_snapshots(const fs::path& folder, double now,
   status = StatusBuilder().build(status, {view, labels, locations}, StatusBuilder::Mode::once);
   // `rankbar run` hides its own bar once the program turns out to have some.
   std::erase_if(status.bars, [&](const BarStatus& bar) {
-    return published && bar.unit == "MPI calls" && bar.state != State::running &&
+    return published && bar.unit == mpi_calls_unit && bar.state != State::running &&
            bar.state != State::failed &&
            std::ranges::count(published->status.bars, bar.name, &BarStatus::name) == 0;
   });
@@ -78,13 +78,13 @@ std::optional<Run> read_snapshots(const fs::path& folder, double now,
   if (was_aborted) {  // by rank 1, which did not know the others' counts
     std::tie(status.state, status.exit_code, status.alerts) =
         std::tuple(State::failed, abort_exit_code, published->status.alerts);
-    mark_stale(status.bars);
+    mark_stale(status);
   }
   if (view.alive > 0 || was_aborted) return run;
   if (!published && view.unheard > 0 && now - newest < RunFolder::open_for) {
     status.state = State::idle;  // rank 0 may yet come
   } else {
-    mark_stale(status.bars);
+    mark_stale(status);
     status.state = final_state(job_in(view.merged), status.bars, status.ranks);
     status.time_left = status.time_to_stop = std::nullopt;
   }
@@ -125,10 +125,8 @@ std::vector<ReceivedSnapshot> snapshots_in(const fs::path& folder, std::string_v
   return snapshots;
 }
 
-Run read_status_file(const fs::path& path, double now) try {
-  FileVersion version;
-  Run run{status_from_json(read_if_changed(path, most_status_bytes, version).value_or("")),
-          version.modified_at};
+Run as_it_stands(Status written, const FileVersion& version, double now) {
+  Run run{std::move(written), version.modified_at};
   Status& status = run.status;
   if (const auto left = status.time_to_stop ? status.time_to_stop : status.time_left)
     run.usable_time = status.elapsed + *left;
@@ -141,15 +139,21 @@ Run read_status_file(const fs::path& path, double now) try {
   count_down(status, quiet);
   // An earlier release kept the ETA through a stall. And a writer with a full disk is alive.
   const bool outdated = quiet > freshness_timeout(status.period);
-  if (outdated || stall_of(status) != nullptr) drop_etas(status.bars);
+  if (outdated || stall_of(status) != nullptr) drop_etas(status);
   if (outdated) drop_rates(status.bars);
   if (outdated && now - version.failed_at > freshness_timeout(status.period) &&
       status.unknown_state.empty()) {
     status.state = status.exit_code > 0 ? State::failed : State::stale;
     status.time_left = status.time_to_stop = std::nullopt;
-    mark_stale(status.bars);
+    mark_stale(status);
   }
   return run;
+}
+
+Run read_status_file(const fs::path& path, double now) try {
+  FileVersion version;
+  const auto text = read_if_changed(path, most_status_bytes, version);
+  return as_it_stands(status_from_json(text.value_or("")), version, now);
 } catch (const TransientError& error) {
   throw TransientError(fmt::format(R"("{}" {})", path.native(), error.what()));
 } catch (const std::runtime_error& error) {

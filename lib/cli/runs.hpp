@@ -11,6 +11,7 @@
 
 #include "exchange/store/async_store_client.hpp"
 #include "status/overview.hpp"
+#include "system/file.hpp"
 
 namespace rankbar::cli {
 
@@ -24,8 +25,10 @@ std::vector<detail::ReceivedSnapshot> snapshots_in(const std::filesystem::path& 
                                                    std::string_view suffix, double now,
                                                    Problems& problems);
 
-/// A Status that should have been rewritten by then comes back as
-/// stale. Throws std::runtime_error.
+/// A Status from a file. If it should have been rewritten by now, it comes back as stale.
+Run as_it_stands(Status written, const detail::FileVersion& version, double now);
+
+/// Throws std::runtime_error.
 Run read_status_file(const std::filesystem::path& path, double now);
 
 std::vector<Run> read_runs(const std::filesystem::path& job_folder, double now, Problems& problems);

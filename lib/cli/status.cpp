@@ -42,12 +42,13 @@ std::string verdict_of(const Status& status) {
   if (!status.time_left) return "";
   std::string left = fmt::format("time limit in {}", duration_text(*status.time_left));
   if (status.time_to_stop) left += ", and it stops in " + duration_text(*status.time_to_stop);
-  const BarStatus* bar = last_to_end(status.bars);
+  const auto eta = longest_eta(status);
   if (stall_of(status) != nullptr || status.exit_code > 0) return left;
-  if (bar == nullptr) return left + "; with no ETA there is no telling whether that is enough";
+  if (!eta) return left + "; with no ETA there is no telling whether that is enough";
   const double usable = status.time_to_stop.value_or(*status.time_left);
-  if (bar->eta_high.value_or(*bar->eta) <= usable) return left + ": enough for what is running";
-  return left + (bar->eta_low.value_or(*bar->eta) > usable ? ": not enough" : ": a close call");
+  if (eta->high <= usable)
+    return left + (status.eta ? ": enough, going by an earlier run" : ": enough for what is running");
+  return left + (eta->low > usable ? ": not enough" : ": a close call");
 }
 
 /// For `--check`.
@@ -77,6 +78,7 @@ void print_report(const Status& status, const std::string& allocation) {
     print(bar.state == State::running ? progress_text(bar, etas[i], status)
                                       : end_text(bar, status));
   }
+  print(earlier_run_text(status, EtaWriter().write_job(status)));
   print(attempts_text(status));
   print(allocation);
   print(verdict_of(status));

@@ -50,7 +50,8 @@ bool ProfileRecorder::add(double now, const BarProgress& progress, BarProfile& b
   if (point.position.pass == last.position.pass + 1 && !last.position.ended &&
       progress.count_before >= last.position.count) {
     points.push_back({now, {last.position.pass, true, progress.count_before}, last.length});
-    if (progress.count_before < 0.99 * last.length) bar.ends_short = true;
+    if (progress.is_counted_length && progress.count_before < 0.99 * last.length)
+      bar.ends_short = true;
   }
   const bool advanced = point.position != last.position;
   // The first and the last point of a standstill are enough, and the first alone of an ended pass.

@@ -23,6 +23,7 @@ struct Position {
 struct BarProgress {
   Position position;
   double length = 0;  // its given total or source; 0 for none
+  bool is_counted_length = false;  // it is a total
   int ranks = 0;
   double count_before = -1;  // at the end of the pass before; negative if that is not known
   bool is_complete = false;  // it has ended, and not short of its length

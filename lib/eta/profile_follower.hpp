@@ -29,8 +29,8 @@ class ProfileFollower {
 
   /// Nothing from the moment at which the job contradicts the profile.
   std::optional<Expectation> observe(double now, const JobProgress& job);
-  /// Whether some bar has had the very length that it had before.
-  bool has_matched_a_length() const { return has_matched_a_length_; }
+  /// Whether some bar has had the very length that it had before, and the pace has been measured.
+  bool is_confirmed() const { return has_matched_a_length_ && !segments_.empty(); }
   const Profile& profile() const { return profile_; }
 
  private:

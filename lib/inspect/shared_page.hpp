@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "inspect/shared_page.h"
 #include "record/sample.hpp"
@@ -20,6 +21,7 @@ std::optional<WaitSample> waits_in(const RankbarPage& page);
 struct WrappedProgram {
   pid_t pid = 0;
   std::function<RankbarPage()> read_page;
+  std::vector<std::string> command = {};
 
   bool has_own_job() const { return read_page().has_own_job != 0; }
 };

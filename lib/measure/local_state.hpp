@@ -19,9 +19,10 @@ namespace rankbar::detail {
 /// does not say otherwise, but never across I/O.
 class LocalState {
  public:
-  LocalState(std::shared_ptr<Registry> registry, int rank, std::optional<double> stall_after)
+  LocalState(std::shared_ptr<Registry> registry, int rank, std::optional<double> stall_after,
+             int ranks = 1)
       : registry_(std::move(registry)),
-        meter_(rank, stall_after),
+        meter_(rank, stall_after, ranks),
         random_(static_cast<std::uint32_t>(rank) + 1) {}
 
   /// Reads the counters. Call it when `next_sample` has come.

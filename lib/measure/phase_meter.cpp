@@ -22,9 +22,13 @@ void PhaseMeter::observe(const RankSample& sample, const Activity& activity) {
   keys_ = sample.phases;
   present_ = sample.phase;
   seconds_.resize(keys_.size());
+  totals_.resize(keys_.size());
   if (!sample.at_random || passed < sample_spacing / 2) return;
   time_ = sample.time;
-  if (keys_.empty() || !activity.is_stepping()) return;
+  if (keys_.empty()) return;
+  // A longer time between samples is a suspension.
+  if (!sample.closed && !sample.deferred) totals_[present_] += std::min(passed, 1.0);
+  if (!activity.is_stepping()) return;
 
   const double weight = std::min(passed, 2 * sample_spacing);
   const double keep = std::exp(
@@ -45,6 +49,7 @@ std::vector<std::pair<Key, PhaseRecord>> PhaseMeter::shares(const JobRecord& job
   std::vector<std::pair<Key, PhaseRecord>> shares;
   for (std::size_t i = 0; i < keys_.size(); ++i) {
     PhaseRecord phase;
+    phase.seconds = totals_[i];
     if (job.counts.running > 0 && i == present_) {
       phase.counts.inside = 1;
       phase.live.inside = RankSpan::of(rank);

@@ -29,6 +29,7 @@ class PhaseMeter {
  private:
   std::vector<Key> keys_;
   std::vector<double> seconds_;  // by phase; decays exponentially
+  std::vector<double> totals_;   // by phase; pauses included
   std::size_t present_ = 0;
   double time_ = 0;
   double all_seconds_ = 0;

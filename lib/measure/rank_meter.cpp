@@ -5,6 +5,7 @@
 #include <functional>
 #include <utility>
 
+#include "record/numbers.hpp"
 #include "record/pass_totals.hpp"
 
 namespace rankbar::detail {
@@ -43,7 +44,7 @@ void RankMeter::observe(const RankSample& sample) {
   }
   activity_.observe(sample, moved);
   phases_.observe(sample, activity_);
-  if (sample.at_random) waits_.observe(time_, sample.waits);
+  if (sample.at_random && !closed_ && !deferred_) waits_.observe(time_, sample.waits);
 }
 
 void RankMeter::observe(const HardwareSample& sample) {
@@ -81,6 +82,21 @@ void RankMeter::nest() {
   for (BarMeter* meter : running) meter->set_inner_bar(time_, std::exchange(next, meter));
 }
 
+/// The time that an item takes, less the waiting. Ranks in lockstep all take the same time for a
+/// step, so they differ only if their waiting is measured.
+double RankMeter::slowness(const JobRecord& job) {
+  double rate = 0;
+  for (const auto& [key, meter] : bars_) {
+    const PassRecord& pass = value_in<BarRecord>(snapshot_, key).latest;
+    if (work_of(pass) == Work::lockstep || pass.peaks.unit == mpi_calls_key) continue;
+    has_had_own_items_ = true;
+    rate = std::max(rate, pass.reals.rate);
+  }
+  const double working = std::max(0.01, 1 - *job.waits.live.recent_share);
+  if (!has_had_own_items_) return job.waits.counts.ranks > 0 ? working : 0;
+  return rate > 0 && activity_.busy() ? working * std::max(1 / rate, *job.live.quiet) : 0;
+}
+
 const Snapshot& RankMeter::write(const Snapshot& merged) {
   nest();
   for (const auto& [key, meter] : bars_) {
@@ -112,6 +128,9 @@ const Snapshot& RankMeter::write(const Snapshot& merged) {
     job.counts.sampled = 1;
     job.live.samples = *samples;
   }
+  job.usage.reals = waits_.totals();
+  const auto band = static_cast<std::size_t>(UsageRecord::band_of(rank_, ranks_));
+  if (!closed_ && !deferred_) job.usage.slowness[band] = to_peak(slowness(job));
   put(job_key, job);
   for (const auto& [key, phase] : phases_.shares(job, rank_)) put(key, phase);
   for (std::size_t i = 0; i < sensor_names.size(); ++i) {

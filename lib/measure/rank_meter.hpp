@@ -16,8 +16,8 @@ namespace rankbar::detail {
 /// Turns one rank's samples into its own snapshot.
 class RankMeter {
  public:
-  RankMeter(int rank, std::optional<double> stall_after)
-      : rank_(rank), activity_(stall_after), waits_(stall_after) {}
+  RankMeter(int rank, std::optional<double> stall_after, int ranks = 1)
+      : rank_(rank), ranks_(std::max(ranks, rank + 1)), activity_(stall_after), waits_(stall_after) {}
 
   /// Cheap enough for every sample.
   void observe(const RankSample& sample);
@@ -33,8 +33,11 @@ class RankMeter {
   void put(Key key, const Part& value);
   /// Lets each running bar learn from the one inside it.
   void nest();
+  double slowness(const JobRecord& job);
 
   int rank_;
+  int ranks_;
+  bool has_had_own_items_ = false;
   double time_ = 0;
   bool closed_ = false;
   bool failed_ = false;

@@ -26,6 +26,10 @@ void WaitMeter::observe(double now, const std::optional<WaitSample>& sample) {
   if (!sample) return;
   const WaitSample before = last.value_or(WaitSample{});
   quiet_ += passed;
+  if (sample->looks > 0) {
+    totals_.measured += passed;
+    totals_.waited += passed * sample->waited / sample->looks;
+  }
   since_poll_ = sample->polls != before.polls ? 0 : since_poll_ + passed;
   present_.looks += sample->looks;
   present_.waited += sample->waited;

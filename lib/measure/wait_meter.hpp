@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "record/sample.hpp"
+#include "record/usage_record.hpp"
 #include "record/wait_record.hpp"
 
 namespace rankbar::detail {
@@ -16,6 +17,7 @@ class WaitMeter {
 
   void observe(double now, const std::optional<WaitSample>& sample);
   WaitRecord share(int rank) const;
+  const UsageRecord::Reals& totals() const { return totals_; }
 
  private:
   /// Gaps between completed communications, and the looks that fell into them.
@@ -39,6 +41,7 @@ class WaitMeter {
   double quiet_ = 0;
   double longest_quiet_ = 0;  // that has ended
   double since_poll_ = 1e9;
+  UsageRecord::Reals totals_;
 };
 
 }  // namespace rankbar::detail

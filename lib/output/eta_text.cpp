@@ -83,6 +83,12 @@ EtaText EtaWriter::write(const BarStatus& bar, const EtaWriter* inner) {
   return text;
 }
 
+EtaText EtaWriter::write_job(const Status& status, const EtaWriter* inner) {
+  BarStatus job;
+  std::tie(job.eta, job.eta_low, job.eta_high) = std::tie(status.eta, status.eta_low, status.eta_high);
+  return write(job, inner);
+}
+
 std::vector<BarId> ids_of(const std::vector<BarStatus>& bars) {
   std::map<std::string_view, int> seen;
   std::vector<BarId> ids;
@@ -105,6 +111,7 @@ std::vector<EtaText> EtaWriters::write(const std::vector<BarStatus>& bars) {
     EtaWriter& writer = kept[ids[i]] = writers_[ids[i]];
     texts[i] = writer.write(bars[i], std::exchange(sooner, &writer));
   }
+  last_to_end_ = sooner != nullptr ? *sooner : EtaWriter();
   writers_ = std::move(kept);
   return texts;
 }

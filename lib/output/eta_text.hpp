@@ -22,6 +22,8 @@ class EtaWriter {
  public:
   /// The figure is never below that of `inner`, which has just formatted a bar that ends no later.
   EtaText write(const BarStatus& bar, const EtaWriter* inner = nullptr);
+  /// The same for the ETA of the whole job.
+  EtaText write_job(const Status& status, const EtaWriter* inner = nullptr);
 
  private:
   /// Rounded seconds.
@@ -46,8 +48,12 @@ class EtaWriters {
  public:
   /// In the order of `bars`.
   std::vector<EtaText> write(const std::vector<BarStatus>& bars);
+  /// After `write`, for the same Status.
+  EtaText write_job(const Status& status) { return job_.write_job(status, &last_to_end_); }
 
  private:
+  EtaWriter job_;
+  EtaWriter last_to_end_;
   std::map<BarId, EtaWriter> writers_;
 };
 

@@ -54,7 +54,10 @@ std::vector<const BarStatus*> bars_to_show(const Status& status, int rows) {
 
 std::vector<std::string> Frame::draw(const Status& status, WindowSize room) {
   if (room.rows < 1 || room.columns < 1) return {};
+  const std::vector<EtaText> etas = etas_.write(status.bars);
   std::vector<std::string> notes;
+  add_sentence(notes, earlier_run_text(status, etas_.write_job(status)), room.columns,
+               TextStyle::plain, features_);
   add_sentence(notes, tasks_text(status), room.columns, TextStyle::plain, features_);
   add_sentence(notes, age_text(status), room.columns, TextStyle::warning, features_);
   for (const Alert& alert : status.alerts) {
@@ -76,7 +79,6 @@ std::vector<std::string> Frame::draw(const Status& status, WindowSize room) {
   }
   std::vector<std::string> lines;
   const std::vector<BarId> ids = ids_of(status.bars);
-  const std::vector<EtaText> etas = etas_.write(status.bars);
   std::map<BarId, BarRow> kept;
   auto spare_rows = rows - std::ssize(shown);
   for (const BarStatus* bar : shown) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "output/loss_text.hpp"
 #include "output/output.hpp"
 #include "output/phrases.hpp"
 #include "output/stack_text.hpp"
@@ -19,18 +20,23 @@ constexpr std::size_t longest_summary = 100;
 
 }  // namespace
 
-std::string log_line(double unix_time, long utc_offset, const std::string& job_name,
-                     const std::string& text) {
+std::string timestamp_text(double unix_time, long utc_offset) {
   namespace chrono = std::chrono;
-  const chrono::sys_seconds local{chrono::seconds(static_cast<long>(unix_time) + utc_offset)};
+  const auto seconds = static_cast<long>(std::clamp(unix_time, 0.0, 1e11));
+  const chrono::sys_seconds local{chrono::seconds(seconds + utc_offset)};
   const auto midnight = chrono::floor<chrono::days>(local);
   const chrono::year_month_day date(midnight);
   const chrono::hh_mm_ss clock(local - midnight);
-  return fmt::format("{}-{:02}-{:02}T{:02}:{:02}:{:02}{}{:02}:{:02} rankbar{}: {}\n",
+  return fmt::format("{}-{:02}-{:02}T{:02}:{:02}:{:02}{}{:02}:{:02}",
                      static_cast<int>(date.year()), static_cast<unsigned>(date.month()),
                      static_cast<unsigned>(date.day()), clock.hours().count(),
                      clock.minutes().count(), clock.seconds().count(), utc_offset < 0 ? '-' : '+',
-                     std::abs(utc_offset) / 3600, std::abs(utc_offset) / 60 % 60,
+                     std::abs(utc_offset) / 3600, std::abs(utc_offset) / 60 % 60);
+}
+
+std::string log_line(double unix_time, long utc_offset, const std::string& job_name,
+                     const std::string& text) {
+  return fmt::format("{} rankbar{}: {}\n", timestamp_text(unix_time, utc_offset),
                      job_name.empty() ? "" : "[" + printable(job_name) + "]", text);
 }
 
@@ -74,7 +80,7 @@ std::string Log::progress_of(const BarId& id, const BarStatus& bar, const EtaTex
     logged.ended_ranks = bar.ranks;
     logged.ended_as = bar.state;
   } else if (bar.state == State::running && due) {
-    text = joined({progress_text(bar, eta, status), tasks_text(status), age_text(status),
+    text = joined({progress_text(bar, eta, status), earlier_run_, tasks_text(status), age_text(status),
                    attempts_text(status)},
                   ", ");
   } else if (const auto& pass = bar.previous;
@@ -103,6 +109,7 @@ std::vector<std::string> Log::progress(const Status& status) {
   }
   const std::vector<BarId> ids = ids_of(status.bars);
   const std::vector<EtaText> etas = etas_.write(status.bars);
+  earlier_run_ = earlier_run_text(status, etas_.write_job(status));
   for (std::size_t i = 0; i < ids.size(); ++i) {
     std::string text = progress_of(ids[i], status.bars[i], etas[i], status);
     if (!text.empty()) lines.push_back(std::move(text));
@@ -110,7 +117,7 @@ std::vector<std::string> Log::progress(const Status& status) {
   const bool any_running = std::ranges::count(status.bars, State::running, &BarStatus::state) > 0;
   const double gap = last_line_ == 0 ? std::min(2 * first_gap, longest_gap_) : 0.985 * longest_gap_;
   if (lines.empty() && !any_running && clock_of(status) - last_line_ >= gap) {
-    lines.push_back(joined({"no bar is running", tasks_text(status), age_text(status)}, ", "));
+    lines.push_back(joined({"no bar is running", earlier_run_, tasks_text(status), age_text(status)}, ", "));
   }
   if (!lines.empty()) last_line_ = clock_of(status);
   return lines;
@@ -160,6 +167,7 @@ std::vector<std::string> Log::summary(const Status& status) {
   if (skipped > 0) lines.push_back(fmt::format("{} earlier bars are not listed", skipped));
   for (std::size_t i = skipped; i < unlogged.size(); ++i)
     lines.push_back(end_text(*unlogged[i], status));
+  if (std::string loss = largest_loss_text(status); !loss.empty()) lines.push_back(std::move(loss));
   lines.push_back(joined(
       {job_text(status), tasks_text(status), age_text(status), attempts_text(status)}, ", "));
   return lines;

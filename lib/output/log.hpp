@@ -11,6 +11,9 @@
 
 namespace rankbar::detail {
 
+/// "2026-03-01T12:00:05+01:00"
+std::string timestamp_text(double unix_time, long utc_offset);
+
 /// "2026-03-01T12:00:05+01:00 rankbar[job]: text", and a newline. `text` must be printable.
 std::string log_line(double unix_time, long utc_offset, const std::string& job_name,
                      const std::string& text);
@@ -57,6 +60,7 @@ class Log {
   double last_line_ = 0;
   std::map<BarId, Logged> bars_;
   EtaWriters etas_;
+  std::string earlier_run_;  // what each progress line says about that
   bool standing_still_ = false;
   TokenBucket standstill_lines_{5, 1800};
   std::map<std::int64_t, Alert> alerts_;

@@ -110,6 +110,17 @@ std::vector<std::string> metric_texts(const BarStatus& bar, Digits digits) {
   return texts;
 }
 
+std::string earlier_run_text(const Status& status, const EtaText& job_eta) {
+  if (!job_eta.figure.empty()) {
+    return fmt::format("job ETA {}{} by an earlier run", job_eta.figure,
+                       job_eta.range.empty() ? "" : " (" + job_eta.range + ")");
+  }
+  const auto uses_one = [](const BarStatus& bar) {
+    return bar.remembered && (bar.eta || bar.estimated);
+  };
+  return std::ranges::any_of(status.bars, uses_one) ? "estimates use an earlier run" : "";
+}
+
 std::string job_text(const Status& status) {
   const std::string state = state_text(status);
   return fmt::format("job {} {} {} on {} {}{}{}{}", state, state == "running" ? "for" : "after",

@@ -47,6 +47,9 @@ std::string tasks_text(const Status& status);
 /// "attempt 2, 1h10m in all; needs about 1 more allocation"
 std::string attempts_text(const Status& status);
 
+/// "job ETA 14m (12m-17m) by an earlier run", or only that the bars' figures use one.
+std::string earlier_run_text(const Status& status, const EtaText& job_eta);
+
 /// "job done after 2m20s on 64 ranks"
 std::string job_text(const Status& status);
 

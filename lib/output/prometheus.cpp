@@ -111,6 +111,7 @@ std::string to_prometheus(const Status& status) {
   out.add("updated_timestamp_seconds", "When this file was written.", "", status.time);
   out.add("elapsed_seconds", "Time since the ranks joined.", "", status.elapsed);
   out.add("age_seconds", "How old the numbers were then.", "", status.age);
+  out.add("job_eta_seconds", "Time until the job ends, going by an earlier run.", "", status.eta);
   out.add("time_left_seconds", "Time until the job's time limit.", "", status.time_left);
   for (const char* kind : alert_names) {
     out.add("alerts", "Alerts that are raised now.", label("kind", kind),

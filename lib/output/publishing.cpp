@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "output/file_output.hpp"
+#include "output/kept_history.hpp"
 #include "system/file.hpp"
 
 namespace rankbar::detail {
@@ -26,9 +27,11 @@ std::unique_ptr<Output> publisher(std::shared_ptr<RunFolder> folder) {
   const std::filesystem::path root = folder->root();
   return file_output(
       "RANKBAR_DIR", root, [](const Status& status) { return status.period; },
-      [folder = std::move(folder), cleared = false](const std::filesystem::path& /*root*/,
+      [folder = std::move(folder), history = KeptHistory(), cleared = false](const std::filesystem::path& /*root*/,
                                                     const Status& status) mutable {
-        replace_private_file(folder->path() / status_name, to_json(status) + "\n");
+        const std::filesystem::path run = folder->path();
+        replace_private_file(run / status_name, to_json(status) + "\n");
+        history.add(run / history_name, status);
         if (!std::exchange(cleared, true)) clear_old_jobs(folder->root());
       });
 }

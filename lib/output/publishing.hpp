@@ -20,7 +20,7 @@ bool wants_publishing(const Config& config, const Launch& launch);
 /// Time between writes of the published Status. All tasks of an array may be running at once.
 double publishing_period(const Config& config, const Launch& launch, double elapsed);
 
-/// Writes Status into the run's folder, and clears old jobs away.
+/// Writes Status and its history into the run's folder, and clears old jobs away.
 std::unique_ptr<Output> publisher(std::shared_ptr<RunFolder> folder);
 
 }  // namespace rankbar::detail

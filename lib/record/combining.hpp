@@ -21,6 +21,8 @@ void combine_blocks(JobRecord& job, const JobRecord& other, Op& op) {
   op.peaks(job.waits.live, other.waits.live);
   op.counts(job.stop.counts, other.stop.counts);
   op.peaks(job.stop.peaks, other.stop.peaks);
+  op.reals(job.usage.reals, other.usage.reals);
+  op.float_peaks(job.usage.slowness, other.usage.slowness);
 }
 
 template <class Op>
@@ -47,6 +49,7 @@ template <class Op>
 void combine_blocks(PhaseRecord& phase, const PhaseRecord& other, Op& op) {
   op.counts(phase.counts, other.counts);
   op.reals(phase.share, other.share);
+  op.reals(phase.seconds, other.seconds);
   op.peaks(phase.live, other.live);
 }
 

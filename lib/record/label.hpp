@@ -38,4 +38,8 @@ inline constexpr Key no_phase_key = key_of(NameKind::phase, no_phase_name);
 inline constexpr Key fetch_key = key_of(NameKind::phase, fetch_phase_name);
 inline constexpr Key body_key = key_of(NameKind::phase, body_phase_name);
 
+// The unit of the bar that `rankbar run` shows for a program that prints no progress.
+inline constexpr std::string_view mpi_calls_unit = "MPI calls";
+inline constexpr Key mpi_calls_key = key_of(NameKind::unit, mpi_calls_unit);
+
 }  // namespace rankbar::detail

@@ -47,6 +47,7 @@ void merge(HardwareRecord& into, const HardwareRecord& other) {
 void withdraw(JobRecord& from, const JobRecord& share) {
   combine_parts(from, share, Withdrawing{});
   if (from.counts.running == 0) from.live = {};
+  if (from.counts.running == 0) from.usage.slowness = {};
   if (from.waits.counts.ranks == 0) from.waits = {};
 }
 
@@ -67,7 +68,7 @@ void withdraw(MetricRecord& from, const MetricRecord& share) {
 
 void withdraw(PhaseRecord& from, const PhaseRecord& share) {
   combine_parts(from, share, Withdrawing{});
-  if (!is_running(from)) from = {};
+  if (!is_running(from)) from = {.counts = {}, .seconds = from.seconds, .live = {}};
 }
 
 void withdraw(HardwareRecord& from, const HardwareRecord& share) {

@@ -10,6 +10,7 @@
 #include "record/label.hpp"
 #include "record/program_record.hpp"
 #include "record/stop_record.hpp"
+#include "record/usage_record.hpp"
 #include "record/wait_record.hpp"
 
 namespace rankbar::detail {
@@ -39,6 +40,7 @@ struct JobRecord {
   ProgramRecord program;
   WaitRecord waits;
   StopRecord stop;
+  UsageRecord usage;
 };
 
 /// A bar's latest pass.
@@ -152,7 +154,8 @@ struct PhaseRecord {
     Count inside = 0;  // ranks with a running bar that are in it now
   } counts;
 
-  double share = 0;  // of recent time
+  double share = 0;    // of recent time
+  double seconds = 0;  // since the rank joined; they stay when it closes
 
   struct Live {
     RankedMost most;  // share

@@ -38,4 +38,11 @@ inline bool at_standstill(const JobRecord& job) {
   return job.counts.running > 0 && *job.live.quiet > *job.live.timeout;
 }
 
+/// For how long its bars or, while none runs, its communication has stood still. Zero until that is
+/// longer than its pace explains.
+inline double standstill_in(const JobRecord& job) {
+  if (at_standstill(job)) return *job.live.quiet;
+  return job.counts.running == 0 && job.waits.is_stalled() ? *job.waits.live.quiet : 0;
+}
+
 }  // namespace rankbar::detail

@@ -29,7 +29,9 @@ Presenter::Presenter(const Setup& setup, LocalState& local, Exchange& exchange,
       exchange_(exchange),
       outputs_(console_),
       allocation_(config_.time_limit, launch_),
-      stacks_(config_.stacks ? requests : nullptr) {
+      stacks_(config_.stacks ? requests : nullptr),
+      earlier_runs_(EarlierRuns::start(setup)),
+      time_use_(launch_.cores) {
   if (launch_.rank == 0 && config_.on_alert)
     outputs_.add(std::make_unique<AlertCommand>("RANKBAR_ON_ALERT", *config_.on_alert));
   if (launch_.rank == 0) add_outputs();
@@ -52,7 +54,7 @@ void Presenter::present_abort() noexcept try {
   last.status.time = started_at_ + (last.status.elapsed = clock_->now());
   last.status.state = State::failed;
   last.status.exit_code = abort_exit_code;
-  mark_stale(last.status.bars);
+  mark_stale(last.status);
   has_aborted_ = true;
   // Without rounds, rank 1 knows only its own counts, which are not the job's.
   if (speaks_for_rank_0_ && last.view.other_ranks) last.status.bars.clear();
@@ -86,7 +88,7 @@ Status Presenter::status() const {
   if (!others) {
     // A rank without a thread publishes only while it counts.
     if (since > std::max(shortest_standstill, *job_in(latest->view.merged).live.timeout)) {
-      drop_etas(status.bars);
+      drop_etas(status);
       drop_rates(status.bars);
     }
     return status;
@@ -96,8 +98,9 @@ Status Presenter::status() const {
   const auto [own, labels] = local_.preview(latest->view.merged);
   JobView view{with_rank(*others, own), latest->view.coverage};
   if (is_running(job_in(*others))) view.coverage.age += since;
+  const auto expect = [&](const auto& /*job*/) { return latest->expected; };
   status = StatusBuilder(latest->builder)
-               .build(std::move(status), {view, labels, {}, local_.captions()},
+               .build(std::move(status), {view, labels, {}, local_.captions(), config_.stall_after, {}, expect},
                       StatusBuilder::Mode::keep_alerts);
   status.alerts = latest->status.alerts;
   return status;
@@ -140,6 +143,7 @@ void Presenter::publish(double now, std::optional<State> last) {
   auto limit = is_rank_0 ? allocation_.limit(now) : std::nullopt;
   Status status = header_at(now);
   if (limit) status.time_left = limit->left;
+  const auto before = limit ? std::optional(std::max(0.0, limit->used - now)) : std::nullopt;
   if (limit && stop_time_) {
     // The time that is kept for saving is lost to the work.
     status.time_to_stop = std::max(0.0, *stop_time_ - now);
@@ -149,15 +153,21 @@ void Presenter::publish(double now, std::optional<State> last) {
   std::unique_lock measuring(local_.mutex);
   JobView view = exchange_.view(now);
   const auto mode = last ? Mode::last : Mode::update_alerts;
-  status = builder_.build(
-      std::move(status),
-      {view, local_.labels, local_.locations, local_.captions(), config_.stall_after, limit},
-      is_rank_0 ? mode : Mode::keep_alerts);
+  StatusBuilder::Input input{view, local_.labels, local_.locations, local_.captions(), config_.stall_after, limit};
+  const Evidence evidence{view.merged, local_.labels, local_.locations, launch_.ranks};
+  std::optional<Expectation> expected;
+  if (earlier_runs_ && has_outputs_of_its_own())
+    input.expect = [&](const auto& job) { return expected = earlier_runs_->observe(now, job); };
+  status = builder_.build(std::move(status), input, is_rank_0 ? mode : Mode::keep_alerts);
+  if (expected) status.earlier_run = earlier_runs_->followed();
+  if (is_rank_0) {
+    status.time_use = time_use_.update(status, evidence, view.coverage, input.captions);
+    status.time_use->before = before;
+  }
   if (is_rank_0) warn_of_misuse(view.merged, local_.labels, *console_);
   if (is_rank_0) warn_of_stop_on_shards(view.merged, status.bars, *console_);
   if (launch_.rank == 1 && config_.display != Display::off) tell_of_silent_rank_0(view.coverage);
   if (speaks_for_rank_0_ && view.coverage.silent == std::vector{0}) {
-    const Evidence evidence{view.merged, local_.labels, local_.locations, launch_.ranks};
     status.alerts = AlertTracker().update(0, {silence_of({0}, view.coverage.silent_for, evidence)},
                                           local_.locations);
   }
@@ -169,9 +179,9 @@ void Presenter::publish(double now, std::optional<State> last) {
     status.state = last != State::done ? *last
                                        : final_state(job_in(view.merged), status.bars,
                                                      is_rank_0 ? launch_.ranks : 0);
-    mark_stale(status.bars);
+    mark_stale(status);
   }
-  replace({std::move(status), std::move(view), builder_});
+  replace({std::move(status), std::move(view), builder_, std::move(expected)});
 }
 
 void Presenter::replace(Published fresh) {
@@ -204,6 +214,8 @@ void Presenter::present(std::optional<State> last) noexcept {
     publish(start, last);
     last_ = last;
     show(*published());
+    if (earlier_runs_ && published()->status.state == State::done && has_outputs_of_its_own())
+      earlier_runs_->save(unix_time());
   } catch (const std::exception& error) {
     console_->warn_of_fault(error);
   }

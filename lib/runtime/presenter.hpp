@@ -6,8 +6,10 @@
 
 #include "output/output_dispatcher.hpp"
 #include "runtime/alert_stacks.hpp"
+#include "runtime/earlier_runs.hpp"
 #include "runtime/setup.hpp"
 #include "status/status_builder.hpp"
+#include "status/time_use.hpp"
 
 namespace rankbar::detail {
 
@@ -20,6 +22,7 @@ class Presenter {
     Status status;
     JobView view;
     StatusBuilder builder;
+    std::optional<Expectation> expected;
   };
 
   Presenter(const Setup& setup, LocalState& local, Exchange& exchange,
@@ -71,6 +74,8 @@ class Presenter {
   Allocation allocation_;
   StatusBuilder builder_;
   AlertStacks stacks_;
+  std::unique_ptr<EarlierRuns> earlier_runs_;  // may be null
+  TimeUseMeter time_use_;
   bool has_named_rank_0_ = false;
   bool speaks_for_rank_0_ = false;
   bool has_aborted_ = false;

@@ -34,6 +34,7 @@ struct Config {
   std::optional<std::string> job;
   std::optional<std::string> programs;  // folders, with colons between them
   bool stacks = true;
+  bool remember = true;
   bool disable = false;
 
   struct Given {

@@ -35,6 +35,7 @@ void for_each_setting(Row row) {
       each_rank);
   row("RANKBAR_PROGRAMS", &Config::programs, nullptr, parse_text, "", each_rank);
   row("RANKBAR_STACKS", &Config::stacks, nullptr, parse_switch, "is not 1 or 0", all_ranks_alike);
+  row("RANKBAR_REMEMBER", &Config::remember, nullptr, parse_switch, "is not 1 or 0", each_rank);
   row("RANKBAR_STOP_MARGIN", &Config::stop_margin, nullptr, TimeParser{0, 1e10},
       "is not a time; try 5m", each_rank);
   row("RANKBAR_ON_ALERT", &Config::on_alert, nullptr, parse_text, "", each_rank);

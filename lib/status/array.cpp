@@ -154,7 +154,7 @@ Status sum_of_tasks(const std::vector<Status>& tasks, int size) {
   if (counts.running == 0 && std::isfinite(least_stale_age)) array.age = least_stale_age;
   for (const std::string& name : names)
     array.bars.push_back(sum_of(parts[name], counts, array.ranks));
-  if (stall_of(array) != nullptr) detail::drop_etas(array.bars);
+  if (stall_of(array) != nullptr) detail::drop_etas(array);
   return array;
 }
 

@@ -51,7 +51,7 @@ std::vector<Attempt> attempts_in(const std::vector<Run>& runs) {
 
 /// Seconds of work that are left, by the ETA or, after a stop, by the mean rate.
 std::optional<double> work_left_in(const Status& status) {
-  if (const BarStatus* bar = last_to_end(status.bars)) return bar->eta;
+  if (const auto eta = longest_eta(status)) return eta->expected;
   std::optional<double> left;
   for (const BarStatus& bar : status.bars) {
     if (bar.state != State::stopped) continue;

@@ -39,8 +39,9 @@ bool rate_is_outdated(const JobRecord& job) {
   return *job.live.quiet >= std::max(shortest_standstill, 3 * *job.live.usual_gap);
 }
 
-void drop_etas(std::vector<BarStatus>& bars) {
-  for (BarStatus& bar : bars) bar.eta = bar.eta_low = bar.eta_high = std::nullopt;
+void drop_etas(Status& status) {
+  status.eta = status.eta_low = status.eta_high = std::nullopt;
+  for (BarStatus& bar : status.bars) bar.eta = bar.eta_low = bar.eta_high = std::nullopt;
 }
 
 void drop_rates(std::vector<BarStatus>& bars) {
@@ -51,10 +52,10 @@ void drop_rates(std::vector<BarStatus>& bars) {
   }
 }
 
-void mark_stale(std::vector<BarStatus>& bars) {
-  drop_etas(bars);
-  drop_rates(bars);
-  for (BarStatus& bar : bars) {
+void mark_stale(Status& status) {
+  drop_etas(status);
+  drop_rates(status.bars);
+  for (BarStatus& bar : status.bars) {
     if (bar.state == State::running) bar.state = State::stale;
   }
 }

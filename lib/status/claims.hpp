@@ -31,11 +31,12 @@ std::optional<double> standstill_of(const Status& status);
 /// Whether a job, or one rank, has stood still for too long to still have a rate.
 bool rate_is_outdated(const JobRecord& job);
 
-void drop_etas(std::vector<BarStatus>& bars);
+/// Of the job and its bars.
+void drop_etas(Status& status);
 /// Of the running bars and their counters.
 void drop_rates(std::vector<BarStatus>& bars);
 /// For when nothing more will be heard: a running bar keeps its count, and loses its rate and ETA.
-void mark_stale(std::vector<BarStatus>& bars);
+void mark_stale(Status& status);
 
 /// Takes back a Status's being stale, for a job that is known to be alive. It has no rate or ETA.
 void keep_running(Status& status);

@@ -48,7 +48,23 @@ Json json_of(const BarStatus& bar) {
           {"fraction", or_null(bar.fraction)},
           {"quiet", or_null(bar.quiet)},
           {"per_rank", std::move(per_rank)},
-          {"divisor", bar.divisor}};
+          {"divisor", bar.divisor},
+          {"remembered", bar.remembered}};
+}
+
+Json json_of(const TimeUse& use) {
+  Json losses = Json::object();
+  for (const auto& [kind, loss] : use.losses) {
+    Json ranks = Json::array();
+    for (const Straggler& one : loss.ranks)
+      ranks.push_back({{"rank", one.rank}, {"host", one.host}, {"core_seconds", one.core_seconds}});
+    losses[kind] = {
+        {"core_seconds", loss.core_seconds}, {"ranks", std::move(ranks)}, {"hosts", loss.hosts}};
+  }
+  Json slowness = Json::array();
+  for (const auto& ratio : use.slowness) slowness.push_back(or_null(ratio));
+  return {{"cores", use.cores},   {"before", or_null(use.before)}, {"bars", use.bars},
+          {"phases", use.phases}, {"losses", std::move(losses)},   {"slowness", std::move(slowness)}};
 }
 
 Json json_of(const StackGroup& group) {
@@ -114,6 +130,9 @@ std::string to_json(const Status& status) {
   Json attempts;
   if (const auto& all = status.attempts)
     attempts = {{"count", all->count}, {"elapsed", all->elapsed}, {"more", or_null(all->more)}};
+  Json earlier_run;
+  if (const auto& run = status.earlier_run)
+    earlier_run = {{"time", run->time}, {"elapsed", run->elapsed}};
   const Json json = {{"schema", status.schema},
                      {"time", status.time},
                      {"elapsed", status.elapsed},
@@ -138,7 +157,12 @@ std::string to_json(const Status& status) {
                      {"stale_tasks", status.stale_tasks},
                      {"stopped_tasks", status.stopped_tasks},
                      {"time_to_stop", or_null(status.time_to_stop)},
-                     {"attempts", std::move(attempts)}};
+                     {"attempts", std::move(attempts)},
+                     {"eta", or_null(status.eta)},
+                     {"eta_low", or_null(status.eta_low)},
+                     {"eta_high", or_null(status.eta_high)},
+                     {"earlier_run", std::move(earlier_run)},
+                     {"time_use", status.time_use ? json_of(*status.time_use) : Json()}};
   return one_line(json);
 }
 

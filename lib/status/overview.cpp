@@ -122,6 +122,7 @@ Status side_by_side(std::vector<Run> runs) {
     });
     if (!is_running(*run)) continue;
     all.hardware.clear();  // it covers only one of the runs
+    if (!status.bars.empty()) all.eta = all.eta_low = all.eta_high = std::nullopt;
     all.age = std::max(all.age, status.age);
   }
   return all;

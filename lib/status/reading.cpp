@@ -113,7 +113,32 @@ BarStatus bar_of(const Json& json) {
     bar.per_rank = {at<std::int64_t>(each, "count"), at<std::int64_t>(each, "total")};
   }
   bar.divisor = optional_at<int>(json, "divisor").value_or(0);
+  bar.remembered = optional_at<bool>(json, "remembered").value_or(false);
   return bar;
+}
+
+std::map<std::string, double> amounts_at(const Json& json, const char* key) {
+  std::map<std::string, double> amounts;
+  for (const auto& [name, amount] : object_at(json, key).items()) {
+    if (!amount.is_number() || amount < 0) refuse(key, "does not hold numbers of 0 or more");
+    amounts[name] = amount.get<double>();
+  }
+  return amounts;
+}
+
+TimeUse time_use_of(const Json& json) {
+  TimeUse use{at<std::int64_t>(json, "cores"), optional_at<double>(json, "before"),
+              amounts_at(json, "bars"),        amounts_at(json, "phases"), {}, {}};
+  for (const auto& [kind, given] : object_at(json, "losses").items()) {
+    Loss& loss = use.losses[kind] = {at<double>(given, "core_seconds"), {}, amounts_at(given, "hosts")};
+    for (const Json& one : list_at(given, "ranks")) {
+      loss.ranks.push_back(
+          {at<int>(one, "rank"), at<std::string>(one, "host"), at<double>(one, "core_seconds")});
+    }
+  }
+  for (const Json& ratio : list_at(json, "slowness"))
+    use.slowness.push_back(ratio.is_number() ? std::optional(ratio.get<double>()) : std::nullopt);
+  return use;
 }
 
 StackGroup stack_group_of(const Json& json) {
@@ -226,6 +251,12 @@ Status status_from_json(std::string_view text) {
   status.failed_tasks = task_ids_at(json, "failed_tasks");
   status.stale_tasks = task_ids_at(json, "stale_tasks");
   status.stopped_tasks = task_ids_at(json, "stopped_tasks");
+  status.eta = optional_at<double>(json, "eta");
+  status.eta_low = optional_at<double>(json, "eta_low");
+  status.eta_high = optional_at<double>(json, "eta_high");
+  if (const Json& run = object_at(json, "earlier_run"); !run.is_null())
+    status.earlier_run = {at<double>(run, "time"), at<double>(run, "elapsed")};
+  if (const Json& use = object_at(json, "time_use"); !use.is_null()) status.time_use = time_use_of(use);
   return status;
 }
 

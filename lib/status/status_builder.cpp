@@ -5,6 +5,7 @@
 #include "alerts/time_limit.hpp"
 #include "record/pass_totals.hpp"
 #include "status/claims.hpp"
+#include "status/earlier_run.hpp"
 #include "status/summary.hpp"
 
 namespace rankbar::detail {
@@ -47,8 +48,38 @@ void let_printing_ranks_stand_for_all(Status& status) {
   }
 }
 
+/// Nothing for a job that was resumed or that works to a deadline: its course is its own.
+std::optional<JobProgress> job_progress(const std::vector<BarStatus>& bars,
+                                        const StatusBuilder::Input& input) {
+  JobProgress job;
+  for (const BarStatus& bar : bars) {
+    const Key key = key_of(NameKind::bar, bar.name);
+    const PassRecord& pass = value_in<BarRecord>(input.view.merged, key).latest;
+    const auto caption = input.captions.find(key);
+    const bool has_caption = caption != input.captions.end();
+    if (has_caption && caption->second.hidden) continue;
+    if ((*pass.peaks.initial > 0 && bar.pass == 1) || (has_caption && caption->second.deadline))
+      return std::nullopt;
+    job[bar.name] = progress_in(bar, pass);
+  }
+  return job;
+}
+
+}  // namespace
+
+void StatusBuilder::use_earlier_run(Status& status, const Input& input) {
+  status.eta = status.eta_low = status.eta_high = std::nullopt;
+  is_in_known_pause_ = false;
+  const auto expected = input.expect ? input.expect(job_progress(status.bars, input)) : std::nullopt;
+  if (!expected) return;
+  apply_expectation(*expected, status);
+  const double standstill = standstill_in(job_in(input.view.merged));
+  is_in_known_pause_ = !input.stall_after && input.view.coverage.complete && standstill > 0 &&
+                       standstill < 2 * expected->pause;
+}
+
 /// Removes the rates and ETAs that nothing backs while the job stands still, or is not heard.
-void withhold_forecasts(Status& status, const JobView& view) {
+void StatusBuilder::withhold_forecasts(Status& status, const JobView& view) const {
   const Snapshot& merged = view.merged;
   const Coverage& coverage = view.coverage;
   const JobRecord& job = coverage.heard ? *coverage.heard : job_in(merged);
@@ -60,10 +91,8 @@ void withhold_forecasts(Status& status, const JobView& view) {
   if (stalled || stalled_in_mpi || rate_is_outdated(job)) drop_rates(status.bars);
   const bool unheard = !coverage.complete &&
                        status.age > std::max(shortest_standstill, *job_in(merged).live.timeout);
-  if (stalled || unheard || stall_of(status) != nullptr) drop_etas(status.bars);
+  if ((stalled && !is_in_known_pause_) || unheard || stall_of(status) != nullptr) drop_etas(status);
 }
-
-}  // namespace
 
 void StatusBuilder::update_alerts(Status& status, const Input& input, Mode mode) {
   std::vector<Finding> findings =
@@ -73,7 +102,8 @@ void StatusBuilder::update_alerts(Status& status, const Input& input, Mode mode)
     const auto caption = input.captions.find(finding.subject);
     // One view cannot show that a rank stays slow.
     return (caption != input.captions.end() && caption->second.hidden) ||
-           (mode == Mode::once && finding.kind == AlertKind::slow);
+           (mode == Mode::once && finding.kind == AlertKind::slow) ||
+           (is_in_known_pause_ && finding.kind == AlertKind::stalled && finding.subject == 0);
   });
   // A stall neither raises the `time_limit` alert nor clears it.
   if (std::ranges::count(alerts_, name_of(AlertKind::time_limit), &Alert::kind) == 0)
@@ -86,7 +116,8 @@ void StatusBuilder::update_alerts(Status& status, const Input& input, Mode mode)
       last.push_back(*bar);
       if (caption != input.captions.end() && caption->second.deadline) last[0].fraction.reset();
     }
-    const auto late = find_time_limit(last, input.limit->used, input.limit->left);
+    const auto late = status.eta ? find_time_limit_of_job(status, input.limit->used, input.limit->left)
+                                 : find_time_limit(last, input.limit->used, input.limit->left);
     if (late) findings.push_back(*late);
   }
   status.alerts = alerts_ = tracker_.update(status.elapsed, std::move(findings), input.locations,
@@ -97,11 +128,12 @@ Status StatusBuilder::build(Status status, const Input& input, Mode mode) {
   status.age = std::max(0.0, input.view.coverage.age);
   status.bars = summarize(input.view.merged, input.labels, status.ranks);
   if (mode != Mode::once) memory_.update(status.elapsed, status.bars);
+  use_earlier_run(status, input);
   apply_captions(input.captions, status.elapsed, status.bars);
   const ProgramRecord& program = job_in(input.view.merged).program;
   if (program.counts.ranks > 0) let_printing_ranks_stand_for_all(status);
   status.exit_code = program.exit_code(status.ranks);
-  if (status.exit_code > 0) drop_etas(status.bars);  // the job can no longer reach its end
+  if (status.exit_code > 0) drop_etas(status);  // the job can no longer reach its end
   status.hardware = summarize_hardware(input.view.merged);
   status.alerts = alerts_;
   if (mode != Mode::keep_alerts) update_alerts(status, input, mode);

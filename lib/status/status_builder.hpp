@@ -1,10 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
 #include "alerts/alert_tracker.hpp"
 #include "count/registry.hpp"
+#include "eta/profile_follower.hpp"
 #include "status/bar_memory.hpp"
 #include "system/allocation.hpp"
 
@@ -21,6 +23,8 @@ class StatusBuilder {
     Captions captions = {};
     std::optional<double> stall_after = std::nullopt;
     std::optional<TimeLimit> limit = std::nullopt;
+    /// Asks earlier runs. Its argument is empty for a job that no other can be compared with.
+    std::function<std::optional<Expectation>(const std::optional<JobProgress>&)> expect = nullptr;
   };
 
   enum class Mode {
@@ -34,11 +38,14 @@ class StatusBuilder {
   Status build(Status status, const Input& input, Mode mode);
 
  private:
+  void use_earlier_run(Status& status, const Input& input);
   void update_alerts(Status& status, const Input& input, Mode mode);
+  void withhold_forecasts(Status& status, const JobView& view) const;
 
   BarMemory memory_;
   AlertTracker tracker_;
   std::vector<Alert> alerts_;
+  bool is_in_known_pause_ = false;  // the job stands still where an earlier run did too
 };
 
 }  // namespace rankbar::detail

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <charconv>
 #include <limits>
 
@@ -64,6 +65,14 @@ std::string read_launcher(Launch& launch, const Variables& variables) {
   return fmt::format("{}-{}", host_name(), getpid());
 }
 
+std::int64_t cores_of_rank(const Variables& variables) {
+  std::int64_t cores = number_in(variables, "OMP_NUM_THREADS").value_or(1);
+  // The ranks that torchrun starts share one of SLURM's tasks.
+  if (const auto of_task = number_in(variables, "SLURM_CPUS_PER_TASK"))
+    cores = *of_task / std::max<std::int64_t>(1, number_in(variables, "LOCAL_WORLD_SIZE").value_or(1));
+  return std::clamp<std::int64_t>(cores, 1, 4096);
+}
+
 }  // namespace
 
 std::optional<std::int64_t> number_in(const Variables& variables, const char* name) {
@@ -77,6 +86,7 @@ std::optional<std::int64_t> number_in(const Variables& variables, const char* na
 Launch read_launch(const Variables& variables, const std::optional<Group>& group) {
   Launch launch;
   launch.job = read_launcher(launch, variables);
+  launch.cores = cores_of_rank(variables);
   if (group && (group->rank != launch.rank || group->ranks != launch.ranks)) {
     // If only the rank order differs, some ranks match the launcher, so all must keep its names.
     if (group->ranks != launch.ranks) {

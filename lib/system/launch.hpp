@@ -25,6 +25,7 @@ struct Launch {
   std::string complaint;  // a warning about an invalid variable
   /// As scancel takes it, if srun has started this process or its torchrun.
   std::string srun_step;
+  std::int64_t cores = 1;  // of this rank, as far as the variables tell
 };
 
 /// This process's rank in a framework's process group, such as torch.distributed's.

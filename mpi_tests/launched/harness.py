@@ -45,6 +45,7 @@ def environment(**variables):
     """Without the settings, the batch job or the state directory of whoever runs the tests."""
     own = ("RANKBAR_", "SLURM_", "NO_COLOR", "XDG_STATE_HOME")
     kept = {name: value for name, value in os.environ.items() if not name.startswith(own)}
+    kept["RANKBAR_REMEMBER"] = "0"  # or one test's job would predict the next one's
     if "HOME" not in variables:
         kept["XDG_STATE_HOME"] = scratch_state_home().name
     return kept | {name: str(value) for name, value in variables.items()}

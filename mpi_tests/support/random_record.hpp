@@ -45,7 +45,9 @@ inline Record random_record(std::uint64_t seed) {
   counts(record.counts, record.job.slots[0].counts);
   counts(record.job.slots[0].program.counts, record.job.slots[0].waits.counts);
   counts(record.job.slots[0].stop.counts);
-  reals(record.job.slots[0].waits.reals);
+  UsageRecord& usage = record.job.slots[0].usage;
+  reals(record.job.slots[0].waits.reals, usage.reals);
+  fill.float_peaks(usage.slowness, usage.slowness);
   for (BarRecord& bar : record.bars.slots) {
     bar.pass = static_cast<Count>(random() % 4);
     counts(bar.closed, bar.latest.counts, bar.before.counts);
@@ -59,7 +61,7 @@ inline Record random_record(std::uint64_t seed) {
   }
   for (PhaseRecord& phase : record.phases.slots) {
     counts(phase.counts);
-    reals(phase.share);
+    reals(phase.share, phase.seconds);
   }
   for (HardwareRecord& hardware : record.hardware.slots) {
     counts(hardware.ranks);

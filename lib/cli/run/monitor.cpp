@@ -97,7 +97,7 @@ void Monitor::sample(double now, const MonitorState& state) {
     mpi_bar_ = {};
   } else if (!rules_ && page.completed > mpi_calls_ && (now > 1 || program_.exit)) {
     // By now a program that uses rankbar itself has usually said so.
-    if (mpi_calls_ == 0) mpi_bar_ = job_.bar(name_, {.work = Work::queue, .unit = "MPI calls"});
+    if (mpi_calls_ == 0) mpi_bar_ = job_.bar(name_, {.work = Work::queue, .unit = std::string(detail::mpi_calls_unit)});
     mpi_bar_.add(page.completed - std::exchange(mpi_calls_, page.completed));
   }
   registry.set_program(program_);
@@ -110,13 +110,14 @@ void Monitor::note(std::string_view topic, const std::string& text) const {
 /// On rank 0, says why there is no progress to show, or no ETA.
 void Monitor::explain(double now, bool has_ended) {
   if (page_.read().has_own_job != 0) return;
+  has_followed_a_run_ = has_followed_a_run_ || job_.status().earlier_run;
   if (starts_a_launcher(options_)) {
     note("launcher", fmt::format("this shows the job as one rank; with `{} ... rankbar run -- "
                                  "PROGRAM` it also sees each rank, and which ones wait in MPI",
                                  program_name(options_)));
   }
   if (!reader_) {
-    if (now > 2 && !has_ended) {
+    if (now > 2 && !has_ended && !has_followed_a_run_) {
       note("unknown", fmt::format(R"(the progress of "{}" is unknown; give --match with a pattern )"
                                   "for a line that it prints",
                                   name_));
@@ -128,7 +129,8 @@ void Monitor::explain(double now, bool has_ended) {
          fmt::format(R"(the pattern's group matched "{}", which is not a number of 0 or more)",
                      *text));
   const Progress& progress = reader_->progress();
-  if (progress.moves > 0 && !progress.end && (!has_ended || !options_.match)) {
+  if (progress.moves > 0 && !progress.end && (!has_ended || !options_.match) &&
+      (now > 1 || has_ended) && !has_followed_a_run_) {
     note("end",
          fmt::format(
              R"(the end of "{}" is not known, so it has a count and a rate but no ETA; give {})",
@@ -190,7 +192,7 @@ void Monitor::watch(pid_t program, const std::vector<int>& copies, int exited,
   job_ = detail::join_environment(
       {.name = options_.name.value_or("")},
       {.program = "run",
-       .wrapped = detail::WrappedProgram{program, [this] { return page_.read(); }}});
+       .wrapped = detail::WrappedProgram{program, [this] { return page_.read(); }, options_.command}});
   for (const int socket : copies)
     streams_.push_back({socket, LineSplitter([this](std::string_view line) { read_line(line); })});
   sample(0, state);

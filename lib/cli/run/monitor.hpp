@@ -68,6 +68,7 @@ class Monitor {
   double input_modified_at_ = -1;
   double next_file_check_ = 0;
   bool has_seen_progress_ = false;
+  bool has_followed_a_run_ = false;  // which gives an ETA where the program's output does not
 
   Job job_;
   std::optional<PrintedBar> bar_;

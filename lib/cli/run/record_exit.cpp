@@ -15,7 +15,7 @@ void record_exit(const std::filesystem::path& status_file, std::optional<int> ex
   status.exit_code = exit_code;
   if (*exit_code != 0) {
     status.state = State::failed;
-    mark_stale(status.bars);
+    mark_stale(status);
   }
   replace_file(status_file, to_json(status) + "\n");
 } catch (const std::runtime_error&) {

@@ -19,17 +19,6 @@ namespace fs = std::filesystem;
 
 constexpr double day = 86400;
 
-void make_private_folders(const fs::path& folder) {
-  fs::path made;
-  for (const fs::path& part : folder) {
-    made /= part;
-    // An automounter or a read-only parent may refuse to make a folder that is there.
-    if (mkdir(made.c_str(), 0700) != 0 && errno != EEXIST && !fs::is_directory(made)) {
-      throw std::system_error(errno, std::generic_category());
-    }
-  }
-}
-
 bool is_own_folder(const fs::path& folder) {
   struct stat info {};
   return lstat(folder.c_str(), &info) == 0 && S_ISDIR(info.st_mode) && info.st_uid == geteuid();
@@ -46,6 +35,17 @@ void remove_run(const fs::path& run) {
 }
 
 }  // namespace
+
+void make_private_folders(const fs::path& folder) {
+  fs::path made;
+  for (const fs::path& part : folder) {
+    made /= part;
+    // An automounter or a read-only parent may refuse to make a folder that is there.
+    if (mkdir(made.c_str(), 0700) != 0 && errno != EEXIST && !fs::is_directory(made)) {
+      throw std::system_error(errno, std::generic_category());
+    }
+  }
+}
 
 std::optional<fs::path> root_folder(const std::optional<std::string>& configured,
                                     const Variables& variables) {

@@ -15,6 +15,7 @@ namespace rankbar::detail {
 
 inline constexpr std::string_view job_suffix = ".rankbar";
 inline constexpr std::string_view status_name = "status.json";
+inline constexpr std::string_view history_name = "history.jsonl";
 inline constexpr std::string_view snapshot_suffix = ".letter";
 /// Snapshots that are written only while the job's usual channel stands still.
 inline constexpr std::string_view fallback_suffix = ".supplement";
@@ -25,7 +26,7 @@ inline constexpr std::string_view stop_request_name = "stop";
 inline constexpr std::string_view stop_answer_suffix = ".promise";
 
 inline bool is_name_in_a_run(std::string_view name) {
-  return name == status_name || name == request_name || name == stop_request_name ||
+  return name == status_name || name == history_name || name == request_name || name == stop_request_name ||
          name.ends_with(snapshot_suffix) || name.ends_with(fallback_suffix) ||
          name.ends_with(answer_suffix) || name.ends_with(stop_answer_suffix);
 }
@@ -34,6 +35,9 @@ inline bool is_name_in_a_run(std::string_view name) {
 std::optional<std::filesystem::path> root_folder(const std::optional<std::string>& configured,
                                                  const Variables& variables);
 std::filesystem::path job_folder(const std::filesystem::path& root, std::string_view job);
+
+/// With its parents, for the user alone. Throws std::system_error.
+void make_private_folders(const std::filesystem::path& folder);
 
 /// Any text as one harmless part of a path. Different texts give different names.
 std::string file_name_for(std::string_view text);

@@ -1,0 +1,121 @@
+#include "cli/report/history.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <sstream>
+
+#include "cli/target.hpp"
+#include "exchange/store/folders.hpp"
+#include "output/output.hpp"
+#include "status/reading.hpp"
+#include "system/file.hpp"
+
+namespace rankbar::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace detail;
+
+constexpr std::size_t most_history_bytes = std::size_t{256} << 20;
+
+/// A job that is killed may leave half a line, and the next one appends to that.
+std::vector<Status> statuses_in(const fs::path& path, FileVersion& version, Problems& problems) try {
+  constexpr int most_bad_lines = 100;
+  std::istringstream lines(read_if_changed(path, most_history_bytes, version).value_or(""));
+  std::vector<Status> statuses;
+  std::string first_problem;
+  int bad_lines = 0;
+  int number = 0;
+  for (std::string line; bad_lines < most_bad_lines && std::getline(lines, line);) {
+    ++number;
+    if (line.find_first_not_of(" \t\r") == std::string::npos) continue;
+    try {
+      statuses.push_back(status_from_json(line));
+    } catch (const std::runtime_error& error) {
+      if (bad_lines++ == 0) first_problem = fmt::format("line {} {}", number, error.what());
+    }
+  }
+  if (statuses.empty() || bad_lines == most_bad_lines)
+    throw std::runtime_error(bad_lines == 0 ? "is empty" : "is no history: " + first_problem);
+  if (bad_lines > 0) {
+    problems.insert(fmt::format(R"(in "{}", {}; lines passed over: {})", path.native(),
+                                first_problem, bad_lines));
+  }
+  return statuses;
+} catch (const std::runtime_error& error) {
+  throw std::runtime_error(fmt::format(R"("{}" {})", path.native(), error.what()));
+}
+
+/// Several jobs may have appended to the file, even at once. The report is on the last line's.
+JobHistory history_in_file(const fs::path& path, Problems& problems) {
+  FileVersion version;
+  std::map<std::pair<std::string, int>, RunHistory> by_process;
+  RunHistory* latest = nullptr;
+  int runs = 0;
+  for (Status& status : statuses_in(path, version, problems)) {
+    latest = &by_process[{status.host, status.pid}];
+    if (!latest->empty() && (status.elapsed < latest->back().elapsed || is_last(latest->back())) &&
+        std::abs(start_of(status) - start_of(latest->back())) > 0.001)
+      latest->clear();
+    if (latest->empty()) ++runs;
+    latest->push_back(std::move(status));
+  }
+  Status now = latest->back();
+  now.period = std::max({now.period, 1.0, now.elapsed / 100});  // of a history's lines
+  now = as_it_stands(std::move(now), version, time_in(fs::absolute(path).parent_path())).status;
+  latest->push_back(now);
+  return {std::move(now), {std::move(*latest)}, runs - 1};
+}
+
+JobHistory history_of_job(Target& job, Problems& problems) {
+  JobHistory history{job.read_or_throw(), {}};
+  std::vector<Run> runs = job.runs();
+  std::ranges::sort(runs, {}, [](const Run& run) { return start_of(run.status); });
+  const auto is_earlier = [&](const Run& run) {
+    return &run != &runs.back() && run.status.time < start_of(history.now);
+  };
+  // `rankbar run` has a run without bars beside that of a program that uses rankbar itself.
+  const auto is_repeated = [&](const Run& run) {
+    return run.status.bars.empty() && std::ranges::any_of(runs, [&](const Run& other) {
+             return !other.status.bars.empty() && !is_earlier(other) &&
+                    start_of(other.status) < run.status.time && start_of(run.status) < other.status.time;
+           });
+  };
+  for (const Run& run : runs) {
+    if (is_earlier(run)) ++history.runs_left_out;
+    if (is_earlier(run) || is_repeated(run)) continue;
+    RunHistory& statuses = history.runs.emplace_back();
+    // An array may have thousands of histories, and its report has no charts.
+    if (!history.now.tasks && modified_at(run.folder / history_name) > 0) {
+      try {
+        FileVersion any;
+        statuses = statuses_in(run.folder / history_name, any, problems);
+      } catch (const std::runtime_error& error) {
+        problems.insert(error.what());
+      }
+    }
+    std::erase_if(statuses, [&](const Status& status) { return status.elapsed > run.status.elapsed; });
+    statuses.push_back(run.status);
+  }
+  return history;
+}
+
+}  // namespace
+
+JobHistory read_history(const std::string& target) {
+  Problems problems;
+  std::error_code ignored;
+  // As for `rankbar status`, a job goes before a file of the same plain name.
+  const bool is_file = fs::exists(target, ignored) && !fs::is_directory(target, ignored) &&
+                       (target.find('/') != std::string::npos ||
+                        entries_of(job_folder(shared_directory(), target)).empty());
+  Target job(target);
+  JobHistory history = is_file ? history_in_file(target, problems) : history_of_job(job, problems);
+  Problems told;
+  tell(problems, told);
+  return history;
+}
+
+}  // namespace rankbar::cli
