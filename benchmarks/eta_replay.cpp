@@ -50,10 +50,11 @@ std::optional<T> entry(const Json& line, const char* name, std::size_t rank, std
 
 class Replay {
  public:
-  /// A new run, which has this one's profile.
-  Replay next_run() const {
+  /// A new run. Like a real one, it gets this one's profile only if it has as many ranks.
+  Replay next_run(const Json& line) const {
     Replay next;
-    if (const Profile* profile = recorder_.profile()) next.follower_.emplace(*profile);
+    const Profile* profile = recorder_.profile();
+    if (profile != nullptr && line.at("ranks") == ranks_.size()) next.follower_.emplace(*profile);
     return next;
   }
 
@@ -106,8 +107,6 @@ class Replay {
     Status status;
     const BarStatus& bar = status.bars.emplace_back(summarize(merged, static_cast<int>(ranks_.size())));
     const JobProgress job{{bar.name, progress_in(bar, merged.latest)}};
-    if (static const bool dump = getenv("DUMP"); dump) { const auto& p = job.begin()->second; // TUNING
-      fprintf(stderr, "%d %.9g %ld %d %.17g %.17g %d %d %.17g %d %.9g %.9g %.9g\n", follower_.has_value(), now_, p.position.pass, p.position.ended, p.position.count, p.length, p.is_counted_length, p.ranks, p.count_before, p.is_complete, p.eta, bar.eta_low.value_or(0), bar.eta_high.value_or(0)); } // TUNING
     recorder_.observe(now_, job);
     if (const auto expected = follower_ ? follower_->observe(now_, job) : std::nullopt)
       apply_expectation(*expected, status);
@@ -149,7 +148,7 @@ int run() {
       ++number;
       if (text.find_first_not_of(" \t\r") == std::string::npos) continue;
       const Json line = Json::parse(text);
-      if (line.value("again", false)) replay = replay.next_run();
+      if (line.value("again", false)) replay = replay.next_run(line);
       if (line.contains("ranks")) {
         replay.open(line);
         continue;

@@ -90,6 +90,9 @@ endforeach()
 
 set_property(TEST launched.ranks APPEND PROPERTY ENVIRONMENT LSAN_OPTIONS=detect_leaks=0)  # MPI's
 
+# Beside other busy processes, ranks that wait for each other all the time run ten times slower.
+set_tests_properties(launched.run_programs PROPERTIES PROCESSORS 4)
+
 add_test(NAME slurm COMMAND "${PROJECT_SOURCE_DIR}/scripts/rigs/slurm"
   "${RANKBAR_PYTHON}" -m pytest -q "${CMAKE_CURRENT_SOURCE_DIR}/slurm")
 set_tests_properties(slurm PROPERTIES

@@ -10,7 +10,7 @@ import traces
 from numpy.random import Generator
 from workloads import Pass, Times, Workload
 
-# The estimator's constants were chosen on the first group. README.md names the one exception.
+# The estimator's constants were chosen on all but HELD_OUT. README.md names the one exception.
 TUNING = (
     "deflate_headers",
     "compile_python",
@@ -22,6 +22,10 @@ TUNING = (
     "sha256_icons",
     "xz_cmake",
 )
+# In these, a few huge files take most of the time.
+UNEVEN = ("sha256_programs", "sha256_objects", "words_lammps", "sha256_openfoam", "sha256_conda")
+# These are the steps of whole programs.
+STEPS = ("lammps_pour", "lammps_crack", "openfoam_dam_break", "transformers_gpt2")
 HELD_OUT = ("sha256_libraries", "deflate_vim", "bzip2_perl", "words_packages", "xz_stdlib")
 
 Fault = Callable[[Generator, list[Times]], list[Times]]
@@ -84,6 +88,25 @@ def queued(rng: Generator, name: str, ranks: int = 8) -> list[Pass]:
         first_free.append(first_free[-1] + cost)
     known = {"total": [len(costs)] * ranks}
     return [Pass([np.array(times[1:]) for times in done_at], "queue", known)]
+
+
+def stepped(rng: Generator, name: str, fault: Fault) -> list[Pass]:
+    """At least the first half of a program's steps. One of varying size has a source."""
+    trace = load(name)
+    steps = int(rng.integers(len(trace.costs) // 2, len(trace.costs)))
+    done_at = fault(rng, [np.cumsum(trace.costs[:steps])]) * 2
+    if np.ptp(trace.sizes) <= 1:
+        return [Pass(done_at, "lockstep", {"total": [steps] * 2})]
+    covered = np.cumsum(trace.sizes[:steps])
+    return [Pass(done_at, "lockstep", {"source": [int(covered[-1])] * 2}, [covered] * 2)]
+
+
+def step_workloads() -> dict[str, Workload]:
+    def job(among: Sequence[str], fault: Fault) -> Workload:
+        return lambda rng: stepped(rng, str(rng.choice(among)), fault)
+
+    healthy = {name: job([name], no_fault) for name in STEPS}
+    return healthy | {fault.__name__: job(STEPS, fault) for fault in (outage, drift)}
 
 
 def workloads(names: Sequence[str], with_faults: bool = True) -> dict[str, Workload]:

@@ -26,7 +26,7 @@ double cost_of_removing(const ProfilePoint& before, const ProfilePoint& point,
 /// Returns whether the bar has advanced.
 bool ProfileRecorder::add(double now, const BarProgress& progress, BarProfile& bar) {
   std::vector<ProfilePoint>& points = bar.points;
-  ProfilePoint point{now, progress.position, progress.length, progress.eta};
+  ProfilePoint point{now, progress.position, progress.length, progress.estimate};
   const bool has_more_ranks = progress.ranks > bar.ranks;
   bar.ranks = std::max(bar.ranks, progress.ranks);
   if (progress.ranks < bar.ranks) point.length = 0;

@@ -19,6 +19,12 @@ struct Position {
   auto operator<=>(const Position&) const = default;
 };
 
+/// A bar's ETA from its own run alone. Zeros stand for none.
+struct OwnEstimate {
+  double eta = 0;
+  double range = 0;  // the logarithm of its upper end over its lower
+};
+
 /// One bar at one moment.
 struct BarProgress {
   Position position;
@@ -27,15 +33,15 @@ struct BarProgress {
   int ranks = 0;
   double count_before = -1;  // at the end of the pass before; negative if that is not known
   bool is_complete = false;  // it has ended, and not short of its length
-  double eta = 0;            // from this run alone; 0 for none
+  OwnEstimate estimate = {};
 };
 using JobProgress = std::map<std::string, BarProgress>;
 
 struct ProfilePoint {
   double time = 0;
   Position position;
-  double length = 0;  // the same all through a pass; 0 if there was none, or if it changed
-  double eta = 0;
+  double length = 0;  // the same all through a pass; 0 if there was none, and -1 if it changed
+  OwnEstimate estimate = {};
 };
 
 struct BarProfile {

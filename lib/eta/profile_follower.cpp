@@ -5,8 +5,8 @@
 #include <numeric>
 #include <span>
 #include <utility>
-#include <cstdlib>
-#define P(n, d) ([] { static const double v = getenv(#n) ? atof(getenv(#n)) : (d); return v; }())
+
+#include "record/numbers.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -15,6 +15,11 @@ using Points = std::span<const ProfilePoint>;
 
 /// Differences that account for less than this part of the job contradict nothing.
 constexpr double minor_part = 0.05;
+
+/// Between two positive numbers, on a logarithmic scale.
+double log_distance(double one, double other, double most) {
+  return std::min(most, std::abs(std::log(one / other)));
+}
 
 Points points_in_pass(const BarProfile& bar, std::int64_t pass) {
   const auto found = std::ranges::equal_range(
@@ -90,15 +95,16 @@ std::optional<ProfileFollower::Span> ProfileFollower::span_of(const JobProgress&
   return span;
 }
 
-/// The pace is the ratio of the two runs' times. Recent segments of the present stage count most,
-/// and one that is far from the median, such as an outage, counts as if it were nearer.
+/// The pace is the median ratio of the two runs' times, so an outage in either does not move it.
+/// Segments of the present stage count most.
 void ProfileFollower::add_segment(double now) {
+  constexpr double shortest_segment = 3;
   const double end = profile_.duration;
   const double earlier_start = segments_.empty() ? 0 : segments_.back().earlier_end;
   const Segment fresh{now - segment_start_, earlier_now_ - earlier_start, earlier_now_,
                       positions_.size()};
-  if (fresh.seconds < P(MINSEC, 0.5) ||
-      fresh.earlier_seconds < std::clamp(earlier_now_ / P(GROW, 10), end / 600, end / P(SEG, 100)))
+  if (fresh.seconds < shortest_segment ||
+      fresh.earlier_seconds < std::clamp(earlier_now_ / 8, end / 600, end / 50))
     return;
   segments_.push_back(fresh);
   segment_start_ = now;
@@ -110,8 +116,7 @@ void ProfileFollower::add_segment(double now) {
   std::vector<Ratio> ratios;
   double weights = 0;
   for (const Segment& segment : segments_) {
-    const double weight = segment.earlier_seconds * (segment.bars == fresh.bars ? 1 : 0.1) *
-                          std::exp((segment.earlier_end - earlier_now_) / (P(MEM, 0.5) * end));
+    const double weight = segment.earlier_seconds * (segment.bars == fresh.bars ? 1 : 0.1);
     ratios.push_back({segment.seconds / segment.earlier_seconds, weight});
     weights += weight;
   }
@@ -120,33 +125,42 @@ void ProfileFollower::add_segment(double now) {
   const double median = std::ranges::find_if(ratios, [&](const Ratio& ratio) {
                           return (below += ratio.weight) >= weights / 2;
                         })->value;
-  const double prior = end / P(PRIOR, 3000);  // the weight of a pace of 1
-  double sum = prior;
+  double sum = 0;
   double deviation = 0;
   for (const Ratio& ratio : ratios) {
-    sum += ratio.weight * std::clamp(ratio.value, median / P(CLIP, 4), median * P(CLIP, 4));
-    deviation += ratio.weight * std::min(P(DCAP, 1.5), std::abs(std::log(ratio.value / median)));
+    sum += ratio.weight * std::clamp(ratio.value, median / 1.1, median * 1.1);
+    deviation += ratio.weight * log_distance(ratio.value, median, 0.4);
   }
-  pace_ = sum / (weights + prior);
-  misfit_ = deviation / (weights + end / P(MPRIOR, 200));
+  // The pace starts at 1, and leaves that as the evidence grows.
+  const double prior = end / 250 / real(segments_.size());
+  pace_ = (sum + prior) / (weights + prior);
+  pace_misfit_ = deviation / (weights + end / 800);
 }
 
-void ProfileFollower::compare_etas(double passed, const JobProgress& job) {
+/// A run's own ETA and range sum up how all its ranks have fared. Two runs of the same work have
+/// about the same ones at the same position, however wrong those are.
+void ProfileFollower::compare_estimates(double passed, const JobProgress& job) {
+  constexpr double least_range = 0.06;
+  const double duration = pace_ * profile_.duration;
   for (const auto& [name, progress] : job) {
     const std::vector<ProfilePoint>& points = profile_.bars.at(name).points;
     const auto after = std::ranges::lower_bound(points, earlier_now_, {}, &ProfilePoint::time);
     if (after == points.end() || after == points.begin() || segments_.empty()) continue;
     const ProfilePoint& before = after[-1];
-    if (before.eta <= 0 || after->eta <= 0 || progress.eta <= 0 ||
+    const OwnEstimate& own = progress.estimate;
+    if (before.estimate.eta <= 0 || after->estimate.eta <= 0 || own.eta <= 0 ||
         before.position.pass != after->position.pass)
       continue;
-    const double earlier =
-        pace_ * std::lerp(before.eta, after->eta,
+    const double earlier_eta =
+        pace_ * std::lerp(before.estimate.eta, after->estimate.eta,
                           (earlier_now_ - before.time) / (after->time - before.time));
-    const double floor = P(EFLOOR, 0.02) * profile_.duration * pace_;
-    const double miss = std::abs(std::log((progress.eta + floor) / (earlier + floor)));
-    eta_weight_ = std::min(eta_weight_ + passed, P(EMEM, 0.1) * profile_.duration * pace_);
-    if (eta_weight_ > 0) eta_misfit_ += (miss - eta_misfit_) * std::min(1.0, passed / eta_weight_);
+    const double least_eta = duration / 400;
+    const double miss =
+        log_distance(own.eta + least_eta, earlier_eta + least_eta, 0.5) +
+        log_distance(own.range + least_range, before.estimate.range + least_range, 0.6) / 2;
+    compared_seconds_ = std::min(compared_seconds_ + passed, 0.4 * duration);
+    if (compared_seconds_ > 0)
+      estimate_misfit_ += (miss - estimate_misfit_) * std::min(1.0, passed / compared_seconds_);
   }
 }
 
@@ -154,10 +168,9 @@ Expectation ProfileFollower::expectation(const JobProgress& job, Span span) cons
   const double end = profile_.duration;
   Expectation expected;
   expected.pace = pace_;
-  const double misfit = P(MW, 1) * misfit_ + P(EW, 1) * eta_misfit_;
-  expected.weight = 1 / (1 + std::pow(misfit / P(M0, 0.4), P(POW, 4)));
-  const auto segments = static_cast<double>(segments_.size());
-  expected.spread = std::hypot(P(S0, 0.03), P(S1, 0.3) * misfit, P(S2, 0.3) / (1 + segments));
+  const double misfit = pace_misfit_ + 0.8 * estimate_misfit_;
+  expected.weight = 1 / (1 + std::pow(misfit / 0.4, 16));
+  expected.spread = std::hypot(0.03, 0.3 * misfit, 0.3 / real(1 + segments_.size()));
   for (const Pause& pause : profile_.pauses) {
     if (pause.start < span.to + end / 200 && pause.start + pause.seconds > span.from - end / 200)
       expected.pause = std::max(expected.pause, pace_ * pause.seconds);
@@ -187,8 +200,8 @@ std::optional<Expectation> ProfileFollower::observe(double now, const JobProgres
     position = std::max(position, progress.position);
   }
   const std::optional<Span> span = span_of(job);
-  is_dropped_ = !span || misfit_ > P(DROP, 10);
-  if (is_dropped_) return std::nullopt;
+  is_dropped_ = !span;
+  if (!span) return std::nullopt;
 
   const double passed = now - std::exchange(now_, now);
   const double reckoned = earlier_now_ + passed / pace_;
@@ -197,8 +210,9 @@ std::optional<Expectation> ProfileFollower::observe(double now, const JobProgres
   earlier_now_ = std::clamp(reckoned, span->from, latest);
   overdue_ = advanced ? 0 : overdue_ + pace_ * std::max(0.0, reckoned - latest);
   if (advanced) add_segment(now);
-  compare_etas(passed, job);
-  return expectation(job, *span);
+  compare_estimates(passed, job);
+  Expectation expected = expectation(job, *span);
+  return expected.weight < 0.05 ? std::nullopt : std::optional(std::move(expected));
 }
 
 }  // namespace rankbar::detail

@@ -50,7 +50,7 @@ class ProfileFollower {
   bool contradicts(const BarProgress& progress, const BarProfile& bar);
   std::optional<Span> span_of(const JobProgress& job);
   void add_segment(double now);
-  void compare_etas(double passed, const JobProgress& job);
+  void compare_estimates(double passed, const JobProgress& job);
   Expectation expectation(const JobProgress& job, Span span) const;
 
   Profile profile_;
@@ -63,9 +63,9 @@ class ProfileFollower {
   double segment_start_ = 0;
   std::vector<Segment> segments_;
   double pace_ = 1;
-  double misfit_ = 0;  // the part of the time that the profile and the pace leave unexplained
-  double eta_misfit_ = 0;
-  double eta_weight_ = 0;
+  double pace_misfit_ = 0;      // how far the segments' ratios lie from the pace
+  double estimate_misfit_ = 0;  // how far the two runs' own estimates have lately been apart
+  double compared_seconds_ = 0;
 };
 
 }  // namespace rankbar::detail

@@ -40,18 +40,18 @@ std::vector<std::filesystem::path> profile_paths(const std::filesystem::path& fo
 }
 
 std::string profile_json(const Profile& profile, double time) {
-  const auto milliseconds = [](double seconds) { return std::round(seconds * 1000) / 1000; };
+  const auto rounded = [](double seconds) { return std::round(seconds * 1000) / 1000; };
   auto bars = nlohmann::json::array();
   for (const auto& [name, bar] : profile.bars) {
     auto points = nlohmann::json::array();
-    for (const auto& [at, position, length, eta] : bar.points)
-      points.push_back({milliseconds(at), position.pass, position.ended, position.count, length, milliseconds(eta)});
+    for (const auto& [at, position, length, own] : bar.points)
+      points.push_back({rounded(at), position.pass, position.ended, position.count, length, rounded(own.eta), rounded(own.range)});
     bars.push_back({{"name", name}, {"ranks", bar.ranks}, {"ends_short", bar.ends_short}, {"points", points}});
   }
   auto pauses = nlohmann::json::array();
   for (const Pause& pause : profile.pauses) pauses.push_back({pause.start, pause.seconds});
   const nlohmann::json json = {{"rankbar_profile", profile_version}, {"time", time},
-                               {"duration", milliseconds(profile.duration)}, {"bars", bars}, {"pauses", pauses}};
+                               {"duration", rounded(profile.duration)}, {"bars", bars}, {"pauses", pauses}};
   return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
 }
 
@@ -65,8 +65,8 @@ bool is_sound(const Profile& profile) {
     if (bar.points.empty() || !std::ranges::is_sorted(bar.points, {}, &ProfilePoint::time) ||
         !std::ranges::is_sorted(bar.points, {}, &ProfilePoint::position))
       return false;
-    for (const auto& [time, position, length, eta] : bar.points) {
-      if (!is_time(time) || !is_amount(position.count) || !is_amount(eta) || position.pass < 1)
+    for (const auto& [time, position, length, own] : bar.points) {
+      if (!is_time(time) || !is_amount(position.count) || !(own.eta >= 0 && own.range >= 0) || position.pass < 1)
         return false;
     }
   }
@@ -84,7 +84,7 @@ std::optional<StoredProfile> read_profile(const std::filesystem::path& path) try
   for (const auto& given : json.at("bars")) {
     BarProfile& bar = profile.bars[given.at("name")] = {given.at("ranks"), given.at("ends_short"), {}};
     for (const auto& point : given.at("points"))
-      bar.points.push_back({point.at(0), {point.at(1), point.at(2), point.at(3)}, point.at(4), point.at(5)});
+      bar.points.push_back({point.at(0), {point.at(1), point.at(2), point.at(3)}, point.at(4), {point.at(5), point.at(6)}});
   }
   for (const auto& pause : json.at("pauses")) profile.pauses.push_back({pause.at(0), pause.at(1)});
   return is_sound(profile) ? std::optional(std::move(stored)) : std::nullopt;

@@ -7,26 +7,14 @@
 
 #include "cli/run/followed_files.hpp"
 #include "cli/run/line_splitter.hpp"
+#include "support/scratch_folder.hpp"
 
 namespace rankbar::cli {
 namespace {
 
 namespace fs = std::filesystem;
+using detail::ScratchFolder;
 using testing::ElementsAre;
-
-struct ScratchFolder {
-  ScratchFolder() : path(mkdtemp((fs::temp_directory_path() / "rbXXXXXX").string().data())) {}
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ~ScratchFolder() { fs::remove_all(path); }
-
-  fs::path write(const std::string& name, const std::string& text,
-                 std::ios::openmode mode = {}) const {
-    std::ofstream(path / name, mode) << text;
-    return path / name;
-  }
-  const fs::path path;
-};
 
 std::optional<ProgressRules> known(const detail::Strings& command) {
   return rules_for(command, {PROGRAMS_FOLDER}, [](const std::string& text) { FAIL() << text; });

@@ -16,7 +16,7 @@ class VirtualJob {
 
   VirtualJob(int ranks, Script script, std::optional<double> stall_after = std::nullopt)
       : script_(std::move(script)) {
-    for (int rank = 0; rank < ranks; ++rank) meters_.emplace_back(rank, stall_after);
+    for (int rank = 0; rank < ranks; ++rank) meters_.emplace_back(rank, stall_after, ranks);
   }
 
   Key name(NameKind kind, const std::string& text, Key bar = 0) {

@@ -1,0 +1,67 @@
+#include "status/time_use.hpp"
+
+#include <gmock/gmock.h>
+
+#include "support/virtual_job.hpp"
+
+namespace rankbar::detail {
+namespace {
+
+TimeUse time_use_until(double end, double tick, VirtualJob& job, TimeUseMeter& meter) {
+  RankLocations locations;
+  for (int rank = 0; rank < job.ranks(); ++rank) locations.set(rank, "n" + std::to_string(rank / 4), 1);
+  TimeUse use;
+  job.run_until(end, tick, [&] {
+    Status status;
+    status.elapsed = job.time();
+    status.ranks = job.ranks();
+    use = meter.update(status, {job.merged(), job.labels(), locations, job.ranks()}, {}, {});
+  });
+  return use;
+}
+
+TEST(TimeUse, OneSlowRankOfTenThousandShowsInItsBandAndIsChargedWithTheOthersTime) {
+  VirtualJob job(10'000, [](int rank, RankSample& sample) {
+    const double end = rank == 6400 ? 20 : 5;
+    sample.bars = {VirtualJob::bar({.total = 200,
+                                    .added = std::min<Count>(200, items_by(sample.time, 200 / end)),
+                                    .ended_at = sample.time >= end ? std::optional(end) : std::nullopt})};
+  });
+  TimeUseMeter meter(2);
+  std::vector<std::optional<double>> ratios(32, 1.0);
+  ratios[20] = 4;
+  EXPECT_EQ(time_use_until(4, 1, job, meter).slowness, ratios);
+  const TimeUse use = time_use_until(21, 1, job, meter);
+  const Loss& loss = use.losses.at(loss_finished_early);
+  EXPECT_EQ(loss.core_seconds, 2 * 9'999 * 15);
+  EXPECT_EQ(loss.ranks.at(0).rank, 6400);
+  EXPECT_THAT(loss.hosts, testing::ElementsAre(std::pair("n1600", loss.core_seconds)));
+  EXPECT_FALSE(use.losses.contains(loss_waiting));
+}
+
+TEST(TimeUse, ABarsTimeCoversAllItsPassesEvenThoseBetweenTwoViews) {
+  for (const double pass_time : {0.25, 10.0}) {
+    VirtualJob job(1, [&](int /*rank*/, RankSample& sample) {
+      const auto passes = static_cast<Count>(sample.time / pass_time);
+      const double opened_at = static_cast<double>(passes) * pass_time;
+      sample.bars = {VirtualJob::bar({.pass = passes + 1, .opened_at = opened_at})};
+      if (passes > 0)
+        sample.bars[0].previous = {.pass = passes, .opened_at = opened_at - pass_time, .ended_at = opened_at};
+    });
+    TimeUseMeter meter(1);
+    EXPECT_NEAR(time_use_until(95, 1, job, meter).bars.at("work"), 95, 0.01);
+  }
+}
+
+TEST(TimeUse, BandsCoverEachRankOnce) {
+  for (const int ranks : {1, 5, 32, 33, 1000}) {
+    for (int rank = 0; rank < ranks; ++rank) {
+      const int band = UsageRecord::band_of(rank, ranks);
+      EXPECT_LE(UsageRecord::first_rank_in(band, ranks), rank);
+      EXPECT_GT(UsageRecord::first_rank_in(band + 1, ranks), rank);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace rankbar::detail
