@@ -105,7 +105,8 @@ class Replay {
     }
     view_.of<BarRecord>()[bar_key].value = merged;
     Status status;
-    const BarStatus& bar = status.bars.emplace_back(summarize(merged, static_cast<int>(ranks_.size())));
+    const BarStatus& bar =
+        status.bars.emplace_back(summarize(merged, static_cast<int>(ranks_.size())));
     const JobProgress job{{bar.name, progress_in(bar, merged.latest)}};
     recorder_.observe(now_, job);
     if (const auto expected = follower_ ? follower_->observe(now_, job) : std::nullopt)

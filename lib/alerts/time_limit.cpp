@@ -26,12 +26,13 @@ std::optional<Finding> finding_if_late(const HasEta& of, const std::string& subj
   // A close call is worth a word only once the ETA has had some time to settle.
   const bool settled = of.elapsed >= std::min(300.0, 0.1 * (of.elapsed + eta.expected));
   if (!settled && of.eta_low.value_or(0) <= left) return std::nullopt;
-  return Finding{.kind = AlertKind::time_limit,
-                 .ranks = {},
-                 .text = fmt::format("{} will not finish in the {} that the job has left; it needs {}",
-                                     subject, duration_text(left), time_option(1.05 * (used + eta.high))),
-                 .hold = 3,
-                 .linger = 20};
+  return Finding{
+      .kind = AlertKind::time_limit,
+      .ranks = {},
+      .text = fmt::format("{} will not finish in the {} that the job has left; it needs {}",
+                          subject, duration_text(left), time_option(1.05 * (used + eta.high))),
+      .hold = 3,
+      .linger = 20};
 }
 
 }  // namespace
@@ -60,8 +61,9 @@ std::optional<Finding> find_time_limit(const std::vector<BarStatus>& bars, doubl
   std::string subject = in_quotes(bar->name);
   if (bar->fraction) {
     const double done = *bar->fraction;
-    subject += fmt::format(" will get to about {:.0f}% and",
-                           std::min(99.0, std::floor(100 * (done + (1 - done) * left / *bar->eta))));
+    subject +=
+        fmt::format(" will get to about {:.0f}% and",
+                    std::min(99.0, std::floor(100 * (done + (1 - done) * left / *bar->eta))));
   }
   return finding_if_late(*bar, subject, used, left);
 }

@@ -137,7 +137,8 @@ int dispatch(int argc, char** argv) {
   CLI::App* reporting = app.add_subcommand("report", "Say where a job's time has gone");
   reporting->add_option("job", target, "A job id, a history file or a status file")->required();
   reporting->add_flag("--json", report_options.as_json, "As one line of JSON");
-  reporting->add_option("--html", report_options.html, "Also write a page with charts to this file");
+  reporting->add_option("--html", report_options.html,
+                        "Also write a page with charts to this file");
 
   // What follows "--" is the program's, and must reach it untouched.
   const bool is_run = argc > 1 && argv[1] == std::string_view("run");

@@ -47,7 +47,8 @@ std::string verdict_of(const Status& status) {
   if (!eta) return left + "; with no ETA there is no telling whether that is enough";
   const double usable = status.time_to_stop.value_or(*status.time_left);
   if (eta->high <= usable)
-    return left + (status.eta ? ": enough, going by an earlier run" : ": enough for what is running");
+    return left +
+           (status.eta ? ": enough, going by an earlier run" : ": enough for what is running");
   return left + (eta->low > usable ? ": not enough" : ": a close call");
 }
 

@@ -28,7 +28,7 @@ struct OwnEstimate {
 /// One bar at one moment.
 struct BarProgress {
   Position position;
-  double length = 0;  // its given total or source; 0 for none
+  double length = 0;               // its given total or source; 0 for none
   bool is_counted_length = false;  // it is a total
   int ranks = 0;
   double count_before = -1;  // at the end of the pass before; negative if that is not known

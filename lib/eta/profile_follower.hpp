@@ -14,11 +14,11 @@ struct Expectation {
     double count = 0;  // at the end of that
   };
 
-  std::optional<double> left;  // of the job; nothing while it is overdue
-  double spread = 0;           // the standard deviation of the logarithm of a time left
-  double weight = 1;           // against this run's own estimates; it falls as the runs differ
-  double pace = 1;             // seconds of this run for one of the earlier run
-  double pause = 0;            // for how long the earlier run stood still about here
+  std::optional<double> left;       // of the job; nothing while it is overdue
+  double spread = 0;                // the standard deviation of the logarithm of a time left
+  double weight = 1;                // against this run's own estimates; it falls as the runs differ
+  double pace = 1;                  // seconds of this run for one of the earlier run
+  double pause = 0;                 // for how long the earlier run stood still about here
   std::map<std::string, Bar> bars;  // the running ones whose end is known
 };
 

@@ -17,7 +17,10 @@ namespace rankbar::detail {
 class RankMeter {
  public:
   RankMeter(int rank, std::optional<double> stall_after, int ranks = 1)
-      : rank_(rank), ranks_(std::max(ranks, rank + 1)), activity_(stall_after), waits_(stall_after) {}
+      : rank_(rank),
+        ranks_(std::max(ranks, rank + 1)),
+        activity_(stall_after),
+        waits_(stall_after) {}
 
   /// Cheap enough for every sample.
   void observe(const RankSample& sample);

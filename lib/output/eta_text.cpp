@@ -85,7 +85,8 @@ EtaText EtaWriter::write(const BarStatus& bar, const EtaWriter* inner) {
 
 EtaText EtaWriter::write_job(const Status& status, const EtaWriter* inner) {
   BarStatus job;
-  std::tie(job.eta, job.eta_low, job.eta_high) = std::tie(status.eta, status.eta_low, status.eta_high);
+  std::tie(job.eta, job.eta_low, job.eta_high) =
+      std::tie(status.eta, status.eta_low, status.eta_high);
   return write(job, inner);
 }
 

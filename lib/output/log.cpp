@@ -27,11 +27,11 @@ std::string timestamp_text(double unix_time, long utc_offset) {
   const auto midnight = chrono::floor<chrono::days>(local);
   const chrono::year_month_day date(midnight);
   const chrono::hh_mm_ss clock(local - midnight);
-  return fmt::format("{}-{:02}-{:02}T{:02}:{:02}:{:02}{}{:02}:{:02}",
-                     static_cast<int>(date.year()), static_cast<unsigned>(date.month()),
-                     static_cast<unsigned>(date.day()), clock.hours().count(),
-                     clock.minutes().count(), clock.seconds().count(), utc_offset < 0 ? '-' : '+',
-                     std::abs(utc_offset) / 3600, std::abs(utc_offset) / 60 % 60);
+  return fmt::format("{}-{:02}-{:02}T{:02}:{:02}:{:02}{}{:02}:{:02}", static_cast<int>(date.year()),
+                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()),
+                     clock.hours().count(), clock.minutes().count(), clock.seconds().count(),
+                     utc_offset < 0 ? '-' : '+', std::abs(utc_offset) / 3600,
+                     std::abs(utc_offset) / 60 % 60);
 }
 
 std::string log_line(double unix_time, long utc_offset, const std::string& job_name,
@@ -80,8 +80,8 @@ std::string Log::progress_of(const BarId& id, const BarStatus& bar, const EtaTex
     logged.ended_ranks = bar.ranks;
     logged.ended_as = bar.state;
   } else if (bar.state == State::running && due) {
-    text = joined({progress_text(bar, eta, status), earlier_run_, tasks_text(status), age_text(status),
-                   attempts_text(status)},
+    text = joined({progress_text(bar, eta, status), earlier_run_, tasks_text(status),
+                   age_text(status), attempts_text(status)},
                   ", ");
   } else if (const auto& pass = bar.previous;
              pass && logged.ended_pass < pass->pass && logged.ends.take_token(now)) {
@@ -117,7 +117,8 @@ std::vector<std::string> Log::progress(const Status& status) {
   const bool any_running = std::ranges::count(status.bars, State::running, &BarStatus::state) > 0;
   const double gap = last_line_ == 0 ? std::min(2 * first_gap, longest_gap_) : 0.985 * longest_gap_;
   if (lines.empty() && !any_running && clock_of(status) - last_line_ >= gap) {
-    lines.push_back(joined({"no bar is running", earlier_run_, tasks_text(status), age_text(status)}, ", "));
+    lines.push_back(
+        joined({"no bar is running", earlier_run_, tasks_text(status), age_text(status)}, ", "));
   }
   if (!lines.empty()) last_line_ = clock_of(status);
   return lines;

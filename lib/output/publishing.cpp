@@ -27,8 +27,8 @@ std::unique_ptr<Output> publisher(std::shared_ptr<RunFolder> folder) {
   const std::filesystem::path root = folder->root();
   return file_output(
       "RANKBAR_DIR", root, [](const Status& status) { return status.period; },
-      [folder = std::move(folder), history = KeptHistory(), cleared = false](const std::filesystem::path& /*root*/,
-                                                    const Status& status) mutable {
+      [folder = std::move(folder), history = KeptHistory(), cleared = false](
+          const std::filesystem::path& /*root*/, const Status& status) mutable {
         const std::filesystem::path run = folder->path();
         replace_private_file(run / status_name, to_json(status) + "\n");
         history.add(run / history_name, status);

@@ -35,10 +35,12 @@ std::unique_ptr<EarlierRuns> EarlierRuns::start(const Setup& setup) try {
   const auto root = root_folder(std::nullopt, variable);
   if (launch.rank != 0 || !setup.config.remember || !root || launch.attempt > 0) return nullptr;
   const Strings command = setup.program ? setup.program->command : own_command();
-  const auto identity = RunIdentity::of(
-      command,
-      fmt::format("{} {} {} {}", setup.config.name, jobs_in_process++, launch.ranks, setup.program.has_value()),
-      fmt::format("{} {}", std::filesystem::current_path().native(), launch.task ? launch.task->id : -1));
+  const auto identity =
+      RunIdentity::of(command,
+                      fmt::format("{} {} {} {}", setup.config.name, jobs_in_process++, launch.ranks,
+                                  setup.program.has_value()),
+                      fmt::format("{} {}", std::filesystem::current_path().native(),
+                                  launch.task ? launch.task->id : -1));
   if (!identity) return nullptr;
 
   auto runs = std::make_unique<EarlierRuns>();

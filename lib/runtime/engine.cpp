@@ -72,8 +72,8 @@ std::shared_ptr<Engine> Engine::start(const Setup& setup) {
       });
   engine->registry_ =
       std::make_shared<Registry>(std::make_shared<Context>(*engine), engine->poll_request_);
-  engine->local_ =
-      std::make_shared<LocalState>(engine->registry_, setup.launch.rank, setup.config.stall_after, setup.launch.ranks);
+  engine->local_ = std::make_shared<LocalState>(engine->registry_, setup.launch.rank,
+                                                setup.config.stall_after, setup.launch.ranks);
   if (setup.program) engine->local_->pid = setup.program->pid;
   engine->local_->sample_waits = [program = setup.program, interpreter = engine->interpreter_] {
     return current_waits(program, *interpreter);

@@ -100,7 +100,8 @@ Status Presenter::status() const {
   if (is_running(job_in(*others))) view.coverage.age += since;
   const auto expect = [&](const auto& /*job*/) { return latest->expected; };
   status = StatusBuilder(latest->builder)
-               .build(std::move(status), {view, labels, {}, local_.captions(), config_.stall_after, {}, expect},
+               .build(std::move(status),
+                      {view, labels, {}, local_.captions(), config_.stall_after, {}, expect},
                       StatusBuilder::Mode::keep_alerts);
   status.alerts = latest->status.alerts;
   return status;
@@ -153,7 +154,8 @@ void Presenter::publish(double now, std::optional<State> last) {
   std::unique_lock measuring(local_.mutex);
   JobView view = exchange_.view(now);
   const auto mode = last ? Mode::last : Mode::update_alerts;
-  StatusBuilder::Input input{view, local_.labels, local_.locations, local_.captions(), config_.stall_after, limit};
+  StatusBuilder::Input input{
+      view, local_.labels, local_.locations, local_.captions(), config_.stall_after, limit};
   const Evidence evidence{view.merged, local_.labels, local_.locations, launch_.ranks};
   std::optional<Expectation> expected;
   if (earlier_runs_ && has_outputs_of_its_own())

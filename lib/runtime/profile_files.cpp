@@ -45,13 +45,18 @@ std::string profile_json(const Profile& profile, double time) {
   for (const auto& [name, bar] : profile.bars) {
     auto points = nlohmann::json::array();
     for (const auto& [at, position, length, own] : bar.points)
-      points.push_back({rounded(at), position.pass, position.ended, position.count, length, rounded(own.eta), rounded(own.range)});
-    bars.push_back({{"name", name}, {"ranks", bar.ranks}, {"ends_short", bar.ends_short}, {"points", points}});
+      points.push_back({rounded(at), position.pass, position.ended, position.count, length,
+                        rounded(own.eta), rounded(own.range)});
+    bars.push_back(
+        {{"name", name}, {"ranks", bar.ranks}, {"ends_short", bar.ends_short}, {"points", points}});
   }
   auto pauses = nlohmann::json::array();
   for (const Pause& pause : profile.pauses) pauses.push_back({pause.start, pause.seconds});
-  const nlohmann::json json = {{"rankbar_profile", profile_version}, {"time", time},
-                               {"duration", rounded(profile.duration)}, {"bars", bars}, {"pauses", pauses}};
+  const nlohmann::json json = {{"rankbar_profile", profile_version},
+                               {"time", time},
+                               {"duration", rounded(profile.duration)},
+                               {"bars", bars},
+                               {"pauses", pauses}};
   return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
 }
 
@@ -66,25 +71,32 @@ bool is_sound(const Profile& profile) {
         !std::ranges::is_sorted(bar.points, {}, &ProfilePoint::position))
       return false;
     for (const auto& [time, position, length, own] : bar.points) {
-      if (!is_time(time) || !is_amount(position.count) || !(own.eta >= 0 && own.range >= 0) || position.pass < 1)
+      if (!is_time(time) || !is_amount(position.count) || !(own.eta >= 0 && own.range >= 0) ||
+          position.pass < 1)
         return false;
     }
   }
-  return profile.duration >= 1 && profile.duration < 1e9 && points > 0 && points <= Profile::most_points &&
+  return profile.duration >= 1 && profile.duration < 1e9 && points > 0 &&
+         points <= Profile::most_points &&
          std::ranges::all_of(profile.pauses, is_time, &Pause::seconds);
 }
 
 std::optional<StoredProfile> read_profile(const std::filesystem::path& path) try {
   FileVersion any;
-  const auto json = nlohmann::json::parse(read_if_changed(path, most_profile_bytes, any).value_or(""));
+  const auto json =
+      nlohmann::json::parse(read_if_changed(path, most_profile_bytes, any).value_or(""));
   if (json.at("rankbar_profile") != profile_version) return std::nullopt;
   StoredProfile stored{.profile = {}, .time = std::max(0.0, json.at("time").get<double>())};
   Profile& profile = stored.profile;
   profile.duration = json.at("duration");
   for (const auto& given : json.at("bars")) {
-    BarProfile& bar = profile.bars[given.at("name")] = {given.at("ranks"), given.at("ends_short"), {}};
+    BarProfile& bar =
+        profile.bars[given.at("name")] = {given.at("ranks"), given.at("ends_short"), {}};
     for (const auto& point : given.at("points"))
-      bar.points.push_back({point.at(0), {point.at(1), point.at(2), point.at(3)}, point.at(4), {point.at(5), point.at(6)}});
+      bar.points.push_back({point.at(0),
+                            {point.at(1), point.at(2), point.at(3)},
+                            point.at(4),
+                            {point.at(5), point.at(6)}});
   }
   for (const auto& pause : json.at("pauses")) profile.pauses.push_back({pause.at(0), pause.at(1)});
   return is_sound(profile) ? std::optional(std::move(stored)) : std::nullopt;
@@ -100,8 +112,9 @@ std::optional<RunIdentity> RunIdentity::of(const Strings& command, const std::st
   const auto file_name = [](const std::string& path) { return path.substr(path.rfind('/') + 1); };
   std::string program = file_name(command[0]);
   if (program.starts_with("python")) {
-    const auto script = std::find_if(command.begin() + 1, command.end(),
-                                     [](const std::string& word) { return !word.starts_with('-'); });
+    const auto script =
+        std::find_if(command.begin() + 1, command.end(),
+                     [](const std::string& word) { return !word.starts_with('-'); });
     if (script == command.end()) return std::nullopt;
     program = file_name(*script);
   }

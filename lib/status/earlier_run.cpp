@@ -40,13 +40,14 @@ BarProgress progress_in(const BarStatus& bar, const PassRecord& pass) {
   const auto total = pass.counts.fractional > 0 ? std::nullopt : given_total_of(pass);
   const bool ended = pass.running() == 0;
   const double low = bar.eta_low.value_or(0);
-  return {.position = {bar.pass, ended, only_covers ? bar.fraction.value_or(0) : real(bar.count)},
-          .length = total ? real(*total) : source,
-          .is_counted_length = total.has_value(),
-          .ranks = bar.ranks,
-          .count_before = bar.previous && !only_covers ? real(bar.previous->count) : -1,
-          .is_complete = ended && bar.fraction.value_or(1) >= 1 && pass.counts.stopped == 0,
-          .estimate = {bar.eta.value_or(0), low > 0 ? std::log(bar.eta_high.value_or(low) / low) : 0}};
+  return {
+      .position = {bar.pass, ended, only_covers ? bar.fraction.value_or(0) : real(bar.count)},
+      .length = total ? real(*total) : source,
+      .is_counted_length = total.has_value(),
+      .ranks = bar.ranks,
+      .count_before = bar.previous && !only_covers ? real(bar.previous->count) : -1,
+      .is_complete = ended && bar.fraction.value_or(1) >= 1 && pass.counts.stopped == 0,
+      .estimate = {bar.eta.value_or(0), low > 0 ? std::log(bar.eta_high.value_or(low) / low) : 0}};
 }
 
 void apply_expectation(const Expectation& expected, Status& status) {

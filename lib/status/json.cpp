@@ -63,8 +63,9 @@ Json json_of(const TimeUse& use) {
   }
   Json slowness = Json::array();
   for (const auto& ratio : use.slowness) slowness.push_back(or_null(ratio));
-  return {{"cores", use.cores},   {"before", or_null(use.before)}, {"bars", use.bars},
-          {"phases", use.phases}, {"losses", std::move(losses)},   {"slowness", std::move(slowness)}};
+  return {
+      {"cores", use.cores},   {"before", or_null(use.before)}, {"bars", use.bars},
+      {"phases", use.phases}, {"losses", std::move(losses)},   {"slowness", std::move(slowness)}};
 }
 
 Json json_of(const StackGroup& group) {

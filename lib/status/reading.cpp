@@ -127,10 +127,15 @@ std::map<std::string, double> amounts_at(const Json& json, const char* key) {
 }
 
 TimeUse time_use_of(const Json& json) {
-  TimeUse use{at<std::int64_t>(json, "cores"), optional_at<double>(json, "before"),
-              amounts_at(json, "bars"),        amounts_at(json, "phases"), {}, {}};
+  TimeUse use{at<std::int64_t>(json, "cores"),
+              optional_at<double>(json, "before"),
+              amounts_at(json, "bars"),
+              amounts_at(json, "phases"),
+              {},
+              {}};
   for (const auto& [kind, given] : object_at(json, "losses").items()) {
-    Loss& loss = use.losses[kind] = {at<double>(given, "core_seconds"), {}, amounts_at(given, "hosts")};
+    Loss& loss =
+        use.losses[kind] = {at<double>(given, "core_seconds"), {}, amounts_at(given, "hosts")};
     for (const Json& one : list_at(given, "ranks")) {
       loss.ranks.push_back(
           {at<int>(one, "rank"), at<std::string>(one, "host"), at<double>(one, "core_seconds")});
@@ -256,7 +261,8 @@ Status status_from_json(std::string_view text) {
   status.eta_high = optional_at<double>(json, "eta_high");
   if (const Json& run = object_at(json, "earlier_run"); !run.is_null())
     status.earlier_run = {at<double>(run, "time"), at<double>(run, "elapsed")};
-  if (const Json& use = object_at(json, "time_use"); !use.is_null()) status.time_use = time_use_of(use);
+  if (const Json& use = object_at(json, "time_use"); !use.is_null())
+    status.time_use = time_use_of(use);
   return status;
 }
 

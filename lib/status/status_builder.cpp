@@ -70,7 +70,8 @@ std::optional<JobProgress> job_progress(const std::vector<BarStatus>& bars,
 void StatusBuilder::use_earlier_run(Status& status, const Input& input) {
   status.eta = status.eta_low = status.eta_high = std::nullopt;
   is_in_known_pause_ = false;
-  const auto expected = input.expect ? input.expect(job_progress(status.bars, input)) : std::nullopt;
+  const auto expected =
+      input.expect ? input.expect(job_progress(status.bars, input)) : std::nullopt;
   if (!expected) return;
   apply_expectation(*expected, status);
   const double standstill = standstill_in(job_in(input.view.merged));
@@ -116,8 +117,9 @@ void StatusBuilder::update_alerts(Status& status, const Input& input, Mode mode)
       last.push_back(*bar);
       if (caption != input.captions.end() && caption->second.deadline) last[0].fraction.reset();
     }
-    const auto late = status.eta ? find_time_limit_of_job(status, input.limit->used, input.limit->left)
-                                 : find_time_limit(last, input.limit->used, input.limit->left);
+    const auto late = status.eta
+                          ? find_time_limit_of_job(status, input.limit->used, input.limit->left)
+                          : find_time_limit(last, input.limit->used, input.limit->left);
     if (late) findings.push_back(*late);
   }
   status.alerts = alerts_ = tracker_.update(status.elapsed, std::move(findings), input.locations,

@@ -21,7 +21,8 @@ auto largest_of(const std::map<Name, double>& values, std::size_t most) {
   return largest;
 }
 
-/// Seconds of all ranks, as sampled in their calls or else in the phases that are named for waiting.
+/// Seconds of all ranks, as sampled in their calls or else in the phases that are named for
+/// waiting.
 std::optional<double> seconds_waited(const Evidence& evidence) {
   const UsageRecord::Reals& calls = job_in(evidence.merged).usage.reals;
   if (calls.measured > 0) return calls.waited;
@@ -46,7 +47,8 @@ std::optional<std::pair<int, double>> awaited_rank(const Status& status, const E
     return std::pair(waits.live.least_share.rank(), (rest - own) * (ranks - 1) / waits.reals.share);
   }
   for (const Alert& alert : status.alerts) {
-    if (alert.ranks.size() == 1 && (alert.kind == name_of(AlertKind::slow) || &alert == stall_of(status)))
+    if (alert.ranks.size() == 1 &&
+        (alert.kind == name_of(AlertKind::slow) || &alert == stall_of(status)))
       return std::pair(alert.ranks[0], 1.0);
   }
   return std::nullopt;
@@ -58,9 +60,11 @@ std::vector<std::optional<double>> relative_slowness(const UsageRecord& usage, i
   if (known.empty() || ranks < 2) return {};
   std::ranges::sort(known);
   const double median = known[(known.size() - 1) / 2];
-  std::vector<std::optional<double>> ratios(static_cast<std::size_t>(UsageRecord::bands_for(ranks)));
+  std::vector<std::optional<double>> ratios(
+      static_cast<std::size_t>(UsageRecord::bands_for(ranks)));
   for (std::size_t band = 0; band < ratios.size(); ++band) {
-    if (usage.slowness[band] > 0) ratios[band] = std::round(100 * usage.slowness[band] / median) / 100;
+    if (usage.slowness[band] > 0)
+      ratios[band] = std::round(100 * usage.slowness[band] / median) / 100;
   }
   return ratios;
 }
@@ -127,7 +131,8 @@ Loss TimeUseMeter::loss_of(const Account& account, const RankLocations& location
   for (const auto& [rank, seconds] : largest_of(account.behind, most))
     loss.ranks.push_back({rank, locations.host_of(rank), cores * seconds});
   std::map<std::string, double> hosts;
-  for (const auto& [rank, seconds] : account.behind) hosts[locations.host_of(rank)] += cores * seconds;
+  for (const auto& [rank, seconds] : account.behind)
+    hosts[locations.host_of(rank)] += cores * seconds;
   hosts.erase("");
   std::ranges::move(largest_of(hosts, most), std::inserter(loss.hosts, loss.hosts.end()));
   return loss;

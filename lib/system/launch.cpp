@@ -69,7 +69,8 @@ std::int64_t cores_of_rank(const Variables& variables) {
   std::int64_t cores = number_in(variables, "OMP_NUM_THREADS").value_or(1);
   // The ranks that torchrun starts share one of SLURM's tasks.
   if (const auto of_task = number_in(variables, "SLURM_CPUS_PER_TASK"))
-    cores = *of_task / std::max<std::int64_t>(1, number_in(variables, "LOCAL_WORLD_SIZE").value_or(1));
+    cores =
+        *of_task / std::max<std::int64_t>(1, number_in(variables, "LOCAL_WORLD_SIZE").value_or(1));
   return std::clamp<std::int64_t>(cores, 1, 4096);
 }
 

@@ -116,7 +116,12 @@ def test_a_failed_job_without_an_eta_gets_no_time_to_ask_for(launch, shared, rep
 
 def test_steps_add_up_and_earlier_launches_are_left_out(folder, start, shared, report):
     def step(name, **variables):
-        steps = [["from_environment"], bar(name, total=10), ["repeat", 10, item(0.05, name)], END[0]]
+        steps = [
+            ["from_environment"],
+            bar(name, total=10),
+            ["repeat", 10, item(0.05, name)],
+            END[0],
+        ]
         return start(write_script(folder, 1, steps, "no MPI"), **shared, **variables).finish()
 
     step("first")
@@ -186,9 +191,13 @@ def test_the_page_loads_nothing_and_keeps_names_as_text(launch, shared, report, 
     history.write_text("".join(json.dumps(status) + "\n" for status in lines))
     report(history, "--html", page)
     browser.open(page)
-    [[text, height]] = browser.each("rect.heat5", "[e.textContent, e.getBoundingClientRect().height]")
+    [[text, height]] = browser.each(
+        "rect.heat5", "[e.textContent, e.getBoundingClientRect().height]"
+    )
     assert text.startswith("slowest of ranks 6250-6562") and height >= 8
     labels = browser.each("text", "[e.textContent, e.getBoundingClientRect().toJSON()]")
     boxes = [box for text, box in labels if text.startswith("rank ")]
     assert len(boxes) == 16 and page.stat().st_size < 100_000
-    assert all(above["bottom"] <= below["top"] for above, below in zip(boxes, boxes[1:], strict=False))
+    assert all(
+        above["bottom"] <= below["top"] for above, below in zip(boxes, boxes[1:], strict=False)
+    )

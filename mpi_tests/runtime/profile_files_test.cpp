@@ -20,7 +20,8 @@ RunIdentity identity_of(const Strings& command) { return RunIdentity::of(command
 TEST(ProfileFiles, AProgramIsItsFileOrItsScript) {
   EXPECT_EQ(identity_of({"./a", "1"}).program, identity_of({"/bin/a", "2"}).program);
   EXPECT_NE(identity_of({"a", "1", "2"}).arguments, identity_of({"a", "12"}).arguments);
-  EXPECT_EQ(identity_of({"python", "a.py"}).program, identity_of({"python3", "-u", "a.py"}).program);
+  EXPECT_EQ(identity_of({"python", "a.py"}).program,
+            identity_of({"python3", "-u", "a.py"}).program);
   EXPECT_NE(identity_of({"python", "a.py"}).program, identity_of({"python", "b.py"}).program);
   EXPECT_FALSE(RunIdentity::of({"python", "-i"}, "", ""));
 }
@@ -58,7 +59,8 @@ TEST(ProfileFiles, ADamagedOneIsPassedOverOrGivesAnEtaThatIsANumber) {
       for (StoredProfile& stored : load(std::string(whole).replace(place, 1, damage))) {
         ProfileFollower follower(std::move(stored.profile));
         for (const double now : {1, 2, 3, 4, 5}) {
-          const auto expected = follower.observe(now, {{"work", {.position = {1, false, now}, .ranks = 1}}});
+          const auto expected =
+              follower.observe(now, {{"work", {.position = {1, false, now}, .ranks = 1}}});
           const double left = expected ? expected->left.value_or(0) : 0;
           EXPECT_TRUE(left >= 0 && left < 1e12) << place << damage;
         }

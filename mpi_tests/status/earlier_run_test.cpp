@@ -21,10 +21,11 @@ RememberedRun run_with_pause(double pace, double pause, const Profile* earlier =
       2,
       [&](int /*rank*/, RankSample& sample) {
         const double working = sample.time - std::clamp(sample.time - 600 * pace, 0.0, pause);
-        sample.bars = {VirtualJob::bar({.work = Work::lockstep,
-                                        .total = 1000,
-                                        .added = items_by(working, 1 / pace),
-                                        .ended_at = sample.time >= end ? std::optional(end) : std::nullopt})};
+        sample.bars = {
+            VirtualJob::bar({.work = Work::lockstep,
+                             .total = 1000,
+                             .added = items_by(working, 1 / pace),
+                             .ended_at = sample.time >= end ? std::optional(end) : std::nullopt})};
       },
       stall_after);
   ProfileRecorder recorder;
@@ -40,8 +41,9 @@ RememberedRun run_with_pause(double pace, double pause, const Profile* earlier =
     Status header;
     header.elapsed = job.time();
     header.ranks = job.ranks();
-    run.statuses.push_back(builder.build(header, {{job.merged(), {}}, job.labels(), {}, {}, stall_after, {}, expect},
-                                         StatusBuilder::Mode::update_alerts));
+    run.statuses.push_back(
+        builder.build(header, {{job.merged(), {}}, job.labels(), {}, {}, stall_after, {}, expect},
+                      StatusBuilder::Mode::update_alerts));
   });
   run.profile = *recorder.profile();
   return run;
@@ -76,7 +78,9 @@ TEST(EarlierRun, AKnownPauseIsNoStallUnlessItLastsTwiceAsLongOrTheUserSetsATimeo
 
 TEST(EarlierRun, AProfileStaysSmallOverAWeekOfPassesAndStillFindsItsPlace) {
   const auto at = [](int second) {
-    return JobProgress{{"epoch", {.position = {1 + second / 100, false, real(second % 100)}, .length = 100, .ranks = 1}}};
+    return JobProgress{
+        {"epoch",
+         {.position = {1 + second / 100, false, real(second % 100)}, .length = 100, .ranks = 1}}};
   };
   constexpr int week = 604'800;
   ProfileRecorder recorder;
@@ -84,7 +88,8 @@ TEST(EarlierRun, AProfileStaysSmallOverAWeekOfPassesAndStillFindsItsPlace) {
   EXPECT_LE(recorder.profile()->bars.at("epoch").points.size(), Profile::most_points);
   ProfileFollower follower(*recorder.profile());
   for (int second = 0; second < week / 2; second += 30) follower.observe(second, at(second));
-  EXPECT_NEAR(follower.observe(week / 2.0, at(week / 2)).value().left.value(), week / 2.0, week / 100.0);
+  EXPECT_NEAR(follower.observe(week / 2.0, at(week / 2)).value().left.value(), week / 2.0,
+              week / 100.0);
 }
 
 }  // namespace

@@ -9,7 +9,8 @@ namespace {
 
 TimeUse time_use_until(double end, double tick, VirtualJob& job, TimeUseMeter& meter) {
   RankLocations locations;
-  for (int rank = 0; rank < job.ranks(); ++rank) locations.set(rank, "n" + std::to_string(rank / 4), 1);
+  for (int rank = 0; rank < job.ranks(); ++rank)
+    locations.set(rank, "n" + std::to_string(rank / 4), 1);
   TimeUse use;
   job.run_until(end, tick, [&] {
     Status status;
@@ -23,9 +24,10 @@ TimeUse time_use_until(double end, double tick, VirtualJob& job, TimeUseMeter& m
 TEST(TimeUse, OneSlowRankOfTenThousandShowsInItsBandAndIsChargedWithTheOthersTime) {
   VirtualJob job(10'000, [](int rank, RankSample& sample) {
     const double end = rank == 6400 ? 20 : 5;
-    sample.bars = {VirtualJob::bar({.total = 200,
-                                    .added = std::min<Count>(200, items_by(sample.time, 200 / end)),
-                                    .ended_at = sample.time >= end ? std::optional(end) : std::nullopt})};
+    sample.bars = {
+        VirtualJob::bar({.total = 200,
+                         .added = std::min<Count>(200, items_by(sample.time, 200 / end)),
+                         .ended_at = sample.time >= end ? std::optional(end) : std::nullopt})};
   });
   TimeUseMeter meter(2);
   std::vector<std::optional<double>> ratios(32, 1.0);
@@ -46,7 +48,8 @@ TEST(TimeUse, ABarsTimeCoversAllItsPassesEvenThoseBetweenTwoViews) {
       const double opened_at = static_cast<double>(passes) * pass_time;
       sample.bars = {VirtualJob::bar({.pass = passes + 1, .opened_at = opened_at})};
       if (passes > 0)
-        sample.bars[0].previous = {.pass = passes, .opened_at = opened_at - pass_time, .ended_at = opened_at};
+        sample.bars[0].previous = {
+            .pass = passes, .opened_at = opened_at - pass_time, .ended_at = opened_at};
     });
     TimeUseMeter meter(1);
     EXPECT_NEAR(time_use_until(95, 1, job, meter).bars.at("work"), 95, 0.01);

@@ -18,7 +18,8 @@ constexpr double plot_top = 20;
 double round_step(double span, double most, Chart::Unit unit) {
   const double least = span / most;
   if (unit == Chart::Unit::seconds && least > 10) {
-    for (const double step : {15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200}) {
+    for (const double step :
+         {15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200}) {
       if (step >= least) return step;
     }
     return 86400 * std::ceil(least / 86400);
@@ -65,7 +66,8 @@ void Chart::add_label(double value, const std::string& text) {
 
 void Chart::add_value_axis(Unit unit, const std::string& suffix) {
   for (const double value : ticks_within(top_, height_ > 100 ? 5 : 4, unit)) {
-    body_ += fmt::format(R"(<path class="grid" d="M{} {:.1f}h{}"/>)", plot_left, y_of(value), plot_width);
+    body_ += fmt::format(R"(<path class="grid" d="M{} {:.1f}h{}"/>)", plot_left, y_of(value),
+                         plot_width);
     add_label(value, tick_text(value, unit) + suffix);
   }
 }
@@ -73,7 +75,8 @@ void Chart::add_value_axis(Unit unit, const std::string& suffix) {
 std::string Chart::path_of(const Points& points, bool as_band) const {
   std::string path;
   const auto has_value = [](const Point& point) { return point.value.has_value(); };
-  for (auto first = points.begin(); (first = std::find_if(first, points.end(), has_value)) != points.end();) {
+  for (auto first = points.begin();
+       (first = std::find_if(first, points.end(), has_value)) != points.end();) {
     const auto end = std::find_if_not(first, points.end(), has_value);
     path += 'M';
     for (auto point = first; point != end; ++point)
@@ -123,7 +126,8 @@ std::string Chart::svg(const std::string& description) const {
         x_of(time), y_of(0), y_of(0) + 18, tick_text(time, Unit::seconds));
   }
   return fmt::format(R"(<svg role="img" aria-label="{}" viewBox="0 0 {} {}">{}{}</svg>)",
-                     html_text(description), plot_left + plot_width + 28, y_of(0) + 26, body_, axis);
+                     html_text(description), plot_left + plot_width + 28, y_of(0) + 26, body_,
+                     axis);
 }
 
 }  // namespace rankbar::cli

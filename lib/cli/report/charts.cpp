@@ -17,7 +17,9 @@ namespace {
 
 using namespace detail;
 
-std::string note_html(std::string_view text) { return fmt::format(R"(<p class="note">{}</p>)", html_text(text)); }
+std::string note_html(std::string_view text) {
+  return fmt::format(R"(<p class="note">{}</p>)", html_text(text));
+}
 
 std::string key_html(std::string_view style, std::string_view text) {
   return fmt::format(R"(<span class="key"><i class="{}"></i>{}</span>)", style, html_text(text));
@@ -25,7 +27,8 @@ std::string key_html(std::string_view style, std::string_view text) {
 
 double duration_of(const Report& report) {
   double duration = 0;
-  for (const RunHistory& run : report.history.runs) duration = std::max(duration, run.back().time - report.start);
+  for (const RunHistory& run : report.history.runs)
+    duration = std::max(duration, run.back().time - report.start);
   return duration;
 }
 
@@ -50,7 +53,8 @@ Chart::Points points_of(const Report& report, const std::string& name, ValueOf v
       const bool has_ended_now = bar == status.bars.end() || bar->state != State::running;
       const bool is_shown = bar != status.bars.end() && !(has_ended_now && has_ended_before);
       has_ended_before = has_ended_now && bar != status.bars.end();
-      points.push_back({status.time - report.start, is_shown ? value_of(*bar, status) : std::nullopt});
+      points.push_back(
+          {status.time - report.start, is_shown ? value_of(*bar, status) : std::nullopt});
     }
     points.emplace_back();
   }
@@ -70,7 +74,8 @@ double top_of(const Chart::Points& points) {
 
 std::string charts_of_bar(const Report& report, const BarStatus& last, const std::string& colour) {
   const auto rate = [](const BarStatus& bar, const Status& status) -> std::optional<double> {
-    if (bar.state != State::running) return std::nullopt;  // its rate is then that of the whole pass
+    if (bar.state != State::running)
+      return std::nullopt;  // its rate is then that of the whole pass
     return standstill_of(status) ? 0 : bar.rate;
   };
   const Chart::Points rates = points_of(report, last.name, rate);
@@ -89,7 +94,8 @@ std::map<std::pair<std::string, std::int64_t>, double> lengths_of_passes(const R
   for (const Status& status : run) {
     for (const BarStatus& bar : status.bars) {
       if (bar.previous) lengths[{bar.name, bar.previous->pass}] = bar.previous->elapsed;
-      if (bar.state == State::done || bar.state == State::idle) lengths[{bar.name, bar.pass}] = bar.elapsed;
+      if (bar.state == State::done || bar.state == State::idle)
+        lengths[{bar.name, bar.pass}] = bar.elapsed;
     }
   }
   return lengths;
@@ -99,7 +105,8 @@ std::map<std::pair<std::string, std::int64_t>, double> lengths_of_passes(const R
 constexpr std::array heat_levels{0.0, 0.8, 1.15, 1.5, 2.0, 4.0};
 
 std::size_t heat_of(double ratio) {
-  return static_cast<std::size_t>(std::ranges::upper_bound(heat_levels, std::max(0.0, ratio)) - heat_levels.begin() - 1);
+  return static_cast<std::size_t>(std::ranges::upper_bound(heat_levels, std::max(0.0, ratio)) -
+                                  heat_levels.begin() - 1);
 }
 
 std::string heat_text(std::size_t level) {
@@ -125,8 +132,9 @@ void add_heat_row(Chart& chart, const Report& report, const RunHistory& run, int
     const double to = run[i].time - report.start;
     if (level) {
       chart.add_cell(from, to, top - 0.94, top, fmt::format("heat{}", *level),
-                     fmt::format("{}: {}", first == last ? fmt::format("rank {}", first)
-                                                          : fmt::format("slowest of ranks {}-{}", first, last),
+                     fmt::format("{}: {}",
+                                 first == last ? fmt::format("rank {}", first)
+                                               : fmt::format("slowest of ranks {}-{}", first, last),
                                  heat_text(*level)));
     }
     from = to;
@@ -152,7 +160,8 @@ std::string progress_charts(const Report& report) {
   std::string rates;
   for (std::size_t i = 0; i < longest.size(); ++i) {
     const BarStatus& last = longest[i]->last.value();
-    const auto percent = [&](const BarStatus& bar, const Status& /*status*/) -> std::optional<double> {
+    const auto percent = [&](const BarStatus& bar,
+                             const Status& /*status*/) -> std::optional<double> {
       if (bar.fraction && !bar.estimated) return 100 * *bar.fraction;
       // By now the length is known, or estimated better than it was then.
       const double length = real(last.total.value_or(last.count));
@@ -178,19 +187,23 @@ std::string eta_chart(const Report& report) {
       const double time = status.time - report.start;
       const auto eta = longest_eta(status);
       const BarStatus* bar = status.eta ? nullptr : last_to_end(status.bars);
-      const auto before = std::exchange(subject, bar != nullptr ? std::pair(bar->name, bar->pass) : decltype(subject){});
+      const auto before = std::exchange(
+          subject, bar != nullptr ? std::pair(bar->name, bar->pass) : decltype(subject){});
       if (!eta || subject != before || &status == &run.front()) {
         for (Chart::Points* line : {&etas, &ranges, &truths}) line->emplace_back();
       }
       if (!eta) continue;
       etas.push_back({time, eta->expected});
       ranges.push_back({time, eta->low, eta->high});
-      if (bar == nullptr && run.back().state == State::done) truths.push_back({time, run.back().elapsed - status.elapsed});
-      if (bar != nullptr && lengths.contains(subject)) truths.push_back({time, lengths.at(subject) - bar->elapsed});
+      if (bar == nullptr && run.back().state == State::done)
+        truths.push_back({time, run.back().elapsed - status.elapsed});
+      if (bar != nullptr && lengths.contains(subject))
+        truths.push_back({time, lengths.at(subject) - bar->elapsed});
     }
   }
   if (top_of(etas) <= 0) return note_html("The history holds no ETA.");
-  Chart chart(duration_of(report), std::max({top_of(etas), top_of(truths), std::min(top_of(ranges), 1.5 * top_of(etas))}));
+  Chart chart(duration_of(report), std::max({top_of(etas), top_of(truths),
+                                             std::min(top_of(ranges), 1.5 * top_of(etas))}));
   chart.add_value_axis(Chart::Unit::seconds);
   chart.add_band(ranges, "colour0");
   chart.add_line(truths, "truth");
@@ -199,37 +212,46 @@ std::string eta_chart(const Report& report) {
   return "<p>" + key_html("colour0", "ETA, with its 80% range") +
          (has_truth ? key_html("truth", "time that was really left") : "") + "</p>" +
          chart.svg("The ETA and the time that was really left") +
-         note_html(fmt::format("The ETA is the job's where an earlier run gave one, and otherwise that "
-                               "of the bar that ends last.{}",
-                               has_truth ? "" : " The real end is not known, since that work has not ended."));
+         note_html(fmt::format(
+             "The ETA is the job's where an earlier run gave one, and otherwise that "
+             "of the bar that ends last.{}",
+             has_truth ? "" : " The real end is not known, since that work has not ended."));
 }
 
 std::string heat_map(const Report& report) {
-  const auto has_slowness = [](const Status& status) { return status.time_use && !status.time_use->slowness.empty(); };
+  const auto has_slowness = [](const Status& status) {
+    return status.time_use && !status.time_use->slowness.empty();
+  };
   int ranks = 0;
   for (const RunHistory& run : report.history.runs) {
     if (std::ranges::any_of(run, has_slowness)) ranks = std::max(ranks, run.back().ranks);
   }
   if (ranks == 0) {
-    return note_html("Not measured. Ranks can be compared only if there are several, and they count "
-                     "items of their own or their waiting is sampled.");
+    return note_html(
+        "Not measured. Ranks can be compared only if there are several, and they count "
+        "items of their own or their waiting is sampled.");
   }
   const int bands = UsageRecord::bands_for(ranks);
   Chart chart(duration_of(report), bands, std::min(28 * bands, 352));
-  for (int band = 0; band < bands; band += bands > 16 ? 2 : 1)
-    chart.add_label(bands - band - 0.5, fmt::format("rank {}", UsageRecord::first_rank_in(band, ranks)));
+  for (int band = 0; band<bands; band += bands> 16 ? 2 : 1)
+    chart.add_label(bands - band - 0.5,
+                    fmt::format("rank {}", UsageRecord::first_rank_in(band, ranks)));
   for (const RunHistory& run : report.history.runs) {
-    for (int band = 0; band < bands && run.back().ranks == ranks; ++band) add_heat_row(chart, report, run, band, ranks);
+    for (int band = 0; band < bands && run.back().ranks == ranks; ++band)
+      add_heat_row(chart, report, run, band, ranks);
   }
   std::string legend;
   for (std::size_t level = 0; level < heat_levels.size(); ++level)
     legend += key_html(fmt::format("heat{}", level), heat_text(level));
   return "<p>" + legend + "</p>" + chart.svg("How slow each rank was over time") +
-         note_html(fmt::format(
-             "The colour is the time that a rank needed for its work, divided by the median. {}A row is "
-             "blank where its ranks had no work or were not measured.",
-             ranks > bands ? fmt::format("Each row shows the slowest of up to {} ranks, so one slow rank stays visible. ",
-                                         (std::int64_t{ranks} + bands - 1) / bands) : ""));
+         note_html(fmt::format("The colour is the time that a rank needed for its work, divided by "
+                               "the median. {}A row is "
+                               "blank where its ranks had no work or were not measured.",
+                               ranks > bands
+                                   ? fmt::format("Each row shows the slowest of up to {} ranks, so "
+                                                 "one slow rank stays visible. ",
+                                                 (std::int64_t{ranks} + bands - 1) / bands)
+                                   : ""));
 }
 
 }  // namespace rankbar::cli

@@ -21,7 +21,8 @@ using namespace detail;
 constexpr std::size_t most_history_bytes = std::size_t{256} << 20;
 
 /// A job that is killed may leave half a line, and the next one appends to that.
-std::vector<Status> statuses_in(const fs::path& path, FileVersion& version, Problems& problems) try {
+std::vector<Status> statuses_in(const fs::path& path, FileVersion& version,
+                                Problems& problems) try {
   constexpr int most_bad_lines = 100;
   std::istringstream lines(read_if_changed(path, most_history_bytes, version).value_or(""));
   std::vector<Status> statuses;
@@ -80,7 +81,8 @@ JobHistory history_of_job(Target& job, Problems& problems) {
   const auto is_repeated = [&](const Run& run) {
     return run.status.bars.empty() && std::ranges::any_of(runs, [&](const Run& other) {
              return !other.status.bars.empty() && !is_earlier(other) &&
-                    start_of(other.status) < run.status.time && start_of(run.status) < other.status.time;
+                    start_of(other.status) < run.status.time &&
+                    start_of(run.status) < other.status.time;
            });
   };
   for (const Run& run : runs) {
@@ -96,7 +98,8 @@ JobHistory history_of_job(Target& job, Problems& problems) {
         problems.insert(error.what());
       }
     }
-    std::erase_if(statuses, [&](const Status& status) { return status.elapsed > run.status.elapsed; });
+    std::erase_if(statuses,
+                  [&](const Status& status) { return status.elapsed > run.status.elapsed; });
     statuses.push_back(run.status);
   }
   return history;

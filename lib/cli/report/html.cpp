@@ -85,22 +85,31 @@ std::string cards_html(const Report& report) {
   };
   std::string cards = card(state_text(now), "after " + duration_text(now.elapsed));
   if (report.core_seconds)
-    cards += card(core_time_text(*report.core_seconds), fmt::format("on {} {}", now.ranks, now.tasks ? "tasks" : now.ranks == 1 ? "rank" : "ranks"));
-  const auto largest = std::ranges::max_element(report.losses, {}, [](auto& loss) { return loss.second.core_seconds; });
+    cards += card(core_time_text(*report.core_seconds), fmt::format("on {} {}", now.ranks,
+                                                                    now.tasks        ? "tasks"
+                                                                    : now.ranks == 1 ? "rank"
+                                                                                     : "ranks"));
+  const auto largest = std::ranges::max_element(
+      report.losses, {}, [](auto& loss) { return loss.second.core_seconds; });
   if (report.core_seconds && largest != report.losses.end() && largest->second.core_seconds > 0) {
     const double lost = largest->second.core_seconds;
-    cards += card(fmt::format("{:.0f}%", 100 * lost / std::max(lost, *report.core_seconds)), loss_name(largest->first));
+    cards += card(fmt::format("{:.0f}%", 100 * lost / std::max(lost, *report.core_seconds)),
+                  loss_name(largest->first));
   }
-  cards += card(std::to_string(report.alerts.size()), report.alerts.size() == 1 ? "alert" : "alerts");
+  cards +=
+      card(std::to_string(report.alerts.size()), report.alerts.size() == 1 ? "alert" : "alerts");
   return R"(<div class="cards">)" + cards + "</div>\n";
 }
 
 std::string charts_html(const Report& report) {
-  const auto has_history = [](const RunHistory& run) { return run.front().elapsed < run.back().elapsed; };
+  const auto has_history = [](const RunHistory& run) {
+    return run.front().elapsed < run.back().elapsed;
+  };
   if (std::ranges::none_of(report.history.runs, has_history)) {
     return fmt::format(R"(<h2>Charts</h2><p class="note">{}</p>)",
-                       report.history.now.tasks ? "An array has none. The report of each task has its own."
-                                                : "There are none without a history.");
+                       report.history.now.tasks
+                           ? "An array has none. The report of each task has its own."
+                           : "There are none without a history.");
   }
   return "<h2>Progress and throughput</h2>\n" + progress_charts(report) +
          "\n<h2>Ranks over time</h2>\n" + heat_map(report) +
@@ -129,7 +138,8 @@ std::string report_html(const Report& report) {
 {2}{3}<footer>Made by rankbar. Times count from {4}, when the ranks joined.</footer>
 </html>
 )",
-                     title, page_style, body, charts_html(report), detail::timestamp_text(report.start, 0));
+                     title, page_style, body, charts_html(report),
+                     detail::timestamp_text(report.start, 0));
 }
 
 }  // namespace rankbar::cli

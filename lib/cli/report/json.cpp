@@ -21,7 +21,8 @@ Json loss_json(const Loss& loss) {
   constexpr double hour = 3600;
   Json ranks = Json::array();
   for (const Straggler& one : loss.ranks)
-    ranks.push_back({{"rank", one.rank}, {"host", one.host}, {"core_hours", one.core_seconds / hour}});
+    ranks.push_back(
+        {{"rank", one.rank}, {"host", one.host}, {"core_hours", one.core_seconds / hour}});
   Json hosts = Json::object();
   for (const auto& [host, seconds] : loss.hosts) hosts[host] = seconds / hour;
   return {{"core_hours", loss.core_seconds / hour}, {"ranks", ranks}, {"hosts", hosts}};
@@ -33,7 +34,8 @@ std::string report_json(const Report& report) {
   using namespace detail;
   const Status& now = report.history.now;
   Json bars = Json::array();
-  for (const auto& [name, seconds, last] : report.bars) bars.push_back({{"name", name}, {"seconds", or_null(seconds)}});
+  for (const auto& [name, seconds, last] : report.bars)
+    bars.push_back({{"name", name}, {"seconds", or_null(seconds)}});
   Json losses = Json::object();
   for (const char* kind : {loss_waiting, loss_finished_early, loss_stalled})
     losses[kind] = report.losses.contains(kind) ? loss_json(report.losses.at(kind)) : Json();
@@ -46,16 +48,18 @@ std::string report_json(const Report& report) {
   }
   Json ask;
   if (const auto& time = report.time_to_ask)
-    ask = {{"seconds", time->seconds}, {"option", time_option(time->seconds)}, {"basis", time->basis}};
-  const Json json = {{"schema", 1},
-                     {"core_hours", report.core_seconds ? Json(*report.core_seconds / 3600) : Json()},
-                     {"bars", bars},
-                     {"phases", report.phases.empty() ? Json() : Json(report.phases)},
-                     {"losses", losses},
-                     {"alerts", alerts},
-                     {"time_to_ask", ask},
-                     {"runs_left_out", report.history.runs_left_out},
-                     {"status", Json::parse(to_json(now))}};
+    ask = {
+        {"seconds", time->seconds}, {"option", time_option(time->seconds)}, {"basis", time->basis}};
+  const Json json = {
+      {"schema", 1},
+      {"core_hours", report.core_seconds ? Json(*report.core_seconds / 3600) : Json()},
+      {"bars", bars},
+      {"phases", report.phases.empty() ? Json() : Json(report.phases)},
+      {"losses", losses},
+      {"alerts", alerts},
+      {"time_to_ask", ask},
+      {"runs_left_out", report.history.runs_left_out},
+      {"status", Json::parse(to_json(now))}};
   return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 

@@ -41,7 +41,8 @@ void add_time_use(Report& report) {
     const Status& last = run.back();
     const std::optional<TimeUse>& use = last.time_use;
     for (const BarStatus& bar : last.bars) {
-      if (bar.pass == 1 && !(use && use->bars.contains(bar.name))) seconds[bar.name] += bar.elapsed / tasks;
+      if (bar.pass == 1 && !(use && use->bars.contains(bar.name)))
+        seconds[bar.name] += bar.elapsed / tasks;
     }
     if (!use) continue;
     report.core_seconds = report.core_seconds.value_or(0) + real(use->cores) * last.elapsed;
@@ -92,7 +93,8 @@ void add_alerts(Report& report, const RunHistory& run) {
 std::optional<Report::TimeToAsk> time_needed(const RunHistory& run, double start) {
   const auto until = [&](const Status& status) {
     const auto before = status.time_use ? status.time_use->before : std::nullopt;
-    return status.elapsed + std::max(before.value_or(0), status.task ? 0 : start_of(status) - start);
+    return status.elapsed +
+           std::max(before.value_or(0), status.task ? 0 : start_of(status) - start);
   };
   const Status& last = run.back();
   if (last.state == State::done) return {{until(last), "the time that it took"}};
@@ -107,8 +109,9 @@ std::optional<Report::TimeToAsk> time_needed(const RunHistory& run, double start
     if (!status->eta && std::ranges::none_of(last.bars, is_still_open)) break;
     return {{until(*status) + eta->high,
              fmt::format("the upper end of {} ETA {}", is_last(last) ? "the last" : "the",
-                         status->eta ? "of the job"
-                                     : "of " + in_quotes(bar->name) + ", without any work after that")}};
+                         status->eta
+                             ? "of the job"
+                             : "of " + in_quotes(bar->name) + ", without any work after that")}};
   }
   return std::nullopt;
 }
@@ -123,8 +126,8 @@ std::optional<Report::TimeToAsk> time_to_ask(const Report& report) {
     if (needed && (!longest || needed->seconds > longest->seconds)) longest = needed;
   }
   if (!longest) return std::nullopt;
-  longest->basis = fmt::format("{} plus a tenth, by {}{}{}", duration_text(longest->seconds), longest->basis,
-                               history.now.tasks ? ", for the longest task" : "",
+  longest->basis = fmt::format("{} plus a tenth, by {}{}{}", duration_text(longest->seconds),
+                               longest->basis, history.now.tasks ? ", for the longest task" : "",
                                history.now.attempts && history.now.attempts->count > 1
                                    ? ", from where this attempt began"
                                    : "");

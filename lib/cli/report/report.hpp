@@ -19,7 +19,7 @@ struct Report {
     std::optional<BarStatus> last;  // nothing for a bar that is not kept when it ends
   };
   struct TimedAlert {
-    Alert alert;  // as it last read
+    Alert alert;                   // as it last read
     std::optional<double> raised;  // unknown without a history
     std::optional<double> cleared;
   };

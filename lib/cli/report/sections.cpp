@@ -25,7 +25,8 @@ double share_of(double part, double whole) { return whole > 0 ? std::min(1.0, pa
 Section::Row time_row(const std::string& name, double seconds, const Report& report) {
   const double share = share_of(seconds, report.history.now.elapsed);
   // An array's tasks do not run one after the other.
-  if (report.history.now.tasks) return {printable(name), duration_text(seconds) + " in a mean task"};
+  if (report.history.now.tasks)
+    return {printable(name), duration_text(seconds) + " in a mean task"};
   return {printable(name), fmt::format("{} ({:.0f}%)", duration_text(seconds), 100 * share), share};
 }
 
@@ -62,10 +63,13 @@ Section bars_section(const Report& report) {
 
 Section phases_section(const Report& report) {
   Section section{"Time by phase, as the mean over the ranks", {}};
-  for (const auto& [name, seconds] : report.phases) section.rows.push_back(time_row(name, seconds, report));
+  for (const auto& [name, seconds] : report.phases)
+    section.rows.push_back(time_row(name, seconds, report));
   std::ranges::stable_sort(section.rows, std::greater{}, &Section::Row::share);
   if (section.rows.empty())
-    section.rows.push_back({"", report.core_seconds ? "not measured: the program has marked no phases" : "not measured"});
+    section.rows.push_back({"", report.core_seconds
+                                    ? "not measured: the program has marked no phases"
+                                    : "not measured"});
   return section;
 }
 
@@ -76,7 +80,8 @@ Section losses_section(const Report& report) {
     const auto loss = report.losses.find(kind);
     section.rows.push_back(
         loss == report.losses.end()
-            ? Section::Row{loss_name(kind), "not measured: no MPI calls or collectives were sampled"}
+            ? Section::Row{loss_name(kind),
+                           "not measured: no MPI calls or collectives were sampled"}
             : Section::Row{loss_name(kind), loss_text(loss->second, *report.core_seconds),
                            share_of(loss->second.core_seconds, *report.core_seconds)});
   }
@@ -91,7 +96,9 @@ Section alerts_section(const Report& report) {
     section.rows.push_back(
         {when, printable(alert.kind + ": " + alert.text), std::nullopt, stack_lines(alert.stacks)});
   }
-  const auto has_history = [](const RunHistory& run) { return run.front().elapsed < run.back().elapsed; };
+  const auto has_history = [](const RunHistory& run) {
+    return run.front().elapsed < run.back().elapsed;
+  };
   if (!std::ranges::all_of(report.history.runs, has_history)) {
     section.rows.push_back({"", "those that have cleared are not known without a history"});
   } else if (section.rows.empty()) {
@@ -115,16 +122,21 @@ std::vector<std::string> headlines_of(const Report& report) {
   std::vector<std::string> lines{
       joined({printable(now.job), printable(now.name),
               joined({job_text(now), standstill_text(now), age_text(now),
-                      report.core_seconds ? core_time_text(*report.core_seconds) : ""}, ", ")}, ": "),
+                      report.core_seconds ? core_time_text(*report.core_seconds) : ""},
+                     ", ")},
+             ": "),
       tasks_text(now), earlier_run_text(now, EtaWriter().write_job(now)), attempts_text(now),
-      left_out > 0 ? fmt::format("{} earlier run{} left out", left_out, left_out == 1 ? " is" : "s are") : ""};
+      left_out > 0
+          ? fmt::format("{} earlier run{} left out", left_out, left_out == 1 ? " is" : "s are")
+          : ""};
   std::erase(lines, "");
   return lines;
 }
 
 std::vector<Section> sections_of(const Report& report, std::size_t most_rows) {
-  std::vector<Section> sections{bars_section(report), phases_section(report), losses_section(report),
-                                alerts_section(report), next_run_section(report)};
+  std::vector<Section> sections{bars_section(report), phases_section(report),
+                                losses_section(report), alerts_section(report),
+                                next_run_section(report)};
   for (Section& section : sections) shorten(section, most_rows);
   return sections;
 }
@@ -137,11 +149,13 @@ std::string report_text(const Report& report) {
   for (const Section& section : sections_of(report, most_rows)) {
     text += "\n" + section.heading + "\n";
     int width = 0;
-    for (const Section::Row& row : section.rows) width = std::max(width, std::min(widest_name, width_of(row.name)));
+    for (const Section::Row& row : section.rows)
+      width = std::max(width, std::min(widest_name, width_of(row.name)));
     for (const auto& [name, words, share, details] : section.rows) {
       const int gap = name.empty() ? 0 : 2 + std::max(0, width - width_of(name));
       text += fmt::format("  {}{:{}}{}\n", name, "", gap, words);
-      for (std::size_t i = 0; i < std::min(details.size(), most_details); ++i) text += "  " + details[i] + "\n";
+      for (std::size_t i = 0; i < std::min(details.size(), most_details); ++i)
+        text += "  " + details[i] + "\n";
       if (details.size() > most_details) text += "    and more stacks, which --json lists\n";
     }
   }

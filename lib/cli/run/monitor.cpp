@@ -97,7 +97,9 @@ void Monitor::sample(double now, const MonitorState& state) {
     mpi_bar_ = {};
   } else if (!rules_ && page.completed > mpi_calls_ && (now > 1 || program_.exit)) {
     // By now a program that uses rankbar itself has usually said so.
-    if (mpi_calls_ == 0) mpi_bar_ = job_.bar(name_, {.work = Work::queue, .unit = std::string(detail::mpi_calls_unit)});
+    if (mpi_calls_ == 0)
+      mpi_bar_ =
+          job_.bar(name_, {.work = Work::queue, .unit = std::string(detail::mpi_calls_unit)});
     mpi_bar_.add(page.completed - std::exchange(mpi_calls_, page.completed));
   }
   registry.set_program(program_);
@@ -189,10 +191,11 @@ void Monitor::close(MonitorState& state) {
 void Monitor::watch(pid_t program, const std::vector<int>& copies, int exited,
                     MonitorState& state) {
   exited_ = exited;
-  job_ = detail::join_environment(
-      {.name = options_.name.value_or("")},
-      {.program = "run",
-       .wrapped = detail::WrappedProgram{program, [this] { return page_.read(); }, options_.command}});
+  job_ =
+      detail::join_environment({.name = options_.name.value_or("")},
+                               {.program = "run",
+                                .wrapped = detail::WrappedProgram{
+                                    program, [this] { return page_.read(); }, options_.command}});
   for (const int socket : copies)
     streams_.push_back({socket, LineSplitter([this](std::string_view line) { read_line(line); })});
   sample(0, state);

@@ -26,9 +26,10 @@ inline constexpr std::string_view stop_request_name = "stop";
 inline constexpr std::string_view stop_answer_suffix = ".promise";
 
 inline bool is_name_in_a_run(std::string_view name) {
-  return name == status_name || name == history_name || name == request_name || name == stop_request_name ||
-         name.ends_with(snapshot_suffix) || name.ends_with(fallback_suffix) ||
-         name.ends_with(answer_suffix) || name.ends_with(stop_answer_suffix);
+  return name == status_name || name == history_name || name == request_name ||
+         name == stop_request_name || name.ends_with(snapshot_suffix) ||
+         name.ends_with(fallback_suffix) || name.ends_with(answer_suffix) ||
+         name.ends_with(stop_answer_suffix);
 }
 
 /// `configured`, or else $XDG_STATE_HOME/rankbar. Nothing if not even HOME is set.
