@@ -41,7 +41,7 @@ def observe(passes: list[Pass], seconds: float) -> Trace:
 
     # The peers get the best single global counter that a user could hand them.
     if run.work == "lockstep":
-        done, start = columns["count"].min(axis=1), initial.min()
+        done, start = columns.get("covered", columns["count"]).min(axis=1), initial.min()
     else:
         done, start = columns.get("covered", columns["count"]).sum(axis=1), initial.sum()
     return Trace(lines, ticks * scale, done, float(start), float(done[-1]))

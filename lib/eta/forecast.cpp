@@ -252,9 +252,10 @@ std::optional<Eta> conclude_queue(const PassRecord& merged) {
       0));
 }
 
-/// Where costs are very uneven, the items so far say little about the largest that is still to come.
-/// Such an item delays the end by a part of the whole job, not by a factor of the time left, and one
-/// that has already taken long is likely to take longer still. The constants are fitted to traces.
+/// Where costs are very uneven, the items so far say little about the largest that is still to
+/// come. Such an item delays the end by a part of the whole job, not by a factor of the time left,
+/// and one that has already taken long is likely to take longer still. The constants are fitted to
+/// traces.
 Eta with_unseen_items(Eta eta, const PassRecord& merged) {
   const double elapsed = *merged.peaks.elapsed;
   if (!(eta.expected > 0 && elapsed > 0)) return eta;
@@ -262,12 +263,12 @@ Eta with_unseen_items(Eta eta, const PassRecord& merged) {
       standing_out(std::sqrt(scatter_in(merged.forecast.reals).total()), square(0.14));
   const double unseen = uneven * elapsed * std::sqrt(eta.expected / (elapsed + eta.expected));
   const double under_way = uneven * *merged.live.quiet;
-  const double most = eta.expected * (1.5 + 0.005 * eta.expected / elapsed);
-  eta.high = std::lerp(eta.high, std::min(eta.high, most), uneven) + unseen / 2 + 5 * under_way;
-  if (work_of(merged) != Work::queue) return {eta.expected, eta.low / (1 + 2 * uneven), eta.high};
+  const double most = eta.expected * (1.35 + 0.005 * eta.expected / elapsed);
+  eta.high = std::lerp(eta.high, std::min(eta.high, most), uneven) + 0.55 * unseen + 5 * under_way;
+  if (work_of(merged) != Work::queue) return {eta.expected, eta.low / (1 + 2.5 * uneven), eta.high};
   // The ranks' summed speed does not show that one of them ends a queue alone, on its largest item.
   const double alone = 0.2 * unseen + 0.4 * under_way;
-  return {eta.expected + alone, eta.low, eta.high + alone};
+  return {eta.expected + alone, eta.low, eta.high + 2 * alone};
 }
 
 }  // namespace

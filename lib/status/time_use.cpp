@@ -117,7 +117,9 @@ void TimeUseMeter::add_waiting(const Status& status, const Evidence& evidence,
 /// A stall counts from the last progress, which is long before its alert.
 void TimeUseMeter::add_stall(const Status& status, const JobRecord& job) {
   const Alert* stall = stall_of(status);
-  const double seconds = standstill_in(job);
+  // Ranks that have closed since it began are no longer in the record, but show in the bars.
+  double seconds = standstill_in(job);
+  for (const BarStatus& bar : status.bars) seconds = std::min(seconds, bar.quiet.value_or(seconds));
   if (seconds == 0) present_stall_ = 0;
   if (stall == nullptr || seconds <= present_stall_) return;
   stalled_.add((seconds - std::exchange(present_stall_, seconds)) * status.ranks,

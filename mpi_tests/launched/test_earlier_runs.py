@@ -105,7 +105,7 @@ def test_the_time_limit_is_foreseen_while_only_a_short_stage_is_open(run, launch
             point[0] *= 1000
     profile.write_text(json.dumps(stored))
     own = {"XDG_STATE_HOME": folder, "RANKBAR_REMEMBER": 1, "RANKBAR_TIME_LIMIT": "10m"}
-    job = launch(1, steps(wait_for("go")), **own)
+    job = launch(1, steps([wait_for("go")]), **own)
     text = job.until_alert("time_limit")["text"]
     assert text.startswith("going by an earlier run, the work will not finish")
     assert "--time=" in text

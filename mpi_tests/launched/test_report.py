@@ -40,8 +40,8 @@ def core_seconds(loss):
 
 
 def uneven_shards(rank, name="work"):
-    """Rank 1 takes four times as long as the others."""
-    one = ["phase", "load", item(0.12 if rank == 1 else 0.03, name)]
+    """Rank 1 takes three times as long as the others."""
+    one = ["phase", "load", item(0.18 if rank == 1 else 0.06, name)]
     return [JOIN, bar(name, total=100), ["repeat", 100, [one]], ["finish", name], BARRIER, *END]
 
 
@@ -52,9 +52,9 @@ def test_it_names_the_rank_that_the_others_were_done_before(launch, shared, repo
     figures = report("j", "--json")
     assert core_seconds(figures) == pytest.approx(3 * 8 * elapsed)
     assert figures["bars"] == [{"name": "work", "seconds": job.status["bars"][0]["elapsed"]}]
-    assert figures["phases"]["load"] == pytest.approx(elapsed / 2, rel=0.2)
+    assert figures["phases"]["load"] == pytest.approx(elapsed * 5 / 9, rel=0.2)
     early = figures["losses"]["finished_early"]
-    assert core_seconds(early) == pytest.approx(2 * 8 * 0.75 * elapsed, rel=0.2)
+    assert core_seconds(early) == pytest.approx(2 * 8 * elapsed * 2 / 3, rel=0.2)
     assert early["ranks"] == [
         {"rank": 1, "host": job.status["host"], "core_hours": pytest.approx(early["core_hours"])}
     ]
@@ -85,8 +85,8 @@ def test_waiting_in_mpi_is_measured_in_a_program_that_nobody_edited(launch, shar
 
 def test_a_job_that_hangs_and_is_killed_keeps_its_alert_and_stacks(launch, shared, report):
     def steps(rank):
-        hang = wait_for("never") if rank == 1 else [BARRIER]
-        return [JOIN, bar(total=1000, work="lockstep"), ["repeat", 40, item(0.05)], *hang]
+        hang = wait_for("never") if rank == 1 else BARRIER
+        return [JOIN, bar(total=1000, work="lockstep"), ["repeat", 40, item(0.05)], hang]
 
     job = launch(2, steps, RANKBAR_STALL_AFTER=3, **shared)
 

@@ -42,7 +42,7 @@ std::vector<TimeMark> marks_of(const Report& report) {
   return marks;
 }
 
-/// `value_of` gives nothing where the line has a gap. Each run's line, and each pass's, is its own.
+/// `value_of` gives nothing where the line has a gap. Each run has a line of its own.
 template <class ValueOf>
 Chart::Points points_of(const Report& report, const std::string& name, ValueOf value_of) {
   Chart::Points points;
@@ -162,14 +162,16 @@ std::string progress_charts(const Report& report) {
     const BarStatus& last = longest[i]->last.value();
     const auto percent = [&](const BarStatus& bar,
                              const Status& /*status*/) -> std::optional<double> {
-      if (bar.fraction && !bar.estimated) return 100 * *bar.fraction;
-      // By now the length is known, or estimated better than it was then.
-      const double length = real(last.total.value_or(last.count));
-      return length > 0 ? std::optional(100 * real(bar.count) / length) : std::nullopt;
+      // An estimated length is known by now, or estimated better than it was then.
+      const double length = std::max(1.0, real(last.total.value_or(last.count)));
+      const double by_count = std::min(1.0, real(bar.count) / length);
+      const double fraction = bar.estimated ? by_count : bar.fraction.value_or(by_count);
+      return 100 * (real(bar.pass) - 1 + fraction) / real(std::max<std::int64_t>(1, last.pass));
     };
     const std::string colour = fmt::format("colour{}", i);
     chart.add_line(points_of(report, last.name, percent), colour);
-    legend += key_html(colour, last.name + (last.fraction ? "" : " (of its count so far)"));
+    const std::string whole = last.pass > 1 ? fmt::format(" (of {} passes)", last.pass) : "";
+    legend += key_html(colour, last.name + (last.fraction ? whole : " (of its count so far)"));
     rates += charts_of_bar(report, last, colour);
   }
   if (longest.empty()) return note_html("The job has opened no bar.");

@@ -34,8 +34,9 @@ footer { margin-top: 3em }
 .cards b { display: block; color: var(--ink); font-size: 1.35em; font-weight: 600 }
 table { border-collapse: collapse; width: 100%; table-layout: fixed }
 th, td { text-align: left; vertical-align: top; padding: .25em .8em .25em 0 }
-th { width: 14.5em; font-weight: 600 }
-td.share { width: 9em; padding-top: .65em }
+col:nth-child(1) { width: 26% } col:nth-child(2) { width: 14% }
+th { font-weight: 600 }
+td.share { padding-top: .65em }
 td.share div { height: .7em; background: var(--rule); border-radius: 3px; overflow: hidden }
 td.share i { display: block; height: 100%; background: #2f6fd0 }
 pre { margin: .3em 0; padding: .5em; background: var(--card); border-radius: 6px;
@@ -74,7 +75,8 @@ std::string section_html(const Section& section) {
       rows += fmt::format(R"(<tr><th>{}</th><td colspan="2">{}</td></tr>)", html_text(name), cell);
     }
   }
-  return fmt::format("<h2>{}</h2>\n<table>{}</table>\n", html_text(section.heading), rows);
+  return fmt::format("<h2>{}</h2>\n<table><col><col><col>{}</table>\n", html_text(section.heading),
+                     rows);
 }
 
 std::string cards_html(const Report& report) {
@@ -124,7 +126,7 @@ std::string report_html(const Report& report) {
   const std::string title = html_text(now.job.empty() ? "Job report" : "Job " + now.job);
   std::string body;
   for (const std::string& line : headlines_of(report)) body += "<p>" + html_text(line) + "</p>\n";
-  body += cards_html(report);
+  body += cards_html(report) + charts_html(report);
   for (const Section& section : sections_of(report, most_rows)) body += section_html(section);
   return fmt::format(R"(<!DOCTYPE html>
 <html lang="en">
@@ -135,11 +137,10 @@ std::string report_html(const Report& report) {
 <title>{0}</title>
 <style>{1}</style>
 <h1>{0}</h1>
-{2}{3}<footer>Made by rankbar. Times count from {4}, when the ranks joined.</footer>
+{2}<footer>Made by rankbar. Times count from {3}, when the ranks joined.</footer>
 </html>
 )",
-                     title, page_style, body, charts_html(report),
-                     detail::timestamp_text(report.start, 0));
+                     title, page_style, body, detail::timestamp_text(report.start, 0));
 }
 
 }  // namespace rankbar::cli

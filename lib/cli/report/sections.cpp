@@ -93,8 +93,16 @@ Section alerts_section(const Report& report) {
   for (const auto& [alert, raised, cleared] : report.alerts) {
     std::string when = raised ? "from " + duration_text(*raised) : "start unknown";
     if (cleared) when += " to " + duration_text(*cleared);
+    // The text shows only the first few stacks, so that of the rank at fault must be among them.
+    std::vector<StackGroup> stacks = alert.stacks;
+    const int named = alert.ranks.empty() ? -1 : alert.ranks[0];
+    std::ranges::stable_partition(stacks, [&](const StackGroup& group) {
+      return std::ranges::any_of(group.rank_ranges, [&](const auto& range) {
+        return range.first <= named && named <= range.second;
+      });
+    });
     section.rows.push_back(
-        {when, printable(alert.kind + ": " + alert.text), std::nullopt, stack_lines(alert.stacks)});
+        {when, printable(alert.kind + ": " + alert.text), std::nullopt, stack_lines(stacks)});
   }
   const auto has_history = [](const RunHistory& run) {
     return run.front().elapsed < run.back().elapsed;
@@ -145,6 +153,7 @@ std::string report_text(const Report& report) {
   constexpr std::size_t most_rows = 4;
   constexpr std::size_t most_details = 3;
   constexpr int widest_name = 28;
+  constexpr int widest_detail = 150;
   std::string text = joined(headlines_of(report), "\n") + "\n";
   for (const Section& section : sections_of(report, most_rows)) {
     text += "\n" + section.heading + "\n";
@@ -155,7 +164,7 @@ std::string report_text(const Report& report) {
       const int gap = name.empty() ? 0 : 2 + std::max(0, width - width_of(name));
       text += fmt::format("  {}{:{}}{}\n", name, "", gap, words);
       for (std::size_t i = 0; i < std::min(details.size(), most_details); ++i)
-        text += "  " + details[i] + "\n";
+        text += "  " + shortened(details[i], widest_detail, {}) + "\n";
       if (details.size() > most_details) text += "    and more stacks, which --json lists\n";
     }
   }
