@@ -54,21 +54,6 @@ std::optional<std::pair<int, double>> awaited_rank(const Status& status, const E
   return std::nullopt;
 }
 
-std::vector<std::optional<double>> relative_slowness(const UsageRecord& usage, int ranks) {
-  std::vector<float> known;
-  std::ranges::copy_if(usage.slowness, std::back_inserter(known), [](float of) { return of > 0; });
-  if (known.empty() || ranks < 2) return {};
-  std::ranges::sort(known);
-  const double median = known[(known.size() - 1) / 2];
-  std::vector<std::optional<double>> ratios(
-      static_cast<std::size_t>(UsageRecord::bands_for(ranks)));
-  for (std::size_t band = 0; band < ratios.size(); ++band) {
-    if (usage.slowness[band] > 0)
-      ratios[band] = std::round(100 * usage.slowness[band] / median) / 100;
-  }
-  return ratios;
-}
-
 }  // namespace
 
 void TimeUseMeter::Account::add(double more, std::optional<int> rank) {
@@ -124,6 +109,25 @@ void TimeUseMeter::add_stall(const Status& status, const JobRecord& job) {
   if (stall == nullptr || seconds <= present_stall_) return;
   stalled_.add((seconds - std::exchange(present_stall_, seconds)) * status.ranks,
                stall->ranks.size() == 1 ? std::optional(stall->ranks[0]) : std::nullopt);
+}
+
+std::vector<std::optional<double>> TimeUseMeter::relative_slowness(const UsageRecord& usage,
+                                                                   int ranks) {
+  std::vector<float> known;
+  std::ranges::copy_if(usage.slowness, std::back_inserter(known), [](float of) { return of > 0; });
+  if (known.empty()) median_slowness_ = 0;
+  if (known.empty() || ranks < 2) return {};
+  std::vector<std::optional<double>> ratios(
+      static_cast<std::size_t>(UsageRecord::bands_for(ranks)));
+  // The ranks that are left at the end are the slow ones, and no measure for themselves.
+  std::ranges::sort(known);
+  if (median_slowness_ == 0 || 2 * known.size() > ratios.size())
+    median_slowness_ = known[(known.size() - 1) / 2];
+  for (std::size_t band = 0; band < ratios.size(); ++band) {
+    if (usage.slowness[band] > 0)
+      ratios[band] = std::round(100 * usage.slowness[band] / median_slowness_) / 100;
+  }
+  return ratios;
 }
 
 Loss TimeUseMeter::loss_of(const Account& account, const RankLocations& locations) const {

@@ -43,10 +43,12 @@ class TimeUseMeter {
   void add_bars(double passed, const Evidence& evidence, const Coverage& coverage);
   void add_waiting(const Status& status, const Evidence& evidence, const Coverage& coverage);
   void add_stall(const Status& status, const JobRecord& job);
+  std::vector<std::optional<double>> relative_slowness(const UsageRecord& usage, int ranks);
   Loss loss_of(const Account& account, const RankLocations& locations) const;
 
   std::int64_t cores_per_rank_;
   double now_ = 0;
+  double median_slowness_ = 0;
   std::map<Key, BarTime> bars_;
   std::optional<Account> waiting_;
   Account finished_early_;

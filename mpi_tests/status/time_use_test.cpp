@@ -33,6 +33,7 @@ TEST(TimeUse, OneSlowRankOfTenThousandShowsInItsBandAndIsChargedWithTheOthersTim
   std::vector<std::optional<double>> ratios(32, 1.0);
   ratios[20] = 4;
   EXPECT_EQ(time_use_until(4, 1, job, meter).slowness, ratios);
+  EXPECT_NEAR(time_use_until(10, 1, job, meter).slowness.at(20).value(), 4, 0.1);  // now alone
   const TimeUse use = time_use_until(21, 1, job, meter);
   const Loss& loss = use.losses.at(loss_finished_early);
   EXPECT_EQ(loss.core_seconds, 2 * 9'999 * 15);

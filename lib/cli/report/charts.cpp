@@ -88,17 +88,25 @@ std::string charts_of_bar(const Report& report, const BarStatus& last, const std
   return "<h3>" + html_text(title) + "</h3>" + chart.svg(title);
 }
 
-/// When each pass that ended well did so.
-std::map<std::pair<std::string, std::int64_t>, double> lengths_of_passes(const RunHistory& run) {
-  std::map<std::pair<std::string, std::int64_t>, double> lengths;
+/// A bar's name, and the number of one of its passes.
+using PassId = std::pair<std::string, std::int64_t>;
+
+/// When each pass that ended well did so, counted from the run's start.
+std::map<PassId, double> ends_of_passes(const RunHistory& run) {
+  std::map<PassId, double> starts;  // of the rank that had been in it longest, when it last ran
+  std::map<PassId, double> ends;
+  const auto note_end = [&](const PassId& pass, double elapsed) {
+    if (starts.contains(pass)) ends[pass] = starts.at(pass) + elapsed;
+  };
   for (const Status& status : run) {
     for (const BarStatus& bar : status.bars) {
-      if (bar.previous) lengths[{bar.name, bar.previous->pass}] = bar.previous->elapsed;
+      if (bar.state == State::running) starts[{bar.name, bar.pass}] = status.elapsed - bar.elapsed;
+      if (bar.previous) note_end({bar.name, bar.previous->pass}, bar.previous->elapsed);
       if (bar.state == State::done || bar.state == State::idle)
-        lengths[{bar.name, bar.pass}] = bar.elapsed;
+        note_end({bar.name, bar.pass}, bar.elapsed);
     }
   }
-  return lengths;
+  return ends;
 }
 
 // The lower ends of the heat map's colours, as ratios to the median.
@@ -183,14 +191,14 @@ std::string eta_chart(const Report& report) {
   Chart::Points ranges;
   Chart::Points truths;
   for (const RunHistory& run : report.history.runs) {
-    const auto lengths = lengths_of_passes(run);
-    std::pair<std::string, std::int64_t> subject;  // the pass whose ETA it is; none for the job's
+    const auto ends = ends_of_passes(run);
+    PassId subject;  // the pass whose ETA it is; none for the job's
     for (const Status& status : run) {
       const double time = status.time - report.start;
       const auto eta = longest_eta(status);
       const BarStatus* bar = status.eta ? nullptr : last_to_end(status.bars);
-      const auto before = std::exchange(
-          subject, bar != nullptr ? std::pair(bar->name, bar->pass) : decltype(subject){});
+      const auto before =
+          std::exchange(subject, bar != nullptr ? std::pair(bar->name, bar->pass) : PassId{});
       if (!eta || subject != before || &status == &run.front()) {
         for (Chart::Points* line : {&etas, &ranges, &truths}) line->emplace_back();
       }
@@ -199,8 +207,8 @@ std::string eta_chart(const Report& report) {
       ranges.push_back({time, eta->low, eta->high});
       if (bar == nullptr && run.back().state == State::done)
         truths.push_back({time, run.back().elapsed - status.elapsed});
-      if (bar != nullptr && lengths.contains(subject))
-        truths.push_back({time, lengths.at(subject) - bar->elapsed});
+      if (bar != nullptr && ends.contains(subject))
+        truths.push_back({time, ends.at(subject) - status.elapsed});
     }
   }
   if (top_of(etas) <= 0) return note_html("The history holds no ETA.");
