@@ -16,6 +16,7 @@ struct Expectation {
 
   std::optional<double> left;       // of the job; nothing while it is overdue
   double spread = 0;                // the standard deviation of the logarithm of a time left
+  double misfit = 0;                // how far the runs differ, on the scale of a logarithm
   double weight = 1;                // against this run's own estimates; it falls as the runs differ
   double pace = 1;                  // seconds of this run for one of the earlier run
   double pause = 0;                 // for how long the earlier run stood still about here

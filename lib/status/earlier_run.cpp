@@ -16,11 +16,21 @@ constexpr double weight_to_stand_alone = 0.5;
 /// The factor from the median to each end of an 80% range.
 double range_factor(const Expectation& expected) { return std::exp(1.28 * expected.spread); }
 
+/// As in OwnEstimate.
+double range_of(const BarStatus& bar) {
+  const double low = bar.eta_low.value_or(0);
+  return low > 0 ? std::log(bar.eta_high.value_or(low) / low) : 0;
+}
+
 void apply_to_bar(const Expectation& expected, const Expectation::Bar& earlier, BarStatus& bar) {
   const bool stands_alone = expected.weight >= weight_to_stand_alone;
   if (!bar.eta && !stands_alone) return;
+  // The surer the bar is of its own estimate, the better the earlier run must fit to replace that.
+  const double tolerance = bar.eta ? 0.03 + 1.25 * range_of(bar) : HUGE_VAL;
+  const double weight =
+      std::min(expected.weight, 1 / (1 + std::pow(expected.misfit / tolerance, 8)));
   const auto blend = [&](std::optional<double>& own, double remembered) {
-    own = std::lerp(own.value_or(remembered), remembered, expected.weight);
+    own = std::lerp(own.value_or(remembered), remembered, weight);
   };
   blend(bar.eta, earlier.left);
   blend(bar.eta_low, earlier.left / range_factor(expected));
@@ -39,15 +49,13 @@ BarProgress progress_in(const BarStatus& bar, const PassRecord& pass) {
   const double source = work_of(pass) == Work::shard ? pass.reals.source : *pass.peaks.source;
   const auto total = pass.counts.fractional > 0 ? std::nullopt : given_total_of(pass);
   const bool ended = pass.running() == 0;
-  const double low = bar.eta_low.value_or(0);
-  return {
-      .position = {bar.pass, ended, only_covers ? bar.fraction.value_or(0) : real(bar.count)},
-      .length = total ? real(*total) : source,
-      .is_counted_length = total.has_value(),
-      .ranks = bar.ranks,
-      .count_before = bar.previous && !only_covers ? real(bar.previous->count) : -1,
-      .is_complete = ended && bar.fraction.value_or(1) >= 1 && pass.counts.stopped == 0,
-      .estimate = {bar.eta.value_or(0), low > 0 ? std::log(bar.eta_high.value_or(low) / low) : 0}};
+  return {.position = {bar.pass, ended, only_covers ? bar.fraction.value_or(0) : real(bar.count)},
+          .length = total ? real(*total) : source,
+          .is_counted_length = total.has_value(),
+          .ranks = bar.ranks,
+          .count_before = bar.previous && !only_covers ? real(bar.previous->count) : -1,
+          .is_complete = ended && bar.fraction.value_or(1) >= 1 && pass.counts.stopped == 0,
+          .estimate = {bar.eta.value_or(0), range_of(bar)}};
 }
 
 void apply_expectation(const Expectation& expected, Status& status) {

@@ -59,12 +59,12 @@ def add(
         thinned = jnp.where(due, (index % every + 1) * amount, 0)
     _job.flushers[bar.name] = jax.effects_barrier
     # A function that is traced again may still hold the bar of an earlier pass.
-    key = _core.xla_key(_job.running(bar.name) or bar, bar.name)
-    _add_p.bind(amount, thinned, key=key, callback=callback)
+    bar_id = _core.xla_key(_job.running(bar.name) or bar, bar.name)
+    _add_p.bind(amount, thinned, bar_id=bar_id, callback=callback)
 
 
-def _eagerly(amount: Any, thinned: Any, *, key: int, callback: bool) -> list[Any]:
-    _report(key, amount)
+def _eagerly(amount: Any, thinned: Any, *, bar_id: int, callback: bool) -> list[Any]:
+    _report(bar_id, amount)
     return []
 
 
@@ -86,13 +86,15 @@ def _partially(trace: Any, *tracers: Any, **params: Any) -> Any:
     return trace.default_process_primitive(_add_p, tracers, params)
 
 
-def _report(key: int, amount: Any) -> None:
-    _core.xla_add(key, int(amount))
+def _report(bar_id: int, amount: Any) -> None:
+    _core.xla_add(bar_id, int(amount))
 
 
-def _lower_to_callback(context: Any, amount: Any, thinned: Any, *, key: int, callback: bool) -> Any:
+def _lower_to_callback(
+    context: Any, amount: Any, thinned: Any, *, bar_id: int, callback: bool
+) -> Any:
     def report_if_due(amount: Any, due: Any) -> list[Any]:
-        report = functools.partial(_report, key)
+        report = functools.partial(_report, bar_id)
         jax.lax.cond(due != 0, lambda: jax.debug.callback(report, due), lambda: None)
         return []
 
@@ -122,16 +124,16 @@ def _on_first_device(call: Any, mesh: Any) -> Any:
 
 
 def _lower_to_call(
-    platform: str, context: Any, amount: Any, thinned: Any, *, key: int, callback: bool
+    platform: str, context: Any, amount: Any, thinned: Any, *, bar_id: int, callback: bool
 ) -> Any:
     axes = context.module_context.axis_context
     is_in_shard_map = isinstance(axes, mlir.SPMDAxisContext)
     is_partly_manual = is_in_shard_map and set(axes.mesh.axis_names) != set(axes.manual_axes)
     if callback or is_partly_manual or not _register(platform):
-        return _lower_to_callback(context, amount, thinned, key=key, callback=callback)
+        return _lower_to_callback(context, amount, thinned, bar_id=bar_id, callback=callback)
 
     call = functools.partial(
-        jax.ffi.ffi_call(_TARGET, [], has_side_effect=True), key=np.uint64(key).astype(np.int64)
+        jax.ffi.ffi_call(_TARGET, [], has_side_effect=True), key=np.uint64(bar_id).astype(np.int64)
     )
     if (devices := getattr(axes, "num_devices", 1)) > 1:
         mesh = jax.sharding.get_abstract_mesh()

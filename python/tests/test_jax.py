@@ -116,7 +116,7 @@ def test_a_traced_amount_is_summed_under_vmap_and_is_taken_outside_jit(here, cal
     with rankbar.Bar("tokens") as bar:
         jax.jit(jax.vmap(lambda n: rankbar.jax.add(bar, n, callback=callback)))(jnp.arange(5))
         rankbar.jax.add(bar, 100, callback=callback)
-        with jax.enable_x64():
+        with (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64():
             jax.jit(lambda n: rankbar.jax.add(bar, n, callback=callback))(2**40)
             jax.effects_barrier()
     assert counted() == 10 + 100 + 2**40

@@ -5,6 +5,7 @@ import pytest
 import torch
 from helpers import EXAMPLES, bars, brief, samples
 from lightning_trainer import Regression, loader
+from packaging.version import Version
 
 import rankbar
 from rankbar.lightning import ProgressBar
@@ -132,11 +133,14 @@ def test_validation_within_an_epoch_on_two_loaders_leaves_the_training_pass_whol
 
 @pytest.mark.parametrize("saved_at, first", [(14, (2, 5, 10)), (20, (3, 1, 10))])
 def test_a_resume_goes_on_where_the_checkpoint_was(here, folder, saved_at, first):
+    if Version(lightning.__version__) < Version("2.4"):  # which runs the last batch again
+        first = {14: (2, 4, 10), 20: (2, 10, 10)}[saved_at]
     seen = []
 
     class Looking(lightning.Callback):
-        def on_train_batch_end(self, *_):
+        def on_train_batch_end(self, trainer, _module, _outputs, _batch, batch_idx):
             seen.append(now())
+            assert seen[-1]["train"][:2] == (trainer.current_epoch + 1, batch_idx + 1)
 
     saving = lightning.pytorch.callbacks.ModelCheckpoint(
         folder, "saved", every_n_train_steps=saved_at
