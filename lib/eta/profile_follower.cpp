@@ -169,7 +169,7 @@ Expectation ProfileFollower::expectation(const JobProgress& job, Span span) cons
   Expectation expected;
   expected.pace = pace_;
   const double misfit = expected.misfit = pace_misfit_ + 0.8 * estimate_misfit_;
-  expected.weight = 1 / (1 + std::pow(misfit / 0.44, 16));
+  expected.weight = 1 / (1 + std::pow(misfit / 0.42, 16));
   expected.spread = std::hypot(0.03, 0.3 * misfit, 0.3 / real(1 + segments_.size()));
   for (const Pause& pause : profile_.pauses) {
     if (pause.start < span.to + end / 200 && pause.start + pause.seconds > span.from - end / 200)
