@@ -4,7 +4,7 @@ torchrun --nproc-per-node 2 accelerate_loop.py
 """
 
 import torch
-from accelerate import Accelerator
+from accelerate import Accelerator  # type: ignore[import-untyped]
 from torch.utils.data import DataLoader, TensorDataset
 
 import rankbar

@@ -7,9 +7,9 @@ import sys
 import time
 from pathlib import Path
 
-import datasets
+import datasets  # type: ignore[import-untyped]
 import torch
-from torchdata.stateful_dataloader import StatefulDataLoader
+from torchdata.stateful_dataloader import StatefulDataLoader  # type: ignore[import-untyped]
 
 import rankbar
 import rankbar.data

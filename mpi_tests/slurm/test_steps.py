@@ -1,5 +1,6 @@
 """Batch jobs that have several steps or are suspended, as seen from the login node."""
 
+import json
 import re
 import shlex
 import time
@@ -32,6 +33,28 @@ def watch(login, start_beside):
 
 def two_seconds(name="work"):
     return [bar(name, total=20), ["repeat", 20, item(0.1, name)]]
+
+
+def test_the_report_adds_up_steps_and_tasks_with_nothing_set(login, step):
+    def report(job):
+        page = login.run(RANKBAR, "report", job, "--html", "page.html")
+        assert (page.returncode, page.stderr) == (0, "")
+        return json.loads(login.run(RANKBAR, "report", job, "--json").stdout)
+
+    steps = ["sleep 5", step("first", *two_seconds("a")), step("second", *two_seconds("b"))]
+    job = login.wrap("; ".join(steps), "-n", 2, "--time=5")
+    elapsed = login.wait(job)["elapsed"]
+    figures = report(job)
+    seconds = {each["name"]: each["seconds"] for each in figures["bars"]}
+    assert list(seconds) == ["a", "b"] and min(seconds.values()) >= 2
+    assert 2 * sum(seconds.values()) <= 3600 * figures["core_hours"] <= 2 * elapsed + 1
+    assert figures["time_to_ask"]["seconds"] >= 1.1 * (elapsed + 3)
+    assert "<svg" in (login.folder / "page.html").read_text()
+
+    array = login.wrap("(seq 3; sleep 2) | rankbar pipe --total 3", "--array=0-1")
+    login.wait(array)
+    tasks = [report(f"{array}_{task}")["core_hours"] for task in (0, 1)]
+    assert report(array)["core_hours"] == pytest.approx(sum(tasks)) and min(tasks) > 0
 
 
 def test_watch_ends_between_steps_and_says_that_the_allocation_lives(login, step):

@@ -161,13 +161,13 @@ def _combine(node: Any) -> Callable[[list[float]], float]:
     if kind == "HorizontallyConcatenatedMultiSources":
         return max
     if kind == "Step":
-        return lambda rows: rows[0] / node.step  # type: ignore[no-any-return]
+        return lambda rows: rows[0] / node.step
     if kind == "Skip":
-        return lambda rows: max(0, rows[0] - node.n)  # type: ignore[no-any-return]
+        return lambda rows: max(0, rows[0] - node.n)
     if kind == "Take":
-        return lambda rows: min(rows[0], node.n)  # type: ignore[no-any-return]
+        return lambda rows: min(rows[0], node.n)
     if kind == "Repeat" and node.num_times is not None:
-        return lambda rows: rows[0] * node.num_times  # type: ignore[no-any-return]
+        return lambda rows: rows[0] * node.num_times
     if strategy == "all_exhausted_without_replacement":
         return sum
     if strategy in ("first_exhausted", "all_exhausted"):

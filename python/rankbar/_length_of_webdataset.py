@@ -25,7 +25,7 @@ def _path_of(shard: Any) -> str:
 def _through(stages: list[Any], items: Any) -> Iterator[Any]:
     for stage in stages:
         items = stage.run(items) if hasattr(stage, "run") else stage(items)
-    return iter(items)
+    return iter(items)  # type: ignore[no-any-return]
 
 
 class _Measured:
@@ -93,7 +93,7 @@ class _Reading(_Measured):
 
 def _with_separate_opener(stage: Any) -> list[Any]:
     """`tarfile_to_samples` is three stages in one, which hides the open file."""
-    if _name_of(stage) != "tarfile_samples" or getattr(stage, "args", ()):
+    if _name_of(stage) != "tarfile_samples" or getattr(stage, "args", None):
         return [stage]
     tar, part = sys.modules["webdataset.tariterators"], sys.modules["webdataset.filters"]
     options = getattr(stage, "kw", {})

@@ -52,7 +52,8 @@ class _Mirror(tqdm[Any]):
         known = {name: value for name, value in given.items() if name in _PARAMETERS}
         if isinstance(known.get("unit"), str):
             known["unit"] = known["unit"].strip() or "it"  # tqdm puts no space before it
-        super().__init__(**known | {"iterable": None, "total": bar.total, "disable": bar.disable})
+        known.update(iterable=None, total=bar.total, disable=bar.disable)
+        super().__init__(**known)
 
     def _choose_name(self, names: _tqdm_names.Names, description: str) -> str:
         # Each rank has other files, and all their names would count against the job's limit.
