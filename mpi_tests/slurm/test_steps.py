@@ -41,7 +41,9 @@ def test_the_report_adds_up_steps_and_tasks_with_nothing_set(login, step):
         assert (page.returncode, page.stderr) == (0, "")
         return json.loads(login.run(RANKBAR, "report", job, "--json").stdout)
 
-    steps = ["sleep 5", step("first", *two_seconds("a")), step("second", *two_seconds("b"))]
+    # The first step lasts until squeue has said when the allocation began.
+    first = step("first", *two_seconds("a"), ["sleep", 3])
+    steps = ["sleep 5", first, step("second", *two_seconds("b"))]
     job = login.wrap("; ".join(steps), "-n", 2, "--time=5")
     elapsed = login.wait(job)["elapsed"]
     figures = report(job)
@@ -49,7 +51,12 @@ def test_the_report_adds_up_steps_and_tasks_with_nothing_set(login, step):
     assert list(seconds) == ["a", "b"] and min(seconds.values()) >= 2
     assert 2 * sum(seconds.values()) <= 3600 * figures["core_hours"] <= 2 * elapsed + 1
     assert figures["time_to_ask"]["seconds"] >= 1.1 * (elapsed + 3)
+    assert "not counting" not in figures["time_to_ask"]["basis"]
     assert "<svg" in (login.folder / "page.html").read_text()
+
+    short = login.wrap("sleep 2; seq 3 | rankbar pipe --total 3", "--time=5")
+    login.wait(short)
+    assert "not counting any time before" in report(short)["time_to_ask"]["basis"]
 
     array = login.wrap("(seq 3; sleep 2) | rankbar pipe --total 3", "--array=0-1")
     login.wait(array)

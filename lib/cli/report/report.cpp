@@ -131,6 +131,11 @@ std::optional<Report::TimeToAsk> time_to_ask(const Report& report) {
                                history.now.attempts && history.now.attempts->count > 1
                                    ? ", from where this attempt began"
                                    : "");
+  const auto knows_the_start = [](const RunHistory& run) {
+    return run.back().allocation.empty() || (run.back().time_use && run.back().time_use->before);
+  };
+  if (std::ranges::none_of(history.runs, knows_the_start))
+    longest->basis += ", not counting any time before rankbar began";
   longest->seconds *= margin;
   return longest;
 }
