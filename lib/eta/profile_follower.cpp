@@ -22,9 +22,9 @@ double log_distance(double one, double other, double most) {
 }
 
 Points points_in_pass(const BarProfile& bar, std::int64_t pass) {
-  const auto found = std::ranges::equal_range(
-      bar.points, pass, {}, [](const ProfilePoint& point) { return point.position.pass; });
-  return {found.begin(), found.end()};
+  const auto pass_of = [](const ProfilePoint& point) { return point.position.pass; };
+  return {std::ranges::lower_bound(bar.points, pass, {}, pass_of),
+          std::ranges::upper_bound(bar.points, pass, {}, pass_of)};
 }
 
 double seconds_of(Points points) { return points.back().time - points.front().time; }

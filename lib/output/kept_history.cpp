@@ -19,7 +19,8 @@ std::string history_line(Status status) {
   constexpr std::ptrdiff_t most_bars = 16;
   constexpr std::size_t longest_line = KeptHistory::most_bytes / 16;
   if (const auto surplus = std::ssize(status.bars) - most_bars; surplus > 0) {
-    std::ranges::stable_partition(status.bars, [](auto& bar) { return has_ended(bar.state); });
+    std::stable_partition(status.bars.begin(), status.bars.end(),
+                          [](auto& bar) { return has_ended(bar.state); });
     status.bars.erase(status.bars.begin(), status.bars.begin() + surplus);
   }
   for (BarStatus& bar : status.bars) {

@@ -91,7 +91,7 @@ void TimeUseMeter::add_waiting(const Status& status, const Evidence& evidence,
                                const Coverage& coverage) {
   const auto seconds = seconds_waited(evidence);
   if (!seconds) return;
-  if (!waiting_) waiting_.emplace();
+  if (!waiting_) waiting_ = Account{};
   const double more = std::max(0.0, *seconds - waiting_->seconds);
   const auto awaited = coverage.complete ? awaited_rank(status, evidence) : std::nullopt;
   const double caused = awaited ? more * awaited->second : 0;

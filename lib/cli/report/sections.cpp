@@ -96,7 +96,7 @@ Section alerts_section(const Report& report) {
     // The text shows only the first few stacks, so that of the rank at fault must be among them.
     std::vector<StackGroup> stacks = alert.stacks;
     const int named = alert.ranks.empty() ? -1 : alert.ranks[0];
-    std::ranges::stable_partition(stacks, [&](const StackGroup& group) {
+    std::stable_partition(stacks.begin(), stacks.end(), [&](const StackGroup& group) {
       return std::ranges::any_of(group.rank_ranges, [&](const auto& range) {
         return range.first <= named && named <= range.second;
       });
