@@ -60,7 +60,11 @@ need_from_conda_forge() {
   echo "$*" >"$folder/installed"
 }
 
-need_open_mpi_5() { need_from_conda_forge build/open-mpi-5 openmpi=5; }
+need_intel_mpi() {
+  [ ! -x build/intel-mpi/bin/mpicxx ] || return 0
+  echo "About to install with pip, into build/intel-mpi: impi-rt impi-devel"
+  build/venv/bin/pip install -q --prefix build/intel-mpi impi-{rt,devel}'==2021.18.*'
+}
 
 # A Python with the real trainers, for the CPU. PyPI's torch would be several gigabytes.
 need_trainers() {

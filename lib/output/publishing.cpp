@@ -14,7 +14,7 @@ std::optional<std::filesystem::path> job_folder_of(const Config& config, const L
 }
 
 bool wants_publishing(const Config& config, const Launch& launch) {
-  return !launch.allocation.empty() || config.dir || config.job;
+  return launch.scheduler != nullptr || config.dir || config.job;
 }
 
 double publishing_period(const Config& config, const Launch& launch, double elapsed) {

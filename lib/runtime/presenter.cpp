@@ -123,6 +123,16 @@ Status Presenter::header_at(double now) {
   status.pid = getpid();
   status.allocation = launch_.allocation;
   status.attempt = launch_.attempt;
+  if (allocation_.is_no_task()) {
+    console_->warn("task",
+                   fmt::format("job {0} has only inherited the variables of array task {1}, "
+                               "so `rankbar status {0}` cannot find it; unset "
+                               "SLURM_ARRAY_JOB_ID before you submit a job from a task",
+                               launch_.slurm_job, launch_.allocation));
+    status.job = config_.job.value_or(launch_.slurm_job);
+    status.allocation = launch_.slurm_job;
+    status.task.reset();
+  }
   return status;
 }
 

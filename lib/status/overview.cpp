@@ -129,6 +129,13 @@ Status side_by_side(std::vector<Run> runs) {
 }
 
 Status overview_of(std::vector<Run> runs) {
+  // A job that has only inherited a task's variables writes among the array's runs.
+  const auto task = std::ranges::find_if(runs, [](const Run& run) { return !!run.status.task; });
+  if (task != runs.end()) {
+    std::erase_if(runs, [array = task->status.job](const Run& run) {
+      return !run.status.task && !run.status.allocation.empty() && run.status.job != array;
+    });
+  }
   // A run whose rank 0 has yet to write has no job id, and does not say whether it is a task.
   const auto latest_to_say = [](const Run& run) {
     return std::pair(!run.status.job.empty(), run.written_at);

@@ -2,67 +2,106 @@
 
 #include <algorithm>
 #include <atomic>
+#include <map>
+#include <mutex>
+#include <system_error>
 
 #include "system/clock.hpp"
-#include "system/slurm.hpp"
+#include "system/launch_table.hpp"
+#include "system/launcher.hpp"
 
 namespace rankbar::detail {
 namespace {
 
-// The whole cluster shares SLURM's controller, so queries are rare. A very short job makes none,
-// and a job that knows its limit asks again only in case the limit was extended.
+// The whole cluster shares the scheduler's controller, so queries are rare. A very short job makes
+// none, and a job that knows its limit asks again only in case the limit was extended.
 constexpr double first_query = 2;
 constexpr double first_query_of_a_task = 5;
 constexpr double between_queries = 600;
-constexpr double query_timeout = 120;
 /// `limit` is called several times a second. After a longer gap the job may have been suspended, in
-/// which case SLURM has postponed its end time.
+/// which case the scheduler has postponed its end time.
 constexpr double suspension_gap = 1.5;
+
+/// The limit that the launcher keeps, as far as its daemon on this host tells when it began.
+TimeSpan span_of_launcher(const LaunchSystem* launcher) {
+  if (launcher == nullptr || launcher->timeout == nullptr) return {};
+  const auto seconds = static_cast<double>(number_in(variable, launcher->timeout).value_or(0));
+  if (seconds == 0) return {};
+  const double start = unix_time() - age_of_starter();
+  return {start, start + seconds};
+}
 
 }  // namespace
 
-/// Unix times, or zero for unknown. The worker writes them, and `limit` reads them.
-struct Allocation::Times {
-  std::atomic<std::int64_t> start{0};
-  std::atomic<std::int64_t> end{0};
+/// The worker writes these, and `limit` reads them.
+struct Allocation::Answers {
+  void ask(const LaunchSystem& system) try {
+    // If it gives no answer, the previous one stands.
+    const std::optional<SchedulerAnswer> answer = system.ask_time_left(launch, environment);
+    if (!answer) return;
+    is_no_task = answer->is_no_task;
+    const std::lock_guard lock(mutex);
+    spans[&system] = answer->span;
+    step = answer->step.value_or(step);
+  } catch (const std::system_error&) {
+    return;
+  }
 
+  const Launch launch;
+  const Strings environment = copy_of_environment();
+  std::mutex mutex = {};
+  std::map<const LaunchSystem*, TimeSpan> spans = {};  // under the mutex
+  TimeSpan step = {};                                  // likewise
+  std::atomic<bool> is_no_task{false};
   std::atomic<bool> maybe_stale{false};  // set by `limit`, cleared by the worker
 };
 
 Allocation::Allocation(std::optional<double> limit_from_now, const Launch& launch)
-    : limit_from_start_(limit_from_now), times_(std::make_shared<Times>()) {
-  if (limit_from_now || launch.allocation.empty()) return;
-  slurm_id_ = launch.allocation;
-  times_->start = number_in(variable, "SLURM_JOB_START_TIME").value_or(0);
-  times_->end = number_in(variable, "SLURM_JOB_END_TIME").value_or(0);
+    : limit_from_start_(limit_from_now) {
+  if (limit_from_now || launch.rank != 0) return;
+  of_launcher_ = span_of_launcher(launch.launcher);
+  for (const LaunchSystem* system : {launch.launcher, launch.scheduler}) {
+    if (system != nullptr && system->ask_time_left != nullptr) systems_.insert(system);
+  }
+  if (systems_.empty()) return;
+  answers_ = std::shared_ptr<Answers>(new Answers{launch});
   next_query_ = launch.task ? first_query_of_a_task : first_query;
-  if (times_->end != 0) next_query_ = between_queries;
-  environment_ = copy_of_environment();
+  const auto end = number_in(variable, "SLURM_JOB_END_TIME");
+  if (!end || launch.slurm_job.empty()) return;
+  const auto start = number_in(variable, "SLURM_JOB_START_TIME").value_or(0);
+  answers_->spans[launch.scheduler] = {static_cast<double>(start), static_cast<double>(*end)};
+  if (systems_.size() == 1 && launch.srun_step.empty()) next_query_ = between_queries;
+}
+
+void Allocation::ask_if_due(double elapsed) {
+  const bool resumed = elapsed - std::exchange(last_call_, elapsed) > suspension_gap &&
+                       extra_queries_.take_token(elapsed);
+  if (elapsed < next_query_ && !resumed) return;
+  next_query_ = elapsed + between_queries;
+  if (resumed) answers_->maybe_stale = true;
+  worker_.post_latest([answers = answers_, systems = systems_] {
+    for (const LaunchSystem* system : systems) answers->ask(*system);
+    answers->maybe_stale = false;
+  });
 }
 
 std::optional<TimeLimit> Allocation::limit(double elapsed) {
   if (limit_from_start_) return TimeLimit{elapsed, std::max(0.0, *limit_from_start_ - elapsed)};
-  const bool resumed = elapsed - std::exchange(last_call_, elapsed) > suspension_gap &&
-                       !slurm_id_.empty() && extra_queries_.take_token(elapsed);
-  if (!slurm_id_.empty() && (elapsed >= next_query_ || resumed)) {
-    next_query_ = elapsed + between_queries;
-    if (resumed) times_->maybe_stale = true;
-    worker_.post_latest([times = times_, id = slurm_id_, environment = environment_] {
-      // If squeue gives no answer, keep the previous times.
-      if (const auto job = ask_slurm(id, environment, query_timeout); job && job->start > 0) {
-        times->start = job->start;
-        times->end = job->end;
-      }
-      times->maybe_stale = false;
-    });
+  TimeSpan span = of_launcher_;
+  if (answers_) {
+    ask_if_due(elapsed);
+    if (answers_->maybe_stale) return std::nullopt;
+    const std::lock_guard lock(answers_->mutex);
+    for (const auto& [system, answer] : answers_->spans) span = first_to_end(span, answer);
+    span = first_to_end(span, answers_->step);
   }
-  if (times_->maybe_stale) return std::nullopt;
-  const auto start = static_cast<double>(times_->start);
-  const auto end = static_cast<double>(times_->end);
   const double now = unix_time();
-  // SLURM gives a job with no limit an end one year on.
-  if (end == 0 || end - now > 300 * 86400) return std::nullopt;
-  return TimeLimit{start > 0 ? std::max(elapsed, now - start) : elapsed, std::max(0.0, end - now)};
+  // SLURM gives a job with no limit an end one year on, and Flux a later one.
+  if (span.end == 0 || span.end - now > 300 * 86400) return std::nullopt;
+  return TimeLimit{span.start > 0 ? std::max(elapsed, now - span.start) : elapsed,
+                   std::max(0.0, span.end - now)};
 }
+
+bool Allocation::is_no_task() const { return answers_ && answers_->is_no_task; }
 
 }  // namespace rankbar::detail

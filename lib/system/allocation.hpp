@@ -2,10 +2,10 @@
 
 #include <memory>
 #include <optional>
-#include <string>
+#include <set>
 
-#include "system/child.hpp"
 #include "system/launch.hpp"
+#include "system/time_left.hpp"
 #include "system/token_bucket.hpp"
 #include "system/worker.hpp"
 
@@ -16,23 +16,28 @@ struct TimeLimit {
   double left = 0;
 };
 
-/// How long the job may run: as the settings say, or else as SLURM does.
+/// How long the job may run: as the settings say, or else until the first limit of its scheduler
+/// and its launcher. Only rank 0 asks those.
 class Allocation {
  public:
   /// On the application's thread, since it copies the environment. Starts nothing.
   Allocation(std::optional<double> limit_from_now, const Launch& launch);
 
-  /// Never waits: squeue, when it is due, runs on a thread of its own. `elapsed` counts from
-  /// construction. One thread at a time.
+  /// Never waits: the scheduler's command, when it is due, runs on a thread of its own. `elapsed`
+  /// counts from construction. One thread at a time.
   std::optional<TimeLimit> limit(double elapsed);
+  /// As in SchedulerAnswer. It is false until the scheduler has answered.
+  bool is_no_task() const;
 
  private:
-  struct Times;
+  struct Answers;
+
+  void ask_if_due(double elapsed);
 
   std::optional<double> limit_from_start_;
-  std::shared_ptr<Times> times_;
-  std::string slurm_id_;
-  Strings environment_;
+  TimeSpan of_launcher_;
+  std::set<const LaunchSystem*> systems_;  // those to ask
+  std::shared_ptr<Answers> answers_;       // null if there are none
   double last_call_ = 0;
   TokenBucket extra_queries_{5, 60};
   double next_query_ = 0;

@@ -7,7 +7,7 @@
 #include <charconv>
 #include <limits>
 
-#include "system/launcher.hpp"
+#include "system/launch_table.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -29,40 +29,54 @@ bool take_ranks(Launch& launch, const Variables& variables, const char* rank_nam
   return true;
 }
 
-/// Finds the launcher, and returns a name for a job that has none from SLURM.
-std::string read_launcher(Launch& launch, const Variables& variables) {
-  const auto text = [&](const char* name) { return variables(name).value_or(""); };
-  if (take_ranks(launch, variables, "RANK", "WORLD_SIZE")) {
-    const std::string id = text("TORCHELASTIC_RUN_ID");
-    launch.step = fmt::format("torch-{}-{}", text("MASTER_PORT"), id);
-    launch.step_is_unique = false;
-    return id.empty() || id == "none"
-               ? fmt::format("torch-{}-{}", text("MASTER_ADDR"), text("MASTER_PORT"))
-               : id;
+void read_launcher(Launch& launch, const Variables& variables) {
+  for (const LaunchSystem& system : launch_systems()) {
+    if (system.rank == nullptr || !variables(system.rank)) continue;
+    const std::optional<LaunchNames> names = system.names(variables);
+    if (!names || !take_ranks(launch, variables, system.rank, system.size)) continue;
+    launch.launcher = &system;
+    launch.job = names->job;
+    launch.step = names->step;
+    launch.step_is_unique = names->step_is_unique;
+    return;
   }
-  if (take_ranks(launch, variables, "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE")) {
-    // Open MPI 4 has only 16 bits of its launcher's identity in the namespace.
-    launch.step =
-        text("PMIX_NAMESPACE") + text("OMPI_MCA_orte_precondition_transports").substr(0, 16);
-    launch.step_is_unique = !launch.step.empty();
-    return "mpi-" + text("PMIX_NAMESPACE");
+  launch.job = fmt::format("{}-{}", host_name(), getpid());
+  for (const char* rank : {"PMIX_RANK", "PALS_RANKID"}) {
+    if (number_in(variables, rank) > 0 && launch.complaint.empty()) {
+      launch.complaint = fmt::format(
+          "{} is set, but no variable gives the job's size, so each rank runs on its own; set RANK "
+          "and WORLD_SIZE",
+          rank);
+    }
   }
-  // srun's PMI sets the same variables as MPICH's launcher, which puts no id among them.
-  const auto hydra = variables("PMI_RANK") ? hydra_address() : std::nullopt;
-  // An interactive shell has a step id from the top of the 32-bit range. A batch shell has none,
-  // unless it inherited that of a task which submitted it.
-  const auto step = number_in(variables, "SLURM_STEP_ID");
-  if (!hydra && step && *step < std::numeric_limits<int>::max() && !in_batch_step() &&
-      take_ranks(launch, variables, "SLURM_PROCID", "SLURM_STEP_NUM_TASKS")) {
-    launch.step = fmt::format("step{}-{}", *step, text("SLURM_SRUN_COMM_PORT"));
-    return launch.step;
+}
+
+void read_slurm_job(Launch& launch, const Variables& variables, std::int64_t job) {
+  const std::int64_t attempt = number_in(variables, "SLURM_RESTART_COUNT").value_or(0);
+  launch.attempt = attempt;
+  launch.slurm_job = launch.allocation = std::to_string(job);
+  const std::optional<std::int64_t> step = srun_step_in(variables);
+  if (step && (launch.launcher == launch.scheduler || launch.step.starts_with("torch")))
+    launch.srun_step = fmt::format("{}.{}", job, *step);
+  const auto array = number_in(variables, "SLURM_ARRAY_JOB_ID");
+  const auto task = number_in(variables, "SLURM_ARRAY_TASK_ID");
+  const auto tasks = number_in(variables, "SLURM_ARRAY_TASK_COUNT");
+  if (!array || !task || !tasks) return;
+  launch.job = std::to_string(*array);
+  launch.task = ArrayTask{*array, *task, *tasks, attempt};
+  launch.allocation = fmt::format("{}_{}", *array, *task);
+  // The plain id of an array's last task stands for the whole array.
+  if (job == *array) launch.slurm_job = launch.allocation;
+}
+
+void read_scheduler(Launch& launch, const Variables& variables) {
+  for (const LaunchSystem& system : launch_systems()) {
+    if (system.job != nullptr && system.job(variables)) launch.scheduler = &system;
   }
-  if (take_ranks(launch, variables, "PMI_RANK", "PMI_SIZE")) {
-    launch.step = hydra.value_or("pmi");
-    launch.step_is_unique = hydra.has_value();
-    return "mpi-" + launch.step;
-  }
-  return fmt::format("{}-{}", host_name(), getpid());
+  if (launch.scheduler == nullptr) return;
+  const std::string job = launch.job = launch.scheduler->job(variables).value_or("");
+  if (const auto id = number_in(variables, "SLURM_JOB_ID")) read_slurm_job(launch, variables, *id);
+  launch.step = fmt::format("{}r{}-{}", job, launch.attempt, launch.step);
 }
 
 std::int64_t cores_of_rank(const Variables& variables) {
@@ -86,7 +100,7 @@ std::optional<std::int64_t> number_in(const Variables& variables, const char* na
 
 Launch read_launch(const Variables& variables, const std::optional<Group>& group) {
   Launch launch;
-  launch.job = read_launcher(launch, variables);
+  read_launcher(launch, variables);
   launch.cores = cores_of_rank(variables);
   if (group && (group->rank != launch.rank || group->ranks != launch.ranks)) {
     // If only the rank order differs, some ranks match the launcher, so all must keep its names.
@@ -97,27 +111,7 @@ Launch read_launch(const Variables& variables, const std::optional<Group>& group
     launch.rank = group->rank;
     launch.ranks = group->ranks;
   }
-  const auto job = number_in(variables, "SLURM_JOB_ID");
-  if (!job) return launch;
-
-  const std::int64_t attempt = number_in(variables, "SLURM_RESTART_COUNT").value_or(0);
-  launch.attempt = attempt;
-  launch.job = launch.allocation = std::to_string(*job);
-  const auto step = number_in(variables, "SLURM_STEP_ID");
-  if (launch.step.starts_with("step") ||
-      (launch.step.starts_with("torch") && step && *step < std::numeric_limits<int>::max() &&
-       !in_batch_step()))
-    launch.srun_step = fmt::format("{}.{}", *job, step.value_or(0));
-  launch.step = fmt::format("{}r{}-{}", *job, attempt, launch.step);
-  const auto array = number_in(variables, "SLURM_ARRAY_JOB_ID");
-  const auto task = number_in(variables, "SLURM_ARRAY_TASK_ID");
-  const auto tasks = number_in(variables, "SLURM_ARRAY_TASK_COUNT");
-  if (array && task && tasks) {
-    launch.job = std::to_string(*array);
-    launch.task = ArrayTask{*array, *task, *tasks, attempt};
-    // The plain id of an array's last task stands for the whole array.
-    launch.allocation = fmt::format("{}_{}", *array, *task);
-  }
+  read_scheduler(launch, variables);
   return launch;
 }
 

@@ -8,11 +8,13 @@
 
 namespace rankbar::detail {
 
+struct LaunchSystem;
+
 /// What the launcher's variables say about this process.
 struct Launch {
   int rank = 0;
   int ranks = 1;
-  /// The id that users know the job by: SLURM's where there is one.
+  /// The id that users know the job by: the scheduler's where there is one.
   std::string job;
   /// The same on all ranks that were started together.
   std::string step;
@@ -26,6 +28,10 @@ struct Launch {
   /// As scancel takes it, if srun has started this process or its torchrun.
   std::string srun_step;
   std::int64_t cores = 1;  // of this rank, as far as the variables tell
+  /// As `allocation`, but right even if the job has only inherited an array task's variables.
+  std::string slurm_job;
+  const LaunchSystem* launcher = nullptr;
+  const LaunchSystem* scheduler = nullptr;
 };
 
 /// This process's rank in a framework's process group, such as torch.distributed's.
@@ -35,9 +41,8 @@ struct Group {
   std::string name;  // the same on all of them, and on a rerun
 };
 
-/// A framework's group wins where it differs from the launcher's. Else the innermost launcher wins:
-/// torchrun, then Open MPI, MPICH and srun. Under mpirun every rank inherits the batch shell's
-/// SLURM_PROCID, which does not prove that peers exist.
+/// A framework's group wins where it differs from the launcher's. See `launch_systems` for the
+/// rest.
 Launch read_launch(const Variables& variables, const std::optional<Group>& group = {});
 
 /// A whole variable as a number that is not negative.

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <ctime>
 #include <system_error>
 
 namespace rankbar::detail {
@@ -25,6 +26,7 @@ struct ProcessStat {
   pid_t parent = 0;
   pid_t group = 0;
   pid_t foreground_group = 0;
+  double started_at = 0;  // in clock ticks since the host's start
 };
 
 std::optional<ProcessStat> stat_in(const fs::path& folder) try {
@@ -33,8 +35,10 @@ std::optional<ProcessStat> stat_in(const fs::path& folder) try {
   const std::size_t after_name = text.rfind(')');  // the name may hold anything
   ProcessStat stat;
   if (after_name == std::string::npos ||
-      std::sscanf(&text[after_name], ") %c %d %d %*d %*d %d", &stat.state, &stat.parent,
-                  &stat.group, &stat.foreground_group) != 4) {
+      std::sscanf(&text[after_name],
+                  ") %c %d %d %*d %*d %d %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %lf",
+                  &stat.state, &stat.parent, &stat.group, &stat.foreground_group,
+                  &stat.started_at) != 5) {
     return std::nullopt;
   }
   stat.name = text.substr(name, after_name - name);
@@ -67,17 +71,23 @@ std::optional<pid_t> ancestor_on(const fs::path& terminal) {
   return std::nullopt;
 }
 
-/// The command line of the nearest ancestor that is MPICH's or SLURM's daemon, such as "slurmstepd:
-/// [812.batch]". Any user may read /proc/PID/cmdline, unlike /proc/PID/exe.
-std::string command_of_starter() try {
+struct Starter {
+  pid_t process = getpid();
+  std::string command = {};  // such as "slurmstepd: [812.batch]"
+};
+
+/// The nearest ancestor that is Hydra's or SLURM's daemon. Any user may read /proc/PID/cmdline,
+/// unlike /proc/PID/exe.
+Starter find_starter() try {
   for (pid_t process = getppid(); process > 1; process = parent_of(process)) {
     std::string words = File::open(fmt::format("/proc/{}/cmdline", process), O_RDONLY).read(4096);
     const std::string_view program = words.c_str();
-    if (program.starts_with("slurmstepd") || program.ends_with(local_forwarder)) return words;
+    if (program.starts_with("slurmstepd") || program.ends_with(local_forwarder))
+      return {process, std::move(words)};
   }
-  return "";
+  return {};
 } catch (const std::system_error&) {
-  return "";
+  return {};
 }
 
 }  // namespace
@@ -106,7 +116,15 @@ bool in_foreground(pid_t process) {
   return stat && (stat->foreground_group <= 0 || stat->foreground_group == stat->group);
 }
 
-bool in_batch_step() { return command_of_starter().find(".batch]") != std::string::npos; }
+bool in_batch_step() { return find_starter().command.find(".batch]") != std::string::npos; }
+
+double age_of_starter() {
+  const auto stat = process_stat(find_starter().process);
+  timespec now{};
+  if (!stat || clock_gettime(CLOCK_BOOTTIME, &now) != 0) return 0;
+  const double started_at = stat->started_at / static_cast<double>(sysconf(_SC_CLK_TCK));
+  return static_cast<double>(now.tv_sec) + 1e-9 * static_cast<double>(now.tv_nsec) - started_at;
+}
 
 std::vector<ThreadInfo> threads_of(pid_t process) {
   std::vector<ThreadInfo> threads;
@@ -138,7 +156,7 @@ bool has_ancestor_with_thread(std::string_view name, std::string_view unless) {
 std::optional<std::string> hydra_address() {
   using namespace std::string_view_literals;
   constexpr std::string_view option = "--control-port\0"sv;
-  const std::string words = command_of_starter();
+  const std::string words = find_starter().command;
   const std::size_t at = words.find(option);
   if (at == std::string::npos) return std::nullopt;
   const std::size_t from = at + option.size();

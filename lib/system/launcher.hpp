@@ -22,6 +22,9 @@ bool in_foreground(pid_t process);
 /// Whether SLURM started this process as a batch script, not as a task of srun.
 bool in_batch_step();
 
+/// Seconds since Hydra's or SLURM's daemon above this process began, or else this process.
+double age_of_starter();
+
 struct ThreadInfo {
   std::string name;
   bool ended = false;

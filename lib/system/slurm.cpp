@@ -14,17 +14,21 @@ bool SlurmJob::is_alive() const {
   return std::ranges::count(ended, state) == 0;
 }
 
-std::optional<SlurmJob> ask_slurm(const std::string& id, Strings environment,
-                                  double timeout) noexcept try {
+std::string squeue(const Strings& options, Strings environment, double timeout) {
   // These would filter or reformat the answer.
   std::erase_if(environment, [](const std::string& entry) {
     return entry.starts_with("SQUEUE_") || entry.starts_with("SLURM_TIME_FORMAT=");
   });
   environment.emplace_back("SLURM_TIME_FORMAT=%s");
+  Strings command{"/bin/sh", "-c", R"(squeue -h "$@" 2>&1)", "sh"};
+  command.insert(command.end(), options.begin(), options.end());
+  return output_of(command, environment, timeout).value_or("");
+}
+
+std::optional<SlurmJob> ask_slurm(const std::string& id, Strings environment,
+                                  double timeout) noexcept try {
   const std::string answer =
-      output_of({"/bin/sh", "-c", R"(squeue -h -j "$1" -t all -o '%S %e %l %T' 2>&1)", "sh", id},
-                environment, timeout)
-          .value_or("");
+      squeue({"-j", id, "-t", "all", "-o", "%S %e %l %T %K"}, std::move(environment), timeout);
   if (answer.find("Invalid job id specified") != std::string::npos) return SlurmJob{};
 
   std::optional<SlurmJob> found;
@@ -33,8 +37,10 @@ std::optional<SlurmJob> ask_slurm(const std::string& id, Strings environment,
     std::string start;
     std::string end;
     std::string limit;
+    std::string task;
     SlurmJob job;
-    std::istringstream(line) >> start >> end >> limit >> job.state;
+    std::istringstream(line) >> start >> end >> limit >> job.state >> task;
+    job.is_no_task = task == "N/A";
     job.start = std::atoll(start.c_str());
     if (job.start == 0 && start != "N/A") continue;  // a message
     job.end = limit == "UNLIMITED" ? 0 : std::atoll(end.c_str());

@@ -15,11 +15,16 @@ struct SlurmJob {
   // Unix times, or zero for none.
   std::int64_t start = 0;
   std::int64_t end = 0;
+  bool is_no_task = false;  // it belongs to no array
 
   bool is_suspended() const { return state == "SUSPENDED" || state == "STOPPED"; }
   /// Whether it runs, or may yet do so.
   bool is_alive() const;
 };
+
+/// What squeue prints on both outputs, with no heading, and with dates as Unix times. Throws
+/// std::system_error.
+std::string squeue(const Strings& options, Strings environment, double timeout);
 
 /// Nothing if there is no squeue, as is usual inside a container, or if it gives no answer within
 /// `timeout` seconds. For an array, it describes a live task, or else one that did not complete.

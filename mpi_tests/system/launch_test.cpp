@@ -5,6 +5,9 @@
 #include <map>
 
 #include "exchange/store/async_store_client.hpp"
+#include "support/eventually.hpp"
+#include "support/scratch_folder.hpp"
+#include "system/allocation.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -32,12 +35,70 @@ TEST(Launch, TheBatchShellIsAJobOfOne) {
   EXPECT_EQ(place_of(launch_in({{"SLURM_STEP_ID", "4294967290"}}, srun_task)), std::pair(0, 1));
 }
 
+TEST(Allocation, KeepsTheStepsLimitIfALaterQueryForItFails) {
+  const ScratchFolder folder;
+  const auto install_squeue = [&](const std::string& for_the_step) {
+    const std::string script = "#!/bin/sh\ncase $2 in -s) echo '" + for_the_step +
+                               "' ;; *) echo $(date +%s) 0 UNLIMITED RUNNING N/A ;; esac\n";
+    std::filesystem::permissions(folder.write("squeue", script), std::filesystem::perms::owner_all);
+  };
+  const std::string path = variable("PATH").value_or("");
+  setenv("PATH", (folder.path.native() + ":" + path).c_str(), 1);
+  Allocation allocation(std::nullopt, launch_in({{"SLURM_PROCID", "0"}}, srun_task));
+  setenv("PATH", path.c_str(), 1);
+
+  // Each gap between calls looks like a suspension, after which SLURM is asked again.
+  double elapsed = 0;
+  for (const char* answer : {"12.0 1:00 11:00", "squeue: error: Socket timed out"}) {
+    install_squeue(answer);
+    elapsed += 3;
+    std::optional<TimeLimit> limit;
+    ASSERT_TRUE(eventually([&] { return (limit = allocation.limit(elapsed)).has_value(); }));
+    EXPECT_NEAR(limit.value_or(TimeLimit{}).left, 570, 30);
+  }
+}
+
 TEST(Launch, TheInnermostLauncherWins) {
   EXPECT_EQ(place_of(launch_in(srun_task)), std::pair(1, 2));
   EXPECT_EQ(place_of(launch_in({{"RANK", "5"}, {"WORLD_SIZE", "8"}}, srun_task)), std::pair(5, 8));
   EXPECT_EQ(place_of(launch_in({{"OMPI_COMM_WORLD_RANK", "3"}, {"OMPI_COMM_WORLD_SIZE", "4"}},
                                srun_task)),
             std::pair(3, 4));
+}
+
+TEST(Launch, EachLauncherWinsOverTheSrunThatStartedItsDaemon) {
+  const std::vector<Environment> launchers{
+      {{"PMI_RANK", "3"}, {"PMI_SIZE", "4"}, {"I_MPI_HYDRA_UUID", "a"}},
+      {{"PALS_RANKID", "3"}, {"PMI_SIZE", "4"}, {"PALS_APID", "a"}},
+      {{"FLUX_TASK_RANK", "3"}, {"FLUX_JOB_SIZE", "4"}, {"FLUX_JOB_ID", "a"}},
+      {{"JSM_NAMESPACE_RANK", "3"}, {"JSM_NAMESPACE_SIZE", "4"}, {"PMIX_NAMESPACE", "a"}},
+      {{"MV2_COMM_WORLD_RANK", "3"}, {"MV2_COMM_WORLD_SIZE", "4"}, {"MPIRUN_ID", "a"}}};
+  for (const Environment& launcher : launchers) {
+    const Launch launch = launch_in(launcher, srun_task);
+    EXPECT_EQ(place_of(launch), std::pair(3, 4));
+    EXPECT_EQ(launch.job, "12");
+    EXPECT_EQ(launch.srun_step, "");
+    EXPECT_THAT(launch_in(launcher).job, testing::EndsWith("a"));
+  }
+}
+
+TEST(Launch, JobsOfPmiLaunchersHaveNamesOfTheirOwn) {
+  const Environment pmi{{"PMI_RANK", "0"}, {"PMI_SIZE", "2"}};
+  for (const char* id : {"PALS_APID", "PMIX_NAMESPACE", "PMI_JOBID"})
+    EXPECT_NE(launch_in({{id, "a"}}, pmi).job, launch_in({{id, "b"}}, pmi).job);
+}
+
+TEST(Launch, AJobHasItsSchedulersId) {
+  EXPECT_EQ(launch_in({{"PBS_JOBID", "81[3].pbs"}}).job, "81[3].pbs");
+  EXPECT_EQ(launch_in({{"LSB_JOBID", "81"}, {"LSB_JOBINDEX", "0"}}).job, "81");
+  EXPECT_EQ(launch_in({{"LSB_JOBID", "81"}, {"LSB_JOBINDEX", "3"}}).job, "81[3]");
+  EXPECT_EQ(launch_in({{"PBS_JOBID", "81"}}).allocation, "");
+  EXPECT_EQ(launch_in({{"PBS_JOBID", "12.slurm"}}, batch_shell).job, "12");
+}
+
+TEST(Launch, ARankWithNoSizeIsNamed) {
+  EXPECT_THAT(launch_in({{"PMIX_RANK", "1"}}).complaint, testing::HasSubstr("PMIX_RANK"));
+  EXPECT_EQ(launch_in({{"PMIX_RANK", "1"}}, srun_task).complaint, "");
 }
 
 TEST(Launch, StepsAndRequeuesDiffer) {
