@@ -39,6 +39,7 @@ install(FILES "${PROJECT_BINARY_DIR}/rankbar-config.cmake"
   "${PROJECT_BINARY_DIR}/rankbar-config-version.cmake" DESTINATION "${package_dir}")
 
 include(cmake/pkg-config.cmake)
+include(cmake/shell-files.cmake)
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/packages.cmake)
 endif()

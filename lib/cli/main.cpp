@@ -1,6 +1,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "cli/describe.hpp"
 #include "cli/pipe.hpp"
 #include "cli/report/command.hpp"
 #include "cli/run/pattern.hpp"
@@ -99,6 +100,14 @@ int dispatch(int argc, char** argv) {
   CLI::App app("One progress bar for a whole multi-node job", "rankbar");
   app.set_version_flag("--version", RANKBAR_VERSION);
   app.require_subcommand(1);
+  const auto generate = [&app](const std::string& form) {
+    std::cout << (form == "man" ? man_page_of(app, RANKBAR_VERSION) : bash_completion_of(app));
+    if (!std::cout.flush()) throw std::runtime_error("cannot write standard output");
+    throw CLI::Success();
+  };
+  app.add_option_function<std::string>("--generate", generate,
+                                       "Print the man page or the completion for bash, and exit")
+      ->check(CLI::IsMember({"man", "bash"}));
   RunOptions run_options;
   const CLI::App* running = add_run(app, run_options);
   PipeOptions pipe_options;
