@@ -120,8 +120,12 @@ std::vector<ReceivedSnapshot> snapshots_in(const fs::path& folder, std::string_v
   std::vector<ReceivedSnapshot> snapshots;
   for (StoredSnapshot& stored : contents.snapshots) {
     const double tried_at = now - stored.age.value_or(0);
-    snapshots.push_back(on_local_clock(std::move(stored), tried_at));
+    add_on_local_clock(snapshots, std::move(stored), tried_at);
   }
+  // A rank may also be in the file of a speaker that has been replaced.
+  std::ranges::stable_sort(snapshots, {}, [](const ReceivedSnapshot& received) {
+    return std::pair(is_last(received.snapshot), received.time);
+  });
   return snapshots;
 }
 

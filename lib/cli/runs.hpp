@@ -21,6 +21,7 @@ using detail::Run;
 
 // `now` is by the file system's clock.
 
+/// A rank's later snapshot comes after its earlier one.
 std::vector<detail::ReceivedSnapshot> snapshots_in(const std::filesystem::path& folder,
                                                    std::string_view suffix, double now,
                                                    Problems& problems);

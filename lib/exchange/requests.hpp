@@ -64,6 +64,8 @@ class RequestChannel {
   virtual std::vector<Answer> receive_answers() = 0;
 
   // For the ranks.
+  /// How long after its last look a rank should look for a request again. It never blocks.
+  virtual double check_period(double usual) const { return usual; }
   /// The latest request. It may be one that an earlier call has returned.
   virtual std::optional<Request> receive_request() = 0;
   /// Replaces what `rank` sent before. Rank 0 also passes on the answers of other ranks.

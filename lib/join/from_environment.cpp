@@ -6,6 +6,7 @@
 #include "exchange/store/backed_store.hpp"
 #include "exchange/store/directory_channel.hpp"
 #include "exchange/store/directory_store.hpp"
+#include "exchange/store/host_store.hpp"
 #include "exchange/store/store_exchange.hpp"
 #include "output/publishing.hpp"
 #include "runtime/engine.hpp"
@@ -50,6 +51,14 @@ std::shared_ptr<SnapshotStore> store_of(const Setup& setup, const Hints& hints) 
       std::make_unique<TorchStore>(*store, hints.program, setup.config.name, setup.launch.rank,
                                    setup.launch.ranks),
       std::move(make_fallback), setup.clock);
+}
+
+std::shared_ptr<SnapshotStore> through_host(std::shared_ptr<SnapshotStore> store, Setup& setup) {
+  const auto shared = std::make_shared<HostStore>(std::move(store), host_name());
+  auto& questions = setup.peer_channel ? setup.peer_channel : setup.command_channel;
+  questions = shared->share(Topic::questions, questions);
+  setup.stop_store = shared->share(Topic::stop, setup.stop_store);
+  return shared;
 }
 
 }  // namespace
@@ -98,7 +107,7 @@ Job join_environment(const Settings& settings, const Hints& hints) {
       waiting.for_unheard = Waiting::ForUnheard::not_at_all;
   }
   setup.clock = std::make_shared<Clock>();
-  const std::shared_ptr<SnapshotStore> store = store_of(setup, hints);
+  std::shared_ptr<SnapshotStore> store = store_of(setup, hints);
   // With torch's store, no other rank knows rank 0's folder.
   if (setup.folder && (launch.rank == 0 || !hints.store))
     setup.command_channel = std::make_shared<DirectoryChannel>(setup.folder);
@@ -108,10 +117,13 @@ Job join_environment(const Settings& settings, const Hints& hints) {
   } else if (setup.folder && !setup.program) {
     setup.stop_store = std::make_shared<DirectoryChannel>(setup.folder, Topic::stop);
   }
+  const bool through_hosts = store && launch.ranks >= large_job && setup.has_thread;
+  if (through_hosts && launch.rank != 0) store = through_host(std::move(store), setup);
   setup.make_exchange = [&](LocalState& local) {
     AsyncStoreClient::Options options = setup.client_options();
     options.warns = !hints.only_to_close;
     options.pid = local.pid;
+    options.through_hosts = through_hosts;
     std::unique_ptr<AsyncStoreClient> client;
     if (store) client = std::make_unique<AsyncStoreClient>(store, setup.warn(), options);
     return std::make_unique<StoreExchange>(std::move(client), local, launch.rank, launch.ranks,

@@ -7,7 +7,7 @@ namespace rankbar::detail {
 
 HardwareSample HardwareSampler::sample(double now, const std::string& gpu) {
   // Random intervals keep the samples from synchronising with the application's loop.
-  next_ = now + std::uniform_real_distribution(0.6, 1.2)(random_);
+  next_ = now + std::uniform_real_distribution(0.5, 1.1)(random_);
   HardwareSample sample{.seconds = now - std::exchange(time_, now)};
   const Usage usage = process_usage();
   const auto rate = [&](std::optional<double> from, std::optional<double> to) {

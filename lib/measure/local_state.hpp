@@ -42,7 +42,6 @@ class LocalState {
   std::pair<Snapshot, Labels> preview(const Snapshot& merged) const;
   /// Does nothing unless it is due. Only on rankbar's thread. Takes the mutex itself.
   void sample_hardware(double now);
-  double next_hardware() const { return hardware_.next(); }
   double next_sample() const { return next_sample_; }
   Captions captions() const { return registry_->captions(); }
   std::optional<ProgramSample> program() const { return registry_->program(); }

@@ -1,12 +1,26 @@
 #include "record/bytes.hpp"
 
+#include <bit>
+
 #include "record/record.hpp"
 
 namespace rankbar::detail {
+namespace {
+
+/// Takes eight bytes at a time, since rank 0 of a large job checks megabytes a second.
+Key checksum_of(std::string_view bytes) {
+  ByteReader in{bytes};
+  Key sum = bytes.size();
+  while (in.rest.size() >= sizeof sum)
+    sum = std::rotl((sum ^ in.take<Key>()) * 0x9E3779B97F4A7C15, 29);
+  return key_of({}, in.rest, sum);
+}
+
+}  // namespace
 
 std::string with_header(std::string_view magic, std::string_view body) {
   return std::move(
-      ByteWriter().append(magic).put(wire_version).put(key_of({}, body)).append(body).bytes);
+      ByteWriter().append(magic).put(wire_version).put(checksum_of(body)).append(body).bytes);
 }
 
 ByteReader after_header(std::string_view magic, std::string_view bytes) {
@@ -20,7 +34,7 @@ ByteReader after_header(std::string_view magic, std::string_view bytes) {
                              " version of rankbar");
   }
   const auto checksum = reader.take<Key>();
-  if (checksum != key_of({}, reader.rest)) throw std::runtime_error("is cut short or damaged");
+  if (checksum != checksum_of(reader.rest)) throw std::runtime_error("is cut short or damaged");
   return reader;
 }
 

@@ -31,6 +31,10 @@ struct Heartbeat {
   bool cannot_write = false;
   double delay = store_delay;
 
+  /// A host's period is long in a large job, so a rank gets only that, half as much again for the
+  /// time between reads, and 7 s for its own update, a change of speaker and the store.
+  void comes_through_a_host() { delay = 7 - 1.5 * period; }
+
   bool has_expired(const Listening& listening) const {
     return listening.until - std::max(time, listening.since) > freshness_timeout(period, delay);
   }

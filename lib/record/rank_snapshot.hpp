@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "record/report.hpp"
 
@@ -15,6 +16,9 @@ struct RankSnapshot {
   std::string host;
   double period = 0;  // the next one comes within this time, unless the rank has closed
   Report report;
+  /// The snapshots of the ranks that this one speaks for. Its period holds for them too.
+  std::vector<RankSnapshot> relayed = {};
+  double age = 0;  // of a relayed snapshot, when it was passed on
 };
 
 /// Enough for a rank that has reached every limit.

@@ -166,8 +166,8 @@ double Engine::do_due_work(double now) {
                                        ? now + 0.1
                                        : presenter_->present_if_due(has_new_view_.exchange(false));
   const double next_request = serve_requests(now);
-  return std::min(
-      {local_->next_sample(), local_->next_hardware(), next_step, next_presentation, next_request});
+  // The hardware is read at the first wake-up after that is due, which saves one of its own.
+  return std::min({local_->next_sample(), next_step, next_presentation, next_request});
 }
 
 /// Returns when the next step is due. The caller holds `stepping_`.

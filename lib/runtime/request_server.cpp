@@ -131,7 +131,8 @@ void RequestServer::serve(double now, const Coverage& coverage) {
   if (message && std::exchange(last_message_, message->id) != message->id)
     message_worker_.post_latest(
         ignoring_errors([shared = shared_] { shared->answer_on(shared->peers); }));
-  if (now < next_check_) return;
+  const std::shared_ptr<RequestChannel>& channel = peers ? peers : shared_->command.channel;
+  if (!channel || now < next_check_ - period_ + channel->check_period(period_)) return;
   next_check_ = now + period_;
 
   const bool checks_command =

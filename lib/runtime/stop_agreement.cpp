@@ -203,6 +203,7 @@ std::function<void()> StopAgreement::due_store_task(double now) {
   double period = request_period(ranks_);
   // A rank that never asks must still promise, but most jobs have only such ranks.
   if (!flags_.has_asked && !request_) period *= 5;
+  if (!request_) period = store_->check_period(period);
   if (coordinator_ || is_committed || registry_->closed()) period = never;
   if (is_agreeing() || is_unwritten) period = std::max(0.02, ranks_ / 1000.0);
   if (now < store_used_at_ + period) return nullptr;

@@ -31,6 +31,11 @@ class Clock {
   Stopwatch stopwatch_;
 };
 
+/// The same for all processes of a host.
+inline double monotonic_time() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
 inline double unix_time() {
   return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
 }

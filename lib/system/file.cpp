@@ -1,5 +1,6 @@
 #include "system/file.hpp"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
@@ -36,13 +37,25 @@ bool is_permanent(const std::error_code& error) {
                             error.value()) > 0;
 }
 
-std::vector<fs::path> list_folder(const fs::path& folder, std::error_code& error) {
-  std::vector<fs::path> entries;
-  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
-    entries.push_back(entry->path());
+std::vector<FolderEntry> list_folder(const fs::path& folder, std::error_code& error) {
+  std::vector<FolderEntry> entries;
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
+  while (listing) {
+    errno = 0;
+    const dirent* entry = readdir(listing.get());  // NOLINT(concurrency-mt-unsafe): not shared
+    if (entry == nullptr) break;
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") entries.push_back({std::string(name), entry->d_ino});
   }
+  error.assign(errno, std::generic_category());
   return entries;
+}
+
+std::vector<fs::path> paths_in(const fs::path& folder, const std::vector<FolderEntry>& entries) {
+  std::vector<fs::path> paths;
+  paths.reserve(entries.size());
+  for (const FolderEntry& entry : entries) paths.push_back(folder / entry.name);
+  return paths;
 }
 
 double seconds_of(const timespec& time) {
@@ -192,12 +205,16 @@ double modified_at(const fs::path& path) {
 
 std::vector<fs::path> entries_of(const fs::path& folder) {
   std::error_code ignored;
-  return list_folder(folder, ignored);
+  return paths_in(folder, list_folder(folder, ignored));
 }
 
 std::vector<fs::path> all_entries_of(const fs::path& folder) {
+  return paths_in(folder, listing_of(folder));
+}
+
+std::vector<FolderEntry> listing_of(const fs::path& folder) {
   std::error_code error;
-  std::vector<fs::path> entries = list_folder(folder, error);
+  std::vector<FolderEntry> entries = list_folder(folder, error);
   if (!error || is_permanent(error)) return entries;
   throw TransientError(fmt::format(R"("{}" cannot be read: {})", folder.native(), error.message()));
 }

@@ -9,21 +9,23 @@
 #include <system_error>
 
 namespace rankbar::detail {
-namespace {
+
+File make_memory_file(const std::string& name, std::size_t bytes) {
+  File file(memfd_create(name.c_str(), MFD_CLOEXEC));
+  if (!file || ftruncate(file.descriptor(), static_cast<off_t>(bytes)) != 0) return {};
+  return file;
+}
 
 void* map_for_writing(const File& file, std::size_t bytes) {
   void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.descriptor(), 0);
   return memory == MAP_FAILED ? nullptr : memory;
 }
 
-}  // namespace
-
 SharedMemory::SharedMemory(std::string_view name_prefix, std::size_t bytes) {
   std::random_device random;
   const std::string name = fmt::format("{}{:08x}{:08x}", name_prefix, random(), random());
-  file_ = File(memfd_create(name.c_str(), MFD_CLOEXEC));
-  if (file_ && ftruncate(file_.descriptor(), static_cast<off_t>(bytes)) == 0)
-    data_ = map_for_writing(file_, bytes);
+  file_ = make_memory_file(name, bytes);
+  if (file_) data_ = map_for_writing(file_, bytes);
   if (data_ == nullptr)
     throw std::system_error(errno, std::generic_category(), "cannot make shared memory");
   address_ = fmt::format("/proc/{}/fd/{} {}", getpid(), file_.descriptor(), name);

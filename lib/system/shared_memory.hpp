@@ -25,6 +25,11 @@ class SharedMemory {
   std::string address_;
 };
 
+/// A file of zeros that is only in memory, or none.
+File make_memory_file(const std::string& name, std::size_t bytes);
+/// Null on failure.
+void* map_for_writing(const File& file, std::size_t bytes);
+
 /// Maps another process's SharedMemory of that size. Null if it is not there.
 void* map_shared(const std::string& address, std::size_t bytes);
 

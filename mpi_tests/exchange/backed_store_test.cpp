@@ -116,6 +116,20 @@ TEST(BackedStore, LooksInTheDirectoryForARankThatIsOverdueInTheStore) {
   EXPECT_TRUE(is_last(rank.store.collect().snapshots.at(0).snapshot));
 }
 
+TEST(BackedStore, LooksInTheDirectoryForARankThatItsHostHasLeftOut) {
+  BackedRank rank;
+  RankSnapshot speaker = snapshot_of_rank_1();
+  speaker.report.rank = 2;
+  speaker.relayed = {snapshot_of_rank_1()};
+  rank.store.put(speaker);
+  EXPECT_EQ(rank.store.collect().snapshots.size(), 1U);
+  FakeStore(rank.directory).put(snapshot_of_rank_1(true));
+  speaker.relayed.clear();
+  rank.store.put(speaker);
+  rank.clock->time = 3;
+  EXPECT_TRUE(is_last(rank.store.collect().snapshots.at(1).snapshot));
+}
+
 TEST(BackedStore, SaysWhatToSetIfItHasNeitherStoreNorDirectory) {
   BackedRank rank(false, false);
   rank.torch->error = std::errc::timed_out;

@@ -4,6 +4,7 @@
 
 #include <deque>
 
+#include "exchange/store/host_store.hpp"
 #include "status/summary.hpp"
 #include "support/fake_store.hpp"
 #include "support/lone_rank.hpp"
@@ -18,13 +19,12 @@ using testing::IsEmpty;
 class StoreJob {
  public:
   struct Rank {
-    Rank(int rank, int ranks, const std::shared_ptr<FakeStorage>& storage, Waiting waiting)
-        : state(local.registry(), rank, std::nullopt),
+    Rank(const AsyncStoreClient::Options& options, std::shared_ptr<SnapshotStore> store,
+         Waiting waiting)
+        : state(local.registry(), options.rank, std::nullopt),
           exchange(std::make_unique<AsyncStoreClient>(
-                       std::make_unique<FakeStore>(storage), [](auto&&...) {},
-                       AsyncStoreClient::Options{.rank = rank, .ranks = ranks, .warns = false},
-                       Worker::Runs::in_caller),
-                   state, rank, ranks, 0.2, waiting) {}
+                       std::move(store), [](auto&&...) {}, options, Worker::Runs::in_caller),
+                   state, options.rank, options.ranks, 0.2, waiting) {}
 
     void close() {
       local.registry()->close();
@@ -40,11 +40,21 @@ class StoreJob {
     bool frozen = false;
   };
 
-  explicit StoreJob(int ranks) : size_(ranks) {}
+  /// With no `ranks_a_host`, each rank writes for itself.
+  explicit StoreJob(int ranks, int ranks_a_host = 0) : size_(ranks), ranks_a_host_(ranks_a_host) {}
 
   Rank& add(int rank, Waiting waiting = {.timeout = 60}) {
-    return ranks_.emplace_back(rank, size_, storage, waiting);
+    const AsyncStoreClient::Options options{
+        .rank = rank, .ranks = size_, .warns = false, .through_hosts = ranks_a_host_ > 0};
+    std::shared_ptr<SnapshotStore> store = std::make_shared<FakeStore>(storage);
+    if (ranks_a_host_ > 0 && rank != 0) {
+      store = std::make_shared<HostStore>(std::move(store), std::to_string(rank / ranks_a_host_),
+                                          [this] { return 1000 + now_; });
+    }
+    return ranks_.emplace_back(options, std::move(store), waiting);
   }
+
+  double now() const { return now_; }
 
   void run_until(double end, const std::function<void()>& each_tick = {}) {
     constexpr double tick = 0.25;
@@ -67,6 +77,7 @@ class StoreJob {
 
  private:
   int size_;
+  int ranks_a_host_;
   double now_ = 0;
   std::deque<Rank> ranks_;
 };
@@ -133,6 +144,62 @@ TEST(StoreExchange, BlamesARankThatStopsWritingButNoneWhileTheDiskIsFull) {
   second.frozen = true;
   job.run_until(77);
   EXPECT_THAT(job.view().first.silent, ElementsAre(1));
+}
+
+/// Rank 0 and two whole hosts of a job of 10,000 ranks, which take four steps a second.
+struct TwoHosts : testing::Test {
+  TwoHosts() {
+    for (int rank = 7; rank < 24; ++rank) {
+      StoreJob::Rank& added = job.add(rank == 7 ? 0 : rank);
+      ranks.emplace(rank == 7 ? 0 : rank,
+                    std::pair(&added, added.local.bar("work", {.work = Work::lockstep})));
+    }
+    run_until(30);
+  }
+
+  void run_until(double end, const std::function<void()>& each_tick = {}) {
+    job.run_until(end, [&] {
+      for (const auto& [rank, one] : ranks) one.second.add();
+      if (each_tick) each_tick();
+    });
+  }
+
+  StoreJob job{10'000, 8};
+  std::map<int, std::pair<StoreJob::Rank*, Bar>> ranks;
+};
+
+TEST_F(TwoHosts, HaveOneWriterEachAndCountsUnder15SecondsOld) {
+  job.storage->writers.clear();
+  run_until(300, [&] {
+    const auto [coverage, bars] = job.view();
+    const double age = job.now() - static_cast<double>(bars.at(0).count) / 4;
+    ASSERT_LE(age, 15);
+    ASSERT_LE(age, coverage.age + 0.5);
+    ASSERT_THAT(coverage.silent, IsEmpty());
+  });
+  EXPECT_THAT(job.storage->writers, ElementsAre(0, 8, 16));
+}
+
+TEST_F(TwoHosts, NameEachFrozenRankAloneWithin30Seconds) {
+  // The first two are the speaker and its successor. Each freezes at another point of the period.
+  // An alert may wait 5 s more for its stacks.
+  std::vector<int> frozen;
+  for (const int rank : {8, 9, 12, 10, 15, 11, 13, 14, 16}) {
+    ranks.at(rank).first->frozen = true;
+    frozen.push_back(rank);
+    run_until(job.now() + 24.5, [&] {
+      ASSERT_THAT(job.view().first.silent, testing::IsSubsetOf(frozen)) << job.now();
+    });
+    EXPECT_THAT(job.view().first.silent, testing::UnorderedElementsAreArray(frozen));
+  }
+}
+
+TEST_F(TwoHosts, NeedNoSpeakerForARanksLastCount) {
+  ranks.at(8).first->frozen = true;
+  ranks.at(9).first->close();
+  job.storage->writers.clear();
+  job.run_until(30.5);
+  EXPECT_TRUE(job.storage->writers.contains(9));
 }
 
 }  // namespace

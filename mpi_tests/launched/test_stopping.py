@@ -69,6 +69,11 @@ def test_mpi_ranks_agree_without_a_directory(launch_stopping, level):
     assert job.lines("should_stop will turn true, since rank 2 has called request_stop")
 
 
+def test_ranks_that_write_through_their_host_agree_too(launch_stopping):
+    slow = {"STEP_TIME": 0.3, "OMPI_MCA_mpi_yield_when_idle": 1}
+    agreed_step(launch_stopping(32, DIRECTORY=1, REQUESTER=17, REQUEST_AT=3, **slow), 32)
+
+
 def test_a_thread_that_may_not_call_mpi_can_ask(launch_stopping):
     agreed_step(launch_stopping(LEVEL=FUNNELED, ASKS_ON_A_THREAD=1, REQUESTER=1, REQUEST_AT=0.5))
 

@@ -73,9 +73,9 @@ TEST(Hardware, LeavesOutARankThatHasFallenSilent) {
     HardwareSample sample{.seconds = 1};
     sample[Sensor::cpu] = rank + 1;
     meter.observe(sample);
-    aggregator.put(on_local_clock(
-        {{2, 1, "n", 1, full_report(rank, meter.write({}), labels, nullptr)}, std::nullopt},
-        rank * 1000));
+    const double time = rank * 1000;
+    aggregator.put(
+        {{2, 1, "n", 1, full_report(rank, meter.write({}), labels, nullptr)}, time, {time, 1}});
   }
   EXPECT_EQ(summarize_hardware(aggregator.view(1, {.until = 1}).merged).at("cpu").ranks, 2);
   EXPECT_THAT(summarize_hardware(aggregator.view(1000, {.until = 1000}).merged).at("cpu"),

@@ -3,8 +3,10 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <stdexcept>
 
+#include "exchange/store/folders.hpp"
 #include "exchange/store/snapshot_store.hpp"
 
 namespace rankbar::detail {
@@ -15,6 +17,8 @@ struct FakeStorage {
   std::map<int, RankSnapshot> unread;
   bool is_full = false;
   int reads = 0;
+  std::set<int> writers;
+  const std::string run_name = fresh_run_name();
 };
 
 class FakeStore : public SnapshotStore {
@@ -25,7 +29,10 @@ class FakeStore : public SnapshotStore {
     const std::lock_guard lock(storage_->mutex);
     if (storage_->is_full) throw std::runtime_error("No space left on device");
     storage_->unread[snapshot.report.rank] = snapshot;
+    storage_->writers.insert(snapshot.report.rank);
   }
+
+  std::string run_name() override { return storage_->run_name; }
 
   StoreContents collect() override {
     const std::lock_guard lock(storage_->mutex);

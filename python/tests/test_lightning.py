@@ -87,6 +87,7 @@ def test_two_ranks_convert_no_tensor_unless_asked_and_compile_as_without_the_bar
         """,
         RANKBAR_LOG_INTERVAL=1.5,
     )
+    job.wait(timeout=300)  # five fits and two compilations on each rank
     job.finish()
     first, second = job.read("seen.0"), job.read("seen.1")
     shown = job.err.partition("asking ends")[0].count("rankbar: train")

@@ -66,6 +66,21 @@ def test_ranks_meet_in_the_store_and_need_no_directory(folder, serve, ranks, bac
     assert not first.lines("store") and second.err == ""
 
 
+def test_a_large_jobs_ranks_reach_the_store_through_their_host(folder, serve, ranks):
+    _, port = serve()
+    started = ranks(port, range(32), 5, "go", size=32, RANKBAR_DIR="", HOME="")
+    assert count(started[0].until_count(160)) == 160
+    for rank in started[1:]:
+        with open(f"/proc/{rank.process.pid}/maps") as maps:
+            assert "rankbar-host-" in maps.read()
+    started[1].process.send_signal(signal.SIGSTOP)
+    assert started[0].until_alert("silent")["ranks"] == [1]
+    started[1].process.send_signal(signal.SIGCONT)
+    (folder / "go").touch()
+    assert [rank.wait() for rank in started] == [0] * 32
+    assert (started[0].status["state"], count(started[0].status)) == ("done", 3200)
+
+
 def test_ranks_that_share_no_directory_answer_through_the_store(folder, serve, ranks):
     _, port = serve()
     [first] = ranks(port, [0], 5, "go", RANKBAR_JOB="j")

@@ -5,7 +5,7 @@
 
 namespace rankbar::detail {
 
-void ReportOverlay::add_report(Report report, Labels& labels, double now) {
+void ReportOverlay::add_report(Report&& report, Labels& labels, double now) {
   labels.merge(report.labels);
   RankReports& reports = by_rank_[report.rank];
   reports.heard_at = std::max(reports.heard_at, now);
@@ -50,17 +50,8 @@ Snapshot ReportOverlay::without_reported(Snapshot merged) const {
 }
 
 void ReportOverlay::add_to(Snapshot& rest) const {
-  for (const auto& reports : by_rank_) {
-    for_each_part([&]<class Part>() {
-      Table<Part>& table = rest.of<Part>();
-      for (const auto& [key, news] : reports.second.news.of<Part>()) {
-        if (table.size() >= most_keys<Part> && !table.contains(key)) continue;
-        Entry<Part>& entry = table[key];
-        merge(entry.value, news.now.value);
-        entry.time = std::max(entry.time, reports.second.heard_at);
-      }
-    });
-  }
+  for (const auto& reports : by_rank_)
+    for_each_part([&]<class Part>() { add_news(rest.of<Part>(), reports.second); });
 }
 
 JobRecord job_of(const ReportOverlay::RankReports& reports) {

@@ -17,7 +17,7 @@ class ReportOverlay {
   };
 
   /// Reports may come in any order, and more than once.
-  void add_report(Report report, Labels& labels, double now);
+  void add_report(Report&& report, Labels& labels, double now);
   /// Drops reported values for which `merged` holds a later round.
   void drop_superseded(const Snapshot& merged);
 
@@ -33,6 +33,17 @@ class ReportOverlay {
 };
 
 /// The JobRecord in a rank's latest report.
+/// Merges one rank's newest values of one kind into `table`.
+template <class Part>
+void add_news(Table<Part>& table, const ReportOverlay::RankReports& reports) {
+  for (const auto& [key, news] : reports.news.of<Part>()) {
+    if (table.size() >= most_keys<Part> && !table.contains(key)) continue;
+    Entry<Part>& entry = table[key];
+    merge(entry.value, news.now.value);
+    entry.time = std::max(entry.time, reports.heard_at);
+  }
+}
+
 JobRecord job_of(const ReportOverlay::RankReports& reports);
 
 /// For ranks that have stopped reporting: keeps their counts, but clears their rates and hardware

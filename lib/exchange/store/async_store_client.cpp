@@ -5,29 +5,27 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <mutex>
 
 #include "settings/config.hpp"
 #include "system/process.hpp"
 
 namespace rankbar::detail {
-namespace {
 
-constexpr double snapshots_per_second = 50;
-constexpr double reads_per_second = 400;
-
-double offset_of(int rank) { return rank / snapshots_per_second; }
-
-}  // namespace
-
-double snapshot_period(int ranks, double interval, double elapsed, double longest) {
-  const double least = std::max(3 * interval, ranks / snapshots_per_second);
-  return std::max(least, std::min(elapsed / 120, longest));
-}
-
-ReceivedSnapshot on_local_clock(StoredSnapshot stored, double tried_at) {
-  const Heartbeat heartbeat{tried_at, stored.snapshot.period, stored.outdated_by.has_value()};
-  return {std::move(stored.snapshot), tried_at - stored.outdated_by.value_or(0), heartbeat};
+void add_on_local_clock(std::vector<ReceivedSnapshot>& all, StoredSnapshot stored,
+                        double tried_at) {
+  std::vector<RankSnapshot> relayed = std::exchange(stored.snapshot.relayed, {});
+  const double period = stored.snapshot.period;
+  const auto add = [&](RankSnapshot& snapshot) {
+    Heartbeat heartbeat{tried_at - snapshot.age, period, stored.outdated_by.has_value()};
+    if (!relayed.empty()) heartbeat.comes_through_a_host();
+    snapshot.period = period;
+    all.push_back(
+        {std::move(snapshot), heartbeat.time - stored.outdated_by.value_or(0), heartbeat});
+  };
+  add(stored.snapshot);
+  for (RankSnapshot& snapshot : relayed) add(snapshot);
 }
 
 struct AsyncStoreClient::Shared {
@@ -58,7 +56,7 @@ AsyncStoreClient::AsyncStoreClient(std::shared_ptr<SnapshotStore> store, Warn wa
       worker_(runs),
       host_(host_name()),
       options_(options),
-      next_snapshot_(offset_of(options.rank)) {
+      next_snapshot_(offset()) {
   shared_->store = std::move(store);
   shared_->warn = std::move(warn);
   // Every rank may have the same trouble, and the log needs only a few to say so.
@@ -67,14 +65,20 @@ AsyncStoreClient::AsyncStoreClient(std::shared_ptr<SnapshotStore> store, Warn wa
 
 double AsyncStoreClient::period(double now) const {
   const double longest = std::min(5.0, options_.stall_after.value_or(default_stall_timeout) / 4);
-  return snapshot_period(options_.ranks, options_.interval, now, longest);
+  if (!options_.through_hosts)
+    return snapshot_period(options_.ranks, options_.interval, now, longest);
+  return std::max(period_at_age(options_.interval, now, longest),
+                  host_period(options_.ranks, options_.ranks));
 }
 
 void AsyncStoreClient::send(Report report, double now) {
   constexpr double irregular_period = 40;  // silent after about the default stall timeout
   const double promised = std::max(period(now), options_.irregular ? irregular_period : 0);
-  next_snapshot_ = now + period(now);
-  earliest_snapshot_ = now + std::max(options_.interval, options_.ranks / snapshots_per_second);
+  // What goes only to the host's memory costs the store nothing, so it goes once a second.
+  const bool to_memory = options_.through_hosts && options_.rank != 0;
+  next_snapshot_ = now + period(now) / (to_memory ? std::ceil(period(now)) : 1);
+  const double least_gap = options_.through_hosts ? 0 : options_.ranks / rank_writes_per_second;
+  earliest_snapshot_ = now + std::max(options_.interval, least_gap);
   worker_.post_latest(
       [shared = shared_, number = ++shared_->posted,
        snapshot = RankSnapshot{options_.ranks, options_.pid, host_, promised, std::move(report)}] {
@@ -91,7 +95,9 @@ void AsyncStoreClient::clean_up() noexcept {
   worker_.drain(0.3);
 }
 
-double AsyncStoreClient::offset() const { return offset_of(options_.rank); }
+double AsyncStoreClient::offset() const {
+  return options_.rank / (options_.through_hosts ? joins_per_second : rank_writes_per_second);
+}
 
 bool AsyncStoreClient::has_sent() const { return shared_->posted > 0; }
 
@@ -100,8 +106,16 @@ bool AsyncStoreClient::all_sent() const { return shared_->written == shared_->po
 bool AsyncStoreClient::cannot_read() const { return has_tried_ && !shared_->has_read; }
 
 double AsyncStoreClient::read_period() const {
-  return std::max(std::min(snapshot_period(1, options_.interval, asked_at_), period(asked_at_)) / 3,
-                  options_.ranks / reads_per_second);
+  return std::max(std::min(period_at_age(options_.interval, asked_at_), period(asked_at_)) / 3,
+                  merge_period(options_.ranks));
+}
+
+double AsyncStoreClient::next_collect(double now) const {
+  const double usual = now + std::min(read_period() / 2, 0.24);
+  if (!options_.through_hosts) return usual;
+  // A large job's counts are old enough without any delay here.
+  const double since = now - asked_at_;
+  return std::min(usual, reading_ ? now + std::max(0.05, since / 4) : asked_at_ + read_period());
 }
 
 AsyncStoreClient::Received AsyncStoreClient::collect(double now, bool soon) {
@@ -113,6 +127,11 @@ AsyncStoreClient::Received AsyncStoreClient::collect(double now, bool soon) {
   Received collected;
   if (contents) {
     collected.is_new_run = contents->is_new_run;
+    collected.has_read = true;
+    std::size_t count = contents->snapshots.size();
+    for (const StoredSnapshot& stored : contents->snapshots)
+      count += stored.snapshot.relayed.size();
+    collected.snapshots.reserve(count);
     for (StoredSnapshot& stored : contents->snapshots) {
       if (stored.snapshot.ranks != options_.ranks) {
         contents->problems.push_back(
@@ -121,13 +140,14 @@ AsyncStoreClient::Received AsyncStoreClient::collect(double now, bool soon) {
         continue;
       }
       const double tried_at = stored.age ? asked_at_ - *stored.age : listening_.until;
-      collected.snapshots.push_back(on_local_clock(std::move(stored), tried_at));
+      add_on_local_clock(collected.snapshots, std::move(stored), tried_at);
     }
     if (!contents->problems.empty()) shared_->warn("snapshot", contents->problems.front());
     // After a suspension, or a fault of the file server's, the others need time to be heard again.
     incomplete_reads_ = contents->incomplete ? incomplete_reads_ + 1 : 0;
     listening_.channel_is_broken = shared_->write_failed;
-    if (asked_at_ - listening_.until > 2 + 2 * read_period() || incomplete_reads_ > 1 ||
+    const double late_by = asked_at_ - listening_.until - read_period();
+    if (late_by > 2 + std::min(read_period(), 1.5) || incomplete_reads_ > 1 ||
         listening_.channel_is_broken) {
       listening_.since = asked_at_;
     }
@@ -135,7 +155,7 @@ AsyncStoreClient::Received AsyncStoreClient::collect(double now, bool soon) {
     reading_ = false;
     has_tried_ = true;
   }
-  if (!reading_ && now >= asked_at_ + (soon ? options_.ranks / reads_per_second : read_period())) {
+  if (!reading_ && now >= asked_at_ + (soon ? merge_period(options_.ranks) : read_period())) {
     reading_ = true;
     asked_at_ = now;
     worker_.post([shared = shared_] {

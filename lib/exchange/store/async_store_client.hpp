@@ -6,15 +6,12 @@
 #include <vector>
 
 #include "exchange/exchange.hpp"
+#include "exchange/store/periods.hpp"
 #include "exchange/store/snapshot_store.hpp"
 #include "record/freshness.hpp"
 #include "system/worker.hpp"
 
 namespace rankbar::detail {
-
-/// Time between one rank's snapshots. It grows with the job's age and with its size, so that all
-/// ranks together write no more than 50 a second.
-double snapshot_period(int ranks, double interval, double elapsed, double longest = 5);
 
 struct ReceivedSnapshot {
   RankSnapshot snapshot;
@@ -22,8 +19,8 @@ struct ReceivedSnapshot {
   Heartbeat heartbeat;
 };
 
-/// `tried_at` is when its rank last tried to write.
-ReceivedSnapshot on_local_clock(StoredSnapshot stored, double tried_at);
+/// Adds the snapshot and those that it relays. `tried_at` is when its rank last tried to write.
+void add_on_local_clock(std::vector<ReceivedSnapshot>& all, StoredSnapshot stored, double tried_at);
 
 /// Writes and reads a SnapshotStore on a thread of its own, so that a file server that
 /// hangs holds up nothing. One thread calls it at a time, and no call waits.
@@ -40,6 +37,8 @@ class AsyncStoreClient {
     /// The rank has no thread, and writes only while the application counts.
     bool irregular = false;
     int pid = getpid();
+    /// The store is a HostStore, except on rank 0.
+    bool through_hosts = false;
   };
 
   AsyncStoreClient(std::shared_ptr<SnapshotStore> store, Warn warn, const Options& options,
@@ -60,13 +59,15 @@ class AsyncStoreClient {
   struct Received {
     std::vector<ReceivedSnapshot> snapshots;
     bool is_new_run = false;  // as in StoreContents
+    bool has_read = false;
   };
   /// Asks for a read if one is due, and returns what earlier ones have brought.
   /// With `soon`, the next read is due a moment after the last, as far as the job's size allows.
   Received collect(double now, bool soon = false);
+  double next_collect(double now) const;
   /// It lasts until the last read that has come back was asked for.
   const Listening& listening() const { return listening_; }
-  /// The time between snapshots that all ranks keep now.
+  /// The time between snapshots that all ranks keep now. A host with few ranks takes longer.
   double period(double now) const;
   double read_period() const;
   /// Whether no read has ever worked, though one has been tried.

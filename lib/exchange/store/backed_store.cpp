@@ -28,8 +28,8 @@ bool BackedStore::try_store(Call call) {
 }
 
 SnapshotStore& BackedStore::fallback() {
-  if (!fallback_ || fallback_run_ != store_->run_name()) {
-    fallback_run_ = store_->run_name();
+  if (!fallback_ || fallback_run_ != store_->known_run_name()) {
+    fallback_run_ = store_->known_run_name();
     fallback_ = make_fallback_(fallback_run_);
   }
   if (!fallback_)
@@ -48,14 +48,24 @@ void BackedStore::put(const RankSnapshot& snapshot) {
   }
 }
 
+std::string BackedStore::run_name() {
+  const std::lock_guard lock(mutex_);
+  try_store([&] { store_->run_name(); });
+  return store_->known_run_name();
+}
+
 /// A rank may have lost the store though this one has not.
 bool BackedStore::misses_a_rank(const StoreContents& from_store) {
   const double now = clock_->now();
   if (from_store.is_new_run) due_at_.clear();
   for (const StoredSnapshot& stored : from_store.snapshots) {
     const RankSnapshot& snapshot = stored.snapshot;
-    due_at_[snapshot.report.rank] = now + 1 + 1.5 * snapshot.period;
-    if (is_last(snapshot)) due_at_.erase(snapshot.report.rank);
+    const double due_at = now + 1 + 1.5 * snapshot.period;
+    due_at_[snapshot.report.rank] = is_last(snapshot) ? never : due_at;
+    for (const RankSnapshot& relayed : snapshot.relayed) {
+      double& known = due_at_[relayed.report.rank];
+      if (known != never) known = due_at;  // its last snapshot may have come first
+    }
   }
   return std::ranges::any_of(due_at_, [&](const auto& rank) { return now > rank.second; });
 }

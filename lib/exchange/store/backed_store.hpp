@@ -26,6 +26,7 @@ class BackedStore : public SnapshotStore, public std::enable_shared_from_this<Ba
 
   void put(const RankSnapshot& snapshot) override;
   StoreContents collect() override;
+  std::string run_name() override;
 
   /// It has no fallback: its calls throw while torch's store does not answer.
   std::shared_ptr<RequestChannel> channel(Topic topic);
@@ -46,7 +47,7 @@ class BackedStore : public SnapshotStore, public std::enable_shared_from_this<Ba
   double retry_at_ = 0;
   std::string trouble_;  // with the store, once there has been any
   bool shut_down_ = false;
-  std::map<int, double> due_at_;  // when each open rank's next snapshot should be in the store
+  std::map<int, double> due_at_;  // when each rank's next snapshot should be in the store
 };
 
 }  // namespace rankbar::detail

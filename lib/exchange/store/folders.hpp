@@ -73,6 +73,7 @@ class RunFolder {
   std::filesystem::path known_path();
   /// This rank's snapshot in the run before, if there was one.
   std::filesystem::path earlier_snapshot();
+  int rank() const { return rank_; }
   std::filesystem::path root() const { return stem_.parent_path().parent_path(); }
 
  private:

@@ -7,10 +7,13 @@
 
 namespace rankbar::detail {
 
-void SnapshotAggregator::put(ReceivedSnapshot received) {
+void SnapshotAggregator::put(ReceivedSnapshot&& received) {
   RankSnapshot& snapshot = received.snapshot;
   locations_.set(snapshot.report.rank, snapshot.host, snapshot.pid);
-  heartbeats_[snapshot.report.rank] = received.heartbeat;
+  // A speaker that has been replaced may still deliver an older one.
+  Heartbeat& latest =
+      heartbeats_.try_emplace(snapshot.report.rank, received.heartbeat).first->second;
+  if (received.heartbeat.time >= latest.time) latest = received.heartbeat;
   overlay_.add_report(std::move(snapshot.report), labels_, received.time);
 }
 
@@ -51,21 +54,24 @@ void SnapshotAggregator::check_heartbeats(double now, const Listening& listening
 }
 
 /// The ranks never see a merge, so the reader estimates for each what it would have with `pool`.
-void SnapshotAggregator::add_rank(Snapshot& sum, int rank, const Snapshot& pool,
-                                  const Coverage& coverage) const {
+void SnapshotAggregator::add_rank(Snapshot& sum, int rank,
+                                  const ReportOverlay::RankReports& reports,
+                                  const Table<BarRecord>& pool, const Coverage& coverage) {
   const bool silent = std::ranges::binary_search(coverage.silent, rank);
   for_each_part([&]<class Part>() {
     if (silent && std::is_same_v<Part, HardwareRecord>) return;
-    for (const auto& [key, news] : overlay_.by_rank().at(rank).news.template of<Part>()) {
-      if (!pool.of<Part>().contains(key)) continue;
+    Table<Part>& table = sum.of<Part>();
+    for (const auto& [key, news] : reports.news.template of<Part>()) {
+      if (table.size() >= most_keys<Part> && !table.contains(key)) continue;
       Part share = news.now.value;
       if constexpr (std::is_same_v<Part, BarRecord>) {
-        const BarRecord& pooled = value_in<BarRecord>(pool, key);
+        if (!pool.contains(key)) continue;
+        const BarRecord& pooled = pool.at(key).value;
         if (is_running(share) && share.pass == pooled.pass)
           project(share.latest, pooled.latest, rank);
         if (silent) share.latest.reals.rate = 0;
       }
-      merge(sum.of<Part>()[key].value, share);
+      merge(table[key].value, share);
     }
   });
 }
@@ -73,17 +79,17 @@ void SnapshotAggregator::add_rank(Snapshot& sum, int rank, const Snapshot& pool,
 SnapshotAggregator::View SnapshotAggregator::view(double now, const Listening& listening) const {
   View view;
   check_heartbeats(now, listening, view);
-  Snapshot pool;
-  overlay_.add_to(pool);
+  Table<BarRecord> pool;
+  for (const auto& [rank, reports] : overlay_.by_rank()) add_news(pool, reports);
   for (const auto& [rank, reports] : overlay_.by_rank()) {
-    if (rank != own_rank_) add_rank(view.merged, rank, pool, view.coverage);
+    if (rank != own_rank_) add_rank(view.merged, rank, reports, pool, view.coverage);
   }
   if (overlay_.by_rank().contains(own_rank_)) {
     view.other_ranks = view.merged;
-    add_rank(view.merged, own_rank_, pool, view.coverage);
+    add_rank(view.merged, own_rank_, overlay_.by_rank().at(own_rank_), pool, view.coverage);
   }
   for (auto& [key, bar] : view.merged.of<BarRecord>())
-    bar.value.closed = job_in(pool).counts.closed;
+    bar.value.closed = job_in(view.merged).counts.closed;
   return view;
 }
 

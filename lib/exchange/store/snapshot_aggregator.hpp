@@ -17,8 +17,11 @@ class SnapshotAggregator {
   SnapshotAggregator(int ranks, Labels& labels, RankLocations& locations, int own_rank = -1)
       : ranks_(ranks), own_rank_(own_rank), labels_(labels), locations_(locations) {}
 
-  void put(ReceivedSnapshot received);
-  void clear() { overlay_ = {}; }
+  void put(ReceivedSnapshot&& received);
+  void clear() {
+    overlay_ = {};
+    heartbeats_.clear();
+  }
 
   struct View : JobView {
     int unheard = 0;   // ranks that have never written
@@ -29,7 +32,8 @@ class SnapshotAggregator {
 
  private:
   void check_heartbeats(double now, const Listening& listening, View& view) const;
-  void add_rank(Snapshot& sum, int rank, const Snapshot& pool, const Coverage& coverage) const;
+  static void add_rank(Snapshot& sum, int rank, const ReportOverlay::RankReports& reports,
+                       const Table<BarRecord>& pool, const Coverage& coverage);
 
   int ranks_;
   int own_rank_;

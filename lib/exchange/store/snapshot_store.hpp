@@ -29,8 +29,11 @@ class SnapshotStore {
  public:
   virtual ~SnapshotStore() = default;
   virtual void put(const RankSnapshot& snapshot) = 0;
-  /// The snapshots that have changed since the last call.
+  /// The snapshots that have changed since the last call. A rank other than 0 may get only rank
+  /// 0's.
   virtual StoreContents collect() = 0;
+  /// A name that the ranks of this run share, and no others. Empty if it is not known.
+  virtual std::string run_name() { return ""; }
   /// Removes this rank's snapshot, from a store that is needed only while the job runs.
   virtual void clean_up(int /*rank*/) {}
 };

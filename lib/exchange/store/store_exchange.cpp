@@ -12,7 +12,6 @@ constexpr double read_timeout = 30;
 constexpr double last_read_timeout = 0.1;
 constexpr double start_up_allowance = 10;  // for ranks that have yet to write at all
 constexpr double exit_allowance = 2;       // for those that write only as they exit
-constexpr double ranks_merged_per_second = 2000;
 
 }  // namespace
 
@@ -34,13 +33,16 @@ const SnapshotAggregator::View& StoreExchange::aggregate(double now) {
   if (now >= view_expires_) {
     aggregator_.put({{ranks_, local_.pid, host_, interval_, own_report()}, now, {now, interval_}});
     view_ = aggregator_.view(now, listening_);
-    view_expires_ = rank_ == 0 && ranks_ > 1 ? now + ranks_ / ranks_merged_per_second : 0;
+    viewed_at_ = now;
+    // A read brings a new view sooner, unless the store hangs.
+    view_expires_ = rank_ == 0 && ranks_ > 1 ? now + 2 * merge_period(ranks_) : 0;
   }
   return view_;
 }
 
 JobView StoreExchange::view(double now) {
   JobView view = aggregate(now);
+  if (view_.alive > 1) view.coverage.age += now - viewed_at_;
   rank_0_.add_to(view.coverage);
   return view;
 }
@@ -59,7 +61,7 @@ Exchange::Stage StoreExchange::stage_of_peers(const Input& input) {
   if (now - listening_.until > read_timeout + 2 * client_->read_period()) return Stage::over;
   const SnapshotAggregator::View& seen = aggregate(now);
   const JobRecord& job = job_in(seen.merged);
-  // In a large job the ranks' snapshots are minutes apart, and so is news of their progress.
+  // A large job's ranks may write minutes apart, if they share no host.
   const double period = snapshot_period(ranks_, interval_, 0);
   const std::optional<double>& timeout = waiting_.timeout;
   const double expected_by =
@@ -97,6 +99,7 @@ Exchange::Result StoreExchange::step(const Input& input) {
     AsyncStoreClient::Received collected =
         client_->collect(now, closed_at_ && now < *closed_at_ + 1);
     if (collected.is_new_run) aggregator_.clear();
+    if (collected.has_read) view_expires_ = 0;
     for (ReceivedSnapshot& received : collected.snapshots) {
       if (received.snapshot.report.rank != 0) aggregator_.put(std::move(received));
     }
@@ -104,8 +107,8 @@ Exchange::Result StoreExchange::step(const Input& input) {
   }
   if (rank_ == 1) rank_0_.update(now, !closed_at_, *client_, local_);
   if (!closed_at_) {
-    return {rank_ == 0 ? now + std::min(client_->read_period() / 2, 0.5)
-                       : std::min(client_->next_snapshot(), now + interval_)};
+    if (rank_ != 0) return {std::min(client_->next_snapshot(), now + interval_)};
+    return {client_->next_collect(now), Stage::running, ranks_ >= large_job && view_expires_ == 0};
   }
   const bool sent = client_->all_sent() || now - *closed_at_ > last_write_timeout;
   const Stage stage = sent ? stage_of_peers(input) : Stage::running;

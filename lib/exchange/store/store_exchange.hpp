@@ -64,6 +64,7 @@ class StoreExchange : public Exchange {
   LocalState& local_;
   SnapshotAggregator aggregator_;
   SnapshotAggregator::View view_;
+  double viewed_at_ = 0;
   double view_expires_ = 0;
   Listening listening_;
   Rank0Watch rank_0_;

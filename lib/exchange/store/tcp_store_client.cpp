@@ -11,7 +11,14 @@ namespace {
 // Numbers travel in the host's byte order, and a text after its 64-bit length. A query goes out in
 // one piece, since the older server reads a query to its end before it serves anyone else.
 using Length = std::uint64_t;
-enum class Query : std::uint8_t { validate = 0, set = 1, compare_set = 2, add = 4, multi_get = 10 };
+enum class Query : std::uint8_t {
+  validate = 0,
+  set = 1,
+  compare_set = 2,
+  add = 4,
+  append = 9,
+  multi_get = 10
+};
 constexpr std::uint32_t validation_number = 0x3C85F7CE;
 
 template <class Number>
@@ -30,6 +37,18 @@ TcpStoreClient::TcpStoreClient(const std::string& host, int port, double timeout
 void TcpStoreClient::set(std::string_view key, std::string_view value) {
   if (value.size() > most_value_bytes) throw std::system_error(EMSGSIZE, std::generic_category());
   socket_.send(ByteWriter().put(Query::set).put_text<Length>(key).put_text<Length>(value).bytes);
+}
+
+void TcpStoreClient::append(std::string_view key, std::string_view more) {
+  socket_.send(ByteWriter().put(Query::append).put_text<Length>(key).put_text<Length>(more).bytes);
+}
+
+std::string TcpStoreClient::replace(std::string_view key, std::string_view expected,
+                                    std::string_view value) {
+  ByteWriter out;
+  out.put(Query::compare_set).put_text<Length>(key).put_text<Length>(expected);
+  socket_.send(out.put_text<Length>(value).bytes);
+  return receive_values(1).front();
 }
 
 std::int64_t TcpStoreClient::add(std::string_view key, std::int64_t amount) {

@@ -22,6 +22,10 @@ class TcpStoreClient {
 
   /// Has no answer: it is known to have arrived once a later call has returned.
   void set(std::string_view key, std::string_view value);
+  /// Has no answer either. A missing key counts as empty.
+  void append(std::string_view key, std::string_view more);
+  /// Sets the key only if it holds `expected`, and returns what it holds then.
+  std::string replace(std::string_view key, std::string_view expected, std::string_view value);
   /// Returns the sum. A missing key counts as zero.
   std::int64_t add(std::string_view key, std::int64_t amount);
   /// Sets the keys that are missing, and returns what each key holds.

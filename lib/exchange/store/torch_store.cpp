@@ -6,6 +6,7 @@
 #include <array>
 #include <iterator>
 #include <numeric>
+#include <set>
 #include <system_error>
 
 #include "exchange/store/folders.hpp"
@@ -75,6 +76,7 @@ void TorchStore::put(const RankSnapshot& snapshot) {
   connected([&] {
     for (;; find_run()) {
       client_->set(run_key_ + std::to_string(rank_), value);
+      client_->append(run_key_ + "writers", ByteWriter().put(rank_).bytes);
       if (!generation_is_over()) return;
     }
   });
@@ -94,22 +96,44 @@ std::vector<std::string> TorchStore::read_ranks(const std::vector<int>& ranks,
   return values;
 }
 
+/// The ranks that have written since the last call, in order. The list in the store is emptied only
+/// if no rank has added to it meanwhile, so none is lost.
+std::vector<int> TorchStore::take_writers() {
+  const std::string key = run_key_ + "writers";
+  std::string list = client_->replace(key, "", "");
+  for (int attempt = 0; attempt < 3 && !list.empty(); ++attempt) {
+    std::string longer = client_->replace(key, list, "");
+    if (longer.empty()) break;
+    list = std::move(longer);
+  }
+  std::set<int> writers;
+  for (ByteReader in{list}; in.rest.size() >= sizeof(int);) {
+    if (const int rank = in.take<int>(); rank >= 0 && rank < ranks_) writers.insert(rank);
+  }
+  return {writers.begin(), writers.end()};
+}
+
 StoreContents TorchStore::collect() {
   StoreContents contents;
+  std::vector<int> ranks{0};
   const std::vector<std::string> values = connected([&] {
     if (generation_is_over()) find_run();
     if (collected_run_ != run_key_) seen_.clear();
-    std::vector<int> all(static_cast<std::size_t>(ranks_));
-    std::iota(all.begin(), all.end(), 0);
-    return read_ranks(all, "", !seen_.empty());
+    if (rank_ == 0) ranks = take_writers();
+    if (rank_ == 0 && seen_.empty()) {
+      ranks.resize(static_cast<std::size_t>(ranks_));
+      std::iota(ranks.begin(), ranks.end(), 0);
+    }
+    return read_ranks(ranks, "", !seen_.empty());
   });
   contents.is_new_run = !collected_run_.empty() && collected_run_ != run_key_;
   collected_run_ = run_key_;
-  seen_.resize(values.size());
-  for (std::size_t rank = 0; rank < values.size(); ++rank) {
-    if (values[rank].empty()) continue;
+  seen_.resize(static_cast<std::size_t>(ranks_));
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (values[i].empty()) continue;
+    const auto rank = static_cast<std::size_t>(ranks[i]);
     try {
-      ByteReader in{values[rank]};
+      ByteReader in{values[i]};
       const auto serial = in.take<std::uint64_t>();
       if (std::exchange(seen_[rank], serial) != serial)
         contents.snapshots.push_back({decode_snapshot(in.rest), std::nullopt});
@@ -119,6 +143,10 @@ StoreContents TorchStore::collect() {
     }
   }
   return contents;
+}
+
+std::string TorchStore::run_name() {
+  return connected([&] { return run_name_; });
 }
 
 void TorchStore::send_request(Topic topic, const Request& request) {

@@ -24,7 +24,8 @@ struct StoreAddress {
   std::int64_t restarts = 0;
 };
 
-/// Snapshots in torch's TCPStore, with a key for each rank. Keys survive an elastic restart, so
+/// Snapshots in torch's TCPStore, with a key for each rank, and a list of the ranks that have
+/// written since rank 0 last read. Keys survive an elastic restart, so
 /// they are kept in generations: a rank that finds its place taken by another worker ends that
 /// generation, and all move on. Within one, each rank's nth Job joins the others' nth. Calls throw
 /// std::system_error, and the next one connects again.
@@ -35,6 +36,7 @@ class TorchStore : public SnapshotStore {
 
   void put(const RankSnapshot& snapshot) override;
   StoreContents collect() override;
+  std::string run_name() override;
 
   // As in RequestChannel.
   void send_request(Topic topic, const Request& request);
@@ -43,14 +45,15 @@ class TorchStore : public SnapshotStore {
   void send_answers(Topic topic, int rank, const std::vector<Answer>& answers);
 
   const StoreAddress& address() const { return address_; }
-  /// A name that the ranks of this run share, and no others. Empty until the store has answered.
-  const std::string& run_name() const { return run_name_; }
+  /// As `run_name`, but it asks nothing, and is empty until the store has answered.
+  const std::string& known_run_name() const { return run_name_; }
 
  private:
   template <class Call>
   auto connected(Call call);
   bool generation_is_over();
   void find_run();
+  std::vector<int> take_writers();
   std::vector<std::string> read_ranks(const std::vector<int>& ranks, std::string_view prefix,
                                       bool keys_exist);
   std::string generation_key(std::string_view name) const;
