@@ -2,7 +2,6 @@
 // Small MPI jobs whose figures benchmarks/table.py works up. Each line that they print is JSON.
 
 #include <algorithm>
-#include <array>
 #include <chrono>
 #include <cmath>
 #include <cstdio>
@@ -64,42 +63,29 @@ class Solver {
   int sweeps_ = 1;
 };
 
-/// Times the three ways in turns, each time in another order. Joining and closing are not timed.
+/// Two runs differ by more than rankbar costs, so this adds up the costs within one run: the time
+/// inside `add`, and that of rankbar's threads. Joining and closing are not timed.
 void solver(double seconds) {
-  constexpr std::int64_t steps = 10'000;
   Solver solver;
-  const auto timed = [&](auto after_step) {
-    MPI_Barrier(MPI_COMM_WORLD);
-    const double start = now();
-    for (std::int64_t step = 0; step < steps; ++step) {
-      solver.step();
-      after_step(step);
-    }
-    return (now() - start) / steps;
-  };
-  const auto run = [&](std::size_t way) {
-    if (way == 0) return timed([](std::int64_t /*step*/) {});
-    if (way == 1) {
-      return timed([](std::int64_t step) {
-        MPI_Allreduce(MPI_IN_PLACE, &step, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
-      });
-    }
-    rankbar::Job job = rankbar::mpi::join(MPI_COMM_WORLD);
-    const rankbar::Bar bar = job.bar("solve", {.work = rankbar::Work::lockstep, .total = steps});
-    const double time = timed([&](std::int64_t /*step*/) { bar.add(); });
-    job.close();
-    return time;
-  };
-  std::array<std::size_t, 3> order{0, 1, 2};
-  for (int turn = 0; turn < seconds / 3; ++turn) {
-    std::array<double, 3> times{};
-    for (const std::size_t way : order) times[way] = run(way);
-    std::ranges::next_permutation(order);
-    if (rank == 0) {
-      std::printf("{\"bare\": %g, \"allreduce\": %g, \"rankbar\": %g}\n", times[0], times[1],
-                  times[2]);
-    }
+  const auto steps = static_cast<std::int64_t>(seconds / 1e-4);
+  rankbar::Job job = rankbar::mpi::join(MPI_COMM_WORLD);
+  const rankbar::Bar bar = job.bar("solve", {.work = rankbar::Work::lockstep, .total = steps});
+  const double start = now();
+  const double cpu_before = cpu_of_rankbar();
+  const double without_core_before = time_without_a_core();
+  double in_add = 0;
+  for (std::int64_t step = 0; step < steps; ++step) {
+    solver.step();
+    const double before = now();
+    bar.add();
+    const double after = now();
+    in_add += (after - before) - (now() - after);  // less the time that reading the clock takes
   }
+  const double time = now() - start;
+  std::printf("{\"in_add\": %g, \"threads\": %g, \"without_core\": %g}\n", in_add / time,
+              (cpu_of_rankbar() - cpu_before) / time,
+              (time_without_a_core() - without_core_before) / time);
+  job.close();
 }
 
 /// A trainer's usual bars, with phases, and an epoch every 10 s.

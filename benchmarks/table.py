@@ -3,13 +3,11 @@
 import argparse
 import contextlib
 import json
-import math
 import os
 import pty
 import re
 import resource
 import socket
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -65,8 +63,8 @@ def counting() -> Iterator[Row]:
     }
     tick = f"; indicators' `tick()` {ns['indicators_tick']:,.0f} ns"
     for figure, ours, threads, most in [
-        ("`add()` from an executable", "bar_add/threads:1", 1, 0.5),
-        ("`add()` from a loaded module", "bar_add_in_module", 1, 0.5),
+        ("`add()` from an executable", "bar_add/threads:1", 1, 0.4),
+        ("`add()` from a loaded module", "bar_add_in_module", 1, 0.4),
         ("`add()`, two threads on one bar", "bar_add/threads:2", 2, 0.1),
     ]:
         peer = ns[f"atomic_fetch_add/threads:{threads}"]
@@ -98,20 +96,13 @@ def python() -> Iterator[Row]:
 
 def solver() -> Iterator[Row]:
     for mode, level in [("threaded", THREADED), ("polled", POLLED)]:
-        turns = lines_of(run(*mpi_job(2, "solver", level, 180)))
-
-        def slower(way: str, turns: list[Any] = turns) -> tuple[float, str]:
-            """The median and its 95% range, since a shared host spoils a few turns badly."""
-            percents = sorted(100 * (turn[way] / turn["bare"] - 1) for turn in turns)
-            edge = int(len(percents) / 2 - math.sqrt(len(percents)))
-            middle, low, high = statistics.median(percents), percents[edge], percents[-edge - 1]
-            mean = statistics.mean(percents)
-            return middle, f"{middle:+.2f}% ({low:+.2f} to {high:+.2f}; mean {mean:+.2f})"
-
-        bare = statistics.mean(turn["bare"] for turn in turns)
-        beside = f"bare {1000 * bare:.3f} ms; an allreduce at each step {slower('allreduce')[1]}"
-        median, measured = slower("rankbar")
-        yield Row(f"Solver's step on 2 ranks, {mode}", measured, beside, "1%", median < 1)
+        ranks = lines_of(run(*mpi_job(2, "solver", level, 90)))
+        worst = max(ranks, key=lambda rank: rank["in_add"] + rank["threads"])
+        in_add, threads = 100 * worst["in_add"], 100 * worst["threads"]
+        measured = f"{in_add + threads:.2f}%: {in_add:.2f}% in `add`, {threads:.2f}% on our threads"
+        beside = f"its thread had no core for {100 * worst['without_core']:.2f}%"
+        figure = f"Time taken from a solver's rank, {mode}"
+        yield Row(figure, measured, beside, "0.3%", in_add + threads < 0.3)
 
 
 @contextlib.contextmanager
@@ -143,7 +134,9 @@ def footprint() -> Iterator[Row]:
         early, last = own[1], own[-1]
         cpu = 100 * last["cpu"]
         beside = f"{100 * early['cpu']:.2f}% in the first 20 s"
-        yield Row(f"Our threads' CPU over 200 s, {who}", f"{cpu:.2f}%", beside, "0.2%", cpu < 0.2)
+        most = 0.1 if rank else 0.2
+        figure = f"Our threads' CPU over 200 s, {who}"
+        yield Row(figure, f"{cpu:.2f}%", beside, f"{most}%", cpu <= most)
         flat = last["resident"] - early["resident"] < 0.1
         measured = f"{last['resident']:.2f} MiB, of which {last['own']:.2f} private"
         beside = f"{early['resident']:.2f} MiB after 20 s"
@@ -206,14 +199,21 @@ def store() -> Iterator[Row]:
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))  # a connection for each rank
     places: dict[str, Any] = {"store": torch_store, "directory": tempfile.TemporaryDirectory}
     for kind, make_place in places.items():
-        for ranks in (1000, 10_000):
-            with make_place() as place:
-                seen = json.loads(run(PROGRAMS / "snapshot_store", ranks, 50, place))
-            assert seen["ranks"] == ranks and seen["gained"] > ranks, seen
-            cpu = 100 * seen["cpu"]
-            yield Row(
-                f"Rank 0's CPU, {ranks:,} ranks in a {kind}", f"{cpu:.2f}%", "", "2%", cpu < 2
-            )
+        with make_place() as place:
+            seen = json.loads(run(PROGRAMS / "snapshot_store", 10_000, 52, place))
+        assert seen["is_exact"] and seen["is_named_alone"] and not seen["false_alerts"], seen
+        figures = [
+            ("Age of the oldest count", seen["age"], " s", 15),
+            ("Time until a frozen speaker is named", seen["named_after"], " s", 30),
+            ("Rank 0's CPU", 100 * seen["cpu"], "%", 2),
+        ]
+        beside = f"all ranks heard after {seen['all_heard_after']:.0f} s"
+        if kind == "directory":
+            figures.append(("Files written, read or looked for", seen["files"], " a second", 400))
+            beside += f"; {seen['writers']} write"
+        for figure, value, unit, most in figures:
+            name = f"{figure}, 10,000 ranks in a {kind}"
+            yield Row(name, f"{value:.1f}{unit}", beside, f"{most}{unit}", value <= most)
 
 
 def cpu_seconds(pid: int) -> float:

@@ -17,6 +17,14 @@ inline double cpu_of_rankbar() {
   return seconds;
 }
 
+/// Seconds for which this thread could have run, but another had its core.
+inline double time_without_a_core() {
+  double running = 0;
+  double waiting = 0;
+  std::ifstream("/proc/thread-self/schedstat") >> running >> waiting;
+  return waiting / 1e9;
+}
+
 /// A field of /proc/self/status, such as "VmRSS:", in MiB.
 inline double mebibytes_of(const std::string& field) {
   std::ifstream status("/proc/self/status");
