@@ -213,7 +213,12 @@ void Engine::poll(bool asked) noexcept {
   if (const std::unique_lock lock(stepping_, std::try_to_lock); lock) {
     const bool tell_end = pass_ended_ && end_reports_.take_token(now);
     if (tell_end) pass_ended_ = false;
-    if (tell_end || now >= next_step_) step(tell_end);
+    if (!tell_end && now < next_step_) return;
+    step(tell_end);
+    // On a crowded host MPI gives up the core at each call. The program keeps most of its time.
+    constexpr double longest_pause = 0.25;
+    const double end = clock_->now();
+    next_step_ = std::max<double>(next_step_, end + std::min(9 * (end - now), longest_pause));
   }
 }
 

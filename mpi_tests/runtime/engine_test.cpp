@@ -91,6 +91,18 @@ TEST(Engine, EveryRankSeesTheSumWhileRunningAndAtTheEnd) {
   EXPECT_THAT(open_jobs::all(), testing::Not(testing::Contains(job.engines[0])));
 }
 
+TEST(Engine, SlowCallsOfMpiTakeLittleOfAPollingProgramsTime) {
+  EngineJob job(2);
+  job.network->during_poll = [&] { job.clock->time += 0.025; };
+  const double start = job.clock->time;
+  for (int millisecond = 0; millisecond < 5000; ++millisecond) {
+    job.clock->time += 0.001;
+    job.engines[0]->poll(true);
+  }
+  EXPECT_THAT(job.clock->time - start, testing::AllOf(testing::Gt(5.1), testing::Lt(6)));
+  Engine::end(job.engines, {Cause::close});
+}
+
 TEST(Engine, CloseWaitsForTheLastRankAndCountsWhatItAddsMeanwhile) {
   EngineJob job(2);
   const double waited = job.end_rank_0({Cause::close}, [&] {

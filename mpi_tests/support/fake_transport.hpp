@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <functional>
 #include <map>
 #include <memory>
 #include <stdexcept>
@@ -30,6 +31,7 @@ struct FakeNetwork {
   int failing_rank = -1;  // its next round throws
   bool abandoned = false;
   bool newest_message_first = false;
+  std::function<void()> during_poll = [] {};
 };
 
 /// Rounds with the real merge, and messages, without MPI. It has no handshake.
@@ -54,6 +56,7 @@ class FakeTransport : public Transport {
     ++round.arrived;
   }
   const Pages* poll_round() override {
+    network_->during_poll();
     if (network_->abandoned) throw PeerAbandoned();
     const FakeNetwork::Round& round = network_->rounds.at(round_);
     return round.arrived == size() ? &round.merged : nullptr;
