@@ -97,6 +97,23 @@ TEST(StoreExchange, Rank0OfALargeJobWaitsForTheLastRankThatWorks) {
   EXPECT_EQ(job.view().second.at(0).count, 1 + 4 * 600);
 }
 
+TEST(StoreExchange, ASilentRankStaysSilentWhenRank0IsHeldUp) {
+  StoreJob job(3);
+  const std::array ranks{&job.add(0), &job.add(1), &job.add(2)};
+  job.run_until(5);
+  ranks[2]->frozen = true;
+  job.run_until(20);
+  ASSERT_THAT(job.view().first.silent, ElementsAre(2));
+  ranks[0]->frozen = ranks[1]->frozen = true;
+  job.run_until(40);
+  ranks[0]->frozen = false;
+  job.run_until(42);
+  EXPECT_THAT(job.view().first.silent, ElementsAre(2));
+  ranks[1]->frozen = ranks[2]->frozen = false;
+  job.run_until(45);
+  EXPECT_THAT(job.view().first.silent, IsEmpty());
+}
+
 TEST(StoreExchange, ARank0WithoutBarsWaitsForALateRankOnlyIfThereIsSomethingToShow) {
   for (const bool has_bar : {true, false}) {
     StoreJob job(3);

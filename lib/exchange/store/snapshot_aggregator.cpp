@@ -17,8 +17,15 @@ void SnapshotAggregator::put(ReceivedSnapshot&& received) {
   overlay_.add_report(std::move(snapshot.report), labels_, received.time);
 }
 
-void SnapshotAggregator::check_heartbeats(double now, const Listening& listening,
-                                          View& view) const {
+/// A rank stays silent until it is heard, even if the reader is held up meanwhile.
+bool SnapshotAggregator::is_silent(int rank, Listening listening) {
+  if (const auto found = found_silent_.extract(rank)) listening.since = found.mapped();
+  if (!heartbeats_.at(rank).is_silent(listening)) return false;
+  found_silent_[rank] = listening.since;
+  return true;
+}
+
+void SnapshotAggregator::check_heartbeats(double now, const Listening& listening, View& view) {
   Coverage& coverage = view.coverage;
   view.unheard = ranks_ - static_cast<int>(overlay_.by_rank().size());
   JobRecord heard;
@@ -28,7 +35,7 @@ void SnapshotAggregator::check_heartbeats(double now, const Listening& listening
     if (job.counts.closed > 0) continue;
     const Heartbeat& heartbeat = heartbeats_.at(rank);
     const double age = now - reports.heard_at;
-    if (heartbeat.is_silent(listening)) {
+    if (is_silent(rank, listening)) {
       coverage.silent.push_back(rank);
       coverage.silent_for = std::max(coverage.silent_for, age);
       continue;
@@ -76,7 +83,7 @@ void SnapshotAggregator::add_rank(Snapshot& sum, int rank,
   });
 }
 
-SnapshotAggregator::View SnapshotAggregator::view(double now, const Listening& listening) const {
+SnapshotAggregator::View SnapshotAggregator::view(double now, const Listening& listening) {
   View view;
   check_heartbeats(now, listening, view);
   Table<BarRecord> pool;

@@ -21,6 +21,7 @@ class SnapshotAggregator {
   void clear() {
     overlay_ = {};
     heartbeats_.clear();
+    found_silent_.clear();
   }
 
   struct View : JobView {
@@ -28,10 +29,11 @@ class SnapshotAggregator {
     int alive = 0;     // ranks that have not closed, and whose heartbeat has not expired
     int deferred = 0;  // of those, ranks that wait only for their own exit
   };
-  View view(double now, const Listening& listening) const;
+  View view(double now, const Listening& listening);
 
  private:
-  void check_heartbeats(double now, const Listening& listening, View& view) const;
+  bool is_silent(int rank, Listening listening);
+  void check_heartbeats(double now, const Listening& listening, View& view);
   static void add_rank(Snapshot& sum, int rank, const ReportOverlay::RankReports& reports,
                        const Table<BarRecord>& pool, const Coverage& coverage);
 
@@ -41,6 +43,7 @@ class SnapshotAggregator {
   RankLocations& locations_;
   ReportOverlay overlay_;
   std::map<int, Heartbeat> heartbeats_;
+  std::map<int, double> found_silent_;  // by rank, the start of the listening that showed it
 };
 
 }  // namespace rankbar::detail
