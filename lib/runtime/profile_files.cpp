@@ -81,6 +81,13 @@ bool is_sound(const Profile& profile) {
          std::ranges::all_of(profile.pauses, is_time, &Pause::seconds);
 }
 
+/// The JSON library would convert any number, also one that no integer can hold.
+template <class Integer>
+Integer integer_of(const nlohmann::json& json) {
+  if (!json.is_number_integer()) throw std::runtime_error("not an integer");
+  return json.get<Integer>();
+}
+
 std::optional<StoredProfile> read_profile(const std::filesystem::path& path) try {
   FileVersion any;
   const auto json =
@@ -90,11 +97,11 @@ std::optional<StoredProfile> read_profile(const std::filesystem::path& path) try
   Profile& profile = stored.profile;
   profile.duration = json.at("duration");
   for (const auto& given : json.at("bars")) {
-    BarProfile& bar =
-        profile.bars[given.at("name")] = {given.at("ranks"), given.at("ends_short"), {}};
+    BarProfile& bar = profile.bars[given.at("name")] = {
+        integer_of<int>(given.at("ranks")), given.at("ends_short"), {}};
     for (const auto& point : given.at("points"))
       bar.points.push_back({point.at(0),
-                            {point.at(1), point.at(2), point.at(3)},
+                            {integer_of<std::int64_t>(point.at(1)), point.at(2), point.at(3)},
                             point.at(4),
                             {point.at(5), point.at(6)}});
   }
