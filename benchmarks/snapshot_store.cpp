@@ -205,7 +205,7 @@ struct FolderWatch {
 
 }  // namespace
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   if (argc != 4) return 2;
   ranks = std::stoi(argv[1]);
   const double seconds = std::stod(argv[2]);
@@ -266,4 +266,7 @@ int main(int argc, char** argv) {
              all_heard_after, age, cpu, files, folder.written.size(), named_after,
              named == std::vector{control->frozen.load()}, false_alerts,
              job.status().bars[0].count == total);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "snapshot_store: %s\n", error.what());
+  return 1;
 }

@@ -19,7 +19,7 @@ endforeach()
 
 # These simulate days, or thousands of ranks, which takes too long under a sanitizer.
 set(long_tests "EtaRanks.*Thousand*:*ADay:*HoweverLargeTheJob:*AtTheJobsLimit*:*Of64Ranks")
-string(APPEND long_tests ":*ThousandSchedules:*OfAnEvenJobNor*")
+string(APPEND long_tests ":*ThousandSchedules:*OfAnEvenJobNor*:*OfTenThousand*:*ForAWeek*")
 add_test(NAME unit COMMAND unit_tests --gtest_brief=1 "--gtest_filter=-${long_tests}")
 add_test(NAME unit.long COMMAND unit_tests --gtest_brief=1 "--gtest_filter=${long_tests}")
 add_test(NAME counting COMMAND counting_tests --gtest_brief=1)
@@ -92,6 +92,8 @@ set_property(TEST launched.ranks APPEND PROPERTY ENVIRONMENT LSAN_OPTIONS=detect
 
 # Beside other busy processes, ranks that wait for each other all the time run ten times slower.
 set_tests_properties(launched.run_programs PROPERTIES PROCESSORS 4)
+# When its 36 ranks all take their stacks, nothing else gets a core for seconds.
+set_tests_properties(launched.hosts PROPERTIES PROCESSORS 4)
 
 add_test(NAME slurm COMMAND "${PROJECT_SOURCE_DIR}/scripts/rigs/slurm"
   "${RANKBAR_PYTHON}" -m pytest -q "${CMAKE_CURRENT_SOURCE_DIR}/slurm")

@@ -35,6 +35,8 @@ TimeSpan span_of_launcher(const LaunchSystem* launcher) {
 
 /// The worker writes these, and `limit` reads them.
 struct Allocation::Answers {
+  explicit Answers(Launch given) : launch(std::move(given)) {}
+
   void ask(const LaunchSystem& system) try {
     // If it gives no answer, the previous one stands.
     const std::optional<SchedulerAnswer> answer = system.ask_time_left(launch, environment);
@@ -49,9 +51,9 @@ struct Allocation::Answers {
 
   const Launch launch;
   const Strings environment = copy_of_environment();
-  std::mutex mutex = {};
-  std::map<const LaunchSystem*, TimeSpan> spans = {};  // under the mutex
-  TimeSpan step = {};                                  // likewise
+  std::mutex mutex;
+  std::map<const LaunchSystem*, TimeSpan> spans;  // under the mutex
+  TimeSpan step = {};                             // likewise
   std::atomic<bool> is_no_task{false};
   std::atomic<bool> maybe_stale{false};  // set by `limit`, cleared by the worker
 };
@@ -64,7 +66,7 @@ Allocation::Allocation(std::optional<double> limit_from_now, const Launch& launc
     if (system != nullptr && system->ask_time_left != nullptr) systems_.insert(system);
   }
   if (systems_.empty()) return;
-  answers_ = std::shared_ptr<Answers>(new Answers{launch});
+  answers_ = std::make_shared<Answers>(launch);
   next_query_ = launch.task ? first_query_of_a_task : first_query;
   const auto end = number_in(variable, "SLURM_JOB_END_TIME");
   if (!end || launch.slurm_job.empty()) return;

@@ -43,9 +43,11 @@ TEST(Allocation, KeepsTheStepsLimitIfALaterQueryForItFails) {
     std::filesystem::permissions(folder.write("squeue", script), std::filesystem::perms::owner_all);
   };
   const std::string path = variable("PATH").value_or("");
+  // NOLINTBEGIN(concurrency-mt-unsafe): no other thread runs yet.
   setenv("PATH", (folder.path.native() + ":" + path).c_str(), 1);
   Allocation allocation(std::nullopt, launch_in({{"SLURM_PROCID", "0"}}, srun_task));
   setenv("PATH", path.c_str(), 1);
+  // NOLINTEND(concurrency-mt-unsafe)
 
   // Each gap between calls looks like a suspension, after which SLURM is asked again.
   double elapsed = 0;

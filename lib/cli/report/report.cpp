@@ -92,26 +92,26 @@ void add_alerts(Report& report, const RunHistory& run) {
 /// Seconds from the start of the allocation to the end of a run's work, and how that is known.
 std::optional<Report::TimeToAsk> time_needed(const RunHistory& run, double start) {
   const auto until = [&](const Status& status) {
-    const auto before = status.time_use ? status.time_use->before : std::nullopt;
-    return status.elapsed +
-           std::max(before.value_or(0), status.task ? 0 : start_of(status) - start);
+    const double before = status.time_use ? status.time_use->before.value_or(0) : 0;
+    return status.elapsed + std::max(before, status.task ? 0 : start_of(status) - start);
   };
   const Status& last = run.back();
   if (last.state == State::done) return {{until(last), "the time that it took"}};
-  for (auto status = run.rbegin(); status != run.rend(); ++status) {
-    const auto eta = longest_eta(*status);
+  for (std::size_t index = run.size(); index-- > 0;) {
+    const Status& status = run[index];
+    const auto eta = longest_eta(status);
     if (!eta) continue;
     // The ETA of a bar that has since ended says nothing about what came after it.
-    const BarStatus* bar = last_to_end(status->bars);
+    const BarStatus* bar = last_to_end(status.bars);
     const auto is_still_open = [&](const BarStatus& later) {
       return later.name == bar->name && later.pass == bar->pass && later.state != State::done;
     };
-    if (!status->eta && std::ranges::none_of(last.bars, is_still_open)) break;
-    return {{until(*status) + eta->high,
-             fmt::format("the upper end of {} ETA {}", is_last(last) ? "the last" : "the",
-                         status->eta
-                             ? "of the job"
-                             : "of " + in_quotes(bar->name) + ", without any work after that")}};
+    if (!status.eta && std::ranges::none_of(last.bars, is_still_open)) break;
+    return {
+        {until(status) + eta->high,
+         fmt::format("the upper end of {} ETA {}", is_last(last) ? "the last" : "the",
+                     status.eta ? "of the job"
+                                : "of " + in_quotes(bar->name) + ", without any work after that")}};
   }
   return std::nullopt;
 }
