@@ -37,7 +37,7 @@ def test_the_manuals_pipe_is_watched_from_the_login_node(login):
         (login.folder / name).chmod(0o755)
     line = documented("rankbar pipe")
     job = login.run("sbatch", "--parsable", "-n", 2, "--wrap", line).stdout.strip()
-    watched = login.run(*documented("watch --wait").replace("JOBID", job).split())
+    watched = login.run(*documented("watch --wait").replace("JOB", job).split())
     assert watched.returncode == 0 and "1000/1000 lines" in watched.stderr
 
 
