@@ -154,7 +154,7 @@ void Presenter::publish(double now, std::optional<State> last) {
   auto limit = is_rank_0 ? allocation_.limit(now) : std::nullopt;
   Status status = header_at(now);
   if (limit) status.time_left = limit->left;
-  const auto before = limit ? std::optional(std::max(0.0, limit->used - now)) : std::nullopt;
+  if (limit) time_before_ = std::max(0.0, limit->used - now);
   if (limit && stop_time_) {
     // The time that is kept for saving is lost to the work.
     status.time_to_stop = std::max(0.0, *stop_time_ - now);
@@ -174,7 +174,7 @@ void Presenter::publish(double now, std::optional<State> last) {
   if (expected) status.earlier_run = earlier_runs_->followed();
   if (is_rank_0) {
     status.time_use = time_use_.update(status, evidence, view.coverage, input.captions);
-    status.time_use->before = before;
+    status.time_use->before = time_before_;
   }
   if (is_rank_0) warn_of_misuse(view.merged, local_.labels, *console_);
   if (is_rank_0) warn_of_stop_on_shards(view.merged, status.bars, *console_);

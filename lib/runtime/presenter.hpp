@@ -80,6 +80,7 @@ class Presenter {
   bool speaks_for_rank_0_ = false;
   bool has_aborted_ = false;
   std::optional<double> stop_time_;
+  std::optional<double> time_before_;  // from the start of the allocation to the join
   std::optional<State> last_;
   std::size_t configured_outputs_ = 0;
   bool has_shown_a_bar_ = false;

@@ -50,7 +50,7 @@ def test_the_report_adds_up_steps_and_tasks_with_nothing_set(login, step):
     seconds = {each["name"]: each["seconds"] for each in figures["bars"]}
     assert list(seconds) == ["a", "b"] and min(seconds.values()) >= 2
     assert 2 * sum(seconds.values()) <= 3600 * figures["core_hours"] <= 2 * elapsed + 1
-    assert figures["time_to_ask"]["seconds"] >= 1.1 * (elapsed + 3)
+    assert figures["time_to_ask"]["seconds"] >= 1.1 * (elapsed + 4.5)
     assert "not counting" not in figures["time_to_ask"]["basis"]
     assert "<svg" in (login.folder / "page.html").read_text()
 

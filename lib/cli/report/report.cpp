@@ -89,13 +89,28 @@ void add_alerts(Report& report, const RunHistory& run) {
   }
 }
 
+/// Each task of an array has an allocation of its own. Any other report covers only one.
+std::string allocation_of(const Status& status) {
+  return status.task ? fmt::format("{} {}", status.task->id, status.task->attempt) : "";
+}
+
+/// When each allocation began. A short step ends before the scheduler has told it, so all the steps
+/// of an allocation are asked.
+std::map<std::string, double> allocation_starts(const std::vector<RunHistory>& runs) {
+  std::map<std::string, double> starts;
+  for (const RunHistory& run : runs) {
+    const Status& step = run.back();
+    const double start = start_of(step) - (step.time_use ? step.time_use->before.value_or(0) : 0);
+    double& earliest = starts.try_emplace(allocation_of(step), start).first->second;
+    earliest = std::min(earliest, start);
+  }
+  return starts;
+}
+
 /// Seconds from the start of the allocation to the end of a run's work, and how that is known.
 std::optional<Report::TimeToAsk> time_needed(const RunHistory& run, double start) {
-  const auto until = [&](const Status& status) {
-    const double before = status.time_use ? status.time_use->before.value_or(0) : 0;
-    return status.elapsed + std::max(before, status.task ? 0 : start_of(status) - start);
-  };
   const Status& last = run.back();
+  const auto until = [&](const Status& status) { return start_of(last) - start + status.elapsed; };
   if (last.state == State::done) return {{until(last), "the time that it took"}};
   for (std::size_t index = run.size(); index-- > 0;) {
     const Status& status = run[index];
@@ -119,9 +134,10 @@ std::optional<Report::TimeToAsk> time_needed(const RunHistory& run, double start
 std::optional<Report::TimeToAsk> time_to_ask(const Report& report) {
   constexpr double margin = 1.1;
   const JobHistory& history = report.history;
+  const std::map<std::string, double> starts = allocation_starts(history.runs);
   std::optional<Report::TimeToAsk> longest;
   for (const RunHistory& run : history.runs) {
-    const auto needed = time_needed(run, report.start);
+    const auto needed = time_needed(run, starts.at(allocation_of(run.back())));
     if (!needed && !history.now.tasks) return std::nullopt;
     if (needed && (!longest || needed->seconds > longest->seconds)) longest = needed;
   }
