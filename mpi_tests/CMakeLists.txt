@@ -117,6 +117,7 @@ set_tests_properties(eta_accuracy launched.compatibility launched.no_harm PROPER
 # All that the tests need which is worth repeating on another MPI.
 add_custom_target(mpi_programs DEPENDS mpi_tests puppet hello word_count rankbar_command
   c_ranks heat scenarios unchanged stuck stopping forbid)
+add_dependencies(mpi_programs rankbar_shell_files)  # the tests install the build
 
 if(TARGET rankbar::fortran)
   add_executable(fortran_ranks api/fortran_ranks.f90)
