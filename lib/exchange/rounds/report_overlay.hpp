@@ -32,7 +32,6 @@ class ReportOverlay {
   std::map<int, RankReports> by_rank_;
 };
 
-/// The JobRecord in a rank's latest report.
 /// Merges one rank's newest values of one kind into `table`.
 template <class Part>
 void add_news(Table<Part>& table, const ReportOverlay::RankReports& reports) {
@@ -44,6 +43,7 @@ void add_news(Table<Part>& table, const ReportOverlay::RankReports& reports) {
   }
 }
 
+/// The JobRecord in a rank's latest report.
 JobRecord job_of(const ReportOverlay::RankReports& reports);
 
 /// For ranks that have stopped reporting: keeps their counts, but clears their rates and hardware
