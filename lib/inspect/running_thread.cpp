@@ -50,7 +50,7 @@ namespace {
 constexpr double longest_wait_for_a_thread = 0.25;
 
 /// Linux copies at most 64 KiB of the stack.
-std::optional<ThreadCopy> one_perf_sample(pid_t thread) {
+std::optional<ThreadCopy> one_perf_sample(pid_t thread, const CopyIfBlocked& copy_if_blocked) {
   // For each register that Linux is asked for, in its order: the number in DWARF.
   constexpr std::array<std::size_t, 17> numbers{0, 3, 2,  1,  4,  5,  6,  7, 16,
                                                 8, 9, 10, 11, 12, 13, 14, 15};
@@ -77,7 +77,10 @@ std::optional<ThreadCopy> one_perf_sample(pid_t thread) {
 
   ioctl(file.descriptor(), PERF_EVENT_IOC_REFRESH, 1);  // for one sample
   pollfd readable{file.descriptor(), POLLIN, 0};
-  poll(&readable, 1, static_cast<int>(1000 * longest_wait_for_a_thread));
+  for (const Stopwatch waited{};
+       poll(&readable, 1, 2) == 0 && waited.seconds() < longest_wait_for_a_thread;) {
+    if (std::optional<ThreadCopy> blocked = copy_if_blocked()) return blocked;
+  }
   auto& control = *static_cast<perf_event_mmap_page*>(mapped);
   ByteReader in{{buffer.get() + page, __atomic_load_n(&control.data_head, __ATOMIC_ACQUIRE)}};
   if (in.rest.empty() || in.take<perf_event_header>().type != PERF_RECORD_SAMPLE ||
@@ -138,16 +141,17 @@ struct Tracer {
 
 }  // namespace
 
-std::optional<ThreadCopy> sample_with_perf(pid_t thread, const StackMemory& memory) {
+std::optional<ThreadCopy> sample_with_perf(pid_t thread, const StackMemory& memory,
+                                           const CopyIfBlocked& copy_if_blocked) {
   const auto end_of = [](const ThreadCopy& copy) {
     return copy.state.registers[ThreadCopy::stack_pointer] + copy.stack.size();
   };
-  std::optional<ThreadCopy> copy = one_perf_sample(thread);
+  std::optional<ThreadCopy> copy = one_perf_sample(thread, copy_if_blocked);
   if (!copy || memory.size_from(end_of(*copy) - 1) <= 1) return copy;
   // The rest is read before and after a second sample. A word that has changed is left as zero.
   const std::uint64_t start = copy->state.registers[ThreadCopy::stack_pointer];
   const std::string before = memory.read(start);
-  copy = one_perf_sample(thread);
+  copy = one_perf_sample(thread, copy_if_blocked);
   const std::string after = memory.read(start);
   if (!copy || end_of(*copy) < start) return copy;
   for (std::size_t at = end_of(*copy) - start; at + 8 <= std::min(before.size(), after.size());

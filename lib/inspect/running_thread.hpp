@@ -3,6 +3,7 @@
 // The two ways to get the registers of a thread that is running. Both give nothing if the thread
 // does not run its own code in time, and throw std::system_error if the system forbids them.
 
+#include <functional>
 #include <optional>
 #include <span>
 
@@ -31,8 +32,13 @@ class StackMemory {
   File file_;
 };
 
-/// Takes one sample, as a profiler does. The thread does not stop.
-std::optional<ThreadCopy> sample_with_perf(pid_t thread, const StackMemory& memory);
+using CopyIfBlocked = std::function<std::optional<ThreadCopy>()>;
+
+/// Takes one sample, as a profiler does. The thread does not stop. If it blocks first, that copy is
+/// returned: a thread that mostly sleeps counts as running while it waits for a core, and a sample
+/// would show the few instructions between its sleeps.
+std::optional<ThreadCopy> sample_with_perf(pid_t thread, const StackMemory& memory,
+                                           const CopyIfBlocked& copy_if_blocked);
 
 /// Stops the thread while its stack is copied. Linux lets it go on if the tracer dies.
 std::optional<ThreadCopy> stop_with_ptrace(pid_t thread, const StackMemory& memory);

@@ -38,7 +38,8 @@ class InspectedThread {
 
   std::optional<ThreadCopy> copy_while_running() {
     try {
-      if (perf_error_.empty()) return sample_with_perf(thread_, memory_);
+      if (perf_error_.empty())
+        return sample_with_perf(thread_, memory_, [this] { return copy_if_blocked(); });
     } catch (const std::system_error& error) {
       perf_error_ = error.code().message();
     }
@@ -52,7 +53,7 @@ class InspectedThread {
 
   bool is_forbidden() const { return !ptrace_error_.empty(); }
   std::string why_not() const {
-    if (perf_error_.empty()) return "it is running inside the kernel";
+    if (perf_error_.empty()) return "it is running inside the kernel, or waits for a core";
     return fmt::format("it is running, perf events are forbidden ({}), and {}", perf_error_,
                        is_forbidden() ? fmt::format("so is ptrace ({})", ptrace_error_)
                                       : "stopping it could cut one of its reads or writes short");

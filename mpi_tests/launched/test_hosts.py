@@ -84,9 +84,7 @@ def test_one_rank_writes_for_its_host_and_all_still_answer(folder, large_job):
     rows = json.loads(asked.stdout)["rank_rows"]
     assert [row["pid"] for row in rows] == [rank.process.pid for rank in ranks]
     stacks = rankbar("stacks", "j", RANKBAR_DIR=folder / "state").stdout
-    # A rank that is in the middle of a system call answers that it has no stack to give.
-    answers = re.findall(r"(\d+) ranks? .*(?:Puppet::run|running inside the kernel)", stacks)
-    assert sum(map(int, answers)) == RANKS and "Puppet::run" in stacks, stacks
+    assert sum(map(int, re.findall(r"(\d+) ranks? .*Puppet::run", stacks))) == RANKS, stacks
     assert_ends_exactly(folder, ranks)
     assert not ranks[0].lines("silent")
 

@@ -165,10 +165,10 @@ def test_under_run_a_linked_program_that_is_stopped_still_has_a_stack(launch_stu
 
 
 def test_under_run_the_stack_is_that_of_the_mpi_program_that_a_script_has_started(start):
-    script = ["sh", "-c", '"$@"; true', "sh", UNCHANGED, 50, "print", 2, "hang"]
+    script = ["sh", "-c", '"$@"; true', "sh", UNCHANGED, 50, "print", 2, "block"]
     job = start([MPIEXEC, "-n", 3, *wrapped(*script, options=STEPS)], RANKBAR_STALL_AFTER=2)
     stuck, waiting = with_all_stacks(job)["stacks"]
-    assert (stuck["rank_ranges"], stuck["frames"]) == ([[2, 2]], [call("usleep"), call("main")])
+    assert (stuck["rank_ranges"], stuck["frames"]) == ([[2, 2]], [call("pause"), call("main")])
     assert waiting["frames"] == [call("MPI_Barrier"), call("main")]
 
 

@@ -4,6 +4,7 @@
 // step. After the last, RANK has the FAULT, while the others wait for it in MPI:
 //   hang   it stays outside MPI until the file "go" exists
 //   poll   the same, but the others wait by calling MPI_Test again and again
+//   block  it stays in one system call until it is killed
 //   slow   nothing, but it has taken four times as long for each step
 //   exit   it exits with code 3
 //   abort  it calls MPI_Abort with code 4
@@ -31,6 +32,7 @@ int main(int argc, char** argv) {
   }
   if (has_fault && strcmp(fault, "exit") == 0) return 3;
   if (has_fault && strcmp(fault, "abort") == 0) MPI_Abort(MPI_COMM_WORLD, 4);
+  if (has_fault && strcmp(fault, "block") == 0) pause();
   const int polls = strcmp(fault, "poll") == 0;
   while (has_fault && (polls || strcmp(fault, "hang") == 0) && access("go", F_OK) != 0)
     usleep(20000);
