@@ -21,4 +21,9 @@ inline bool is_last(const Status& status) {
   return has_ended(status.state) || status.state == State::stale;
 }
 
+/// Whether the job is over without being done. An alert that ends with it has not cleared.
+inline bool is_cut_off(const Status& status) {
+  return is_last(status) && status.state != State::done;
+}
+
 }  // namespace rankbar::detail

@@ -100,6 +100,18 @@ TEST(Log, ReportsAnAlertOnceAndAgainWhenItClears) {
   EXPECT_THAT(log.alerts(status), IsEmpty());
 }
 
+TEST(Log, AnAlertThatEndsWithAnUnfinishedJobHasNotCleared) {
+  for (const State end : {State::failed, State::stopped, State::stale}) {
+    Log log(60);
+    Status status = status_at(1);
+    status.alerts = {{"slow", {2}, {"n2"}, "rank 2 holds the others up", 1}};
+    EXPECT_EQ(log.alerts(status).size(), 1U);
+    status.alerts.clear();
+    status.state = end;
+    EXPECT_THAT(log.alerts(status), IsEmpty());
+  }
+}
+
 TEST(Log, LinesCarryLocalTimeAndTheJobsName) {
   EXPECT_EQ(log_line(1766638800.5, -12600, "a\nb", "x"),
             "2025-12-25T01:30:00-03:30 rankbar[a\\nb]: x\n");

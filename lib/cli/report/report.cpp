@@ -83,8 +83,7 @@ void add_alerts(Report& report, const RunHistory& run) {
         kept.text = fmt::format("task {}: {}", status.task->id, alert.text);
       open[{alert.id, alert.kind}] = place;
     }
-    // A job that was cut off has not got over its alerts.
-    if (is_last(status) && status.state != State::done) continue;
+    if (is_cut_off(status)) continue;
     for (const auto& [id, place] : before) report.alerts[place].cleared = time;
   }
 }
