@@ -31,6 +31,20 @@ def test_a_job_that_needs_three_allocations_does_every_step_once(login):
     assert "JobState=COMPLETED" in login.run("scontrol", "show", "job", job).stdout
 
 
+def test_one_command_stops_every_running_task_of_an_array(login):
+    solve = "srun --mpi=pmix checkpoint state.$SLURM_ARRAY_TASK_ID 100000"
+    job = login.wrap(solve, "--array=1-2", "--ntasks=2")
+    for task in (1, 2):
+        login.until(f"{job}_{task}", lambda status: status["bars"][0]["count"] > 5)
+    asked = login.run(RANKBAR, "stop", job)
+    assert (asked.returncode, asked.stderr) == (0, "")
+    status = login.wait(job)
+    saved = [int(step) for step in re.findall(r"saved at step (\d+) of", login.logs())]
+    assert (status["state"], len(saved), status["bars"][0]["count"]) == ("stopped", 2, sum(saved))
+    assert "2 stopped" in login.run(RANKBAR, "status", job).stdout
+    assert login.run(RANKBAR, "status", "--check", job).returncode == 4
+
+
 @pytest.mark.parametrize("wrapper", ["", "rankbar run --"])
 def test_a_hung_step_ends_with_code_124(login, wrapper):
     login.variables |= {"RANKBAR_STALL_AFTER": "2", "RANKBAR_ABORT_AFTER": "1"}

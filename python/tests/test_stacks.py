@@ -1,5 +1,6 @@
 """Which rank of a trainer is slow or stuck, and its Python stack, with no phases marked."""
 
+import re
 import sys
 
 import pytest
@@ -57,6 +58,13 @@ def test_a_ddp_rank_that_hangs_is_named_with_file_and_line(python, fault, functi
     assert stuck["rank_ranges"] == [[1, 1]]
     assert frame_at(job, function, fault.upper()) in stuck["frames"]
     assert "backward" in [frame["function"] for frame in waiting["frames"]]
+
+
+def test_a_hung_ddp_job_is_ended_with_its_stacks(python):
+    job = python(DDP, "spin", launcher=torchrun(3), RANKBAR_STALL_AFTER=3, RANKBAR_ABORT_AFTER=5)
+    assert job.wait() == 1 and re.search(r"exitcode *: 124", job.err), job.describe()
+    assert (job.status["state"], job.status["exit_code"]) == ("failed", 124)
+    assert job.lines("ending the job with exit code 124") and "tokenize (main.py:" in job.err
 
 
 @pytest.mark.parametrize("fault", ["forward", "loader", "queued loader"])
