@@ -67,7 +67,8 @@ target_link_libraries(step_time PRIVATE gpu_world rankbar::cuda rankbar::nccl)
 
 function(rankbar_gpu_test name)
   add_test(NAME gpu.${name} COMMAND ${ARGN})
-  set_tests_properties(gpu.${name} PROPERTIES TIMEOUT 600)
+  set_tests_properties(gpu.${name} PROPERTIES TIMEOUT 600
+    ENVIRONMENT "RANKBAR_REMEMBER=0;XDG_STATE_HOME=${CMAKE_CURRENT_BINARY_DIR}/state")
   if(name MATCHES "^real")
     set_tests_properties(gpu.${name} PROPERTIES SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu)
   endif()
