@@ -98,13 +98,13 @@ class NcclTransport : public StreamTransport {
                            stream);
       if (code == ncclSuccess) {
         code =
-            ncclAllReduce(sums, sums, PackedRecord::sum_words, ncclFloat64, ncclSum, comm, stream);
+            ncclAllReduce(sums, sums, DeviceBuffer::sum_words, ncclFloat64, ncclSum, comm, stream);
       }
       const ncclResult_t ending =
           ncclGroupEnd();  // or the application's calls would join the group
       return code == ncclSuccess ? ending : code;
     });
-    check(launch_copy_out(space_->device_staging(), buffer, proposal, stream),
+    check(launch_copy_out(space_->device_staging(), buffer, proposal, size_, stream),
           "launching a kernel");
     check(cudaEventRecord(space_->done(), stream), "cudaEventRecord");
   }

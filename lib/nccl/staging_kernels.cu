@@ -24,13 +24,15 @@ __global__ void rankbar_pick_up(volatile StagingBuffer* staging, DeviceBuffer* b
   buffer->highest_turn = turn;
   buffer->lowest_turn = ~turn;
   buffer->proposed_period = proposal.proposed_period;
+  buffer->ranks = 1;
   staging->begun = ++buffer->exchanges;
 }
 
 __global__ void rankbar_deliver(volatile StagingBuffer* staging, DeviceBuffer* buffer,
-                                PeriodProposal proposal) {
+                                PeriodProposal proposal, int ranks) {
   const StagingBuffer::Word turn = buffer->highest_turn;
-  const bool is_new = turn == ~buffer->lowest_turn && turn > buffer->delivered;
+  const bool has_all_ranks = buffer->ranks == ranks;
+  const bool is_new = has_all_ranks && turn == ~buffer->lowest_turn && turn > buffer->delivered;
   const bool first = threadIdx.x == 0;
   for (unsigned i = threadIdx.x; is_new && i < StagingBuffer::packed_words; i += blockDim.x)
     staging->in[i] = buffer->packed[i];
@@ -38,6 +40,7 @@ __global__ void rankbar_deliver(volatile StagingBuffer* staging, DeviceBuffer* b
   __threadfence_system();
   __syncthreads();
   if (!first) return;
+  if (!has_all_ranks) staging->missed_ranks = 1;
   if (is_new) {
     buffer->delivered = turn;
     staging->delivered = turn;
@@ -55,9 +58,9 @@ cudaError_t launch_copy_in(StagingBuffer* staging, DeviceBuffer* buffer, PeriodP
 }
 
 cudaError_t launch_copy_out(StagingBuffer* staging, DeviceBuffer* buffer, PeriodProposal proposal,
-                            cudaStream_t stream) {
+                            int ranks, cudaStream_t stream) {
   const cudaLaunchConfig_t config = one_block(copy_threads, stream);
-  return cudaLaunchKernelEx(&config, rankbar_deliver, staging, buffer, proposal);
+  return cudaLaunchKernelEx(&config, rankbar_deliver, staging, buffer, proposal, ranks);
 }
 
 }  // namespace rankbar::detail

@@ -37,9 +37,8 @@ class FieldMapper {
   }
 
   /// Returns whether every slot's highest pass is also its lowest.
-  bool map_fields(Record& record, Count& ranks) {
+  bool map_fields(Record& record) {
     bool same_passes = true;
-    counts(ranks, ranks);
     combine_record(record, record, *this, [&]<class Part>(Part& part, const Part& same) {
       if constexpr (HasPass<Part>) {
         Least<Count> least = part.pass;
@@ -99,15 +98,14 @@ struct Unpack {
 PackedRecord pack(const Record& record) {
   PackedRecord packed{};
   Record copy = record;
-  Count ranks = 1;
-  FieldMapper<Pack>(packed).map_fields(copy, ranks);
+  FieldMapper<Pack>(packed).map_fields(copy);
   return packed;
 }
 
 Unpacked unpack(const PackedRecord& reduced) {
   PackedRecord copy = reduced;
   Unpacked unpacked;
-  unpacked.same_passes = FieldMapper<Unpack>(copy).map_fields(unpacked.record, unpacked.ranks);
+  unpacked.same_passes = FieldMapper<Unpack>(copy).map_fields(unpacked.record);
   return unpacked;
 }
 

@@ -16,7 +16,6 @@ struct Unpacked {
   /// Whether all ranks were in those passes. Only then is `record` the merge of their Records.
   /// Otherwise each rank calls `catch_up` with `record` and sends its own Record again.
   bool same_passes = true;
-  Count ranks = 0;  // how many contributed
 };
 
 Unpacked unpack(const PackedRecord& reduced);

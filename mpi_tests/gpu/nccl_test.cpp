@@ -335,5 +335,23 @@ TEST(SeveralRanksOnDoubles, AStepInsideAGroupIsNeverTakenForTheWholeJob) {
       1);
 }
 
+// A rank that did not notice would wait for ever for the others, which have given up.
+TEST(SeveralRanksOnDoubles, EveryRankNoticesAStepInsideAGroupAlsoWithNothingNewToSend) {
+  const auto warnings = warnings_of([] {
+    Job job = nccl_job(std::nullopt, 60);
+    Hold hold;
+    nccl::step(job, world.stream);
+    must(ncclGroupStart());
+    nccl::step(job, world.stream);
+    must(ncclGroupEnd());
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));  // the first Record gets staged
+    hold.release();
+    EXPECT_TRUE(eventually([&] { return job.status().state == State::stale; }));
+    EXPECT_EQ(world.sum(1), world.size);
+    job.close();
+  });
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("inside a group")));
+}
+
 }  // namespace
 }  // namespace rankbar

@@ -26,8 +26,9 @@ struct StagingBuffer {
   Word delivered;  // the turn that `in` holds; written after it
   Word begun;      // how many exchanges have begun, and ended
   Word ended;
-  Word period;  // the longest period proposed in the latest vote
-  Word vote;    // that vote's number; written after `period`
+  Word missed_ranks;  // 1 once an exchange has ended without all ranks' parts
+  Word period;        // the longest period proposed in the latest vote
+  Word vote;          // that vote's number; written after `period`
 };
 
 /// This rank's proposal for the number of steps between exchanges. `vote` is 0 if there is none.

@@ -39,6 +39,12 @@ void StreamExchange::check_health(double now) {
   driver_.rethrow();
   transport_->check_health();
   StagingBuffer& staging = transport_->staging();
+  // In a group, NCCL's kernels run only after ours. They may then wait though the exchange has
+  // ended, so every rank must notice this by itself, whatever it has staged.
+  if (read_word(staging.missed_ranks) != 0) {
+    throw std::runtime_error(
+        "an exchange has not reached all ranks, as happens if nccl::step is called inside a group");
+  }
   const StagingBuffer::Word ended = read_word(staging.ended);
   const StagingBuffer::Word begun = read_word(staging.begun);
   // Time in which the job was suspended does not count.
@@ -56,11 +62,6 @@ bool StreamExchange::read_round(double now) {
   const std::optional<PackedRecord> packed = read_result(transport_->staging(), sequence_);
   if (!packed) return false;
   const Unpacked merged = unpack(*packed);
-  if (merged.ranks != transport_->size()) {
-    throw std::runtime_error(fmt::format(
-        "an exchange reached {} of {} ranks, as it does if nccl::step is called inside a group",
-        merged.ranks, transport_->size()));
-  }
   repeating_ = !merged.same_passes;
   if (repeating_) {
     catch_up(own_, merged.record);
