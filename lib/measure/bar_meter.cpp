@@ -96,6 +96,7 @@ bool BarMeter::observe(double time, const BarSample& bar, double suspended) {
   sampled_at_ = time;
   if (opened || pass.added != sample_.latest.added) counted_at_ = time;
   seen_ = true;
+  has_had_total_ = has_had_total_ || pass.total;
   sample_ = bar;
   time -= suspended_;
   if (moved) moved_at_ = time;
@@ -138,7 +139,9 @@ BarRecord BarMeter::share(double now, const BarRecord& pool, int rank) const {
   if (const auto time = source_monitor_.stuck_for()) bar.latest.live.source_stuck = {*time, rank};
   bar.latest.reals.rate = rate_.rate(now);
   bar.latest.forecast = pace_.measure(now, sample_);
-  project(bar.latest, pool.pass == pass.pass ? pool.latest : PassRecord{}, rank);
+  // A total that this rank has withdrawn must not pass for that of the other ranks.
+  const bool is_outdated = has_had_total_ && !pass.total && pool.latest.counts.unsized == 0;
+  project(bar.latest, pool.pass == pass.pass && !is_outdated ? pool.latest : PassRecord{}, rank);
   return bar;
 }
 

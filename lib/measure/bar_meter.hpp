@@ -29,6 +29,7 @@ class BarMeter {
 
  private:
   bool seen_ = false;
+  bool has_had_total_ = false;  // in this pass
   BarSample sample_;
   // Times of samples.
   double first_seen_at_ = 0;

@@ -4,6 +4,7 @@ import io
 import pickle
 import sys
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -194,6 +195,14 @@ def test_a_total_can_be_taken_away_and_given_again(here, unknown):
     assert shown("work", "count", "total") == (4, None)
     bar.total = 8
     assert shown("work", "total", "fraction") == (8, 0.5)
+
+
+def test_a_total_that_was_shown_and_is_taken_away_does_not_come_back_as_an_estimate(here):
+    bar = tqdm(total=10, desc="work")
+    bar.update(4)
+    time.sleep(0.6)  # for rankbar's thread to publish the total
+    bar.total = None
+    assert shown("work", "total", "estimated", "fraction") == (None, False, None)
 
 
 def test_a_total_of_0_is_an_empty_shard_until_the_bar_counts(here):
