@@ -83,8 +83,18 @@ def test_one_rank_writes_for_its_host_and_all_still_answer(folder, large_job):
     asked = rankbar("status", "j", "--ranks", "--json", RANKBAR_DIR=folder / "state")
     rows = json.loads(asked.stdout)["rank_rows"]
     assert [row["pid"] for row in rows] == [rank.process.pid for rank in ranks]
-    stacks = rankbar("stacks", "j", RANKBAR_DIR=folder / "state").stdout
-    assert sum(map(int, re.findall(r"(\d+) ranks? .*Puppet::run", stacks))) == RANKS, stacks
+    missing = set(range(RANKS))
+
+    def all_have_given_a_stack():
+        """A rank that gets no core for 2 s answers so, and is asked again."""
+        stacks = rankbar("stacks", "j", RANKBAR_DIR=folder / "state").stdout
+        assert "no answer" not in stacks, stacks
+        for ranges in re.findall(r"\d+ ranks? +([\d,-]+) .*Puppet::run", stacks):
+            for ends in (each.split("-") for each in ranges.split(",")):
+                missing.difference_update(range(int(ends[0]), int(ends[-1]) + 1))
+        return not missing
+
+    eventually(all_have_given_a_stack, lambda: missing)
     assert_ends_exactly(folder, ranks)
     assert not ranks[0].lines("silent")
 
