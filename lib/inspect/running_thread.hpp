@@ -32,6 +32,9 @@ class StackMemory {
   File file_;
 };
 
+/// How often a running thread is checked for having blocked.
+inline constexpr int milliseconds_between_checks = 2;
+
 using CopyIfBlocked = std::function<std::optional<ThreadCopy>()>;
 
 /// Takes one sample, as a profiler does. The thread does not stop. If it blocks first, that copy is

@@ -88,7 +88,7 @@ class InspectedThread {
 ThreadCopy copy_thread(pid_t process, pid_t thread) try {
   InspectedThread inspected(process, thread);
   for (const Stopwatch waited{}; waited.seconds() < (inspected.is_forbidden() ? 0.3 : 2);
-       Wakeup().sleep(0.002)) {
+       Wakeup().sleep(milliseconds_between_checks / 1000.0)) {
     std::optional<ThreadCopy> copy = inspected.copy_if_blocked();
     if (!copy) copy = inspected.copy_while_running();
     if (!copy) continue;

@@ -86,7 +86,7 @@ def test_one_rank_writes_for_its_host_and_all_still_answer(folder, large_job):
     missing = set(range(RANKS))
 
     def all_have_given_a_stack():
-        """A rank that gets no core for 2 s answers so, and is asked again."""
+        """On a crowded machine a rank may answer that it has no stack. It is asked again."""
         stacks = rankbar("stacks", "j", RANKBAR_DIR=folder / "state").stdout
         assert "no answer" not in stacks, stacks
         for ranges in re.findall(r"\d+ ranks? +([\d,-]+) .*Puppet::run", stacks):
