@@ -138,7 +138,7 @@ std::vector<std::string> Log::alerts(const Status& status) {
   std::vector<std::string> lines;
   std::erase_if(alerts_, [&](const auto& logged) {
     if (std::ranges::count(status.alerts, logged.first, &Alert::id) > 0) return false;
-    if (is_cut_off(status)) return true;
+    if (!has_cleared(logged.second, status)) return true;
     lines.push_back(
         printable(fmt::format("cleared: {}: {}", logged.second.kind, logged.second.text)));
     return true;

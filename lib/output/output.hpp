@@ -1,5 +1,6 @@
 #pragma once
 
+#include "alerts/finding.hpp"
 #include "rankbar/status.hpp"
 
 namespace rankbar::detail {
@@ -21,9 +22,11 @@ inline bool is_last(const Status& status) {
   return has_ended(status.state) || status.state == State::stale;
 }
 
-/// Whether the job is over without being done. An alert that ends with it has not cleared.
-inline bool is_cut_off(const Status& status) {
-  return is_last(status) && status.state != State::done;
+/// For an alert that `status` no longer has: whether its cause has gone, and not just the job. A
+/// job that is done has got over a stall, but its slow rank may have been slow to the end.
+inline bool has_cleared(const Alert& alert, const Status& status) {
+  return !is_last(status) ||
+         (status.state == State::done && alert.kind != name_of(AlertKind::slow));
 }
 
 }  // namespace rankbar::detail

@@ -100,6 +100,16 @@ TEST(Log, ReportsAnAlertOnceAndAgainWhenItClears) {
   EXPECT_THAT(log.alerts(status), IsEmpty());
 }
 
+TEST(Log, AJobThatIsDoneHasGotOverAStallButNotOverItsSlowRank) {
+  Log log(60);
+  Status status = status_at(1);
+  status.alerts = {{"slow", {1}, {}, "rank 1 is slow", 1}, {"stalled", {}, {}, "no progress", 2}};
+  log.alerts(status);
+  status.alerts.clear();
+  status.state = State::done;
+  EXPECT_THAT(log.alerts(status), ElementsAre("cleared: stalled: no progress"));
+}
+
 TEST(Log, AnAlertThatEndsWithAnUnfinishedJobHasNotCleared) {
   for (const State end : {State::failed, State::stopped, State::stale}) {
     Log log(60);

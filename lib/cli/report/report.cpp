@@ -83,8 +83,9 @@ void add_alerts(Report& report, const RunHistory& run) {
         kept.text = fmt::format("task {}: {}", status.task->id, alert.text);
       open[{alert.id, alert.kind}] = place;
     }
-    if (is_cut_off(status)) continue;
-    for (const auto& [id, place] : before) report.alerts[place].cleared = time;
+    for (const auto& [id, place] : before) {
+      if (has_cleared(report.alerts[place].alert, status)) report.alerts[place].cleared = time;
+    }
   }
 }
 
