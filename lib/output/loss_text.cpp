@@ -20,12 +20,13 @@ std::string causes_of(const Loss& loss) {
   const auto host = std::ranges::max_element(loss.hosts, {}, [](auto& of) { return of.second; });
   if (host != loss.hosts.end() && !loss.ranks.empty() && percent(host->second) >= 10 &&
       host->second > 1.5 * loss.ranks.front().core_seconds) {
-    causes.push_back(fmt::format("{:.0f}% behind the ranks of {}", percent(host->second),
+    causes.push_back(fmt::format("{:.0f}% waiting for the ranks of {}", percent(host->second),
                                  printable(host->first)));
   }
   for (const Straggler& one : loss.ranks) {
     if (percent(one.core_seconds) < 10 || causes.size() == 2) break;
-    causes.push_back(fmt::format("{:.0f}% behind rank {}{}", percent(one.core_seconds), one.rank,
+    causes.push_back(fmt::format("{:.0f}% waiting for rank {}{}", percent(one.core_seconds),
+                                 one.rank,
                                  one.host.empty() ? "" : " (" + printable(one.host) + ")"));
   }
   return causes.empty() ? "" : "; of that, " + joined(causes, ", ");

@@ -67,7 +67,7 @@ def test_it_names_the_rank_that_the_others_were_done_before(launch, shared, repo
     assert len(text.splitlines()) <= 24 and text.startswith("j: job done after")
     assert "--time=00:01:00" in text and re.search("waiting and communicating +not measured", text)
     [line] = job.lines("largest loss: done before the last rank")
-    assert "100% behind rank 1" in line and line.split("rank, ", 1)[1] in text
+    assert "100% waiting for rank 1" in line and line.split("rank, ", 1)[1] in text
     assert report(history, "--json")["losses"] == figures["losses"]
 
 
@@ -80,7 +80,7 @@ def test_waiting_in_mpi_is_measured_in_a_program_that_nobody_edited(launch, shar
     waiting = report("j", "--json")["losses"]["waiting"]
     assert core_seconds(waiting) == pytest.approx(0.75 * elapsed, rel=0.25)
     assert [one["rank"] for one in waiting["ranks"]] == [1]
-    assert "behind rank 1" in job.lines("largest loss: waiting")[0]
+    assert "waiting for rank 1" in job.lines("largest loss: waiting")[0]
 
 
 def test_a_job_that_hangs_and_is_killed_keeps_its_alert_and_stacks(launch, shared, report):
