@@ -30,7 +30,7 @@ struct ProcessStat {
 };
 
 std::optional<ProcessStat> stat_in(const fs::path& folder) try {
-  const std::string text = File::open(folder / "stat", O_RDONLY).read(1024);
+  const std::string text = File::open(folder / "stat", O_RDONLY).read_some(1024);
   const std::size_t name = text.find('(') + 1;
   const std::size_t after_name = text.rfind(')');  // the name may hold anything
   ProcessStat stat;

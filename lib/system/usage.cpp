@@ -15,7 +15,7 @@ namespace rankbar::detail {
 namespace {
 
 std::string read_proc_file(const char* path) try {
-  return File::open(path, O_RDONLY).read(1024);
+  return File::open(path, O_RDONLY).read_some(1024);  // Linux gives all of it at once
 } catch (const std::system_error&) {
   return "";
 }
