@@ -133,7 +133,9 @@ def footprint() -> Iterator[Row]:
         own = [epoch for epoch in epochs if epoch["rank"] == rank]
         early, last = own[1], own[-1]
         cpu = 100 * last["cpu"]
-        beside = f"{100 * early['cpu']:.2f}% in the first 20 s"
+        # Each line has the mean since the start, and an epoch takes 10 s.
+        later = 100 * (200 * last["cpu"] - 40 * own[3]["cpu"]) / 160
+        beside = f"{100 * early['cpu']:.2f}% in the first 20 s, {later:.3f}% from 40 s on"
         most = 0.1 if rank else 0.2
         figure = f"Our threads' CPU over 200 s, {who}"
         yield Row(figure, f"{cpu:.2f}%", beside, f"{most}%", cpu <= most)
@@ -148,21 +150,22 @@ def age() -> Iterator[Row]:
     for ranks in (2, 16, 128):
         frames = []
         with subprocess.Popen(
-            mpi_job(ranks, "clock", THREADED, 19),
+            mpi_job(ranks, "clock", THREADED, 80),
             env=os.environ | {"RANKBAR_DISPLAY": "live"},
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
         ) as job:
             assert job.stderr and job.stdout
             while text := os.read(job.stderr.fileno(), 65536):
-                if counts := re.findall(rb" (\d+)/950 ", text):
+                if counts := re.findall(rb" (\d+)/4000 ", text):
                     frames.append((time.monotonic(), int(counts[-1])))
             clock = json.loads(job.stdout.read())
         # From when a count came true until its frame was drawn, and until the next one was.
         spans = [
             (drawn - true, replaced - true)
             for (drawn, count), (replaced, _) in zip(frames, frames[1:], strict=False)
-            if (true := clock["start"] + count * clock["tick"]) > clock["start"] + 1 and count < 950
+            if (true := clock["start"] + count * clock["tick"]) > clock["start"] + 1
+            and count < 4000
         ]
         mean = sum((b * b - a * a) / 2 for a, b in spans) / sum(b - a for a, b in spans)
         worst = max(end for _, end in spans)

@@ -127,7 +127,7 @@ Job join_environment(const Settings& settings, const Hints& hints) {
     std::unique_ptr<AsyncStoreClient> client;
     if (store) client = std::make_unique<AsyncStoreClient>(store, setup.warn(), options);
     return std::make_unique<StoreExchange>(std::move(client), local, launch.rank, launch.ranks,
-                                           setup.config.interval, waiting);
+                                           setup.config.interval(), waiting);
   };
   return Access::job(Engine::start(setup));
 }

@@ -71,7 +71,8 @@ Job join(std::unique_ptr<Transport> transport, const Settings& settings) {
   const auto start = [&](Setup& setup) -> std::shared_ptr<Engine> {
     auto agreement = agree(*transport, setup, false);
     if (!agreement) return nullptr;
-    AllreduceExchange::Options options{setup.config.interval, agreement->any_polled};
+    AllreduceExchange::Options options{setup.config.interval(), setup.config.longest_interval(),
+                                       agreement->any_polled};
     if (options.any_polled && setup.folder && setup.launch.ranks > 1) {
       options.fallback = std::make_unique<AsyncStoreClient>(
           std::make_shared<DirectoryStore>(setup.folder, fallback_suffix), setup.warn(),

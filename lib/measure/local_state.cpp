@@ -26,7 +26,7 @@ void LocalState::observe(bool at_random) {
   // Phases and waits need many samples. So does a young bar, whose rate rests on the times of a few
   // steps.
   constexpr double often = 0.04;
-  constexpr double seldom = 0.35;  // longer than a round, which takes a sample of its own
+  constexpr double seldom = 0.35;  // each round takes a sample of its own too
   double gap = measures_waits_ ? PhaseMeter::spacing(sample.time) : seldom;
   for (const BarSample& bar : sample.bars) {
     gap = std::min(gap, std::max(often, (sample.time - bar.first_opened) / 100));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "settings/config.hpp"
 #include "system/thread.hpp"
 
 namespace rankbar::detail {
@@ -21,8 +22,8 @@ WindowSize Footer::size() const {
   return size == WindowSize{} ? WindowSize{80, 24} : size;  // as terminals assume
 }
 
-bool Footer::wait_for_resize() {
-  constexpr double longest_wait = 0.19;
+bool Footer::wait_for_resize(double time_between_frames) {
+  const double longest_wait = std::clamp(time_between_frames, 0.2, longest_default_interval) - 0.01;
   constexpr double printing_lasts = 2;
   Wakeup nap;
   const double start = clock_.seconds();

@@ -22,7 +22,7 @@ class Footer {
   /// While other processes print, watches for a resize until about when the next frame is due, and
   /// returns whether there was one. A resize ends the scroll region, after which their lines would
   /// run over the frame.
-  bool wait_for_resize();
+  bool wait_for_resize(double time_between_frames);
   /// Erases the footer, resets the scroll region and unlocks the terminal.
   void release();
 

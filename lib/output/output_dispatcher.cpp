@@ -11,7 +11,7 @@ void OutputDispatcher::add_configured(const Config& config) {
                                                  Log(config.log_interval)),
                         std::shared_ptr<Worker>(console_, &console_->worker())});
   }
-  if (config.status) add(status_file(*config.status, 2 * config.interval));
+  if (config.status) add(status_file(*config.status, 2 * config.interval()));
   if (config.history) add(history_file(*config.history));
   if (config.prometheus) add(prometheus_file(*config.prometheus));
   if (config.prometheus && !config.prometheus->ends_with(".prom")) {

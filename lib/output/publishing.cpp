@@ -20,7 +20,7 @@ bool wants_publishing(const Config& config, const Launch& launch) {
 double publishing_period(const Config& config, const Launch& launch, double elapsed) {
   const double crowd =
       launch.task ? std::min(static_cast<double>(launch.task->tasks) / 50, 60.0) : 0;
-  return std::max({3 * config.interval, std::min(elapsed / 60, 10.0), crowd});
+  return std::max({3 * config.interval(), std::min(elapsed / 60, 10.0), crowd});
 }
 
 std::unique_ptr<Output> publisher(std::shared_ptr<RunFolder> folder) {

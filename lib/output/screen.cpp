@@ -81,7 +81,8 @@ void Screen::show(const Status& status) {
   stderr_info_.refresh_schedule->next_at =
       status.time + (logs ? log_.time_to_next_line(status) : 0);
   if (!logs || !lines.empty()) ++stderr_info_.refresh_schedule->shown;
-  if (live && footer_ && footer_->wait_for_resize()) draw_footer(status);
+  const double since_last_frame = status.time - std::exchange(shown_at_, status.time);
+  if (live && footer_ && footer_->wait_for_resize(since_last_frame)) draw_footer(status);
 }
 
 }  // namespace rankbar::detail

@@ -45,6 +45,7 @@ class Screen : public Output {
   bool searched_ = false;
   std::optional<Footer> footer_;
   bool line_is_open_ = false;  // after `draw_in_place`
+  double shown_at_ = 0;        // the time of the last Status
   Frame frame_;
   Log log_;
 };

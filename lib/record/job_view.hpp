@@ -22,6 +22,8 @@ struct Coverage {
   std::string_view why_unheard = {};
   /// Some rank is heard only while the program is inside a call of rankbar's.
   bool needs_polling = false;
+  /// The time between two rounds, while only a round can bring news of the job.
+  std::optional<double> round_interval = std::nullopt;
 
   bool rounds_stand_still() const { return !complete && age > network_delay; }
 };

@@ -61,7 +61,7 @@ Engine::Engine(const Setup& setup)
       callers_(setup.callers),
       at_exit_(setup.at_exit),
       console_(setup.console),
-      end_reports_(16, report_period(setup.launch.ranks, setup.config.interval)) {}
+      end_reports_(16, report_period(setup.launch.ranks, setup.config.interval())) {}
 
 std::shared_ptr<Engine> Engine::start(const Setup& setup) {
   if (!setup.quiet_without_bars && !setup.program) announce_own_job();

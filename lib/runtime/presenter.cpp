@@ -209,7 +209,7 @@ void Presenter::show(const Published& latest) {
   const auto is_unfinished = [](const BarStatus& bar) { return !has_ended(bar.state); };
   if (latest.view.coverage.needs_polling && has_thread_ &&
       std::ranges::any_of(status.bars, is_unfinished)) {
-    warn_if_polled_too_seldom(status.age, config_.interval, *console_);
+    warn_if_polled_too_seldom(status.age, config_.interval(), *console_);
   }
   // A job that has only ever had hidden bars was not asked to say anything.
   has_shown_a_bar_ = has_shown_a_bar_ || !status.bars.empty();
@@ -236,9 +236,11 @@ void Presenter::present(std::optional<State> last) noexcept {
   const double took = clock_->now() - start;
   const double cost = std::min(took, std::exchange(last_cost_, took));
   const double affordable = std::min(5.0, (launch_.rank == 0 ? 50 : 1000) * cost);
-  const double period = std::clamp(config_.interval, 0.02, 0.2);
+  const double shortest = std::clamp(config_.interval(), 0.02, 0.2);
+  const double period = std::clamp(published()->view.coverage.round_interval.value_or(0), shortest,
+                                   longest_default_interval);
   // A round is shown as soon as it ends, so the timer leaves it a little room to be late.
-  earliest_ = start + std::max(period / 2, affordable);
+  earliest_ = start + std::max(shortest / 2, affordable);
   next_ = start + std::max(launch_.rank == 0 ? 1.2 * period : 1, affordable);
 }
 

@@ -15,11 +15,14 @@ inline constexpr double default_stall_timeout = 120;
 /// How many times longer the first step may take. It may compile, or load a checkpoint.
 inline constexpr double first_step_grace = 10;
 
+/// With the time that a round takes, this keeps the counts on screen under half a second old.
+inline constexpr double longest_default_interval = 0.4;
+
 /// The settings in force, with their defaults. settings/table.hpp says how each is read.
 struct Config {
   std::string name;
   Display display = Display::automatic;
-  double interval = 0.2;
+  std::optional<double> fixed_interval;
   double log_interval = 60;
   std::optional<double> stall_after;
   std::optional<double> time_limit;
@@ -36,6 +39,11 @@ struct Config {
   bool stacks = true;
   bool remember = true;
   bool disable = false;
+
+  /// The time between two rounds at a job's start.
+  double interval() const { return fixed_interval.value_or(0.2); }
+  /// What that time grows to over MPI, so that a long job is woken less often.
+  double longest_interval() const { return fixed_interval.value_or(longest_default_interval); }
 
   struct Given {
     std::string text;       // empty if the setting was not given

@@ -18,7 +18,7 @@ void for_each_setting(Row row) {
   constexpr auto lost_path = "is relative to a working directory that is gone; give a full path";
   row("RANKBAR_DISPLAY", &Config::display, &Settings::display, parse_display,
       "is not auto, live, log or off", each_rank);
-  row("RANKBAR_INTERVAL", &Config::interval, &Settings::interval, TimeParser{0.001, 3600},
+  row("RANKBAR_INTERVAL", &Config::fixed_interval, &Settings::interval, TimeParser{0.001, 3600},
       "is not a time from 1ms to 1h; try 0.5s", all_ranks_alike);
   row("RANKBAR_LOG_INTERVAL", &Config::log_interval, &Settings::log_interval, any_time,
       "is not a time above zero; try 30s", each_rank);

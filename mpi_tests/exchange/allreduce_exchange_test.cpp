@@ -4,6 +4,7 @@
 
 #include <deque>
 
+#include "settings/config.hpp"
 #include "status/summary.hpp"
 #include "support/fake_store.hpp"
 #include "support/fake_transport.hpp"
@@ -12,8 +13,11 @@
 namespace rankbar::detail {
 namespace {
 
+using testing::AllOf;
 using testing::ElementsAre;
+using testing::Ge;
 using testing::IsEmpty;
+using testing::Le;
 
 /// The exchanges of a job on a virtual clock. Each rank that runs counts one item a tick.
 class AllreduceJob {
@@ -37,7 +41,8 @@ class AllreduceJob {
     const auto storage = std::make_shared<FakeStorage>();
     for (int i = 0; i < size; ++i) {
       Rank& rank = ranks.emplace_back();
-      AllreduceExchange::Options options{.any_polled = mode != Mode::threaded,
+      AllreduceExchange::Options options{.longest_interval = longest_default_interval,
+                                         .any_polled = mode != Mode::threaded,
                                          .channels = {rank.messages}};
       if (mode == Mode::polled_with_a_directory) {
         options.fallback = std::make_unique<AsyncStoreClient>(
@@ -94,6 +99,30 @@ TEST(AllreduceExchange, AHealthyJobIsFreshAndSendsNoMessages) {
   EXPECT_LE(job.count_seen_by(3), job.added());
   EXPECT_GE(job.count_seen_by(3), job.added() - 4 * AllreduceJob::items_a_second / 2);
   EXPECT_EQ(job.network->messages_sent, 0);
+}
+
+TEST(AllreduceExchange, AnOlderJobHasHalfAsManyRoundsAndNoneIsOverdue) {
+  AllreduceJob job(4);
+  const auto rounds_in_20_seconds = [&] {
+    const std::size_t before = job.network->rounds.size();
+    for (int tick = 0; tick < 20 * AllreduceJob::items_a_second; ++tick) {
+      job.run_for(AllreduceJob::tick);
+      EXPECT_TRUE(job.coverage().complete);
+    }
+    return static_cast<double>(job.network->rounds.size() - before);
+  };
+  // Ticks of 1/16 s add up to one tick to each round.
+  EXPECT_THAT(rounds_in_20_seconds(), AllOf(Ge(20 / 0.27), Le(20 / 0.2)));
+  rounds_in_20_seconds();
+  EXPECT_THAT(rounds_in_20_seconds(), AllOf(Ge(20 / 0.47), Le(20 / 0.4)));
+  job.run_for(100);
+  EXPECT_EQ(job.coverage().round_interval, 0.4);
+  EXPECT_EQ(job.network->messages_sent, 0);
+
+  job.ranks[2].stopped = true;
+  job.run_for(8);
+  EXPECT_THAT(job.coverage().silent, ElementsAre(2));
+  EXPECT_EQ(job.coverage().round_interval, std::nullopt);  // reports bring news at any time
 }
 
 TEST(AllreduceExchange, EndsOnlyWhenAllHaveClosedAndThenEveryRankHasTheExactCount) {

@@ -100,6 +100,20 @@ TEST(Presenter, ShowsANewRoundEarlyButNotMoreThanTwiceAnInterval) {
   EXPECT_TRUE(presents_at(1.31, false));
 }
 
+TEST(Presenter, ShowsNoFramesBetweenTheRoundsOfAnOlderJob) {
+  PresentedRank rank;
+  const auto frames_in_ten_seconds = [&](std::optional<double> round_interval) {
+    rank.exchange.coverage.round_interval = round_interval;
+    rank.shown.clear();
+    rank.run_for(10);
+    return static_cast<double>(rank.shown.size());
+  };
+  // The test wakes the presenter every 0.1 s, which rounds its timer up.
+  EXPECT_NEAR(frames_in_ten_seconds(std::nullopt), 10 / 0.3, 2);
+  EXPECT_NEAR(frames_in_ten_seconds(0.4), 10 / 0.5, 2);
+  EXPECT_NEAR(frames_in_ten_seconds(60), 10 / 0.5, 2);
+}
+
 TEST(Presenter, AStallTakesAwayRateAndEtaUntilTheJobMovesAgain) {
   PresentedRank rank;
   const Bar bar = rank.local.bar("work", {.total = 10000});

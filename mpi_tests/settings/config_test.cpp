@@ -31,17 +31,23 @@ TEST(Settings, TheEnvironmentWinsOverCode) {
   const Config config =
       configured({{"RANKBAR_INTERVAL", "2s"}, {"RANKBAR_DISABLE", "0"}},
                  {.display = Display::log, .interval = 1, .status = "s.json", .disable = true});
-  EXPECT_EQ(config.interval, 2);
+  EXPECT_EQ(config.interval(), 2);
   EXPECT_FALSE(config.disable);
   EXPECT_EQ(config.display, Display::log);
   EXPECT_THAT(config.status.value(),
               testing::AllOf(testing::StartsWith("/"), testing::EndsWith("/s.json")));
 }
 
+TEST(Settings, OnlyTheDefaultIntervalGrows) {
+  EXPECT_EQ(configured({}, {}).longest_interval(), 0.4);
+  EXPECT_EQ(configured({{"RANKBAR_INTERVAL", "0.2s"}}, {}).longest_interval(), 0.2);
+  EXPECT_EQ(configured({}, {.interval = 3}).longest_interval(), 3);
+}
+
 TEST(Settings, ABadOneIsNamedAndTakesItsDefault) {
   const Config config =
       configured({{"RANKBAR_INTERVAL", "fast"}, {"RANKBAR_DISPLAY", "fancy"}}, {.stall_after = -1});
-  EXPECT_EQ(config.interval, Config{}.interval);
+  EXPECT_EQ(config.interval(), Config{}.interval());
   EXPECT_EQ(config.display, Display::automatic);
   EXPECT_FALSE(config.stall_after);
   EXPECT_EQ(config.given.at("RANKBAR_INTERVAL").complaint,

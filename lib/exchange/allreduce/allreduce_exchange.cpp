@@ -13,6 +13,7 @@ AllreduceExchange::AllreduceExchange(std::unique_ptr<Transport> transport, Local
       rank_(transport_->rank()),
       ranks_(transport_->size()),
       interval_(options.interval),
+      longest_interval_(options.longest_interval),
       any_polled_(options.any_polled),
       channels_(std::move(options.channels)),
       reporter_(rank_, ranks_, interval_),
@@ -20,8 +21,14 @@ AllreduceExchange::AllreduceExchange(std::unique_ptr<Transport> transport, Local
       rounds_(ranks_, Rounds::most_pages_at_close),
       fallback_(std::move(options.fallback)) {}
 
+/// The time from the last completed round to the next. It grows smoothly, so that ranks whose
+/// clocks differ a little still start their rounds together.
+double AllreduceExchange::round_interval() const {
+  return std::clamp(round_time_ / 100, interval_, longest_interval_);
+}
+
 double AllreduceExchange::overdue_since() const {
-  return round_time_ + interval_ + std::max(0.5, interval_ / 4);
+  return round_time_ + round_interval() + std::max(0.5, interval_ / 4);
 }
 
 /// A rank with much to report sends several messages at once, and less often.
@@ -63,11 +70,11 @@ bool AllreduceExchange::finish_round(double now) {
   overlay_.drop_superseded(rounds_.merged());
 
   // All ranks end a round at about the same time, so they start the next one together too.
-  double gap = interval_ / static_cast<double>(std::min<std::size_t>(rounds_.turns(), 4));
+  double gap = round_interval() / static_cast<double>(std::min<std::size_t>(rounds_.turns(), 4));
   // Subtract half the latency, so that start times converge.
   gap -= std::clamp(now - next_round_, 0.0, gap) / 2;
   if (rounds_.has_backlog()) gap = std::min(interval_, 0.2) / 8;
-  if (rounds_.all_closed() || now - next_round_ > interval_) gap = 0;
+  if (rounds_.all_closed() || now - next_round_ > round_interval()) gap = 0;
   next_round_ = now + gap;
   return true;
 }
@@ -237,6 +244,7 @@ JobView AllreduceExchange::view(double now) {
   overlay_.drop_superseded(
       rounds_.merged());  // a report may be older than the last round when it comes
   Coverage coverage{.age = now - round_time_, .complete = !overdue};
+  if (!overdue) coverage.round_interval = round_interval();
   coverage.needs_polling = any_polled_ && (ranks_ == 1 || std::ssize(heartbeats_) < ranks_ - 1);
   if (overlay_.by_rank().empty()) {
     coverage.age = now - oldest_update_time(rounds_.merged(), round_time_);

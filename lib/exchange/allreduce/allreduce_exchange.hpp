@@ -18,7 +18,9 @@ namespace rankbar::detail {
 class AllreduceExchange : public Exchange {
  public:
   struct Options {
+    /// The time between two rounds grows from the first to the second as the job ages.
     double interval = 0.2;
+    double longest_interval = interval;
     /// Some rank uses the transport only inside the program's calls, so silence proves nothing.
     bool any_polled = false;
     /// For a polled job: a store through which the threads report whatever the program is doing.
@@ -41,6 +43,7 @@ class AllreduceExchange : public Exchange {
   void send_reports(double now, bool pass_ended);
   double next_step(double now) const;
   Stage stage() const;
+  double round_interval() const;
   double overdue_since() const;
   double longest_report_period() const;
   bool is_silent(int rank, double heard_at) const;
@@ -52,6 +55,7 @@ class AllreduceExchange : public Exchange {
   const int rank_;
   const int ranks_;
   const double interval_;
+  const double longest_interval_;
   const bool any_polled_;
   const std::vector<std::shared_ptr<MessageChannel>> channels_;
 

@@ -28,7 +28,7 @@ StreamExchange::StreamExchange(std::shared_ptr<StreamTransport> transport, Local
                                const Config& config, Warn warn)
     : transport_(std::move(transport)),
       warn_(std::move(warn)),
-      interval_(config.interval),
+      interval_(config.interval()),
       timeout_(peer_timeout(config)),
       driver_(*transport_, warn_, interval_),
       local_(local),
