@@ -8,7 +8,7 @@ from harness import BUILD, ROOT, Job
 # For this process and for all that it starts.
 sys.path[:0] = PATHS = [str(BUILD / "python"), str(ROOT / "examples/python")]
 os.environ |= {
-    "PYTHONPATH": os.pathsep.join(PATHS),
+    "PYTHONPATH": os.pathsep.join([*PATHS, str(ROOT / "python/tests/startup")]),
     "PYTHONDONTWRITEBYTECODE": "1",
     "OMP_NUM_THREADS": "1",
     "GLOO_SOCKET_IFNAME": "lo",

@@ -135,6 +135,24 @@ def test_a_bar_before_the_process_group_does_not_keep_later_ones_apart(script, s
     assert first.lines("prepare: done") and second.wait() == 0
 
 
+def test_a_job_is_done_although_gloos_threads_get_a_core_late_at_exit(python):
+    """Without startup/sitecustomize.py, torch usually aborts a rank of this job."""
+    job = python(
+        """
+        import torch, torch.distributed as dist
+        dist.init_process_group("gloo")
+        workers = sorted(map(int, os.listdir("/proc/self/task")))[-2:]
+        model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(1, 1))
+        for _ in rankbar.track(range(3), "train"): model(torch.ones(1)).backward()
+        for thread in (0, *workers): os.sched_setaffinity(thread, {min(os.sched_getaffinity(0))})
+        for thread in workers: os.sched_setscheduler(thread, os.SCHED_IDLE, os.sched_param(0))
+        dist.all_reduce(torch.ones(1))
+        """,
+        launcher=torchrun(2),
+    )
+    assert brief(job.finish()) == {"train": (1, 6, 6, "done")} and job.status["state"] == "done"
+
+
 def test_torchrun_on_a_terminal_gets_a_live_bar(folder, script, window):
     program = script("""
         with rankbar.Bar("work", total=100_000) as bar:
