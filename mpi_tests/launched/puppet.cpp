@@ -24,6 +24,7 @@ struct Return {
 };
 
 std::atomic<int> rounds_until_fault{-1};
+std::atomic<int> rounds{0};
 std::atomic<int> probes{0};
 std::atomic<pid_t> signalled_thread{0};
 
@@ -195,6 +196,7 @@ class Puppet {
       {"raise", [](Step step) { std::raise(step[1]); }},
       {"fork", [this](Step step) { fork_and_wait(step[1]); }},
       {"take_signal", [](Step step) { take_signal(step[1]); }},
+      {"write_rounds", [](Step step) { publish(step[1], std::to_string(rounds)); }},
       {"write_probes", [](Step step) { publish(step[1], std::to_string(probes)); }},
       {"fail_round", [](Step step) { rounds_until_fault = step[1]; }},
   };
@@ -224,10 +226,11 @@ int start(Step level, int& argc, char**& argv) {
 
 }  // namespace
 
-/// Injects a fault through MPI's profiling interface.
+/// Counts rankbar's rounds and injects a fault, through MPI's profiling interface.
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): they differ between MPIs
 extern "C" RANKBAR_API int MPI_Iallreduce(const void* in, void* out, int count, MPI_Datatype type,
                                           MPI_Op op, MPI_Comm comm, MPI_Request* request) {
+  ++rounds;
   if (rounds_until_fault-- == 0) return MPI_ERR_INTERN;
   return PMPI_Iallreduce(in, out, count, type, op, comm, request);
 }
