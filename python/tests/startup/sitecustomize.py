@@ -1,4 +1,4 @@
-"""Is loaded by every Python program that the tests start, to avoid a crash of torch's at exit.
+"""Is loaded by the programs that the package's tests start, to avoid a crash of torch's at exit.
 
 After a collective, one of gloo's threads takes the GIL to free the tensors. If that thread gets a
 core only once Python has begun to shut down, the process aborts, with or without rankbar. Calling
