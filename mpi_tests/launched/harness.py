@@ -177,6 +177,14 @@ def write_added(rank):
     return ["write_added", f"added.{rank}"]
 
 
+def agreed_step(job, ranks=3):
+    """The step at which a job has stopped, which each rank has written to `stop.RANK`."""
+    status = job.finish()
+    [step] = {job.read(f"stop.{rank}") for rank in range(ranks)}
+    assert step > 0 and status["state"] == "stopped", job.describe()
+    return step
+
+
 def rankbar(*words, **variables):
     command = [RANKBAR, *map(str, words)]
     variables = environment(**variables)

@@ -11,6 +11,7 @@ from harness import (
     MPIEXEC,
     MULTIPLE,
     PLAIN,
+    agreed_step,
     bar,
     count,
     eventually,
@@ -62,9 +63,7 @@ def check_frozen_rank_is_named_and_the_count_is_exact(job):
 def check_ranks_stop_at_the_same_step(job):
     stop = rankbar("stop", "j", RANKBAR_DIR=job.folder / "state")
     assert (stop.returncode, stop.stderr) == (0, "")
-    status = job.finish()
-    [step] = {job.read(f"stop.{rank}") for rank in range(RANKS)}
-    assert step > 0 and status["state"] == "stopped", job.describe()
+    agreed_step(job, RANKS)
 
 
 def test_an_old_job_has_fewer_rounds_and_still_names_a_frozen_rank_and_stops(start_beside, folder):

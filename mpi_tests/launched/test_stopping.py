@@ -13,6 +13,7 @@ from harness import (
     MULTIPLE,
     RANKBAR,
     SERIALIZED,
+    agreed_step,
     eventually,
     rankbar,
     status_of,
@@ -31,13 +32,6 @@ def launch_stopping(start, folder):
         return start([MPIEXEC, "-n", ranks, STOPPING], **published | variables)
 
     return launch_one
-
-
-def agreed_step(job, ranks=3):
-    status = job.finish()
-    [step] = {job.read(f"stop.{rank}") for rank in range(ranks)}
-    assert step > 0 and status["state"] == "stopped", job.describe()
-    return step
 
 
 def command(job, *words):

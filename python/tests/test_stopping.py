@@ -7,7 +7,7 @@ import time
 import lightning
 import pytest
 import torch
-from harness import MPIEXEC
+from harness import MPIEXEC, agreed_step
 from helpers import bars, brief, torchrun
 from ignite.engine import Engine, Events
 from lightning_trainer import Regression, loader
@@ -55,13 +55,6 @@ def test_stop_claims_no_length_for_a_stream(here):
     bar.stop()
     assert brief(rankbar.status()) == {"stream": (1, 3, None, "stopped")}
     assert bars(rankbar.status())["stream"]["fraction"] is None
-
-
-def agreed_step(job, ranks):
-    status = job.finish()
-    [step] = {job.read(f"stop.{rank}") for rank in range(ranks)}
-    assert status["state"] == "stopped", job.describe()
-    return step
 
 
 def test_ranks_agree_through_torchs_store(python):
