@@ -7,6 +7,7 @@
 
 #include "output/prometheus.hpp"
 #include "system/file.hpp"
+#include "system/replace_file.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -56,7 +57,12 @@ std::unique_ptr<Output> file_output(std::string setting, std::filesystem::path p
 std::unique_ptr<Output> status_file(std::filesystem::path path, double period) {
   return file_output(
       "RANKBAR_STATUS", std::move(path), [period](const Status& /*status*/) { return period; },
-      [](const auto& to, const Status& status) { replace_file(to, to_json(status) + "\n"); });
+      [is_first = true](const auto& to, const Status& status) mutable {
+        // Under `rankbar run` a failing rank adds its exit code to the Status that it has read,
+        // which must not undo the last one. The first write removes a lock that a killed job left.
+        const bool overrules = std::exchange(is_first, false) || is_last(status);
+        (overrules ? replace_file_cancelling_updates : replace_file)(to, to_json(status) + "\n");
+      });
 }
 
 std::unique_ptr<Output> history_file(std::filesystem::path path) {

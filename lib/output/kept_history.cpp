@@ -6,6 +6,7 @@
 #include "output/output.hpp"
 #include "status/reading.hpp"
 #include "system/file.hpp"
+#include "system/replace_file.hpp"
 
 namespace rankbar::detail {
 namespace {

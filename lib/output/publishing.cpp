@@ -4,7 +4,7 @@
 
 #include "output/file_output.hpp"
 #include "output/kept_history.hpp"
-#include "system/file.hpp"
+#include "system/replace_file.hpp"
 
 namespace rankbar::detail {
 

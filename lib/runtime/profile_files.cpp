@@ -9,6 +9,7 @@
 #include "exchange/store/folders.hpp"
 #include "record/label.hpp"
 #include "system/file.hpp"
+#include "system/replace_file.hpp"
 
 namespace rankbar::detail {
 namespace {

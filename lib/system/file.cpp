@@ -11,15 +11,12 @@
 #include <array>
 #include <cerrno>
 #include <optional>
-#include <random>
 #include <system_error>
 
 namespace rankbar::detail {
 namespace {
 
 namespace fs = std::filesystem;
-
-[[noreturn]] void throw_errno() { throw std::system_error(errno, std::generic_category()); }
 
 std::optional<struct stat> stat_of(int descriptor) {
   struct stat info {};
@@ -62,27 +59,12 @@ double seconds_of(const timespec& time) {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
 }
 
-void rename_over(const fs::path& real, std::string_view content, mode_t mode) {
-  // Hosts that share the folder may share process ids too.
-  const fs::path draft =
-      real.parent_path() / fmt::format(".rankbar-{:08x}.tmp", std::random_device{}());
-  File file = File::open(draft, O_WRONLY | O_CREAT | O_EXCL, mode);
-  try {
-    file.write(content);
-    // NFS reports a full disk only at a close.
-    if (::close(fcntl(file.descriptor(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1)) != 0) throw_errno();
-    file = {};
-    if (::rename(draft.c_str(), real.c_str()) != 0) throw_errno();
-  } catch (const std::system_error&) {
-    ::unlink(draft.c_str());
-    throw;
-  }
-}
-
 /// Taken as the library loads, before MPI has opened anything.
 const std::optional<struct stat> first_standard_error = stat_of(STDERR_FILENO);
 
 }  // namespace
+
+void throw_errno() { throw std::system_error(errno, std::generic_category()); }
 
 File::File(int descriptor) : descriptor_(descriptor) {
   if (descriptor >= 0 && descriptor <= STDERR_FILENO) {
@@ -154,26 +136,6 @@ std::string File::read(std::size_t limit) const {
     content += piece;
   }
   return content;
-}
-
-void replace_file(const fs::path& path, std::string_view content) {
-  std::error_code ignored;
-  const fs::file_status target = fs::status(path, ignored);
-  const bool is_link = fs::is_symlink(path, ignored);
-  // /dev/stdout is a link that may lead to the job's log.
-  if ((fs::exists(target) && !fs::is_regular_file(target)) ||
-      (is_link && (path.native().starts_with("/dev/") || path.native().starts_with("/proc/")))) {
-    return append_to_file(path, content);
-  }
-  rename_over(is_link ? fs::weakly_canonical(path.parent_path() / fs::read_symlink(path)) : path,
-              content, 0666);
-}
-
-void replace_private_file(const fs::path& path, std::string_view content) try {
-  rename_over(path, content, 0600);
-} catch (const std::system_error&) {
-  ::chmod(path.c_str(), S_IRUSR);
-  throw;
 }
 
 std::optional<std::string> read_if_changed(const fs::path& path, std::size_t limit,

@@ -12,6 +12,9 @@
 
 namespace rankbar::detail {
 
+/// Throws the std::system_error of the call that has just failed.
+[[noreturn]] void throw_errno();
+
 /// Owns a file descriptor. It is never 0, 1 or 2, even where the application has closed those. An
 /// application may also close all descriptors and open files of its own under the same numbers, so
 /// a File checks before each use that its number still leads to the same file.
@@ -47,15 +50,6 @@ class File {
 
 /// As File::write, for a descriptor that is not ours.
 void write_all(int descriptor, std::string_view bytes);
-
-/// A reader sees the old content or the new, never a part. A device or a pipe is written to, not
-/// replaced. Throws std::system_error.
-void replace_file(const std::filesystem::path& path, std::string_view content);
-
-/// As `replace_file`, for rankbar's own folders: the file gets mode 0600, and replaces even a link
-/// or a device. On failure it makes the old file read-only, which needs no disk space and shows
-/// readers that the writer is alive.
-void replace_private_file(const std::filesystem::path& path, std::string_view content);
 
 struct FileVersion {
   ino_t inode = 0;

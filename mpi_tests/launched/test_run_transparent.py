@@ -9,8 +9,9 @@ import time
 from pathlib import Path
 
 import pytest
+from consumers import run
 from harness import MPIEXEC, TIMEOUT, descendants, environment, eventually, status_of
-from wrapped import SIGNAL_COUNTER, STEPS, UNCHANGED, python, signals_of, wrapped
+from wrapped import SIGNAL_COUNTER, STEPS, UNCHANGED, brief, python, signals_of, wrapped
 
 
 @pytest.fixture
@@ -266,3 +267,39 @@ def test_one_failing_rank_fails_the_job_with_its_exit_code(start, folder, is_mpi
     else:  # the launcher kills all ranks, perhaps before any has seen its program end
         assert seen["state"] in ("failed", "stale") and seen["exit_code"] != 0
     assert seen["bars"][0]["count"] <= 100 and not seen["bars"][0]["eta"]
+
+
+def test_a_failing_ranks_late_write_does_not_undo_rank_0s_last_status(start, folder):
+    # Holds rank 1 between its reading of the status file and its write, until rank 0 has ended.
+    (folder / "late.c").write_text("""
+        #include <fcntl.h>
+        #include <stdio.h>
+        #include <string.h>
+        #include <unistd.h>
+        int rename(const char* from, const char* to) {
+          if (strstr(to, "status.json")) {
+            close(creat("rank_1_has_read", 0600));
+            while (access("rank_0_has_ended", F_OK) != 0) usleep(1000);
+          }
+          return renameat(AT_FDCWD, from, AT_FDCWD, to);
+        }
+    """)
+    run("gcc", "-shared", "-fPIC", "late.c", "-o", "late.so", cwd=folder)
+    (folder / "rank.sh").write_text("""
+        await() { until [ -e "$1" ]; do sleep 0.01; done; }
+        if [ "$RANK" = 1 ]; then await go; exit 3; fi
+        echo step 5; await rank_1_has_read; echo step 9; exit 3
+    """)
+    both = """
+        (RANK=1 LD_PRELOAD=./late.so "$@"; touch rank_1_has_read) &
+        RANK=0 "$@"; touch rank_0_has_ended; wait
+    """
+    job = start(
+        ["sh", "-c", both, "sh", *wrapped("sh", "rank.sh", options=[*STEPS, "--total", 20])],
+        WORLD_SIZE=2,
+        RANKBAR_JOB="j",
+        ASAN_OPTIONS="verify_asan_link_order=0",
+    )
+    job.until_count(5)
+    job.release()
+    assert brief(job.finish()) == ("failed", 3, 9, 20), job.describe()

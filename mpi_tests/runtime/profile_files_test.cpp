@@ -5,6 +5,7 @@
 #include "eta/profile_follower.hpp"
 #include "support/scratch_folder.hpp"
 #include "system/file.hpp"
+#include "system/replace_file.hpp"
 
 namespace rankbar::detail {
 namespace {

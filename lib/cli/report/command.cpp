@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "cli/report/report.hpp"
-#include "system/file.hpp"
+#include "system/replace_file.hpp"
 
 namespace rankbar::cli {
 

@@ -10,6 +10,7 @@
 
 #include "record/bytes.hpp"
 #include "record/rank_snapshot.hpp"
+#include "system/replace_file.hpp"
 
 namespace rankbar::detail {
 

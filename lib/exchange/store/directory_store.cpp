@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "exchange/store/periods.hpp"
+#include "system/replace_file.hpp"
 
 namespace rankbar::detail {
 namespace {

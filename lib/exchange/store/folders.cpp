@@ -11,6 +11,7 @@
 #include "record/label.hpp"
 #include "system/clock.hpp"
 #include "system/file.hpp"
+#include "system/replace_file.hpp"
 
 namespace rankbar::detail {
 namespace {
