@@ -94,7 +94,7 @@ std::string coverage_text(const BarStatus& bar, const Status& status) {
 
 std::string finishers_text(const BarStatus& bar, const Status& status) {
   if (status.tasks || bar.finished == 0 || bar.finished >= bar.ranks) return "";
-  return fmt::format("{} running, {} done", bar.ranks - bar.finished, bar.finished);
+  return fmt::format("{} running, {} ended", bar.ranks - bar.finished, bar.finished);
 }
 
 std::vector<std::string> metric_texts(const BarStatus& bar, Digits digits) {

@@ -35,7 +35,7 @@ std::string state_text(const Status& status);
 std::string state_text(const BarStatus& bar);
 /// "3 of 4 ranks", for a bar that not all have opened.
 std::string coverage_text(const BarStatus& bar, const Status& status);
-/// "61 running, 3 done", once some ranks have finished.
+/// "61 running, 3 ended", once some ranks have finished or failed.
 std::string finishers_text(const BarStatus& bar, const Status& status);
 /// Counters with their rates, then gauges.
 std::vector<std::string> metric_texts(const BarStatus& bar, Digits digits);

@@ -104,7 +104,7 @@ RC_GTEST_PROP(Frame, IsNeverLargerThanTheTerminalAndHoldsNoControlByte,
 TEST(Frame, SaysEverythingWhenThereIsRoom) {
   EXPECT_THAT(first_line(tokenizing(), 120),
               AllOf(HasSubstr("tokenize  41% ━━"), HasSubstr("12.3M/~30M docs  88k docs/s  ETA 9m"),
-                    HasSubstr("61 running, 3 done")));
+                    HasSubstr("61 running, 3 ended")));
 }
 
 TEST(Frame, KeepsTheNumbersLongerThanTheBarAndTheName) {
