@@ -148,6 +148,10 @@ class Job:
 
         return of_kind(self.until(of_kind))[0]
 
+    def until_cleared(self, kind):
+        """A job without MPI does not wait at its end for a rank that is still called silent."""
+        return self.until(lambda status: all(alert["kind"] != kind for alert in status["alerts"]))
+
     def pid(self, rank):
         return eventually(lambda: self.read(f"pid.{rank}"), self.describe)
 

@@ -111,7 +111,7 @@ def test_the_slow_rank_and_then_a_stopped_one_are_named(by_hand, folder):
     os.kill(ranks[1].process.pid, signal.SIGSTOP)
     assert f"pid {ranks[1].process.pid}" in ranks[0].until_alert("silent")["text"]
     os.kill(ranks[1].process.pid, signal.SIGCONT)
-    ranks[0].until(lambda status: all(alert["kind"] != "silent" for alert in status["alerts"]))
+    ranks[0].until_cleared("silent")
     (folder / "go").touch()
     final = ranks[0].finish()
     assert count(final) == sum(job.read(f"added.{rank}")["work"] for rank, job in enumerate(ranks))

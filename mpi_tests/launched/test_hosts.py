@@ -106,7 +106,7 @@ def test_a_frozen_speaker_is_replaced_and_named_alone(folder, large_job):
     assert ranks[0].until_alert("silent")["ranks"] == [speaker]
     assert only_writer(folder) != speaker
     ranks[speaker].process.send_signal(signal.SIGCONT)
-    ranks[0].until(lambda status: "silent" not in [alert["kind"] for alert in status["alerts"]])
+    ranks[0].until_cleared("silent")
     assert_ends_exactly(folder, ranks)
 
 

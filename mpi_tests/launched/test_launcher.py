@@ -43,6 +43,7 @@ def test_a_frozen_rank_is_named(folder, launch):
     os.kill(job.pid(2), signal.SIGSTOP)
     assert job.until_alert("silent")["ranks"] == [2]
     os.kill(job.pid(2), signal.SIGCONT)
+    job.until_cleared("silent")
     job.release()
     assert job.finish()["state"] == "done"
 

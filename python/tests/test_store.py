@@ -76,6 +76,7 @@ def test_a_large_jobs_ranks_reach_the_store_through_their_host(folder, serve, ra
     started[1].process.send_signal(signal.SIGSTOP)
     assert started[0].until_alert("silent")["ranks"] == [1]
     started[1].process.send_signal(signal.SIGCONT)
+    started[0].until_cleared("silent")
     (folder / "go").touch()
     assert [rank.wait() for rank in started] == [0] * 32
     assert (started[0].status["state"], count(started[0].status)) == ("done", 3200)
