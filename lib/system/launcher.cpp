@@ -6,9 +6,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdio>
 #include <ctime>
 #include <system_error>
+
+#include "system/file.hpp"
+#include "system/process_stat.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -19,33 +21,6 @@ namespace fs = std::filesystem;
 constexpr std::array<std::string_view, 4> launchers{"orterun", "prte", "prterun", "mpiexec.hydra"};
 constexpr std::array<std::string_view, 3> remote_daemons{"orted", "prted", "slurmstepd"};
 constexpr std::string_view local_forwarder = "hydra_pmi_proxy";
-
-struct ProcessStat {
-  std::string name;
-  char state = 0;
-  pid_t parent = 0;
-  pid_t group = 0;
-  pid_t foreground_group = 0;
-  double started_at = 0;  // in clock ticks since the host's start
-};
-
-std::optional<ProcessStat> stat_in(const fs::path& folder) try {
-  const std::string text = File::open(folder / "stat", O_RDONLY).read_some(1024);
-  const std::size_t name = text.find('(') + 1;
-  const std::size_t after_name = text.rfind(')');  // the name may hold anything
-  ProcessStat stat;
-  if (after_name == std::string::npos ||
-      std::sscanf(&text[after_name],
-                  ") %c %d %d %*d %*d %d %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %lf",
-                  &stat.state, &stat.parent, &stat.group, &stat.foreground_group,
-                  &stat.started_at) != 5) {
-    return std::nullopt;
-  }
-  stat.name = text.substr(name, after_name - name);
-  return stat;
-} catch (const std::system_error&) {
-  return std::nullopt;
-}
 
 std::optional<ProcessStat> process_stat(pid_t process) {
   return stat_in(fmt::format("/proc/{}", process));

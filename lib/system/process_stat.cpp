@@ -1,0 +1,30 @@
+#include "system/process_stat.hpp"
+
+#include <fcntl.h>
+
+#include <cstdio>
+#include <system_error>
+
+#include "system/file.hpp"
+
+namespace rankbar::detail {
+
+std::optional<ProcessStat> stat_in(const std::filesystem::path& folder) try {
+  const std::string text = File::open(folder / "stat", O_RDONLY).read_some(1024);
+  const std::size_t name = text.find('(') + 1;
+  const std::size_t after_name = text.rfind(')');  // the name may hold anything
+  ProcessStat stat;
+  if (after_name == std::string::npos ||
+      std::sscanf(&text[after_name],
+                  ") %c %d %d %*d %*d %d %*s %*s %*s %*s %*s %lf %*s %*s %*s %*s %*s %*s %*s %lf",
+                  &stat.state, &stat.parent, &stat.group, &stat.foreground_group, &stat.user_time,
+                  &stat.started_at) != 6) {
+    return std::nullopt;
+  }
+  stat.name = text.substr(name, after_name - name);
+  return stat;
+} catch (const std::system_error&) {
+  return std::nullopt;
+}
+
+}  // namespace rankbar::detail

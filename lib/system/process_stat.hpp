@@ -1,0 +1,25 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+namespace rankbar::detail {
+
+/// Some fields of the `stat` file of a process or a thread. A clock tick is 10 ms.
+struct ProcessStat {
+  std::string name;
+  char state = 0;
+  pid_t parent = 0;
+  pid_t group = 0;
+  pid_t foreground_group = 0;
+  double user_time = 0;   // in clock ticks, outside the kernel
+  double started_at = 0;  // in clock ticks since the host's start
+};
+
+/// `folder` is such as /proc/12 or /proc/12/task/13. Nothing if the process or thread has ended.
+std::optional<ProcessStat> stat_in(const std::filesystem::path& folder);
+
+}  // namespace rankbar::detail
