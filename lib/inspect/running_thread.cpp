@@ -7,19 +7,19 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/user.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <memory>
 #include <system_error>
 
+#include "inspect/traced_thread.hpp"
 #include "record/bytes.hpp"
 #include "system/child.hpp"
 #include "system/clock.hpp"
+#include "system/worker.hpp"
 
 namespace rankbar::detail {
 
@@ -47,7 +47,7 @@ std::string StackMemory::read(std::uint64_t address) const {
 
 namespace {
 
-constexpr double longest_wait_for_a_thread = 0.25;
+constexpr double longest_wait_for_a_sample = 0.25;
 
 /// Linux copies at most 64 KiB of the stack.
 std::optional<ThreadCopy> one_perf_sample(pid_t thread, const CopyIfBlocked& copy_if_blocked) {
@@ -78,7 +78,7 @@ std::optional<ThreadCopy> one_perf_sample(pid_t thread, const CopyIfBlocked& cop
   ioctl(file.descriptor(), PERF_EVENT_IOC_REFRESH, 1);  // for one sample
   pollfd readable{file.descriptor(), POLLIN, 0};
   for (const Stopwatch waited{}; poll(&readable, 1, milliseconds_between_checks) == 0 &&
-                                 waited.seconds() < longest_wait_for_a_thread;) {
+                                 waited.seconds() < longest_wait_for_a_sample;) {
     if (std::optional<ThreadCopy> blocked = copy_if_blocked()) return blocked;
   }
   auto& control = *static_cast<perf_event_mmap_page*>(mapped);
@@ -96,47 +96,29 @@ std::optional<ThreadCopy> one_perf_sample(pid_t thread, const CopyIfBlocked& cop
 
 /// Runs in a process of its own, since no thread may trace another of its process.
 struct Tracer {
+  Tracer(pid_t id, std::shared_ptr<const StackMemory> its_memory)
+      : thread(id), memory(std::move(its_memory)) {}
+
   static int run(void* self) {
     static_cast<Tracer*>(self)->copy_while_stopped();
     return 0;
   }
 
   void copy_while_stopped() {
-    if (ptrace(PTRACE_SEIZE, thread, 0, 0) != 0 || ptrace(PTRACE_INTERRUPT, thread, 0, 0) != 0) {
-      error = errno;
-      return;
-    }
-    // With WNOWAIT, a signal that the thread was about to take still reaches it if this process
-    // dies.
-    siginfo_t stop{};
-    for (const Stopwatch waited{}; stop.si_pid == 0; Wakeup().sleep(waited.seconds() / 4)) {
-      if (waited.seconds() > longest_wait_for_a_thread ||
-          syscall(SYS_waitid, P_PID, thread, &stop, WSTOPPED | WNOHANG | WNOWAIT | __WALL,
-                  nullptr) != 0)
-        return;
-    }
-    if (ptrace(PTRACE_GETREGS, thread, 0, &registers) != 0) return;
-    restart_interrupted_call();
-    stack_bytes = memory.read(registers.rsp, stack);
-    const bool stopped_for_us = stop.si_status >> 8 == PTRACE_EVENT_STOP;
-    ptrace(PTRACE_DETACH, thread, 0, stopped_for_us ? 0L : long{stop.si_status});
+    error = thread.stop();
+    if (error != 0) return;
+    registers = thread.registers();
+    stack_bytes = memory->read(registers.rsp, stack->data());
+    thread.release();
   }
 
-  /// Linux restarts most calls that a stop interrupts, but not epoll_wait and a few others.
-  void restart_interrupted_call() {
-    constexpr long restart_unless_a_handler_runs = -514;  // the kernel's ERESTARTNOHAND
-    const auto call = static_cast<long>(registers.orig_rax);
-    if (call < 0 || call == SYS_close || static_cast<long>(registers.rax) != -EINTR) return;
-    registers.rax = static_cast<std::uint64_t>(restart_unless_a_handler_runs);
-    ptrace(PTRACE_SETREGS, thread, 0, &registers);
-  }
-
-  const pid_t thread;
-  const StackMemory& memory;
-  char* const stack;
-  std::size_t stack_bytes = 0;
+  using Stack = std::array<char, StackMemory::most_bytes>;
+  TracedThread thread;
+  const std::shared_ptr<const StackMemory> memory;
+  const std::unique_ptr<Stack> stack = std::make_unique_for_overwrite<Stack>();
   user_regs_struct registers{};
-  int error = 0;
+  std::atomic<std::size_t> stack_bytes{0};  // set once the registers and the stack are copied
+  std::atomic<int> error{0};
 };
 
 }  // namespace
@@ -161,16 +143,25 @@ std::optional<ThreadCopy> sample_with_perf(pid_t thread, const StackMemory& memo
   return copy;
 }
 
-std::optional<ThreadCopy> stop_with_ptrace(pid_t thread, const StackMemory& memory) {
-  const auto stack = std::make_unique_for_overwrite<std::array<char, StackMemory::most_bytes>>();
-  Tracer tracer{thread, memory, stack->data()};
-  run_in_hidden_process(Tracer::run, &tracer, CLONE_FILES);
-  if (tracer.error != 0) throw std::system_error(tracer.error, std::generic_category());
-  if (tracer.stack_bytes == 0) return std::nullopt;
-  const user_regs_struct& r = tracer.registers;
+std::optional<ThreadCopy> stop_with_ptrace(pid_t thread,
+                                           std::shared_ptr<const StackMemory> memory) {
+  const auto tracer = std::make_shared<Tracer>(thread, std::move(memory));
+  // The tracer stays for as long as a call that it completes is blocked, which can be for ever.
+  Worker worker(Worker::Runs::only_on_a_thread);
+  worker.post([tracer] {
+    try {
+      run_in_hidden_process(Tracer::run, tracer.get(), CLONE_FILES);
+    } catch (const std::system_error& error) {
+      tracer->error = error.code().value();
+    }
+  });
+  worker.drain(longest_wait_for_a_copy);
+  if (tracer->error != 0) throw std::system_error(tracer->error, std::generic_category());
+  if (tracer->stack_bytes == 0) return std::nullopt;
+  const user_regs_struct& r = tracer->registers;
   return ThreadCopy{{.registers = {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
                                    r.r9, r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip}},
-                    {stack->data(), tracer.stack_bytes}};
+                    {tracer->stack->data(), tracer->stack_bytes}};
 }
 
 #endif

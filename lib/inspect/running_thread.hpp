@@ -1,9 +1,10 @@
 #pragma once
 
-// The two ways to get the registers of a thread that is running. Both give nothing if the thread
-// does not run its own code in time, and throw std::system_error if the system forbids them.
+// The two ways to get the registers of a thread that is running. Both give nothing if they have
+// no copy this time, and throw std::system_error if the system forbids them.
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 
@@ -34,6 +35,8 @@ class StackMemory {
 
 /// How often a running thread is checked for having blocked.
 inline constexpr int milliseconds_between_checks = 2;
+/// In seconds, for all attempts together.
+inline constexpr double longest_wait_for_a_copy = 2;
 
 using CopyIfBlocked = std::function<std::optional<ThreadCopy>()>;
 
@@ -44,6 +47,6 @@ std::optional<ThreadCopy> sample_with_perf(pid_t thread, const StackMemory& memo
                                            const CopyIfBlocked& copy_if_blocked);
 
 /// Stops the thread while its stack is copied. Linux lets it go on if the tracer dies.
-std::optional<ThreadCopy> stop_with_ptrace(pid_t thread, const StackMemory& memory);
+std::optional<ThreadCopy> stop_with_ptrace(pid_t thread, std::shared_ptr<const StackMemory> memory);
 
 }  // namespace rankbar::detail

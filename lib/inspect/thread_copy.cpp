@@ -8,6 +8,7 @@
 
 #include "inspect/running_thread.hpp"
 #include "system/clock.hpp"
+#include "system/process_stat.hpp"
 
 namespace rankbar::detail {
 
@@ -20,7 +21,7 @@ class InspectedThread {
   InspectedThread(pid_t process, pid_t thread)
       : thread_(thread),
         folder_(fmt::format("/proc/{}/task/{}", process, thread)),
-        memory_(process) {}
+        memory_(std::make_shared<StackMemory>(process)) {}
 
   /// Linux shows where a thread is that does not run, without waking it.
   std::optional<ThreadCopy> copy_if_blocked() const {
@@ -30,7 +31,7 @@ class InspectedThread {
     std::istringstream in(call);
     for (std::string word; in >> word;) words.push_back(std::stoull(word, nullptr, 0));
     if (words.size() < 3) return std::nullopt;
-    ThreadCopy copy{{.is_blocked = true}, memory_.read(words.end()[-2])};
+    ThreadCopy copy{{.is_blocked = true}, memory_->read(words.end()[-2])};
     copy.state.registers[ThreadCopy::stack_pointer] = words.end()[-2];
     copy.state.registers[ThreadCopy::program_counter] = words.back();
     return read("syscall") == call ? std::optional(std::move(copy)) : std::nullopt;
@@ -39,7 +40,7 @@ class InspectedThread {
   std::optional<ThreadCopy> copy_while_running() {
     try {
       if (perf_error_.empty())
-        return sample_with_perf(thread_, memory_, [this] { return copy_if_blocked(); });
+        return sample_with_perf(thread_, *memory_, [this] { return copy_if_blocked(); });
     } catch (const std::system_error& error) {
       perf_error_ = error.code().message();
     }
@@ -64,30 +65,36 @@ class InspectedThread {
     return File::open(folder_ / name, O_RDONLY).read(16384);
   }
 
-  /// Whether the thread neither reads, writes nor sleeps for a moment.
-  bool only_computes() const {
-    const auto activity = [&] {
-      const std::string status = read("status");
-      const std::size_t line = std::min(status.find("\nvoluntary_ctxt_switches"), status.size());
-      return status.substr(line, status.find('\n', line + 1) - line) + read("io");
-    };
-    const std::string before = activity();
-    Wakeup().sleep(0.02);
-    return activity() == before && read("syscall").starts_with("running");
+  /// Whether the thread has just run its own code, and has done so for a while without a read, a
+  /// write or a sleep. One that is in a long system call, or waits for a core, has not.
+  bool only_computes() {
+    constexpr double least_ticks = 2;
+    const std::string status = read("status");
+    const std::size_t line = std::min(status.find("\nvoluntary_ctxt_switches"), status.size());
+    const std::string activity =
+        status.substr(line, status.find('\n', line + 1) - line) + read("io");
+    const double ticks = stat_in(folder_).value_or(ProcessStat{}).user_time;
+    if (std::exchange(activity_, activity) != activity) ticks_at_activity_ = ticks;
+    return std::exchange(ticks_, ticks) < ticks && ticks >= ticks_at_activity_ + least_ticks;
   }
 
   const pid_t thread_;
   const std::filesystem::path folder_;
-  const StackMemory memory_;
+  const std::shared_ptr<const StackMemory> memory_;
   std::string perf_error_;
   std::string ptrace_error_;
+  // What `only_computes` last saw.
+  std::string activity_;
+  double ticks_ = 0;
+  double ticks_at_activity_ = 0;
 };
 
 }  // namespace
 
 ThreadCopy copy_thread(pid_t process, pid_t thread) try {
   InspectedThread inspected(process, thread);
-  for (const Stopwatch waited{}; waited.seconds() < (inspected.is_forbidden() ? 0.3 : 2);
+  for (const Stopwatch waited{};
+       waited.seconds() < (inspected.is_forbidden() ? 0.3 : longest_wait_for_a_copy);
        Wakeup().sleep(milliseconds_between_checks / 1000.0)) {
     std::optional<ThreadCopy> copy = inspected.copy_if_blocked();
     if (!copy) copy = inspected.copy_while_running();

@@ -26,7 +26,7 @@ struct ThreadCopy {
   std::string stack;  // from the stack pointer upwards
 };
 
-/// Sends no signal and interrupts no system call. Throws std::runtime_error, which says why not.
+/// Sends no signal. Throws std::runtime_error, which says why there is no copy.
 ThreadCopy copy_thread(pid_t process, pid_t thread);
 
 }  // namespace rankbar::detail

@@ -3,7 +3,7 @@
 // It then does the same work undisturbed, and prints both results.
 
 #include <fcntl.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/epoll.h>
 #include <sys/wait.h>
 
@@ -11,6 +11,7 @@
 #include <atomic>
 #include <cmath>
 #include <csignal>
+#include <map>
 #include <thread>
 
 #include "inspect/stack_taker.hpp"
@@ -27,10 +28,11 @@ struct Work {
   [[gnu::noinline]] void step() {
     for (int i = 0; i < 1'500'000; ++i) value = std::sin(value) + 1e-3 * (i % 7);
     epoll_event event{};
-    disturbed += epoll_wait(poller.descriptor(), &event, 1, 2) != 0 ? 1 : 0;
-    disturbed +=
-        read(zeros.descriptor(), buffer.data(), buffer.size()) != std::ssize(buffer) ? 1 : 0;
-    disturbed += usleep(1000) != 0 || waitpid(-1, nullptr, WNOHANG) != -1 ? 1 : 0;
+    if (epoll_wait(poller.descriptor(), &event, 1, 2) != 0) ++disturbed["epoll_wait"];
+    if (read(zeros.descriptor(), buffer.data(), buffer.size()) != std::ssize(buffer))
+      ++disturbed["read"];
+    if (usleep(1000) != 0) ++disturbed["usleep"];
+    if (waitpid(-1, nullptr, WNOHANG) != -1) ++disturbed["waitpid"];
     raise(SIGUSR1);
     ++steps;
   }
@@ -40,7 +42,7 @@ struct Work {
   std::vector<char> buffer = std::vector<char>(1 << 20);
   double value = 0;
   long steps = 0;
-  long disturbed = 0;
+  std::map<std::string, long> disturbed;
 };
 
 }  // namespace

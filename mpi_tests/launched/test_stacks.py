@@ -105,6 +105,13 @@ def test_a_rank_that_spins_has_its_whole_stack_and_goes_on(launch_stuck, before)
     finish(job)
 
 
+def test_a_thread_that_is_in_a_long_system_call_is_not_stopped(start):
+    program = "echo step 1; echo step 2; exec dd if=/dev/urandom of=/dev/null bs=128M"
+    command = [FORBID, "perf", BUILD / "bin/rankbar", "run", *STEPS, "--", "sh", "-c", program]
+    [stack] = with_all_stacks(start(command, RANKBAR_STALL_AFTER=1))["stacks"]
+    assert stack["frames"] == [] and "stopping it could cut one of its reads" in stack["note"]
+
+
 def test_where_tracing_is_forbidden_it_says_so_and_still_shows_a_blocked_rank(launch_stuck):
     job = launch_stuck("read", MULTIPLE, [FORBID, "both"])
     alert = with_all_stacks(job)

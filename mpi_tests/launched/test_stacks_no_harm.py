@@ -17,7 +17,7 @@ FORBID = BUILD / "mpi_tests/forbid"
 def test_many_stacks_leave_a_programs_calls_signals_and_results_unchanged(before):
     command = [*before, BUILD / "mpi_tests/many_stacks", "200"]
     seen = json.loads(subprocess.check_output(command, timeout=2 * TIMEOUT))
-    assert (seen["disturbed"], seen["extra_signals"], len(set(seen["results"]))) == (0, 0, 1)
+    assert (seen["disturbed"], seen["extra_signals"], len(set(seen["results"]))) == ({}, 0, 1)
     assert seen["in_step"] >= 190
 
 
