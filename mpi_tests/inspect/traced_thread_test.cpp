@@ -96,13 +96,13 @@ TEST_F(TracedThreadTest, AThreadThatCallsExecIsReleased) {
   EXPECT_EQ(status, 0);
 }
 
-/// Repeats `call` on a thread while that is stopped `stops` times, and counts its false results.
-int failures_of(const std::function<bool()>& call, int stops = 200) {
+/// Repeats `call` on a thread while that is stopped 200 times, and counts its false results.
+int failures_of(const std::function<bool()>& call) {
   int failures = 0;
   KnownThread calling([&](const std::stop_token& stop) {
     while (!stop.stop_requested()) failures += call() ? 0 : 1;
   });
-  for (int i = 0; i < stops; ++i) {
+  for (int i = 0; i < 200; ++i) {
     usleep(300);
     EXPECT_EQ(stop_and_release(calling.id), 0);
   }
