@@ -50,7 +50,8 @@ namespace {
 constexpr double longest_wait_for_a_sample = 0.25;
 
 /// Linux copies at most 64 KiB of the stack.
-std::optional<ThreadCopy> one_perf_sample(pid_t thread, const CopyIfBlocked& copy_if_blocked) {
+std::optional<ThreadCopy> one_perf_sample(pid_t thread, ThreadActivity activity,
+                                          const CopyIfBlocked& copy_if_blocked) {
   // For each register that Linux is asked for, in its order: the number in DWARF.
   constexpr std::array<std::size_t, 17> numbers{0, 3, 2,  1,  4,  5,  6,  7, 16,
                                                 8, 9, 10, 11, 12, 13, 14, 15};
@@ -60,7 +61,9 @@ std::optional<ThreadCopy> one_perf_sample(pid_t thread, const CopyIfBlocked& cop
   event.size = sizeof event;
   event.type = PERF_TYPE_SOFTWARE;
   event.config = PERF_COUNT_SW_CPU_CLOCK;
-  event.sample_period = 100'000;  // nanoseconds
+  // In nanoseconds of the thread's own time. A tick of this timer that finds it in the kernel gives
+  // no sample, so a thread that yields needs many.
+  event.sample_period = activity == ThreadActivity::yielding ? 10'000 : 100'000;
   event.sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
   event.sample_regs_user = 0xFF01FF;
   event.sample_stack_user = 65'000;
@@ -123,17 +126,18 @@ struct Tracer {
 
 }  // namespace
 
-std::optional<ThreadCopy> sample_with_perf(pid_t thread, const StackMemory& memory,
+std::optional<ThreadCopy> sample_with_perf(pid_t thread, ThreadActivity activity,
+                                           const StackMemory& memory,
                                            const CopyIfBlocked& copy_if_blocked) {
   const auto end_of = [](const ThreadCopy& copy) {
     return copy.state.registers[ThreadCopy::stack_pointer] + copy.stack.size();
   };
-  std::optional<ThreadCopy> copy = one_perf_sample(thread, copy_if_blocked);
+  std::optional<ThreadCopy> copy = one_perf_sample(thread, activity, copy_if_blocked);
   if (!copy || memory.size_from(end_of(*copy) - 1) <= 1) return copy;
   // The rest is read before and after a second sample. A word that has changed is left as zero.
   const std::uint64_t start = copy->state.registers[ThreadCopy::stack_pointer];
   const std::string before = memory.read(start);
-  copy = one_perf_sample(thread, copy_if_blocked);
+  copy = one_perf_sample(thread, activity, copy_if_blocked);
   const std::string after = memory.read(start);
   if (!copy || end_of(*copy) < start) return copy;
   for (std::size_t at = end_of(*copy) - start; at + 8 <= std::min(before.size(), after.size());

@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 
+#include "inspect/thread_activity.hpp"
 #include "inspect/thread_copy.hpp"
 #include "system/file.hpp"
 #include "system/mappings.hpp"
@@ -43,7 +44,8 @@ using CopyIfBlocked = std::function<std::optional<ThreadCopy>()>;
 /// Takes one sample, as a profiler does. The thread does not stop. If it blocks first, that copy is
 /// returned: a thread that mostly sleeps counts as running while it waits for a core, and a sample
 /// would show the few instructions between its sleeps.
-std::optional<ThreadCopy> sample_with_perf(pid_t thread, const StackMemory& memory,
+std::optional<ThreadCopy> sample_with_perf(pid_t thread, ThreadActivity activity,
+                                           const StackMemory& memory,
                                            const CopyIfBlocked& copy_if_blocked);
 
 /// Stops the thread while its stack is copied. Linux lets it go on if the tracer dies.

@@ -7,8 +7,8 @@
 #include <system_error>
 
 #include "inspect/running_thread.hpp"
+#include "inspect/thread_activity.hpp"
 #include "system/clock.hpp"
-#include "system/process_stat.hpp"
 
 namespace rankbar::detail {
 
@@ -38,14 +38,16 @@ class InspectedThread {
   }
 
   std::optional<ThreadCopy> copy_while_running() {
+    const ThreadActivity activity = monitor_.check();
     try {
       if (perf_error_.empty())
-        return sample_with_perf(thread_, *memory_, [this] { return copy_if_blocked(); });
+        return sample_with_perf(thread_, activity, *memory_, [this] { return copy_if_blocked(); });
     } catch (const std::system_error& error) {
       perf_error_ = error.code().message();
     }
     try {
-      if (ptrace_error_.empty() && only_computes()) return stop_with_ptrace(thread_, memory_);
+      if (ptrace_error_.empty() && activity != ThreadActivity::other)
+        return stop_with_ptrace(thread_, memory_);
     } catch (const std::system_error& error) {
       ptrace_error_ = error.code().message();
     }
@@ -65,28 +67,12 @@ class InspectedThread {
     return File::open(folder_ / name, O_RDONLY).read(16384);
   }
 
-  /// Whether the thread has just run its own code, and has done so for a while without a read, a
-  /// write or a sleep. One that is in a long system call, or waits for a core, has not.
-  bool only_computes() {
-    constexpr double least_ticks = 2;
-    const std::string status = read("status");
-    const std::size_t line = std::min(status.find("\nvoluntary_ctxt_switches"), status.size());
-    const std::string activity =
-        status.substr(line, status.find('\n', line + 1) - line) + read("io");
-    const double ticks = stat_in(folder_).value_or(ProcessStat{}).user_time;
-    if (std::exchange(activity_, activity) != activity) ticks_at_activity_ = ticks;
-    return std::exchange(ticks_, ticks) < ticks && ticks >= ticks_at_activity_ + least_ticks;
-  }
-
   const pid_t thread_;
   const std::filesystem::path folder_;
   const std::shared_ptr<const StackMemory> memory_;
+  ThreadActivityMonitor monitor_{folder_};
   std::string perf_error_;
   std::string ptrace_error_;
-  // What `only_computes` last saw.
-  std::string activity_;
-  double ticks_ = 0;
-  double ticks_at_activity_ = 0;
 };
 
 }  // namespace

@@ -17,7 +17,7 @@
 #include <cstddef>
 #include <string_view>
 
-#include "system/file.hpp"
+#include "system/process_stat.hpp"
 
 // A system call has its number in orig_rax, its arguments in rdi, rsi, rdx, r10, r8 and r9, and its
 // result in rax.
@@ -35,15 +35,12 @@ constexpr long restart_unless_a_handler_runs = -514;
 constexpr std::uint64_t signal_bit(int signal) { return std::uint64_t{1} << (signal - 1); }
 
 std::uint64_t signals_ignored_by(pid_t thread) {
-  const std::string status =
-      File::open(fmt::format("/proc/{}/status", thread), O_RDONLY).read(1 << 20);
   const auto mask = [&](std::string_view name) -> std::uint64_t {
-    const std::size_t at = status.find(name);
-    return at == std::string::npos ? 0 : std::strtoull(&status[at + name.size()], nullptr, 16);
+    return std::strtoull(status_field(fmt::format("/proc/{}", thread), name).c_str(), nullptr, 16);
   };
   constexpr std::uint64_t by_default =
       signal_bit(SIGCHLD) | signal_bit(SIGCONT) | signal_bit(SIGURG) | signal_bit(SIGWINCH);
-  return mask("\nSigIgn:") | (by_default & ~mask("\nSigCgt:"));
+  return mask("SigIgn") | (by_default & ~mask("SigCgt"));
 }
 
 /// A descriptor of another process. For most files, two transfers may not be the same as one.

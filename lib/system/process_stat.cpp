@@ -1,6 +1,7 @@
 #include "system/process_stat.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 #include <system_error>
@@ -25,6 +26,15 @@ std::optional<ProcessStat> stat_in(const std::filesystem::path& folder) try {
   return stat;
 } catch (const std::system_error&) {
   return std::nullopt;
+}
+
+std::string status_field(const std::filesystem::path& folder, std::string_view name) {
+  const std::string text = File::open(folder / "status", O_RDONLY).read(1 << 20);
+  const std::string label = fmt::format("\n{}:\t", name);
+  const std::size_t line = text.find(label);
+  if (line == std::string::npos) return "";
+  const std::size_t value = line + label.size();
+  return text.substr(value, text.find('\n', value) - value);
 }
 
 }  // namespace rankbar::detail

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace rankbar::detail {
 
@@ -21,5 +22,9 @@ struct ProcessStat {
 
 /// `folder` is such as /proc/12 or /proc/12/task/13. Nothing if the process or thread has ended.
 std::optional<ProcessStat> stat_in(const std::filesystem::path& folder);
+
+/// The value of a line such as "SigIgn" in the folder's `status` file, or an empty text if it has
+/// none. Throws std::system_error.
+std::string status_field(const std::filesystem::path& folder, std::string_view name);
 
 }  // namespace rankbar::detail

@@ -1,42 +1,97 @@
 #include "inspect/thread_copy.hpp"
 
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <sched.h>
+#include <sys/random.h>
 #include <unistd.h>
 
-#include <array>
 #include <atomic>
+#include <functional>
+#include <map>
 #include <thread>
+#include <vector>
+
+#include "inspect/thread_activity.hpp"
 
 namespace rankbar::detail {
 namespace {
 
-void run_only_on(int core) {
-  cpu_set_t cores{};
-  CPU_SET(core, &cores);
-  sched_setaffinity(0, sizeof cores, &cores);
+/// Its threads all run on one core.
+class SharedCore : public testing::Test {
+ protected:
+  /// Starts a thread that repeats `step`, and returns its id.
+  pid_t repeat(const std::function<void()>& step) {
+    last_started_ = 0;
+    threads_.emplace_back([this, step](const std::stop_token& stop) {
+      cpu_set_t cores{};
+      CPU_SET(core_, &cores);
+      sched_setaffinity(0, sizeof cores, &cores);
+      last_started_ = gettid();
+      while (!stop.stop_requested()) step();
+    });
+    while (last_started_ == 0) usleep(1000);
+    return last_started_;
+  }
+
+  void keep_busy_with(int threads) {
+    for (int i = 0; i < threads; ++i) repeat([] {});
+  }
+
+  /// How often 500 checks find each activity.
+  static std::map<ThreadActivity, int> activities_of(pid_t thread) {
+    ThreadActivityMonitor monitor(fmt::format("/proc/self/task/{}", thread));
+    std::map<ThreadActivity, int> found;
+    for (int i = 0; i < 500; ++i) {
+      usleep(2000);
+      ++found[monitor.check()];
+    }
+    return found;
+  }
+
+ private:
+  const int core_ = sched_getcpu();
+  std::atomic<pid_t> last_started_{0};
+  std::vector<std::jthread> threads_;
+};
+
+TEST_F(SharedCore, AThreadThatYieldsIsSeenToYieldOrToCompute) {
+  keep_busy_with(1);
+  // Which of the two depends on how much time the kernel's scheduler leaves it.
+  EXPECT_LT(activities_of(repeat(sched_yield))[ThreadActivity::other], 500);
 }
 
-TEST(CopyThread, AThreadThatMostlySleepsIsFoundAsleepAlsoWhereItMustWaitForACore) {
+TEST_F(SharedCore, AThreadThatComputesIsSeenToCompute) {
+  keep_busy_with(1);
+  EXPECT_GT(activities_of(repeat([] {}))[ThreadActivity::computing], 0);
+}
+
+TEST_F(SharedCore, AThreadInLongSystemCallsNeitherComputesNorYieldsHoweverOftenItIsPreempted) {
+  keep_busy_with(1);
+  repeat([] { usleep(1); });
+  const auto bytes = std::make_shared<std::vector<char>>(std::size_t{32} << 20);
+  const pid_t thread =
+      repeat([bytes] { EXPECT_GT(getrandom(bytes->data(), bytes->size(), 0), 0); });
+  EXPECT_EQ(activities_of(thread)[ThreadActivity::other], 500);
+}
+
+TEST_F(SharedCore, AThreadThatYieldsIsCopiedThoughItHardlyRuns) {
 #ifndef __x86_64__
   GTEST_SKIP() << "native stacks work only on x86-64";
 #endif
-  const int core = sched_getcpu();
-  std::atomic<pid_t> sleeper{0};
-  const auto compute = [&](const std::stop_token& stop) {
-    run_only_on(core);
-    while (!stop.stop_requested()) {
-    }
-  };
-  const std::array busy{std::jthread(compute), std::jthread(compute), std::jthread(compute)};
-  const std::jthread polling([&](const std::stop_token& stop) {
-    run_only_on(core);
-    const sched_param no_priority{};
-    sched_setscheduler(0, SCHED_BATCH, &no_priority);  // so that it waits after each sleep
-    sleeper = gettid();
-    while (!stop.stop_requested()) usleep(10'000);
-  });
-  while (sleeper == 0) usleep(1000);
+  keep_busy_with(6);
+  const pid_t thread = repeat(sched_yield);
+  for (int i = 0; i < 20; ++i) ASSERT_FALSE(copy_thread(getpid(), thread).stack.empty());
+}
+
+TEST_F(SharedCore, AThreadThatMostlySleepsIsFoundAsleepAlsoWhereItMustWaitForACore) {
+#ifndef __x86_64__
+  GTEST_SKIP() << "native stacks work only on x86-64";
+#endif
+  keep_busy_with(3);
+  const pid_t sleeper = repeat([] { usleep(10'000); });
+  const sched_param no_priority{};
+  sched_setscheduler(sleeper, SCHED_BATCH, &no_priority);  // so that it waits after each sleep
   int running = 0;
   for (int i = 0; i < 300; ++i) {
     usleep(7000);

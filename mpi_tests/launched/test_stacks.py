@@ -93,14 +93,17 @@ def test_ranks_in_different_calls_are_grouped_by_call(launch_stuck):
 
 
 @pytest.mark.parametrize("before", [[], [FORBID, "perf"]], ids=["perf", "ptrace"])
-def test_a_rank_that_spins_has_its_whole_stack_and_goes_on(launch_stuck, before):
-    job = launch_stuck("spin", MULTIPLE, before)
-    frames = with_all_stacks(job)["stacks"][0]["frames"]
+def test_a_rank_that_spins_and_those_that_wait_on_its_core_have_whole_stacks(launch_stuck, before):
+    on_one_core = ["taskset", "-c", max(os.sched_getaffinity(0)), *before]
+    job = launch_stuck("spin", MULTIPLE, on_one_core, OMPI_MCA_mpi_yield_when_idle=1)
+    spinning, *others = with_all_stacks(job)["stacks"]
+    assert others == [WAITING], job.describe()
+    frames = spinning["frames"]
     assert [frame["function"] for frame in frames] == [
         "mesh::Refiner::spin",
         "mesh::refine",
         "main",
-    ]
+    ], job.describe()
     assert frames[1] == at("mesh::refine", "REFINE")
     finish(job)
 
