@@ -25,8 +25,7 @@ std::optional<bool> ThreadActivityMonitor::yields_between(const Counters& first,
                                                           const Counters& last) {
   constexpr double least_slices = 10;
   constexpr double least_seconds = 0.2;
-  // A thread that yields runs for about 10 us at a time. One that does not is given at least 700
-  // us.
+  // A thread that yields runs for about 10 us at a time. A full time slice is at least 700 us.
   constexpr double longest_mean_slice = 200e-6;
   // One that is often preempted has short slices too, but still gets its share of the core.
   constexpr double largest_share = 0.02;
