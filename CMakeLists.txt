@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.24)
 set(rankbar_hosts_version "${CMAKE_PROJECT_VERSION}")
-project(rankbar VERSION 0.1.0 DESCRIPTION "One progress bar for a multi-node job" LANGUAGES C CXX)
+project(rankbar VERSION 0.2.0 DESCRIPTION "One progress bar for a multi-node job" LANGUAGES C CXX)
 
 # Inside another project, rankbar changes no setting but its own.
 if(PROJECT_IS_TOP_LEVEL)

@@ -8,10 +8,13 @@ target_include_directories(rankbar_core PUBLIC . ../include)
 target_link_libraries(rankbar_core PUBLIC rankbar_dependencies)
 set_source_files_properties(${rankbar_fetched_sources} PROPERTIES COMPILE_OPTIONS -w)
 
+# Any minor release may change the layout of a struct. With a SOVERSION of its own, it is never
+# loaded by a program that was built for another.
 function(rankbar_name_library target short_name)
   add_library(rankbar::${short_name} ALIAS ${target})
   set_target_properties(${target} PROPERTIES
-    EXPORT_NAME ${short_name} VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+    EXPORT_NAME ${short_name} VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
     INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
 endfunction()
 

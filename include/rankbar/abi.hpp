@@ -1,12 +1,6 @@
 #pragma once
 
-// ABI tags, so that a C++ program fails to link to a rankbar with other layouts of public structs.
-
 #include <string>  // for the standard library's own macros
-
-/// Opens the namespace of the types that can grow. Its version is part of every symbol that takes
-/// or returns one of them, and rises in each release that changes their layout.
-#define RANKBAR_VERSIONED inline namespace v2 __attribute__((abi_tag))
 
 /// Marks a struct that holds standard strings or containers. A program built with another standard
 /// library ABI than rankbar's fails to link, and the linker's message quotes this tag.

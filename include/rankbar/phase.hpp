@@ -3,7 +3,6 @@
 #include <atomic>
 #include <cstdint>
 
-#include "rankbar/abi.hpp"
 #include "rankbar/api.hpp"
 
 namespace rankbar {
@@ -11,18 +10,14 @@ namespace rankbar {
 namespace detail {
 struct Access;
 
-inline namespace cells_v1 {
 /// Which phase a rank is in. One application thread writes it; rankbar's thread samples it.
 using PhaseCell = std::atomic<std::uint32_t>;
 inline constexpr std::uint32_t no_phase = 0;
 inline constexpr std::uint32_t fetch_phase = 1;
 inline constexpr std::uint32_t body_phase = 2;
-}  // namespace cells_v1
 
-RANKBAR_VERSIONED {
-  template <class Range>
-  class Tracked;
-}  // namespace v2
+template <class Range>
+class Tracked;
 }  // namespace detail
 
 /// Keeps the rank in a phase until the end of the scope. See Job::phase.

@@ -57,8 +57,8 @@ enum {
   RANKBAR_STATE_STOPPED = 5
 };
 
-// Start each struct from its _INIT macro, which sets `size`. Fields are only ever appended, so a
-// program works with an older or a newer library: a field that one side lacks keeps its default.
+// Start each struct from its _INIT macro. That sets the defaults, and `size`, by which rankbar
+// knows a struct that was left uninitialised.
 
 /// Each field except `name` is overridden by an environment variable: RANKBAR_ plus its name in
 /// capitals. Rank 0's settings apply to the whole job. Times are seconds. See docs/settings.md.

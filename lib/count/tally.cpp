@@ -19,15 +19,11 @@ double clamp_to_safe_range(double number) noexcept {
   return bits >> 63 != 0 ? -0x1p499 : 0x1p499;
 }
 
-inline namespace cells_v1 {
-
 Cells& no_cells() noexcept { return unowned_cells; }
 
 void add_slowly(Cells& cells, std::int64_t count, double covered) noexcept {
   if (&cells != &unowned_cells) static_cast<Tally&>(cells).add_slowly(count, covered);
 }
-
-}  // namespace cells_v1
 
 // A cell is never given back. When a thread ends, the next one that gets its thread pointer goes on
 // adding to the same cell, so no hook at thread exit is needed.

@@ -130,78 +130,26 @@ static void a_source_gives_an_estimated_total(void) {
   rankbar_job_free(job);
 }
 
-// On the heap and no larger than it says, so that AddressSanitizer sees a reach past its end.
-static void* cut_to(size_t size, const void* whole) {
-  size_t* part = malloc(size);
-  memcpy(part, whole, size);
-  *part = size;
-  return part;
-}
-
-static void an_older_programs_structs_are_shorter(void) {
+static void progress_has_the_pass_and_the_time_left(void) {
   rankbar_settings settings = RANKBAR_SETTINGS_INIT;
-  settings.name = "old";
+  settings.name = "limited";
   settings.display = RANKBAR_DISPLAY_OFF;
-  void* old_settings = cut_to(offsetof(rankbar_settings, interval), &settings);
-  rankbar_job* job = NULL;
-  CHECK(rankbar_job_from_environment(old_settings, &job) == RANKBAR_OK);
-
+  settings.time_limit = 86400;
   rankbar_bar_options options = RANKBAR_BAR_OPTIONS_INIT;
-  options.total = 7;
-  options.unit = "beyond its end";
-  options.size = offsetof(rankbar_bar_options, source);
-  rankbar_bar_free(open_bar(job, "on the stack", &options));
-  void* old_options = cut_to(options.size, &options);
-  rankbar_bar_free(open_bar(job, "on the heap", old_options));
-  rankbar_job_close(job);
-  CHECK(status_has(job, "\"name\":\"old\"") && progress_of(job, "on the heap").total == 7);
-
-  rankbar_progress progress = RANKBAR_PROGRESS_INIT;
-  progress.size = offsetof(rankbar_progress, total);
-  progress.total = 1234;
-  CHECK(rankbar_job_progress(job, "on the stack", &progress) == RANKBAR_OK);
-  CHECK(progress.count == 0 && progress.total == 1234);
-  CHECK(progress.size == offsetof(rankbar_progress, total));
-  char* json = NULL;
-  rankbar_job_status_json(job, &json);
-  CHECK(strstr(json, "beyond its end") == NULL);
-  free(json);
-  free(old_options);
-  free(old_settings);
-  rankbar_job_free(job);
-}
-
-static void a_newer_programs_structs_are_longer(void) {
-  struct {
-    rankbar_settings known;
-    double later;
-  } settings = {RANKBAR_SETTINGS_INIT, 3.5};
-  struct {
-    rankbar_bar_options known;
-    int64_t later[4];
-  } options = {RANKBAR_BAR_OPTIONS_INIT, {1, 2, 3, 4}};
-  struct {
-    rankbar_progress known;
-    double later;
-  } progress = {RANKBAR_PROGRESS_INIT, RANKBAR_UNKNOWN};
-  settings.known.size = sizeof settings;
-  options.known.size = sizeof options;
-  progress.known.size = sizeof progress;
-  settings.known.display = RANKBAR_DISPLAY_OFF;
-  settings.known.time_limit = 86400;
-  options.known.pass = 12;
+  options.pass = 12;
 
   rankbar_job* job = NULL;
-  CHECK(rankbar_job_from_environment(&settings.known, &job) == RANKBAR_OK);
-  rankbar_bar* bar = open_bar(job, "new", &options);
-  while (progress.known.pass != 12 || progress.known.time_left == RANKBAR_UNKNOWN) {
-    rankbar_job_progress(job, "new", &progress.known);
+  CHECK(rankbar_job_from_environment(&settings, &job) == RANKBAR_OK);
+  rankbar_bar* bar = open_bar(job, "work", &options);
+  rankbar_progress progress = RANKBAR_PROGRESS_INIT;
+  while (progress.pass != 12 || progress.time_left == RANKBAR_UNKNOWN) {
+    rankbar_job_progress(job, "work", &progress);
   }
-  CHECK(progress.known.time_left > 80000 && progress.known.time_left <= 86400);
-  CHECK(progress.known.total == RANKBAR_UNKNOWN && progress.known.eta == RANKBAR_UNKNOWN);
-  CHECK(progress.later == RANKBAR_UNKNOWN && progress.known.size == sizeof progress);
+  CHECK(progress.time_left > 80000 && progress.time_left <= 86400);
+  CHECK(progress.total == RANKBAR_UNKNOWN && progress.eta == RANKBAR_UNKNOWN);
   rankbar_bar_free(bar);
   rankbar_job_close(job);
+  CHECK(status_has(job, "\"name\":\"limited\""));
   rankbar_job_free(job);
 }
 
@@ -238,7 +186,7 @@ static void a_bad_argument_is_named(void) {
   CHECK(rankbar_bar_open(job, "a", &options, &bar) == RANKBAR_ERROR_USAGE && bar == NULL);
   CHECK(last_error_is(
       "rankbar_bar_open: the struct's size is 0; start it from RANKBAR_BAR_OPTIONS_INIT"));
-  options.size = sizeof options - 1;
+  options.size = sizeof options - sizeof options.pass;
   CHECK(rankbar_bar_open(job, "a", &options, &bar) == RANKBAR_ERROR_USAGE);
   options.size = (size_t)1 << 30;
   CHECK(rankbar_bar_open(job, "a", &options, &bar) == RANKBAR_ERROR_USAGE);
@@ -294,8 +242,7 @@ int main(void) {
   zero_is_a_total_and_an_end_is_final();
   a_stop_can_be_requested_or_declared();
   a_source_gives_an_estimated_total();
-  an_older_programs_structs_are_shorter();
-  a_newer_programs_structs_are_longer();
+  progress_has_the_pass_and_the_time_left();
   null_handles_do_nothing();
   a_bad_argument_is_named();
   a_disabled_job_counts_nothing();

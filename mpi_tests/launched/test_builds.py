@@ -96,7 +96,7 @@ def test_with_no_mpi_there_are_the_core_and_the_command(folder, start, built):
 def assert_static(start, program):
     counted_by(start, program)
     shared = {library for library in needed_by(program) if "rankbar" in library}
-    assert shared <= {"librankbar_sampling.so.0"}  # which is never static
+    assert shared <= {"librankbar_sampling.so.0.2"}  # which is never static
 
 
 @pytest.mark.parametrize("language", ["CXX", "C", "Fortran"])

@@ -40,7 +40,7 @@ def test_the_sampling_library_is_linked_before_mpi(folder, prefix, with_cmake):
     else:
         program = build_with_wrapper(folder, prefix, documented("mpicc app.c"))
     needed = [name for name in needed_by(program) if name.startswith(("libmpi", "librankbar_s"))]
-    assert needed[0] == "librankbar_sampling.so.0" and len(needed) > 1
+    assert needed[0] == "librankbar_sampling.so.0.2" and len(needed) > 1
     assert (prefix / "lib/rankbar/rankbar-unwind").exists()
 
 
@@ -48,7 +48,7 @@ def test_the_sampling_library_is_linked_before_mpi(folder, prefix, with_cmake):
 def test_find_package_serves_a_project_with_no_cpp(folder, start, prefix, language):
     program = build_with_cmake(folder, prefix, language)
     counted_by(start, program)
-    library = {"C": "librankbar_mpi.so.0", "Fortran": "librankbar_fortran.so.0"}[language]
+    library = {"C": "librankbar_mpi.so.0.2", "Fortran": "librankbar_fortran.so.0.2"}[language]
     assert library in needed_by(program)
 
 
@@ -97,7 +97,7 @@ def exported_by(library):
 )
 def test_a_shared_library_has_a_soname_and_exports_only_its_api(prefix, name, header, in_cpp):
     (library,) = prefix.rglob(f"lib{name}.so")
-    assert f"soname: [lib{name}.so.0]" in run("readelf", "-d", library)
+    assert f"soname: [lib{name}.so.0.2]" in run("readelf", "-d", library)
     assert not [needed for needed in needed_by(library) if "fmt" in needed]
 
     text = (prefix / "include/rankbar" / header).read_text()

@@ -1,5 +1,4 @@
-// Built against the first release. The library must read and write no more of a struct than that
-// release had. Rank 0 prints what it reads.
+// Written for the first release. Rank 0 prints what it reads.
 
 #include <inttypes.h>
 #include <rankbar/mpi.h>

@@ -10,8 +10,7 @@
 
 namespace rankbar::detail {
 
-// This layout is compiled into users' programs. Change it only under a new namespace.
-inline namespace cells_v1 {
+// This layout is compiled into users' programs, so a change to it needs a new SOVERSION.
 
 /// One thread's share of a count, alone on its cache line.
 struct alignas(64) Cell {
@@ -78,5 +77,4 @@ inline void cover(Cells& cells, double amount) noexcept {
   }
 }
 
-}  // namespace cells_v1
 }  // namespace rankbar::detail

@@ -1,33 +1,16 @@
 #include "api/bindings/c_structs.hpp"
 
 #include <algorithm>
-#include <cstddef>
-#include <cstring>
+#include <string>
 
 namespace rankbar::detail::c {
 namespace {
 
-// A field that is appended must raise the size, so no struct may end in padding.
-static_assert(sizeof(rankbar_settings) == offsetof(rankbar_settings, job) + sizeof(const char*));
-static_assert(sizeof(rankbar_bar_options) == offsetof(rankbar_bar_options, pass) + sizeof(int64_t));
-static_assert(sizeof(rankbar_progress) == offsetof(rankbar_progress, time_left) + sizeof(double));
-
-/// How many bytes of the struct both the caller and this library know.
 template <class Struct>
-std::size_t common_size(const Struct* given, const char* initialiser) {
-  constexpr std::size_t largest = 4096;  // anything larger is uninitialised memory
-  std::size_t size = 0;
-  std::memcpy(&size, given, sizeof size);
-  if (size == 0 || size > largest || size % alignof(Struct) != 0) {
-    throw Error("the struct's size is " + std::to_string(size) + "; start it from " + initialiser);
-  }
-  return std::min(size, sizeof(Struct));
-}
-
-template <class Struct>
-Struct with_defaults(Struct defaults, const Struct* given, const char* initialiser) {
-  if (given != nullptr) std::memcpy(&defaults, given, common_size(given, initialiser));
-  return defaults;
+void check_initialised(const Struct& given, const char* initialiser) {
+  if (given.size == sizeof given) return;
+  throw Error("the struct's size is " + std::to_string(given.size) + "; start it from " +
+              initialiser);
 }
 
 template <class Number>
@@ -88,7 +71,9 @@ int constant_for(State state) {
 }  // namespace
 
 Settings settings_from(const rankbar_settings* given) {
-  const rankbar_settings own = with_defaults(RANKBAR_SETTINGS_INIT, given, "RANKBAR_SETTINGS_INIT");
+  if (given == nullptr) return {};
+  const rankbar_settings& own = *given;
+  check_initialised(own, "RANKBAR_SETTINGS_INIT");
   Settings settings{.name = if_given(own.name).value_or(""),
                     .interval = if_given(own.interval),
                     .log_interval = if_given(own.log_interval),
@@ -105,8 +90,9 @@ Settings settings_from(const rankbar_settings* given) {
 }
 
 BarOptions options_from(const rankbar_bar_options* given) {
-  const rankbar_bar_options own =
-      with_defaults(RANKBAR_BAR_OPTIONS_INIT, given, "RANKBAR_BAR_OPTIONS_INIT");
+  if (given == nullptr) return {};
+  const rankbar_bar_options& own = *given;
+  check_initialised(own, "RANKBAR_BAR_OPTIONS_INIT");
   BarOptions options{.work = work_from(own.work),
                      .total = if_given(own.total),
                      .source = if_given(own.source),
@@ -117,9 +103,8 @@ BarOptions options_from(const rankbar_bar_options* given) {
 }
 
 void write_progress(const Status& status, const BarStatus* bar, rankbar_progress& given) {
-  const std::size_t size = common_size(&given, "RANKBAR_PROGRESS_INIT");
+  check_initialised(given, "RANKBAR_PROGRESS_INIT");
   rankbar_progress own = RANKBAR_PROGRESS_INIT;
-  own.size = given.size;
   if (status.time_left) own.time_left = std::max(0.0, *status.time_left);
   if (bar != nullptr) {
     own.state = constant_for(bar->state);
@@ -136,7 +121,7 @@ void write_progress(const Status& status, const BarStatus* bar, rankbar_progress
     own.elapsed = bar->elapsed;
     own.age = status.age;
   }
-  std::memcpy(&given, &own, size);
+  given = own;
 }
 
 }  // namespace rankbar::detail::c
