@@ -46,7 +46,7 @@ target_include_directories(rankbar_gpu_headers SYSTEM INTERFACE ${CUDAToolkit_IN
 function(rankbar_gpu_objects name)
   file(GLOB sources CONFIGURE_DEPENDS lib/${name}/*.cpp)
   add_library(rankbar_${name}_host OBJECT ${sources})
-  set_target_properties(rankbar_${name}_host PROPERTIES UNITY_BUILD ON)
+  set_target_properties(rankbar_${name}_host PROPERTIES UNITY_BUILD ${RANKBAR_UNITY_BUILD})
   file(GLOB kernels CONFIGURE_DEPENDS lib/${name}/*.cu)
   add_library(rankbar_${name}_kernels OBJECT ${kernels})
   target_link_libraries(rankbar_${name}_host PUBLIC rankbar_gpu_headers)

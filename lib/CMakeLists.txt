@@ -1,9 +1,8 @@
 # The core as objects, which the tests link to reach what the shared library hides.
 add_library(rankbar_core OBJECT ${rankbar_fetched_sources})
-rankbar_add_folders(rankbar_core system text record settings count inspect eta measure)
-rankbar_add_folders(rankbar_core alerts status output)
-rankbar_add_folders(rankbar_core
-  exchange exchange/rounds exchange/allreduce exchange/stream exchange/store runtime api join)
+rankbar_add_folders(rankbar_core system text record settings count inspect eta measure alerts status
+  output exchange exchange/rounds exchange/allreduce exchange/stream exchange/store runtime api join)
+rankbar_precompile_headers(rankbar_core)
 target_include_directories(rankbar_core PUBLIC . ../include)
 target_link_libraries(rankbar_core PUBLIC rankbar_dependencies)
 set_source_files_properties(${rankbar_fetched_sources} PROPERTIES COMPILE_OPTIONS -w)
@@ -57,9 +56,10 @@ endif()
 add_library(rankbar_commands OBJECT
   cli/ask_ranks.cpp cli/copy.cpp cli/outliers.cpp cli/pipe.cpp cli/rank_table.cpp cli/runs.cpp
   cli/stacks.cpp cli/status.cpp cli/stop.cpp cli/target.cpp cli/watch.cpp)
-set_target_properties(rankbar_commands PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_target_properties(rankbar_commands PROPERTIES
+  UNITY_BUILD ${RANKBAR_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(rankbar_commands PUBLIC rankbar_core)
-set_source_files_properties(cli/copy.cpp PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(cli/copy.cpp PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
 add_library(rankbar_report OBJECT)
 rankbar_add_folders(rankbar_report cli/report)
 target_link_libraries(rankbar_report PUBLIC rankbar_core)
@@ -67,8 +67,11 @@ add_library(rankbar_run OBJECT ${rankbar_re2_sources})
 rankbar_add_folders(rankbar_run cli/run)
 target_link_libraries(rankbar_run PUBLIC rankbar_core rankbar_re2)
 set_source_files_properties(${rankbar_re2_sources} PROPERTIES COMPILE_OPTIONS -w)
+foreach(part commands report run)
+  rankbar_precompile_headers(rankbar_${part})
+endforeach()
 add_executable(rankbar_command cli/main.cpp cli/describe.cpp)
-set_target_properties(rankbar_command PROPERTIES UNITY_BUILD ON)
+set_target_properties(rankbar_command PROPERTIES UNITY_BUILD ${RANKBAR_UNITY_BUILD})
 target_link_libraries(rankbar_command PRIVATE
   rankbar_commands rankbar_report rankbar_run rankbar_core rankbar_cli11)
 target_compile_definitions(rankbar_command PRIVATE RANKBAR_VERSION="${PROJECT_VERSION}")
@@ -102,7 +105,8 @@ if(rankbar_has_libdw)
     if(RANKBAR_INSTALL)
       set(unwinder "${CMAKE_INSTALL_FULL_BINDIR}/../lib/rankbar/rankbar-unwind")
     endif()
-    target_compile_definitions(rankbar_core PRIVATE RANKBAR_UNWINDER="${unwinder}")
+    set_source_files_properties(inspect/stack_taker.cpp PROPERTIES
+      COMPILE_DEFINITIONS RANKBAR_UNWINDER="${unwinder}")
   endif()
 endif()
 

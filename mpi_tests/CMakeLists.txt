@@ -4,10 +4,9 @@ find_package(rapidcheck REQUIRED)
 # Tests of the core that need no MPI, in folders that mirror lib/. Those with threads are a program
 # of their own, since only they are worth ThreadSanitizer's time.
 add_executable(unit_tests)
-rankbar_add_folders(unit_tests system text settings status output)
-rankbar_add_folders(unit_tests record eta measure alerts)
-rankbar_add_folders(unit_tests exchange runtime)
-rankbar_add_folders(unit_tests inspect cli)
+rankbar_add_folders(unit_tests
+  system text settings status output record eta measure alerts exchange runtime inspect cli)
+rankbar_precompile_headers(unit_tests gmock/gmock.h)
 target_link_libraries(unit_tests PRIVATE rankbar_run)
 target_compile_definitions(unit_tests PRIVATE PROGRAMS_FOLDER="${PROJECT_SOURCE_DIR}/programs")
 add_executable(counting_tests count/counting_test.cpp)

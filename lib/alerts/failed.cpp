@@ -1,6 +1,6 @@
-#include <fmt/format.h>
 
 #include "alerts/finding.hpp"
+#include "system/format.hpp"
 
 namespace rankbar::detail {
 
@@ -11,7 +11,7 @@ std::optional<Finding> find_failed_programs(const Evidence& evidence) {
   Finding finding{
       .kind = AlertKind::failed, .ranks = program.live.failed.ends(), .text = "", .hold = 0};
   finding.text =
-      fmt::format("{} {} failed{} with exit code {}",
+      format_text("{} {} failed{} with exit code {}",
                   evidence.locations.name(finding.ranks, failed), failed == 1 ? "has" : "have",
                   failed == 1 ? "" : ", the first", program.exit_code(evidence.ranks).value_or(0));
   return finding;

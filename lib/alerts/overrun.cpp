@@ -1,7 +1,7 @@
-#include <fmt/format.h>
 
 #include "alerts/finding.hpp"
 #include "record/pass_totals.hpp"
+#include "system/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::detail {
@@ -10,16 +10,16 @@ std::optional<Finding> find_overrun(Key key, const PassRecord& pass, const Evide
   Finding finding{.kind = AlertKind::overrun, .subject = key, .ranks = {}, .text = ""};
   const auto total = given_total_of(pass);
   const std::string counts = total && count_of(pass) > *total
-                                 ? fmt::format("counted {} of {}", count_of(pass), *total)
+                                 ? format_text("counted {} of {}", count_of(pass), *total)
                                  : "";
   if (pass.overrun) {
     finding.ranks = {pass.overrun.rank()};
     finding.text =
-        fmt::format("{} went {} past its total in {}{}; check the total",
+        format_text("{} went {} past its total in {}{}; check the total",
                     evidence.locations.name(finding.ranks, 1), brief(pass.overrun.value()),
                     evidence.name_of(key), counts.empty() ? "" : ", which " + counts);
   } else if (!counts.empty()) {
-    finding.text = fmt::format("{} {}; check the total", evidence.name_of(key), counts);
+    finding.text = format_text("{} {}; check the total", evidence.name_of(key), counts);
   } else {
     return std::nullopt;
   }

@@ -1,7 +1,7 @@
-#include <fmt/format.h>
 
 #include "alerts/finding.hpp"
 #include "record/pass_totals.hpp"
+#include "system/format.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -10,7 +10,7 @@ Finding ran_out(Key key, const Laggards& who, Count count, const std::string& ot
                 const Evidence& evidence) {
   Finding finding{.kind = AlertKind::ran_out, .subject = key, .ranks = {who.first()}, .text = ""};
   if (who.last() != who.first()) finding.ranks.push_back(who.last());
-  finding.text = fmt::format("{}{} ran out of steps in {} at {}, while {}",
+  finding.text = format_text("{}{} ran out of steps in {} at {}, while {}",
                              evidence.locations.name(finding.ranks, finding.ranks.size()),
                              who.last() - who.first() > 1 ? ", and perhaps some between," : "",
                              evidence.name_of(key), count, others);
@@ -22,8 +22,8 @@ Finding ran_out(Key key, const Laggards& who, Count count, const std::string& ot
 std::optional<Finding> find_ran_out(Key key, const BarRecord& bar, const Evidence& evidence) {
   const PassRecord& pass = bar.latest;
   if (work_of(pass) != Work::lockstep) return std::nullopt;
-  const auto went_on = [](Count to) { return fmt::format("others went on to {}", to); };
-  const auto expect = [&] { return fmt::format("others expect {}", *pass.peaks.total); };
+  const auto went_on = [](Count to) { return format_text("others went on to {}", to); };
+  const auto expect = [&] { return format_text("others expect {}", *pass.peaks.total); };
   // After an early stop most ranks have finished short of the total, and a few may linger.
   const bool few_finished = 2 * pass.counts.finished <= pass.counts.opened;
 

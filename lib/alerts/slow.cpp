@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -7,6 +6,7 @@
 #include "eta/forecast.hpp"
 #include "record/numbers.hpp"
 #include "record/pass_totals.hpp"
+#include "system/format.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -23,7 +23,7 @@ std::optional<Finding> slow_shard(Key key, const PassRecord& pass, const Evidenc
   Finding finding{AlertKind::slow, key, {slow.rank()}, "", std::min(hold, *pass.peaks.elapsed / 15),
                   linger};
   finding.text =
-      fmt::format("{} is {:.1f}x slower than the rest and sets the ETA of {}",
+      format_text("{} is {:.1f}x slower than the rest and sets the ETA of {}",
                   evidence.locations.name(finding.ranks, 1), slow.note(), evidence.name_of(key));
   return finding;
 }
@@ -76,7 +76,7 @@ std::optional<Finding> slow_phase(Key key, const PhaseRecord& phase, const Evide
   if (!matters || !beyond_chance || !rest_waits(key, phase, excess, evidence)) return std::nullopt;
 
   Finding finding{AlertKind::slow, key, {phase.live.most.rank()}, "", hold, linger};
-  finding.text = fmt::format(
+  finding.text = format_text(
       "{} holds the others up: it spends {:.0f}% of its time in {}, they {:.0f}%",
       evidence.locations.name(finding.ranks, 1), 100 * most, evidence.name_of(key), 100 * rest);
   return finding;
@@ -104,7 +104,7 @@ std::string phase_of_slow_rank(int rank, double excess, const Evidence& evidence
     const double rest = std::max(0.0, phase.share - own) / real(phase.counts.ranks - 1);
     if (own - rest <= most_explained) continue;
     most_explained = own - rest;
-    text = fmt::format("; it spends {:.0f}% of its time in {}, they {:.0f}%", 100 * own,
+    text = format_text("; it spends {:.0f}% of its time in {}, they {:.0f}%", 100 * own,
                        evidence.name_of(key), 100 * rest);
   }
   return text;
@@ -128,8 +128,8 @@ std::optional<Finding> slow_by_waits(const Evidence& evidence) {
   finding.text = evidence.locations.name(finding.ranks, 1) + " holds the others up: ";
   // Part of what counts as waiting for torch may be a rank's own work on its GPU.
   finding.text += waits.counts.using_torch > 0
-                      ? fmt::format("they wait for it {:.0f}% of the time", 100 * (rest - own))
-                      : fmt::format("they wait in MPI {:.0f}% of the time, and it {:.0f}%",
+                      ? format_text("they wait for it {:.0f}% of the time", 100 * (rest - own))
+                      : format_text("they wait in MPI {:.0f}% of the time, and it {:.0f}%",
                                     100 * rest, 100 * own);
   finding.text += phase_of_slow_rank(rank, rest - own, evidence);
   return finding;

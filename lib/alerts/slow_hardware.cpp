@@ -6,6 +6,7 @@
 #include "alerts/finding.hpp"
 #include "record/hardware.hpp"
 #include "record/numbers.hpp"
+#include "system/format.hpp"
 #include "text/hardware_words.hpp"
 
 namespace rankbar::detail {
@@ -47,7 +48,7 @@ std::string hardware_of_straggler(const Snapshot& merged, int rank) {
     }
   }
   if (own.empty()) return "";
-  return fmt::format("{}; the others have {}", fmt::join(own, ", "), fmt::join(others, ", "));
+  return format_text("{}; the others have {}", fmt::join(own, ", "), fmt::join(others, ", "));
 }
 
 }  // namespace rankbar::detail

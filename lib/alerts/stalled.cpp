@@ -4,6 +4,7 @@
 
 #include "alerts/finding.hpp"
 #include "record/pass_totals.hpp"
+#include "system/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::detail {
@@ -57,7 +58,7 @@ bool blame_phase(Finding& finding, const std::vector<PhaseGroup>& groups,
     };
     if (!std::ranges::all_of(groups, waiting)) continue;
     finding.ranks = ranks_in(suspect.record->live.inside, suspect.size());
-    finding.text += fmt::format(
+    finding.text += format_text(
         ": {} {} stuck {}, and the others wait",
         evidence.locations.name(finding.ranks, static_cast<std::size_t>(suspect.size())),
         suspect.size() == 1 ? "is" : "are", where(suspect, evidence));
@@ -75,7 +76,7 @@ bool blame_laggard(Finding& finding, const Evidence& evidence) {
     if (*pass.live.count == *pass.peaks.count || behind.first() != behind.last()) continue;
     if (pass.live.at_total.get() == *pass.live.count) continue;
     finding.ranks = {behind.first()};
-    finding.text += fmt::format(": {} is stuck at step {} of {}, behind all others",
+    finding.text += format_text(": {} is stuck at step {} of {}, behind all others",
                                 evidence.locations.name(finding.ranks, 1), *pass.live.count,
                                 evidence.name_of(key));
     return true;
@@ -87,7 +88,7 @@ std::string cannot_tell(const std::vector<PhaseGroup>& groups, const Evidence& e
   std::string text = ", and rankbar cannot tell which rank holds it up";
   for (std::size_t i = 0; i < std::min<std::size_t>(groups.size(), 3); ++i) {
     text +=
-        fmt::format("{}{} {}", i == 0 ? ": " : ", ", groups[i].size(), where(groups[i], evidence));
+        format_text("{}{} {}", i == 0 ? ": " : ", ", groups[i].size(), where(groups[i], evidence));
   }
   return text;
 }
@@ -116,7 +117,7 @@ std::optional<Finding> find_stalled_communication(const Evidence& evidence) {
   Finding finding{
       .kind = AlertKind::stalled,
       .ranks = {},
-      .text = fmt::format(waits.counts.using_torch > 0
+      .text = format_text(waits.counts.using_torch > 0
                               ? fmt::runtime("no collective has been issued for {}")
                               : fmt::runtime("no MPI communication has completed for {}"),
                           duration_text(*waits.live.quiet))};
@@ -130,7 +131,7 @@ std::optional<Finding> find_stalled_communication(const Evidence& evidence) {
 
 Finding own_stall(const JobRecord& job, const Evidence& evidence) {
   Finding finding{.kind = AlertKind::stalled, .ranks = {job.live.stalled.rank()}, .text = ""};
-  finding.text = fmt::format(
+  finding.text = format_text(
       "{} {} made no progress for {}",
       evidence.locations.name(finding.ranks, static_cast<std::size_t>(job.counts.stalled)),
       job.counts.stalled == 1 ? "has" : "have", duration_text(job.live.stalled.value()));
@@ -189,7 +190,7 @@ std::vector<Finding> find_stuck_sources(const Evidence& evidence) {
       finding.ranks = {stuck.rank()};
       where = " on " + evidence.locations.name(finding.ranks, 1);
     }
-    finding.text = fmt::format(
+    finding.text = format_text(
         "{} counts on, but its source no longer advances{}: it has all but stood still for {}",
         evidence.name_of(key), where, duration_text(stuck.value()));
     findings.push_back(std::move(finding));
@@ -200,7 +201,7 @@ std::vector<Finding> find_stuck_sources(const Evidence& evidence) {
 Finding unheard_stall(double seconds, std::string_view why) {
   return {.kind = AlertKind::stalled,
           .ranks = {},
-          .text = fmt::format("no progress for {}; {}, so the one that is stuck cannot be named",
+          .text = format_text("no progress for {}; {}, so the one that is stuck cannot be named",
                               duration_text(seconds), why)};
 }
 

@@ -1,9 +1,8 @@
 // Who holds up a job that stands still, by what the ranks were measured to wait in.
 
-#include <fmt/format.h>
-
 #include "alerts/finding.hpp"
 #include "inspect/calls.hpp"
+#include "system/format.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -11,8 +10,8 @@ namespace {
 /// "the other 63 wait in MPI_Allreduce"
 std::string others_wait(Count others, Count lowest_call, Count highest_call,
                         std::string_view in_any) {
-  return fmt::format("the other {} in {}",
-                     others == 1 ? "one waits" : fmt::format("{} wait", others),
+  return format_text("the other {} in {}",
+                     others == 1 ? "one waits" : format_text("{} wait", others),
                      lowest_call == highest_call ? call_name(lowest_call) : in_any);
 }
 
@@ -55,7 +54,7 @@ class WaitingRanks {
     const std::vector ranks{behind.first()};
     return Verdict{
         ranks,
-        fmt::format("{} has issued {} collectives, fewer than others", subject(ranks, 1), issued),
+        format_text("{} has issued {} collectives, fewer than others", subject(ranks, 1), issued),
         counts_.waiting == counts_.ranks - 1 ? the_waiting_ranks() : ""};
   }
 
@@ -69,7 +68,7 @@ class WaitingRanks {
     if (!is_furthest_behind && *live_.least_position / 2 != *live_.most_position / 2)
       return std::nullopt;
     return Verdict{ranks,
-                   fmt::format("{} waits in {}", subject(ranks, 1), call_name(*live_.lowest_call)),
+                   format_text("{} waits in {}", subject(ranks, 1), call_name(*live_.lowest_call)),
                    "no other rank does"};
   }
 
@@ -82,7 +81,7 @@ class WaitingRanks {
         (behind.first() != *live_.outside.first || behind.last() != *live_.outside.last))
       return std::nullopt;
     return Verdict{ranks,
-                   fmt::format("{} {} outside {}", subject(ranks, count), count == 1 ? "is" : "are",
+                   format_text("{} {} outside {}", subject(ranks, count), count == 1 ? "is" : "are",
                                uses_torch_ ? "the collectives" : "MPI"),
                    the_waiting_ranks()};
   }
@@ -92,14 +91,14 @@ class WaitingRanks {
     const Count high = *live_.highest_call;
     const std::string all = counts_.ranks == 1
                                 ? "The one running rank waits"
-                                : fmt::format("All {} running ranks wait", counts_.ranks);
-    if (low == high) return {{}, fmt::format("{} in {}", all, call_name(low)), ""};
+                                : format_text("All {} running ranks wait", counts_.ranks);
+    if (low == high) return {{}, format_text("{} in {}", all, call_name(low)), ""};
     const Count in_high = (counts_.call_sum - counts_.ranks * low) / (high - low);
     const Count in_low = counts_.ranks - in_high;
     if (counts_.call_sum != in_low * low + in_high * high ||
         counts_.call_squares != in_low * low * low + in_high * high * high) {
       return {{},
-              fmt::format("{}, in {}, {} and other calls", all, call_name(low), call_name(high)),
+              format_text("{}, in {}, {} and other calls", all, call_name(low), call_name(high)),
               ""};
     }
     const bool low_is_rarer = in_low <= in_high;
@@ -111,7 +110,7 @@ class WaitingRanks {
     // of several ranks in another call, some may only wait for the rest of those.
     const bool is_to_blame = few == 1 && many > 1 && is_collective(common);
     return {is_to_blame ? ranks : std::vector<int>{},
-            fmt::format("{} {} in {}", subject(ranks, few), few == 1 ? "waits" : "wait",
+            format_text("{} {} in {}", subject(ranks, few), few == 1 ? "waits" : "wait",
                         call_name(rare)),
             others_wait(many, common, common, "")};
   }

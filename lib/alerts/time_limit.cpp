@@ -1,10 +1,9 @@
 #include "alerts/time_limit.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
+#include "system/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::detail {
@@ -29,7 +28,7 @@ std::optional<Finding> finding_if_late(const HasEta& of, const std::string& subj
   return Finding{
       .kind = AlertKind::time_limit,
       .ranks = {},
-      .text = fmt::format("{} will not finish in the {} that the job has left; it needs {}",
+      .text = format_text("{} will not finish in the {} that the job has left; it needs {}",
                           subject, duration_text(left), time_option(1.05 * (used + eta.high))),
       .hold = 3,
       .linger = 20};
@@ -39,8 +38,8 @@ std::optional<Finding> finding_if_late(const HasEta& of, const std::string& subj
 
 std::string time_option(double seconds) {
   const auto minutes = static_cast<std::int64_t>(std::ceil(std::min(seconds, 1e15) / 60));
-  const std::string clock = fmt::format("{:02}:{:02}:00", minutes / 60 % 24, minutes % 60);
-  return minutes < 1440 ? "--time=" + clock : fmt::format("--time={}-{}", minutes / 1440, clock);
+  const std::string clock = format_text("{:02}:{:02}:00", minutes / 60 % 24, minutes % 60);
+  return minutes < 1440 ? "--time=" + clock : format_text("--time={}-{}", minutes / 1440, clock);
 }
 
 const BarStatus* last_to_end(const std::vector<BarStatus>& bars) {
@@ -62,7 +61,7 @@ std::optional<Finding> find_time_limit(const std::vector<BarStatus>& bars, doubl
   if (bar->fraction) {
     const double done = *bar->fraction;
     subject +=
-        fmt::format(" will get to about {:.0f}% and",
+        format_text(" will get to about {:.0f}% and",
                     std::min(99.0, std::floor(100 * (done + (1 - done) * left / *bar->eta))));
   }
   return finding_if_late(*bar, subject, used, left);

@@ -1,8 +1,7 @@
 #include "api/device.hpp"
 
-#include <fmt/format.h>
-
 #include "api/access.hpp"
+#include "system/format.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -41,7 +40,7 @@ void enqueue_count(Pass& pass, std::uint64_t n, DeviceQueue& queue) {
     if (!capturing) add(pass.tally, 0);  // like any counting call, this advances polled rounds
   } catch (const std::runtime_error& error) {
     registry.context().warn(
-        "cuda", fmt::format("cuda::add: {}; {}", error.what(),
+        "cuda", format_text("cuda::add: {}; {}", error.what(),
                             capturing ? "launches of this graph are not counted"
                                       : "counting on the host instead, ahead of the GPU"));
     if (capturing) return;
@@ -58,7 +57,7 @@ void add_on_device(Pass* pass, std::int64_t n, DeviceQueue& queue) noexcept {
   catch_all(*pass->registry, [&] {
     if (n >= 0) return enqueue_count(*pass, static_cast<std::uint64_t>(n), queue);
     pass->registry->context().warn(
-        "cuda count", fmt::format("cuda::add of {} is ignored; it counts 0 or more", n));
+        "cuda count", format_text("cuda::add of {} is ignored; it counts 0 or more", n));
   });
 }
 

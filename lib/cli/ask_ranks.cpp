@@ -1,12 +1,11 @@
 #include "cli/ask_ranks.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "exchange/store/directory_channel.hpp"
 #include "output/output.hpp"
 #include "system/clock.hpp"
+#include "system/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::cli {
@@ -74,11 +73,11 @@ std::vector<Run> runs_to_ask(const Target& job, const Status& status, std::strin
   std::erase_if(runs, [](const Run& run) { return is_last(run.status); });
   if (status.tasks) {
     problems.insert(
-        fmt::format("{} takes one task of a job array, such as {}_N", what, job.name()));
+        format_text("{} takes one task of a job array, such as {}_N", what, job.name()));
     return {};
   }
   if (job.runs().empty()) {
-    problems.insert(fmt::format("a status file cannot ask the ranks; give {} the job's id", what));
+    problems.insert(format_text("a status file cannot ask the ranks; give {} the job's id", what));
   } else if (runs.empty()) {
     problems.insert("the job has ended, so its ranks cannot be asked");
   }
@@ -93,7 +92,7 @@ std::vector<Answer> ask(const Run& run, Request request, const std::set<int>& go
   try {
     await_answers(run, request, gone, answers);
   } catch (const std::runtime_error& error) {
-    problems.insert(fmt::format("the ranks cannot be asked through {}: {}",
+    problems.insert(format_text("the ranks cannot be asked through {}: {}",
                                 in_quotes(run.folder.native()), error.what()));
   }
   return answers;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include "system/format.hpp"
 
 namespace rankbar::cli {
 namespace {
@@ -44,12 +45,12 @@ std::string options_in_roff(const CLI::App& command) {
   for (const CLI::Option* option : command.get_options()) {
     if (option == command.get_help_ptr() && command.get_parent() != nullptr) continue;
     const std::vector<std::string> choices = choices_of(*option);
-    std::string value = fmt::format("{}", fmt::join(choices, "|"));
+    std::string value = detail::format_text("{}", fmt::join(choices, "|"));
     if (choices.empty() && takes_value(*option))
       value = option->get_positional() ? option->get_name(true) : "value";
-    text += fmt::format(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}\n",
-                        roff(fmt::format("{}", fmt::join(flags_of(*option), ", "))), roff(value),
-                        roff(option->get_description()));
+    text += detail::format_text(".TP\n\\fB{}\\fR \\fI{}\\fR\n{}\n",
+                                roff(detail::format_text("{}", fmt::join(flags_of(*option), ", "))),
+                                roff(value), roff(option->get_description()));
   }
   return text;
 }
@@ -62,12 +63,12 @@ std::string completion_branch(const CLI::App& command, const std::string& patter
     const std::vector<std::string> flags = flags_of(*option);
     words.insert(words.end(), flags.begin(), flags.end());
     if (flags.empty() || !takes_value(*option)) continue;
-    values += fmt::format("        {}) words='{}' ;;\n", fmt::join(flags, " | "),
-                          fmt::join(choices_of(*option), " "));
+    values += detail::format_text("        {}) words='{}' ;;\n", fmt::join(flags, " | "),
+                                  fmt::join(choices_of(*option), " "));
   }
   std::vector<std::string> commands;
   for (const CLI::App* inner : commands_of(command)) commands.push_back(inner->get_name());
-  return fmt::format(
+  return detail::format_text(
       "    {})\n      case $3 in\n{}"
       "        *) if [[ $2 == -* ]]; then words='{}'; else words='{}'; fi ;;\n"
       "      esac\n      ;;\n",
@@ -77,15 +78,15 @@ std::string completion_branch(const CLI::App& command, const std::string& patter
 }  // namespace
 
 std::string man_page_of(const CLI::App& app, const std::string& version) {
-  std::string page = fmt::format(
+  std::string page = detail::format_text(
       ".TH RANKBAR 1 \"\" \"rankbar {}\"\n.SH NAME\nrankbar \\- {}\n.SH SYNOPSIS\n"
       "\\fBrankbar\\fR \\fIcommand\\fR [\\fIoptions\\fR]\n.SH OPTIONS\n{}.SH COMMANDS\n",
       version, roff(app.get_description()), options_in_roff(app));
   for (const CLI::App* command : commands_of(app)) {
-    page += fmt::format(".SS rankbar {}\n{}\n{}", command->get_name(),
-                        roff(command->get_description()), options_in_roff(*command));
+    page += detail::format_text(".SS rankbar {}\n{}\n{}", command->get_name(),
+                                roff(command->get_description()), options_in_roff(*command));
     if (const std::string footer = command->get_footer(); !footer.empty())
-      page += fmt::format(".PP\n{}\n", roff(footer));
+      page += detail::format_text(".PP\n{}\n", roff(footer));
   }
   return page;
 }
@@ -95,7 +96,7 @@ std::string bash_completion_of(const CLI::App& app) {
   std::string branches;
   for (const CLI::App* command : commands_of(app))
     branches += completion_branch(*command, command->get_name());
-  return fmt::format(R"(# shellcheck shell=bash
+  return detail::format_text(R"(# shellcheck shell=bash
 _rankbar() {{
   local words='' before=("${{COMP_WORDS[@]:1:COMP_CWORD-1}}")
   COMPREPLY=()
@@ -109,7 +110,7 @@ _rankbar() {{
 }}
 complete -o default -F _rankbar rankbar
 )",
-                     branches, completion_branch(app, "*"));
+                             branches, completion_branch(app, "*"));
 }
 
 }  // namespace rankbar::cli

@@ -8,6 +8,7 @@
 
 #include "cli/outliers.hpp"
 #include "record/numbers.hpp"
+#include "system/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::cli {
@@ -58,12 +59,12 @@ Cells cells_of(const RankGroup& group, bool with_waits) {
   }
   const RankRow& row = *rank.row;
   const std::string count =
-      row.total ? fmt::format("{}/{}", row.count, *row.total) : std::to_string(row.count);
+      row.total ? format_text("{}/{}", row.count, *row.total) : std::to_string(row.count);
   cells.insert(cells.end(), {printable(row.bar.value_or("")), row.bar ? count : "",
                              row.rate ? brief(*row.rate) + "/s" : "", phase_text(row),
                              row.quiet ? duration_text(*row.quiet) : "", duration_text(rank.age)});
   if (with_waits) {
-    cells.push_back(row.wait_share ? fmt::format("{:.0f}%", 100 * *row.wait_share) : "");
+    cells.push_back(row.wait_share ? format_text("{:.0f}%", 100 * *row.wait_share) : "");
     cells.push_back(row.wait_call.empty() ? "-" : printable(row.wait_call));
   }
   return cells;
@@ -80,7 +81,7 @@ std::string host_of_slow_ranks(const std::vector<RankInfo>& ranks,
   const auto on_host = std::ranges::count(ranks, host, &RankInfo::host);
   if (std::ranges::count(slow, host, host_of) < std::ssize(slow) || on_host == std::ssize(ranks))
     return "";
-  return fmt::format("the slow ranks ({}) are all on {}, which runs {} of the {} ranks\n",
+  return format_text("the slow ranks ({}) are all on {}, which runs {} of the {} ranks\n",
                      ranges_text(slow), printable(host), on_host, ranks.size());
 }
 
@@ -93,7 +94,7 @@ std::string aligned(const std::vector<Cells>& lines) {
   std::string text;
   for (const Cells& cells : lines) {
     for (std::size_t i = 0; i + 1 < cells.size(); ++i)
-      text += fmt::format("{:<{}}  ", cells[i].empty() ? "-" : cells[i], widths[i]);
+      text += format_text("{:<{}}  ", cells[i].empty() ? "-" : cells[i], widths[i]);
     text += cells.back() + "\n";
   }
   return text;

@@ -1,7 +1,5 @@
 #include "cli/runs.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "exchange/store/directory_store.hpp"
@@ -11,6 +9,7 @@
 #include "status/reading.hpp"
 #include "status/status_builder.hpp"
 #include "status/summary.hpp"
+#include "system/format.hpp"
 
 namespace rankbar::cli {
 namespace {
@@ -115,7 +114,7 @@ std::vector<ReceivedSnapshot> snapshots_in(const fs::path& folder, std::string_v
                                            double now, Problems& problems) {
   StoreContents contents = DirectoryStore(folder, suffix).collect();
   if (contents.incomplete)
-    throw TransientError(fmt::format(R"(a file in "{}" cannot be read)", folder.native()));
+    throw TransientError(format_text(R"(a file in "{}" cannot be read)", folder.native()));
   problems.insert(contents.problems.begin(), contents.problems.end());
   std::vector<ReceivedSnapshot> snapshots;
   for (StoredSnapshot& stored : contents.snapshots) {
@@ -159,9 +158,9 @@ Run read_status_file(const fs::path& path, double now) try {
   const auto text = read_if_changed(path, most_status_bytes, version);
   return as_it_stands(status_from_json(text.value_or("")), version, now);
 } catch (const TransientError& error) {
-  throw TransientError(fmt::format(R"("{}" {})", path.native(), error.what()));
+  throw TransientError(format_text(R"("{}" {})", path.native(), error.what()));
 } catch (const std::runtime_error& error) {
-  throw std::runtime_error(fmt::format(R"("{}" {})", path.native(), error.what()));
+  throw std::runtime_error(format_text(R"("{}" {})", path.native(), error.what()));
 }
 
 std::vector<Run> read_runs(const fs::path& job_folder, double now, Problems& problems) {
@@ -170,7 +169,7 @@ std::vector<Run> read_runs(const fs::path& job_folder, double now, Problems& pro
     std::error_code error;
     if (!fs::is_directory(folder, error) && !error) {
       problems.insert(
-          fmt::format(R"("{}" is ignored: it is not a file of rankbar's)", folder.native()));
+          format_text(R"("{}" is ignored: it is not a file of rankbar's)", folder.native()));
     } else if (auto run = read_run(folder, now, problems)) {
       run->folder = folder;
       runs.push_back(*std::move(run));

@@ -14,6 +14,7 @@
 #include "record/freshness.hpp"
 #include "status/claims.hpp"
 #include "status/overview.hpp"
+#include "system/format.hpp"
 #include "system/slurm.hpp"
 #include "text/wording.hpp"
 
@@ -33,14 +34,14 @@ std::string allocation_text(Status& status) {
       status.age > freshness_timeout(status.period)) {
     keep_running(status);
   }
-  return fmt::format("the allocation {} {}", printable(status.allocation),
+  return format_text("the allocation {} {}", printable(status.allocation),
                      job->is_suspended() ? "is suspended" : "lives on, so more steps may follow");
 }
 
 /// The answer to "will you finish in time?"
 std::string verdict_of(const Status& status) {
   if (!status.time_left) return "";
-  std::string left = fmt::format("time limit in {}", duration_text(*status.time_left));
+  std::string left = format_text("time limit in {}", duration_text(*status.time_left));
   if (status.time_to_stop) left += ", and it stops in " + duration_text(*status.time_to_stop);
   const auto eta = longest_eta(status);
   if (stall_of(status) != nullptr || status.exit_code > 0) return left;

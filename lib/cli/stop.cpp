@@ -10,6 +10,7 @@
 #include "cli/ask_ranks.hpp"
 #include "output/output.hpp"
 #include "record/bytes.hpp"
+#include "system/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::cli {
@@ -61,9 +62,9 @@ int stop(const std::string& target) {
   const auto unanswered = std::ranges::count(replies, StopReply::none);
   if (unanswered > 0) {
     throw std::runtime_error(
-        fmt::format("{} not answered, so it may not stop; try again",
+        format_text("{} not answered, so it may not stop; try again",
                     runs.size() == 1 ? "the job has"
-                                     : fmt::format("{} of {} runs have", unanswered, runs.size())));
+                                     : format_text("{} of {} runs have", unanswered, runs.size())));
   }
   // A job may have other runs beside the one that asks, but an array's tasks each need their own.
   const auto asking = std::ranges::count(replies, StopReply::will_stop);

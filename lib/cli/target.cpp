@@ -8,6 +8,7 @@
 #include "status/overview.hpp"
 #include "system/clock.hpp"
 #include "system/file.hpp"
+#include "system/format.hpp"
 #include "system/thread.hpp"
 #include "text/wording.hpp"
 
@@ -81,7 +82,7 @@ Status Target::read_or_throw() {
 }
 
 void Target::throw_not_found() const {
-  throw std::runtime_error(fmt::format(
+  throw std::runtime_error(format_text(
       R"("{}" is neither a status file nor a job that has reported in "{}"; it may not have started, or may use another RANKBAR_DIR)",
       name_, shared_directory().native()));
 }

@@ -1,7 +1,5 @@
 #include "cli/watch.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "cli/target.hpp"
@@ -11,6 +9,7 @@
 #include "settings/config.hpp"
 #include "status/claims.hpp"
 #include "system/clock.hpp"
+#include "system/format.hpp"
 #include "system/launch.hpp"
 #include "system/launcher.hpp"
 #include "system/slurm.hpp"
@@ -79,7 +78,7 @@ class Watcher {
     const std::string own = read_launch(variable).allocation;
     if (options_.all_steps &&
         (own == id || own.starts_with(id + "_") || variable("SLURM_JOB_ID") == id)) {
-      throw std::runtime_error(fmt::format(
+      throw std::runtime_error(format_text(
           "watch --all-steps cannot run inside the allocation {}, which would wait for it", id));
     }
     if (std::exchange(allocation_, id) != id) next_query_ = 0;
@@ -150,10 +149,10 @@ class Watcher {
                        : "squeue does not answer, so later steps cannot be waited for"},
            told_);
     } else if (options_.all_steps && !job->state.empty() && job->state != "COMPLETED") {
-      tell({fmt::format("SLURM says that {} has ended as {}", id, job->state)}, told_);
+      tell({format_text("SLURM says that {} has ended as {}", id, job->state)}, told_);
       well = false;
     } else if (job && job->is_alive() && job->state != "COMPLETING") {
-      tell({fmt::format("the allocation {} lives on, so more steps may follow; watch --all-steps "
+      tell({format_text("the allocation {} lives on, so more steps may follow; watch --all-steps "
                         "stays for them",
                         id)},
            told_);

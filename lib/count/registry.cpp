@@ -2,11 +2,10 @@
 
 #include "count/registry.hpp"
 
-#include <fmt/format.h>
-
 #include <cmath>
 
 #include "count/phases.hpp"
+#include "system/format.hpp"
 
 namespace rankbar::detail {
 
@@ -25,31 +24,31 @@ bool Registry::fits(std::string_view what, std::string_view name) {
   if (name.size() <= limits::name_bytes) return true;
   context_->warn(
       "long name",
-      fmt::format(R"(the {} "{}..." is longer than {} bytes, so it is not counted; shorten it)",
+      format_text(R"(the {} "{}..." is longer than {} bytes, so it is not counted; shorten it)",
                   what, name.substr(0, 40), limits::name_bytes));
   return false;
 }
 
 bool Registry::admits(std::string_view name, const BarOptions& options, Key key) {
   const auto refuse = [&](std::string_view topic, const std::string& reason) {
-    context_->warn(topic, fmt::format(R"(the bar "{}" is not counted: {})", name, reason));
+    context_->warn(topic, format_text(R"(the bar "{}" is not counted: {})", name, reason));
     return false;
   };
   if (closed_) return refuse("closed", "its Job has been closed");
   const auto known = names_.find(key);
   if (known == names_.end() && names_.size() == limits::bar_names) {
     return refuse("names",
-                  fmt::format("a job has at most {} bar names; open a name again for its next pass",
+                  format_text("a job has at most {} bar names; open a name again for its next pass",
                               limits::bar_names));
   }
   if ((known == names_.end() || known->second.running.empty()) &&
       running_ == limits::running_bars) {
-    return refuse("running", fmt::format("a rank runs at most {} bars at once; finish some first",
+    return refuse("running", format_text("a rank runs at most {} bars at once; finish some first",
                                          limits::running_bars));
   }
   if (unit_names_ == limits::bar_names &&
       !labelled_.contains(key_of(NameKind::unit, options.unit))) {
-    return refuse("units", fmt::format("a job has at most {} units", limits::bar_names));
+    return refuse("units", format_text("a job has at most {} units", limits::bar_names));
   }
   return true;
 }
@@ -60,7 +59,7 @@ PassSample Registry::base_sample_for(std::string_view name, const BarOptions& op
     if (value && !(*value >= 0 && std::isfinite(static_cast<double>(*value)))) {
       context_->warn(
           option,
-          fmt::format(R"(the bar "{}" was given {} {}, which is ignored; it must be 0 or more)",
+          format_text(R"(the bar "{}" was given {} {}, which is ignored; it must be 0 or more)",
                       name, option, *value));
       value.reset();
     }
@@ -73,7 +72,7 @@ PassSample Registry::base_sample_for(std::string_view name, const BarOptions& op
     if (options.pass) {
       context_->warn(
           "pass order",
-          fmt::format(
+          format_text(
               R"(the bar "{}" was given pass {} after pass {}; passes only rise, so this one is {})",
               name, pass, known->ended.pass, next));
     }
@@ -213,7 +212,7 @@ bool Registry::should_stop(Pass& pass, StopFlags::Call call) {
 
 void Registry::set_total(Pass& pass, std::optional<Count> total) {
   if (total && *total < 0) {
-    context_->warn("total", fmt::format("set_total({}) is ignored; a total is 0 or more", *total));
+    context_->warn("total", format_text("set_total({}) is ignored; a total is 0 or more", *total));
     return;
   }
   const std::lock_guard lock(mutex_);
@@ -307,7 +306,7 @@ Metric Registry::metric(Pass& pass, NameKind kind, std::string_view name) {
       (metric_names_ == limits::metrics && !labelled_.contains(key))) {
     context_->warn(
         "metrics",
-        fmt::format(
+        format_text(
             R"("{}" is not counted: a bar has at most {} counters and gauges, and a job {})", name,
             limits::metrics_per_bar, limits::metrics));
     return {};
@@ -325,7 +324,7 @@ std::optional<std::uint32_t> Registry::phase(std::string_view name) {
   if (const auto index = phases::index_of(name)) return index;
   context_->warn(
       "phases",
-      fmt::format(
+      format_text(
           R"(the phase "{}" is not marked: a process has at most {} phase names, of at most {} bytes)",
           name.substr(0, 40), limits::phases, limits::name_bytes));
   return std::nullopt;

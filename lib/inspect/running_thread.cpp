@@ -1,7 +1,6 @@
 #include "inspect/running_thread.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <linux/perf_event.h>
 #include <poll.h>
 #include <sched.h>
@@ -19,13 +18,14 @@
 #include "record/bytes.hpp"
 #include "system/child.hpp"
 #include "system/clock.hpp"
+#include "system/format.hpp"
 #include "system/worker.hpp"
 
 namespace rankbar::detail {
 
 StackMemory::StackMemory(pid_t process)
     : mappings_(mappings_of(process)),
-      file_(File::open(fmt::format("/proc/{}/mem", process), O_RDONLY)) {}
+      file_(File::open(format_text("/proc/{}/mem", process), O_RDONLY)) {}
 
 std::size_t StackMemory::size_from(std::uint64_t address) const {
   const Mapping* mapping = mapping_at(mappings_, address);

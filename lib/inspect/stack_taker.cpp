@@ -1,10 +1,10 @@
 #include "inspect/stack_taker.hpp"
 
-#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <system_error>
 
+#include "system/format.hpp"
 #include "system/launcher.hpp"
 #include "system/mappings.hpp"
 
@@ -49,7 +49,7 @@ ThreadCopy StackTaker::copy() const {
   if (mpi_process > 0 && descends_from(mpi_process, getpid()))
     return copy_thread(mpi_process, mpi_process);
   const bool has_ended =
-      access(fmt::format("/proc/{}/task/{}", process_, thread_).c_str(), F_OK) != 0;
+      access(format_text("/proc/{}/task/{}", process_, thread_).c_str(), F_OK) != 0;
   return copy_thread(process_, has_ended ? process_ : thread_);
 }
 

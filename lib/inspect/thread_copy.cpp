@@ -1,7 +1,6 @@
 #include "inspect/thread_copy.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 
 #include <sstream>
 #include <system_error>
@@ -9,6 +8,7 @@
 #include "inspect/running_thread.hpp"
 #include "inspect/thread_activity.hpp"
 #include "system/clock.hpp"
+#include "system/format.hpp"
 
 namespace rankbar::detail {
 
@@ -20,7 +20,7 @@ class InspectedThread {
  public:
   InspectedThread(pid_t process, pid_t thread)
       : thread_(thread),
-        folder_(fmt::format("/proc/{}/task/{}", process, thread)),
+        folder_(format_text("/proc/{}/task/{}", process, thread)),
         memory_(std::make_shared<StackMemory>(process)) {}
 
   /// Linux shows where a thread is that does not run, without waking it.
@@ -57,8 +57,8 @@ class InspectedThread {
   bool is_forbidden() const { return !ptrace_error_.empty(); }
   std::string why_not() const {
     if (perf_error_.empty()) return "it is running inside the kernel, or waits for a core";
-    return fmt::format("it is running, perf events are forbidden ({}), and {}", perf_error_,
-                       is_forbidden() ? fmt::format("so is ptrace ({})", ptrace_error_)
+    return format_text("it is running, perf events are forbidden ({}), and {}", perf_error_,
+                       is_forbidden() ? format_text("so is ptrace ({})", ptrace_error_)
                                       : "stopping it could cut one of its reads or writes short");
   }
 
@@ -93,7 +93,7 @@ ThreadCopy copy_thread(pid_t process, pid_t thread) try {
   if (error.code() == std::errc::no_such_file_or_directory ||
       error.code() == std::errc::no_such_process)
     throw std::runtime_error("it has ended");
-  throw std::runtime_error(fmt::format("its memory may not be read ({})", error.code().message()));
+  throw std::runtime_error(format_text("its memory may not be read ({})", error.code().message()));
 }
 
 #else

@@ -17,6 +17,7 @@
 #include <cstddef>
 #include <string_view>
 
+#include "system/format.hpp"
 #include "system/process_stat.hpp"
 
 // A system call has its number in orig_rax, its arguments in rdi, rsi, rdx, r10, r8 and r9, and its
@@ -36,7 +37,7 @@ constexpr std::uint64_t signal_bit(int signal) { return std::uint64_t{1} << (sig
 
 std::uint64_t signals_ignored_by(pid_t thread) {
   const auto mask = [&](std::string_view name) -> std::uint64_t {
-    return std::strtoull(status_field(fmt::format("/proc/{}", thread), name).c_str(), nullptr, 16);
+    return std::strtoull(status_field(format_text("/proc/{}", thread), name).c_str(), nullptr, 16);
   };
   constexpr std::uint64_t by_default =
       signal_bit(SIGCHLD) | signal_bit(SIGCONT) | signal_bit(SIGURG) | signal_bit(SIGWINCH);

@@ -1,7 +1,5 @@
 #include "join/from_environment.hpp"
 
-#include <fmt/format.h>
-
 #include "api/access.hpp"
 #include "exchange/store/backed_store.hpp"
 #include "exchange/store/directory_channel.hpp"
@@ -10,6 +8,7 @@
 #include "exchange/store/store_exchange.hpp"
 #include "output/publishing.hpp"
 #include "runtime/engine.hpp"
+#include "system/format.hpp"
 #include "system/launcher.hpp"
 
 namespace rankbar::detail {
@@ -19,7 +18,7 @@ namespace {
 std::shared_ptr<RunFolder> matched_folder(const std::filesystem::path& job, const Config& config,
                                           const Launch& launch) {
   const std::string name =
-      fmt::format("{}.{}.{}", file_name_for(launch.step), launch.ranks, file_name_for(config.name));
+      format_text("{}.{}.{}", file_name_for(launch.step), launch.ranks, file_name_for(config.name));
   return std::make_shared<RunFolder>(
       job / name,
       launch.step_is_unique ? RunFolder::Matching::in_order : RunFolder::Matching::latest_run,
@@ -72,7 +71,7 @@ Job join_environment(const Settings& settings, const Hints& hints) {
   setup.launch = read_launch(variable, hints.group);
   if (setup.launch.ranks > limits::ranks) {
     setup.launch.complaint =
-        fmt::format("the job has over {} ranks, so each runs on its own", limits::ranks);
+        format_text("the job has over {} ranks, so each runs on its own", limits::ranks);
     setup.launch.rank = 0;
     setup.launch.ranks = 1;
   }

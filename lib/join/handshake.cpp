@@ -1,12 +1,12 @@
 #include "join/handshake.hpp"
 
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <array>
 
 #include "record/bytes.hpp"
 #include "settings/table.hpp"
+#include "system/format.hpp"
 #include "system/process.hpp"
 #include "system/thread.hpp"
 
@@ -47,10 +47,10 @@ void compare_settings(Collectives& transport, const Config& config, Console& con
     const bool differs = *first++ == lowest(true, transport.rank());
     if (!given.complaint.empty() && (differs || transport.rank() == 0)) {
       console.warn(
-          name, given.complaint + (differs ? fmt::format(" (on rank {})", transport.rank()) : ""));
+          name, given.complaint + (differs ? format_text(" (on rank {})", transport.rank()) : ""));
     } else if (differs && name != "RANKBAR_DISABLE") {
       console.warn(name,
-                   fmt::format(R"({}="{}" on rank {} differs from rank 0's, which holds for all)",
+                   format_text(R"({}="{}" on rank {} differs from rank 0's, which holds for all)",
                                name, given.text.substr(0, 200), transport.rank()));
     }
   }
@@ -97,7 +97,7 @@ std::optional<Agreement> run_handshake(Collectives& transport, Config& config, C
   if (!same_version(transport, config))
     return refuse("the ranks run different versions of rankbar");
   if (transport.size() > limits::ranks)
-    return refuse(fmt::format("the job has over {} ranks", limits::ranks));
+    return refuse(format_text("the job has over {} ranks", limits::ranks));
 
   const bool has_thread = config.disable || can_start_thread();
   std::array<Word, 4> flags{lowest(config.disable, rank), lowest(!config.disable, rank),
@@ -108,7 +108,7 @@ std::optional<Agreement> run_handshake(Collectives& transport, Config& config, C
   if (enabled == 0) return std::nullopt;
   if (disabled != 0) {
     return refuse(
-        fmt::format("RANKBAR_DISABLE is set on rank {} but not on rank {}", ~disabled, ~enabled));
+        format_text("RANKBAR_DISABLE is set on rank {} but not on rank {}", ~disabled, ~enabled));
   }
 
   if (threadless == lowest(true, rank)) console.warn_of_no_thread(rank);

@@ -1,7 +1,5 @@
 #include "join/join.hpp"
 
-#include <fmt/format.h>
-
 #include "api/access.hpp"
 #include "exchange/allreduce/allreduce_exchange.hpp"
 #include "exchange/store/directory_channel.hpp"
@@ -12,6 +10,7 @@
 #include "record/packing.hpp"
 #include "runtime/engine.hpp"
 #include "runtime/open_jobs.hpp"
+#include "system/format.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -58,7 +57,7 @@ Job join_with(const Settings& settings, Start start, Abandon abandon) {
     abandon();
   } catch (const std::exception& error) {
     setup.console->warn("join",
-                        fmt::format("{}; reporting is off, and the job goes on", error.what()));
+                        format_text("{}; reporting is off, and the job goes on", error.what()));
     abandon();
   }
   setup.console->worker().drain(1);
@@ -100,7 +99,7 @@ Job join_on_stream(const MakeStreamTransport& make, const Settings& settings) {
     transport = make(timeout);
     if (!transport) return nullptr;
     if (transport->size() > most_packed_ranks) {
-      throw std::runtime_error(fmt::format("the job has over {} ranks", most_packed_ranks));
+      throw std::runtime_error(format_text("the job has over {} ranks", most_packed_ranks));
     }
     auto agreement = agree(*transport, setup, true);
     if (!agreement) {

@@ -1,6 +1,5 @@
 #include "output/alert_command.hpp"
 
-#include <fmt/format.h>
 #include <poll.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -9,6 +8,7 @@
 #include <cmath>
 
 #include "status/json.hpp"
+#include "system/format.hpp"
 
 namespace rankbar::detail {
 
@@ -49,7 +49,7 @@ void AlertCommand::wait(double timeout) {
   });
   if (failure.empty()) return;
   throw std::runtime_error(
-      fmt::format("the command of {} has {}", setting_,
+      format_text("the command of {} has {}", setting_,
                   failure == "124" ? "been ended after 60 s" : "failed with exit code " + failure));
 }
 
@@ -64,7 +64,7 @@ void AlertCommand::show(const Status& status) {
       start(alert_json(alert, status));
     } catch (const std::system_error& error) {
       throw std::runtime_error(
-          fmt::format("cannot run the command of {}: {}", setting_, error.code().message()));
+          format_text("cannot run the command of {}: {}", setting_, error.code().message()));
     }
   }
   wait(0);

@@ -1,13 +1,12 @@
 #include "output/bar_row.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "output/phrases.hpp"
 #include "status/claims.hpp"
+#include "system/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::detail {
@@ -84,7 +83,7 @@ std::string BarRow::draw(const BarStatus& bar, const EtaText& eta, const Status&
     if (!status.tasks) numbers.time += " after " + duration_text(bar.elapsed);
   }
   std::string percent = percent_of(bar);
-  if (!percent.empty()) percent = fmt::format(" {:>4}", percent);
+  if (!percent.empty()) percent = format_text(" {:>4}", percent);
 
   const auto spare_columns = [&] {
     return columns - title_columns - width_of(percent) - numbers.width();

@@ -3,13 +3,14 @@
 #include <system_error>
 
 #include "system/clock.hpp"
+#include "system/format.hpp"
 #include "system/thread_state.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::detail {
 
 void Console::warn_of_fault(const std::exception& error) noexcept {
-  warn("fault", fmt::format("{}; progress may be out of date", error.what()));
+  warn("fault", format_text("{}; progress may be out of date", error.what()));
 }
 
 void Console::warn_of_no_thread(int rank) noexcept {

@@ -1,11 +1,10 @@
 #include "output/eta_text.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 
+#include "system/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::detail {
@@ -36,7 +35,7 @@ double rounded(double seconds, double step) {
 
 /// Like `duration_text`, without a second unit that is zero.
 std::string text_of(double seconds) {
-  if (seconds < minute) return fmt::format("{:.0f}s", seconds);
+  if (seconds < minute) return format_text("{:.0f}s", seconds);
   std::string text = duration_text(seconds);
   if (seconds < year && text.compare(text.size() - 3, 2, "00") == 0) text.resize(text.size() - 3);
   return text;

@@ -1,12 +1,11 @@
 #include "output/file_output.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <system_error>
 
 #include "output/prometheus.hpp"
 #include "system/file.hpp"
+#include "system/format.hpp"
 #include "system/replace_file.hpp"
 
 namespace rankbar::detail {
@@ -32,7 +31,7 @@ class FileOutput : public Output {
     try {
       write_(path_, status);
     } catch (const std::system_error& error) {
-      throw std::runtime_error(fmt::format(R"(cannot write {}="{}": {}; the job goes on)", setting_,
+      throw std::runtime_error(format_text(R"(cannot write {}="{}": {}; the job goes on)", setting_,
                                            path_.native(), error.code().message()));
     }
   }

@@ -1,10 +1,9 @@
 #include "output/footer.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "settings/config.hpp"
+#include "system/format.hpp"
 #include "system/thread.hpp"
 
 namespace rankbar::detail {
@@ -61,15 +60,15 @@ void Footer::draw(const std::vector<std::string>& lines) {
     // are scrolled off the screen.
     if (height_ > 0 && window_ != drawn_in_ && clock_.seconds() - others_wrote_at_ < 0.3) {
       for (int i = 0; i < window_.rows; ++i) bytes += "\033D";
-      bytes += fmt::format("\033[{}A", window_.rows - 1);
+      bytes += format_text("\033[{}A", window_.rows - 1);
     }
   } else {
     bytes = "\0337\033[r\0338";
   }
   for (int i = 0; i < height; ++i) bytes += "\033D";
-  if (height > 0) bytes += fmt::format("\033[{}A\0337\033[1;{}r\033[m\033[?7l", height, above);
+  if (height > 0) bytes += format_text("\033[{}A\0337\033[1;{}r\033[m\033[?7l", height, above);
   for (int i = 0; i < height; ++i) {
-    bytes += fmt::format("\033[{};1H{}\033[K", above + 1 + i, lines[static_cast<std::size_t>(i)]);
+    bytes += format_text("\033[{};1H{}\033[K", above + 1 + i, lines[static_cast<std::size_t>(i)]);
   }
   if (height > 0) bytes += "\033[?7h\0338";
   terminal_.write(bytes);

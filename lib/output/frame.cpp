@@ -1,11 +1,10 @@
 #include "output/frame.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "output/hardware_text.hpp"
 #include "output/phrases.hpp"
+#include "system/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::detail {
@@ -68,7 +67,7 @@ std::vector<std::string> Frame::draw(const Status& status, WindowSize room) {
   int rows = std::max(1, room.rows - static_cast<int>(notes.size()));
   if (running > rows && rows > 1) {
     --rows;
-    add_sentence(notes, fmt::format("{} more bars are running", running - rows), room.columns,
+    add_sentence(notes, format_text("{} more bars are running", running - rows), room.columns,
                  TextStyle::faint, features_);
   }
 

@@ -1,10 +1,9 @@
 #include "output/hardware_text.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "output/phrases.hpp"
+#include "system/format.hpp"
 #include "text/hardware_words.hpp"
 
 namespace rankbar::detail {
@@ -21,7 +20,7 @@ std::string spread_text(std::string_view name, const Reading& reading) {
   const bool lowest = name == "gpu" || reading.mean - reading.min >= reading.max - reading.mean;
   const double value = lowest ? reading.min : reading.max;
   if (!stands_apart(name, reading, value)) return text;
-  return fmt::format("{} ({} on rank {})", text, reading_figure(name, value),
+  return format_text("{} ({} on rank {})", text, reading_figure(name, value),
                      lowest ? reading.min_rank : reading.max_rank);
 }
 
@@ -47,7 +46,7 @@ std::string hardware_text(const Status& status) {
   }
   const int ranks = gpu->second.ranks;
   if (ranks < status.ranks)
-    pieces.push_back(fmt::format("GPUs of {} of {} ranks", ranks, status.ranks));
+    pieces.push_back(format_text("GPUs of {} of {} ranks", ranks, status.ranks));
   return joined(pieces, ", ");
 }
 

@@ -1,7 +1,5 @@
 #include "output/log.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <chrono>
 
@@ -10,6 +8,7 @@
 #include "output/phrases.hpp"
 #include "output/stack_text.hpp"
 #include "status/claims.hpp"
+#include "system/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::detail {
@@ -27,7 +26,7 @@ std::string timestamp_text(double unix_time, long utc_offset) {
   const auto midnight = chrono::floor<chrono::days>(local);
   const chrono::year_month_day date(midnight);
   const chrono::hh_mm_ss clock(local - midnight);
-  return fmt::format("{}-{:02}-{:02}T{:02}:{:02}:{:02}{}{:02}:{:02}", static_cast<int>(date.year()),
+  return format_text("{}-{:02}-{:02}T{:02}:{:02}:{:02}{}{:02}:{:02}", static_cast<int>(date.year()),
                      static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()),
                      clock.hours().count(), clock.minutes().count(), clock.seconds().count(),
                      utc_offset < 0 ? '-' : '+', std::abs(utc_offset) / 3600,
@@ -36,7 +35,7 @@ std::string timestamp_text(double unix_time, long utc_offset) {
 
 std::string log_line(double unix_time, long utc_offset, const std::string& job_name,
                      const std::string& text) {
-  return fmt::format("{} rankbar{}: {}\n", timestamp_text(unix_time, utc_offset),
+  return format_text("{} rankbar{}: {}\n", timestamp_text(unix_time, utc_offset),
                      job_name.empty() ? "" : "[" + printable(job_name) + "]", text);
 }
 
@@ -86,7 +85,7 @@ std::string Log::progress_of(const BarId& id, const BarStatus& bar, const EtaTex
   } else if (const auto& pass = bar.previous;
              pass && logged.ended_pass < pass->pass && logged.ends.take_token(now)) {
     logged.ended_pass = pass->pass;
-    return fmt::format(
+    return format_text(
         "{}: ended, {} {} in {}",
         label_before.empty() ? title_of(bar.name, pass->pass) : printable(label_before),
         pass->count, printable(bar.unit), duration_text(pass->elapsed));
@@ -140,7 +139,7 @@ std::vector<std::string> Log::alerts(const Status& status) {
     if (std::ranges::count(status.alerts, logged.first, &Alert::id) > 0) return false;
     if (!has_cleared(logged.second, status)) return true;
     lines.push_back(
-        printable(fmt::format("cleared: {}: {}", logged.second.kind, logged.second.text)));
+        printable(format_text("cleared: {}: {}", logged.second.kind, logged.second.text)));
     return true;
   });
   for (const Alert& alert : status.alerts) {
@@ -149,7 +148,7 @@ std::vector<std::string> Log::alerts(const Status& status) {
     // More ranks may have sent their stacks since.
     if (logged == alerts_.end() || stacks != stack_lines(logged->second.stacks)) {
       if (!is_last(status) && !alert_lines_.take_token(clock_of(status))) continue;
-      lines.push_back(printable(fmt::format("{}: {}", alert.kind, alert.text)));
+      lines.push_back(printable(format_text("{}: {}", alert.kind, alert.text)));
       lines.insert(lines.end(), stacks.begin(), stacks.end());
     }
     alerts_[alert.id] = alert;
@@ -165,7 +164,7 @@ std::vector<std::string> Log::summary(const Status& status) {
   }
   std::vector<std::string> lines;
   const std::size_t skipped = unlogged.size() - std::min(unlogged.size(), longest_summary);
-  if (skipped > 0) lines.push_back(fmt::format("{} earlier bars are not listed", skipped));
+  if (skipped > 0) lines.push_back(format_text("{} earlier bars are not listed", skipped));
   for (std::size_t i = skipped; i < unlogged.size(); ++i)
     lines.push_back(end_text(*unlogged[i], status));
   if (std::string loss = largest_loss_text(status); !loss.empty()) lines.push_back(std::move(loss));

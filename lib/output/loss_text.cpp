@@ -1,12 +1,11 @@
 #include "output/loss_text.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "output/phrases.hpp"
 #include "record/numbers.hpp"
 #include "status/time_use.hpp"
+#include "system/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::detail {
@@ -20,12 +19,12 @@ std::string causes_of(const Loss& loss) {
   const auto host = std::ranges::max_element(loss.hosts, {}, [](auto& of) { return of.second; });
   if (host != loss.hosts.end() && !loss.ranks.empty() && percent(host->second) >= 10 &&
       host->second > 1.5 * loss.ranks.front().core_seconds) {
-    causes.push_back(fmt::format("{:.0f}% waiting for the ranks of {}", percent(host->second),
+    causes.push_back(format_text("{:.0f}% waiting for the ranks of {}", percent(host->second),
                                  printable(host->first)));
   }
   for (const Straggler& one : loss.ranks) {
     if (percent(one.core_seconds) < 10 || causes.size() == 2) break;
-    causes.push_back(fmt::format("{:.0f}% waiting for rank {}{}", percent(one.core_seconds),
+    causes.push_back(format_text("{:.0f}% waiting for rank {}{}", percent(one.core_seconds),
                                  one.rank,
                                  one.host.empty() ? "" : " (" + printable(one.host) + ")"));
   }
@@ -48,7 +47,7 @@ std::string loss_name(const std::string& kind) {
 
 std::string loss_text(const Loss& loss, double core_seconds) {
   if (loss.core_seconds <= 0) return "none";
-  return fmt::format("{} ({:.0f}% of the job){}", core_time_text(loss.core_seconds),
+  return format_text("{} ({:.0f}% of the job){}", core_time_text(loss.core_seconds),
                      100 * loss.core_seconds / std::max(core_seconds, loss.core_seconds),
                      causes_of(loss));
 }
@@ -61,7 +60,7 @@ std::string largest_loss_text(const Status& status) {
       std::ranges::max_element(losses, {}, [](auto& loss) { return loss.second.core_seconds; });
   const double all = real(status.time_use->cores) * status.elapsed;
   if (largest == losses.end() || largest->second.core_seconds < all / 10) return "";
-  return fmt::format("largest loss: {}, {}", loss_name(largest->first),
+  return format_text("largest loss: {}, {}", loss_name(largest->first),
                      loss_text(largest->second, all));
 }
 

@@ -1,12 +1,11 @@
 #include "output/phrases.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "output/hardware_text.hpp"
 #include "status/claims.hpp"
+#include "system/format.hpp"
 #include "text/state_names.hpp"
 #include "text/wording.hpp"
 
@@ -35,7 +34,7 @@ std::string amount_of(const BarStatus& bar) {
 }  // namespace
 
 std::string title_of(const std::string& name, std::int64_t pass) {
-  return pass == 1 ? printable(name) : fmt::format("{} #{}", printable(name), pass);
+  return pass == 1 ? printable(name) : format_text("{} #{}", printable(name), pass);
 }
 
 std::string title_of(const BarStatus& bar) {
@@ -47,11 +46,11 @@ std::string percent_of(const BarStatus& bar) {
     if (*bar.total == 0) return "";
     const double percent =
         std::floor(100 * static_cast<double>(bar.count) / static_cast<double>(*bar.total) + 1e-9);
-    return percent == 100 || percent > 999 ? ">100%" : fmt::format("{:.0f}%", percent);
+    return percent == 100 || percent > 999 ? ">100%" : format_text("{:.0f}%", percent);
   }
   if (!bar.fraction) return "";
   const double most = *bar.fraction < 1 || bar.estimated ? 99 : 100;
-  return fmt::format("{:.0f}%", std::min(most, std::floor(*bar.fraction * 100 + 1e-9)));
+  return format_text("{:.0f}%", std::min(most, std::floor(*bar.fraction * 100 + 1e-9)));
 }
 
 std::string count_text(const BarStatus& bar, Digits digits) {
@@ -63,7 +62,7 @@ std::string count_text(const BarStatus& bar, Digits digits) {
 
 std::string per_rank_text(const BarStatus& bar, Digits digits) {
   if (!bar.per_rank) return "";
-  return fmt::format("{}/{} on each rank", number(bar.per_rank->count, digits, bar.divisor),
+  return format_text("{}/{} on each rank", number(bar.per_rank->count, digits, bar.divisor),
                      number(bar.per_rank->total, digits, bar.divisor));
 }
 
@@ -83,36 +82,36 @@ std::string state_text(const BarStatus& bar) {
 std::string rate_text(std::optional<double> rate, const std::string& unit, int divisor) {
   if (!rate || !(*rate > 0)) return "";
   if (*rate < 0.5) return duration_text(1 / *rate) + "/" + printable(unit);
-  return fmt::format("{} {}/s", divisor > 1 ? with_prefix(*rate, divisor) : brief(*rate),
+  return format_text("{} {}/s", divisor > 1 ? with_prefix(*rate, divisor) : brief(*rate),
                      printable(unit));
 }
 
 std::string coverage_text(const BarStatus& bar, const Status& status) {
   if (bar.ranks >= status.ranks) return "";
-  return fmt::format("{} of {} {}", bar.ranks, status.ranks, status.tasks ? "tasks" : "ranks");
+  return format_text("{} of {} {}", bar.ranks, status.ranks, status.tasks ? "tasks" : "ranks");
 }
 
 std::string finishers_text(const BarStatus& bar, const Status& status) {
   if (status.tasks || bar.finished == 0 || bar.finished >= bar.ranks) return "";
-  return fmt::format("{} running, {} ended", bar.ranks - bar.finished, bar.finished);
+  return format_text("{} running, {} ended", bar.ranks - bar.finished, bar.finished);
 }
 
 std::vector<std::string> metric_texts(const BarStatus& bar, Digits digits) {
   std::vector<std::string> texts;
   for (const auto& [name, counter] : bar.counters) {
     const std::string rate = rate_text(counter.rate, name);
-    texts.push_back(fmt::format("{} {}{}", number(counter.count, digits), printable(name),
+    texts.push_back(format_text("{} {}{}", number(counter.count, digits), printable(name),
                                 rate.empty() ? "" : " (" + rate + ")"));
   }
   for (const auto& [name, value] : bar.gauges) {
-    texts.push_back(fmt::format("{} {:.4g}", printable(name), value));
+    texts.push_back(format_text("{} {:.4g}", printable(name), value));
   }
   return texts;
 }
 
 std::string earlier_run_text(const Status& status, const EtaText& job_eta) {
   if (!job_eta.figure.empty()) {
-    return fmt::format("job ETA {}{} by an earlier run", job_eta.figure,
+    return format_text("job ETA {}{} by an earlier run", job_eta.figure,
                        job_eta.range.empty() ? "" : " (" + job_eta.range + ")");
   }
   const auto uses_one = [](const BarStatus& bar) {
@@ -123,21 +122,21 @@ std::string earlier_run_text(const Status& status, const EtaText& job_eta) {
 
 std::string job_text(const Status& status) {
   const std::string state = state_text(status);
-  return fmt::format("job {} {} {} on {} {}{}{}{}", state, state == "running" ? "for" : "after",
+  return format_text("job {} {} {} on {} {}{}{}{}", state, state == "running" ? "for" : "after",
                      duration_text(status.elapsed), status.ranks, status.tasks ? "task" : "rank",
                      status.ranks == 1 ? "" : "s",
                      status.state == State::stale ? ", not all of which were heard to the end" : "",
                      status.exit_code > 0 && status.state != State::running && !status.tasks
-                         ? fmt::format(", exit code {}", *status.exit_code)
+                         ? format_text(", exit code {}", *status.exit_code)
                          : "");
 }
 
 std::string tasks_text(const Status& status) {
   if (!status.tasks) return "";
   const TaskCounts& tasks = *status.tasks;
-  return fmt::format("tasks: {} done, {} failed, {}{}{} running, {} not started", tasks.done,
-                     tasks.failed, tasks.stale > 0 ? fmt::format("{} stale, ", tasks.stale) : "",
-                     tasks.stopped > 0 ? fmt::format("{} stopped, ", tasks.stopped) : "",
+  return format_text("tasks: {} done, {} failed, {}{}{} running, {} not started", tasks.done,
+                     tasks.failed, tasks.stale > 0 ? format_text("{} stale, ", tasks.stale) : "",
+                     tasks.stopped > 0 ? format_text("{} stopped, ", tasks.stopped) : "",
                      tasks.running, tasks.not_started);
 }
 
@@ -145,9 +144,9 @@ std::string attempts_text(const Status& status) {
   const std::optional<Attempts>& attempts = status.attempts;
   if (!attempts || (attempts->count == 1 && status.state != State::stopped)) return "";
   std::string text =
-      fmt::format("attempt {}, {} in all", attempts->count, duration_text(attempts->elapsed));
+      format_text("attempt {}, {} in all", attempts->count, duration_text(attempts->elapsed));
   if (attempts->more > 0) {
-    text += fmt::format("; needs about {} more allocation{}", *attempts->more,
+    text += format_text("; needs about {} more allocation{}", *attempts->more,
                         attempts->more == 1 ? "" : "s");
   }
   return text;
@@ -156,7 +155,7 @@ std::string attempts_text(const Status& status) {
 std::string age_text(const Status& status) {
   // An older job writes its files less often, and a few seconds matter less to it.
   return status.age >= std::clamp(status.elapsed / 30, 2.0, 20.0)
-             ? fmt::format("data is {} old", duration_text(status.age))
+             ? format_text("data is {} old", duration_text(status.age))
              : "";
 }
 

@@ -1,12 +1,11 @@
 #include "output/prometheus.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <map>
 
 #include "alerts/finding.hpp"
+#include "system/format.hpp"
 #include "text/state_names.hpp"
 #include "text/wording.hpp"
 
@@ -19,7 +18,7 @@ std::string label(std::string_view name, std::string_view text) {
     if (byte == '\\' || byte == '"') escaped += '\\';
     escaped += byte;
   }
-  return fmt::format(R"(,{}="{}")", name, escaped);
+  return format_text(R"(,{}="{}")", name, escaped);
 }
 
 /// node_exporter drops a whole file for a timestamp, a family in two pieces or a repeated series.
@@ -32,7 +31,7 @@ class Families {
 
   template <class Number>
   void add(std::string_view name, std::string_view help, const std::string& labels, Number value) {
-    std::string text = fmt::format("{}", value);
+    std::string text = format_text("{}", value);
     if (const auto real = static_cast<double>(value); !std::isfinite(real)) {
       text = std::isnan(real) ? "NaN" : (real > 0 ? "+Inf" : "-Inf");
     }
@@ -47,10 +46,10 @@ class Families {
   std::string text() const {
     std::string text;
     for (const auto& [family, series] : families_) {
-      text += fmt::format("# HELP rankbar_{0} {1}\n# TYPE rankbar_{0} gauge\n", family.first,
+      text += format_text("# HELP rankbar_{0} {1}\n# TYPE rankbar_{0} gauge\n", family.first,
                           family.second);
       for (const auto& [labels, value] : series)
-        text += fmt::format("rankbar_{}{{{}}} {}\n", family.first, labels, value);
+        text += format_text("rankbar_{}{{{}}} {}\n", family.first, labels, value);
     }
     return text;
   }

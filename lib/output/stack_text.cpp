@@ -1,17 +1,16 @@
 #include "output/stack_text.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "status/stack_groups.hpp"
+#include "system/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::detail {
 namespace {
 
 std::string size_text(const StackGroup& group) {
-  return fmt::format("{} rank{}", size_of(group), size_of(group) == 1 ? "" : "s");
+  return format_text("{} rank{}", size_of(group), size_of(group) == 1 ? "" : "s");
 }
 
 std::string ranks_text(const StackGroup& group) {
@@ -19,8 +18,8 @@ std::string ranks_text(const StackGroup& group) {
   std::string text;
   for (const auto& [first, last] : group.rank_ranges) {
     if (text.size() > longest) return text + ",...";
-    text += fmt::format("{}{}", text.empty() ? "" : ",", first);
-    if (last > first) text += fmt::format("-{}", last);
+    text += format_text("{}{}", text.empty() ? "" : ",", first);
+    if (last > first) text += format_text("-{}", last);
   }
   return text;
 }
@@ -30,9 +29,9 @@ std::string frames_text(const StackGroup& group) {
   for (const StackFrame& frame : group.frames) {
     text += (text.empty() ? "" : " < ") + frame.function;
     if (!frame.file.empty() && frame.line > 0)
-      text += fmt::format(" ({}:{})", frame.file, frame.line);
+      text += format_text(" ({}:{})", frame.file, frame.line);
   }
-  if (!group.note.empty()) text += fmt::format("{}[{}]", text.empty() ? "" : " ", group.note);
+  if (!group.note.empty()) text += format_text("{}[{}]", text.empty() ? "" : " ", group.note);
   return printable(text);
 }
 
@@ -48,7 +47,7 @@ std::vector<std::string> stack_lines(const std::vector<StackGroup>& groups) {
   std::vector<std::string> lines;
   lines.reserve(groups.size());
   for (const StackGroup& group : groups) {
-    lines.push_back(fmt::format("  {:<{}}  {:<{}}  {}", size_text(group), size_width,
+    lines.push_back(format_text("  {:<{}}  {:<{}}  {}", size_text(group), size_width,
                                 ranks_text(group), ranks_width, frames_text(group)));
   }
   return lines;

@@ -1,7 +1,6 @@
 #include "record/rank_locations.hpp"
 
-#include <fmt/format.h>
-
+#include "system/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::detail {
@@ -26,12 +25,12 @@ std::string RankLocations::host_of(int rank) const {
 std::string RankLocations::name(std::span<const int> ranks, std::size_t count) const {
   const std::size_t shown = std::min<std::size_t>(ranks.size(), 3);
   std::string text = count == 1 ? "rank " : "ranks ";
-  if (count > shown) text = fmt::format("{} ranks, among them ", count);
+  if (count > shown) text = format_text("{} ranks, among them ", count);
   for (std::size_t i = 0; i < shown; ++i) {
     if (i > 0) text += i + 1 == shown ? " and " : ", ";
     text += std::to_string(ranks[i]);
     if (const Place& place = place_of(ranks[i]); place.host != nullptr) {
-      text += fmt::format(" ({}, pid {})", printable(*place.host), place.pid);
+      text += format_text(" ({}, pid {})", printable(*place.host), place.pid);
     }
   }
   return count > shown ? text + "," : text;

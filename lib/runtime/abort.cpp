@@ -1,7 +1,6 @@
 #include "runtime/abort.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -11,6 +10,7 @@
 
 #include "record/pass_totals.hpp"
 #include "status/claims.hpp"
+#include "system/format.hpp"
 #include "system/launcher.hpp"
 #include "text/wording.hpp"
 
@@ -33,7 +33,7 @@ bool goes_on_together(const Status& status, const Coverage& coverage) {
 void kill_descendants(pid_t ancestor) {
   std::vector<pid_t> found{ancestor};
   for (std::size_t i = 0; i < found.size(); ++i) {
-    for (const auto& thread : entries_of(fmt::format("/proc/{}/task", found[i]))) {
+    for (const auto& thread : entries_of(format_text("/proc/{}/task", found[i]))) {
       std::ifstream children(thread / "children");
       for (pid_t child = 0; children >> child;) found.push_back(child);
     }
@@ -72,7 +72,7 @@ void Abort::signal_step(const std::string& signal) const {
 }
 
 void Abort::say_why() {
-  console_->warn("abort", fmt::format("ending the job with exit code {}, since it has hung for "
+  console_->warn("abort", format_text("ending the job with exit code {}, since it has hung for "
                                       "longer than RANKBAR_ABORT_AFTER allows ({})",
                                       abort_exit_code, duration_text(after_)));
 }
@@ -85,7 +85,7 @@ void Abort::begin(double now, Presenter& presenter, RequestServer* requests) {
   presenter.outputs().drain(1);
   // This is what MPI_Abort sends. Otherwise the launcher would report the ranks that it has killed,
   // or wait for one that is stopped.
-  const std::string message = fmt::format("cmd=abort exitcode={}\n", abort_exit_code);
+  const std::string message = format_text("cmd=abort exitcode={}\n", abort_exit_code);
   if (hydra_) {
     Wakeup().sleep(0.5);  // the launcher has yet to pass on the last lines
     send(hydra_.descriptor(), message.data(), message.size(), MSG_NOSIGNAL | MSG_DONTWAIT);

@@ -1,9 +1,8 @@
 #include "runtime/advice.hpp"
 
-#include <fmt/format.h>
-
 #include "record/numbers.hpp"
 #include "record/pass_totals.hpp"
+#include "system/format.hpp"
 #include "text/state_names.hpp"
 
 namespace rankbar::detail {
@@ -12,13 +11,13 @@ void warn_of_misuse(const Snapshot& merged, const Labels& labels, Console& conso
   for (const auto& [key, bar] : merged.of<BarRecord>()) {
     const PassRecord& pass = bar.value.latest;
     if (*pass.peaks.work == *pass.peaks.least_work || !labels.contains(key)) continue;
-    console.warn("work", fmt::format(R"(the ranks give "{}" different kinds of work, so it is )"
+    console.warn("work", format_text(R"(the ranks give "{}" different kinds of work, so it is )"
                                      "shown as {}; give all the same",
                                      labels.at(key).text, name_of(work_of(pass))));
   }
   if (merged.of<BarRecord>().size() >= limits::bar_names ||
       merged.of<MetricRecord>().size() >= limits::metrics) {
-    console.warn("names", fmt::format("a job has at most {} bar names and {} counters and "
+    console.warn("names", format_text("a job has at most {} bar names and {} counters and "
                                       "gauges; further ones are not counted",
                                       limits::bar_names, limits::metrics));
   }
@@ -37,7 +36,7 @@ void warn_of_stop_on_shards(const Snapshot& merged, const std::vector<BarStatus>
         !move_together)
       continue;
     console.warn("stop on shards",
-                 fmt::format(R"(the ranks of "{}" seem to step together, but on a shard bar )"
+                 format_text(R"(the ranks of "{}" seem to step together, but on a shard bar )"
                              "should_stop may turn true at different steps, and a collective save "
                              "would then hang; if they do, make it a lockstep bar",
                              bar.name));

@@ -1,12 +1,12 @@
 #include "runtime/earlier_runs.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 
 #include <atomic>
 #include <sstream>
 
 #include "system/file.hpp"
+#include "system/format.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -37,9 +37,9 @@ std::unique_ptr<EarlierRuns> EarlierRuns::start(const Setup& setup) try {
   const Strings command = setup.program ? setup.program->command : own_command();
   const auto identity =
       RunIdentity::of(command,
-                      fmt::format("{} {} {} {}", setup.config.name, jobs_in_process++, launch.ranks,
+                      format_text("{} {} {} {}", setup.config.name, jobs_in_process++, launch.ranks,
                                   setup.program.has_value()),
-                      fmt::format("{} {}", std::filesystem::current_path().native(),
+                      format_text("{} {}", std::filesystem::current_path().native(),
                                   launch.task ? launch.task->id : -1));
   if (!identity) return nullptr;
 

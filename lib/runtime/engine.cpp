@@ -1,7 +1,5 @@
 #include "runtime/engine.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "count/phases.hpp"
@@ -9,6 +7,7 @@
 #include "inspect/sampling_library.hpp"
 #include "inspect/stack_taker.hpp"
 #include "runtime/open_jobs.hpp"
+#include "system/format.hpp"
 #include "system/thread_state.hpp"
 
 namespace rankbar::detail {
@@ -186,7 +185,7 @@ double Engine::step(bool pass_ended) noexcept {
     faulted_ = true;
   } catch (const std::exception& error) {
     console_->warn("exchange",
-                   fmt::format("{}; reporting is off, and the job goes on", error.what()));
+                   format_text("{}; reporting is off, and the job goes on", error.what()));
     faulted_ = true;
   }
   exchange_->end(faulted_);

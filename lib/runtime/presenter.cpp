@@ -1,6 +1,5 @@
 #include "runtime/presenter.hpp"
 
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,6 +10,7 @@
 #include "runtime/advice.hpp"
 #include "status/claims.hpp"
 #include "status/summary.hpp"
+#include "system/format.hpp"
 #include "text/state_names.hpp"
 
 namespace rankbar::detail {
@@ -125,7 +125,7 @@ Status Presenter::header_at(double now) {
   status.attempt = launch_.attempt;
   if (allocation_.is_no_task()) {
     console_->warn("task",
-                   fmt::format("job {0} has only inherited the variables of array task {1}, "
+                   format_text("job {0} has only inherited the variables of array task {1}, "
                                "so `rankbar status {0}` cannot find it; unset "
                                "SLURM_ARRAY_JOB_ID before you submit a job from a task",
                                launch_.slurm_job, launch_.allocation));

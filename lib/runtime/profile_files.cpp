@@ -1,7 +1,5 @@
 #include "runtime/profile_files.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -9,6 +7,7 @@
 #include "exchange/store/folders.hpp"
 #include "record/label.hpp"
 #include "system/file.hpp"
+#include "system/format.hpp"
 #include "system/replace_file.hpp"
 
 namespace rankbar::detail {
@@ -19,7 +18,7 @@ constexpr std::size_t most_profile_bytes = std::size_t{1} << 20;
 constexpr std::size_t most_profiles_of_a_program = 4;
 constexpr std::size_t most_profiles = 200;
 
-std::string hash_text(const std::string& text) { return fmt::format("{:016x}", key_of({}, text)); }
+std::string hash_text(const std::string& text) { return format_text("{:016x}", key_of({}, text)); }
 
 std::string file_name_of(const RunIdentity& identity) {
   return identity.program + "-" + identity.arguments + ".json";

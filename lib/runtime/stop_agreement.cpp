@@ -1,11 +1,10 @@
 #include "runtime/stop_agreement.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "record/bytes.hpp"
 #include "runtime/stop_margin.hpp"
+#include "system/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::detail {
@@ -84,7 +83,7 @@ std::optional<double> StopAgreement::stop_time() {
 std::optional<std::string> StopAgreement::reason_to_stop(double now) const {
   if (is_commanded_) return "`rankbar stop` has asked for it";
   if (flags_.is_requested || job_.stop.peaks.requester) {
-    return fmt::format("rank {} has called request_stop",
+    return format_text("rank {} has called request_stop",
                        flags_.is_requested ? 0 : *job_.stop.peaks.requester);
   }
   if (now < stop_time_locked().value_or(never)) return std::nullopt;
@@ -235,7 +234,7 @@ bool StopAgreement::must_wait(Count call, double now) {
   if (held_for_ < request_->open_for + longest_commit_delay) return true;
   promised_ = StopCoordinator::no_call;
   if (rank_ <= 1 && !is_quiet_) {
-    console_->warn("no answer", fmt::format("should_stop has waited {} for rank 0 in vain, so the "
+    console_->warn("no answer", format_text("should_stop has waited {} for rank 0 in vain, so the "
                                             "job goes on until rank 0 proposes another step",
                                             duration_text(held_for_)));
   }

@@ -1,9 +1,8 @@
 #include "settings/config.hpp"
 
-#include <fmt/format.h>
-
 #include "record/limits.hpp"
 #include "settings/table.hpp"
+#include "system/format.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -16,7 +15,7 @@ std::string text_in_code(const Settings& settings, std::optional<Value> Settings
   if constexpr (std::is_same_v<Value, Display>) {
     return std::string(display_names.at(static_cast<std::size_t>(*value)));
   } else {
-    return fmt::format("{}", *value);
+    return format_text("{}", *value);
   }
 }
 
@@ -35,7 +34,7 @@ Config configure(const Settings& settings, const Variables& variables) {
     if (const auto value = parse(given.text)) {
       config.*member = *value;
     } else {
-      given.complaint = fmt::format(R"({}="{}" {})", name, given.text.substr(0, 200), problem);
+      given.complaint = format_text(R"({}="{}" {})", name, given.text.substr(0, 200), problem);
     }
   });
   return config;

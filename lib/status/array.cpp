@@ -1,7 +1,5 @@
 #include "status/array.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -10,6 +8,7 @@
 #include "record/fields.hpp"
 #include "record/numbers.hpp"
 #include "status/claims.hpp"
+#include "system/format.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -140,7 +139,7 @@ Status sum_of_tasks(const std::vector<Status>& tasks, int size) {
     if (task.state != State::running) continue;
     array.age = std::max(array.age, task.age);
     for (Alert alert : task.alerts) {
-      alert.text = fmt::format("task {}: {}", task.task->id, alert.text);
+      alert.text = format_text("task {}: {}", task.task->id, alert.text);
       alert.id = (task.task->id % (1 << 30)) << 32 | (alert.id & 0xFFFFFFFF);
       array.alerts.push_back(std::move(alert));
     }

@@ -1,7 +1,5 @@
 #include "status/reading.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -9,6 +7,7 @@
 
 #include "record/limits.hpp"
 #include "status/claims.hpp"
+#include "system/format.hpp"
 #include "text/state_names.hpp"
 
 namespace rankbar::detail {
@@ -17,7 +16,7 @@ namespace {
 using Json = nlohmann::json;
 
 [[noreturn]] void refuse(const char* key, std::string_view problem) {
-  throw std::runtime_error(fmt::format(R"(is not a Status of rankbar's: "{}" {})", key, problem));
+  throw std::runtime_error(format_text(R"(is not a Status of rankbar's: "{}" {})", key, problem));
 }
 
 template <class T>
@@ -200,7 +199,7 @@ Json parsed(std::string_view text) try {
 } catch (const Json::parse_error& error) {
   if (error.byte > text.size()) throw std::runtime_error("is cut short");
   throw std::runtime_error(
-      fmt::format("is not one JSON value (byte {}), so not a Status of rankbar's", error.byte));
+      format_text("is not one JSON value (byte {}), so not a Status of rankbar's", error.byte));
 } catch (const Json::out_of_range&) {
   throw std::runtime_error("holds a number that is out of range");
 }
@@ -211,7 +210,7 @@ Status status_from_json(std::string_view text) {
   const Json json = parsed(text);
   Status status;
   if (const int schema = at<int>(json, "schema"); schema != status.schema) {
-    throw std::runtime_error(fmt::format(
+    throw std::runtime_error(format_text(
         "has schema {}, and this rankbar reads only {}; use a newer one", schema, status.schema));
   }
   status.time = at<double>(json, "time");

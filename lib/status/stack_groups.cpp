@@ -1,11 +1,11 @@
 #include "status/stack_groups.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <map>
 
 #include "inspect/rank_stack.hpp"
+#include "record/limits.hpp"
+#include "system/format.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -46,7 +46,7 @@ void merge_surplus_groups(std::vector<StackGroup>& groups, std::span<const int> 
   for (auto group = first; group != last; ++group)
     ranges.insert(ranges.end(), group->rank_ranges.begin(), group->rank_ranges.end());
   std::ranges::sort(ranges);
-  StackGroup rest{{}, {}, fmt::format("{} other stacks", last - first)};
+  StackGroup rest{{}, {}, format_text("{} other stacks", last - first)};
   for (const auto& [from, to] : ranges) add_ranks(rest, from, to);
   groups.erase(first, last);
   groups.push_back(std::move(rest));

@@ -2,7 +2,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,6 +11,7 @@
 #include <cerrno>
 #include <optional>
 #include <system_error>
+#include "system/format.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -150,7 +150,7 @@ std::optional<std::string> read_if_changed(const fs::path& path, std::size_t lim
   if (std::exchange(version, found) == found) return std::nullopt;
   if (static_cast<std::size_t>(found.size) > limit) {
     throw std::runtime_error(
-        fmt::format("is too large: {} bytes, where the limit is {}", found.size, limit));
+        format_text("is too large: {} bytes, where the limit is {}", found.size, limit));
   }
   return file.read(limit);
 } catch (const std::system_error& error) {
@@ -178,7 +178,7 @@ std::vector<FolderEntry> listing_of(const fs::path& folder) {
   std::error_code error;
   std::vector<FolderEntry> entries = list_folder(folder, error);
   if (!error || is_permanent(error)) return entries;
-  throw TransientError(fmt::format(R"("{}" cannot be read: {})", folder.native(), error.message()));
+  throw TransientError(format_text(R"("{}" cannot be read: {})", folder.native(), error.message()));
 }
 
 std::vector<int> open_descriptors() {

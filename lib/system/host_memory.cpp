@@ -1,11 +1,11 @@
 #include "system/host_memory.hpp"
 
-#include <fmt/format.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "system/format.hpp"
 #include "system/shared_memory.hpp"
 
 namespace rankbar::detail {
@@ -18,7 +18,7 @@ void* map_from_peer(const File& socket, const std::string& name, std::size_t byt
       peer.uid != geteuid()) {
     return nullptr;
   }
-  for (const std::filesystem::path& file : entries_of(fmt::format("/proc/{}/fd", peer.pid))) {
+  for (const std::filesystem::path& file : entries_of(format_text("/proc/{}/fd", peer.pid))) {
     if (void* data = map_shared(file.native() + " " + name, bytes)) return data;
   }
   return nullptr;

@@ -1,12 +1,12 @@
 #include "system/launch.hpp"
 
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
 #include <limits>
 
+#include "system/format.hpp"
 #include "system/launch_table.hpp"
 
 namespace rankbar::detail {
@@ -20,7 +20,7 @@ bool take_ranks(Launch& launch, const Variables& variables, const char* rank_nam
   const auto size = number_in(variables, size_name);
   if (!rank || !size || *rank >= *size || *size > std::numeric_limits<int>::max()) {
     launch.complaint =
-        fmt::format(R"({}="{}" and {}="{}" name no rank, so they are ignored)", rank_name,
+        format_text(R"({}="{}" and {}="{}" name no rank, so they are ignored)", rank_name,
                     *variables(rank_name), size_name, *variables(size_name));
     return false;
   }
@@ -40,10 +40,10 @@ void read_launcher(Launch& launch, const Variables& variables) {
     launch.step_is_unique = names->step_is_unique;
     return;
   }
-  launch.job = fmt::format("{}-{}", host_name(), getpid());
+  launch.job = format_text("{}-{}", host_name(), getpid());
   for (const char* rank : {"PMIX_RANK", "PALS_RANKID"}) {
     if (number_in(variables, rank) > 0 && launch.complaint.empty()) {
-      launch.complaint = fmt::format(
+      launch.complaint = format_text(
           "{} is set, but no variable gives the job's size, so each rank runs on its own; set RANK "
           "and WORLD_SIZE",
           rank);
@@ -57,14 +57,14 @@ void read_slurm_job(Launch& launch, const Variables& variables, std::int64_t job
   launch.slurm_job = launch.allocation = std::to_string(job);
   const std::optional<std::int64_t> step = srun_step_in(variables);
   if (step && (launch.launcher == launch.scheduler || launch.step.starts_with("torch")))
-    launch.srun_step = fmt::format("{}.{}", job, *step);
+    launch.srun_step = format_text("{}.{}", job, *step);
   const auto array = number_in(variables, "SLURM_ARRAY_JOB_ID");
   const auto task = number_in(variables, "SLURM_ARRAY_TASK_ID");
   const auto tasks = number_in(variables, "SLURM_ARRAY_TASK_COUNT");
   if (!array || !task || !tasks) return;
   launch.job = std::to_string(*array);
   launch.task = ArrayTask{*array, *task, *tasks, attempt};
-  launch.allocation = fmt::format("{}_{}", *array, *task);
+  launch.allocation = format_text("{}_{}", *array, *task);
   // The plain id of an array's last task stands for the whole array.
   if (job == *array) launch.slurm_job = launch.allocation;
 }
@@ -76,7 +76,7 @@ void read_scheduler(Launch& launch, const Variables& variables) {
   if (launch.scheduler == nullptr) return;
   const std::string job = launch.job = launch.scheduler->job(variables).value_or("");
   if (const auto id = number_in(variables, "SLURM_JOB_ID")) read_slurm_job(launch, variables, *id);
-  launch.step = fmt::format("{}r{}-{}", job, launch.attempt, launch.step);
+  launch.step = format_text("{}r{}-{}", job, launch.attempt, launch.step);
 }
 
 std::int64_t cores_of_rank(const Variables& variables) {

@@ -1,10 +1,9 @@
 #include "system/launch_table.hpp"
 
-#include <fmt/format.h>
-
 #include <array>
 #include <limits>
 
+#include "system/format.hpp"
 #include "system/launcher.hpp"
 
 namespace rankbar::detail {
@@ -20,8 +19,8 @@ Names torchrun_names(const Variables& variables) {
   const std::string id = variables("TORCHELASTIC_RUN_ID").value_or("");
   const std::string port = variables("MASTER_PORT").value_or("");
   const std::string address =
-      fmt::format("torch-{}-{}", variables("MASTER_ADDR").value_or(""), port);
-  return {{id.empty() || id == "none" ? address : id, fmt::format("torch-{}-{}", port, id), false}};
+      format_text("torch-{}-{}", variables("MASTER_ADDR").value_or(""), port);
+  return {{id.empty() || id == "none" ? address : id, format_text("torch-{}-{}", port, id), false}};
 }
 
 Names open_mpi_names(const Variables& variables) {
@@ -35,7 +34,7 @@ Names open_mpi_names(const Variables& variables) {
 Names srun_names(const Variables& variables) {
   const std::optional<std::int64_t> step = srun_step_in(variables);
   if (!step) return std::nullopt;
-  const std::string name = fmt::format("step{}", *step);
+  const std::string name = format_text("step{}", *step);
   return {{name, name}};
 }
 
@@ -56,7 +55,7 @@ Names flux_names(const Variables& variables) {
 std::optional<std::string> lsf_job(const Variables& variables) {
   const std::optional<std::string> id = variables("LSB_JOBID");
   const std::int64_t index = number_in(variables, "LSB_JOBINDEX").value_or(0);
-  return id && index > 0 ? fmt::format("{}[{}]", *id, index) : id;
+  return id && index > 0 ? format_text("{}[{}]", *id, index) : id;
 }
 
 std::optional<std::string> slurm_job(const Variables& variables) {

@@ -1,7 +1,6 @@
 #include "system/launcher.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +9,7 @@
 #include <system_error>
 
 #include "system/file.hpp"
+#include "system/format.hpp"
 #include "system/process_stat.hpp"
 
 namespace rankbar::detail {
@@ -23,7 +23,7 @@ constexpr std::array<std::string_view, 3> remote_daemons{"orted", "prted", "slur
 constexpr std::string_view local_forwarder = "hydra_pmi_proxy";
 
 std::optional<ProcessStat> process_stat(pid_t process) {
-  return stat_in(fmt::format("/proc/{}", process));
+  return stat_in(format_text("/proc/{}", process));
 }
 
 pid_t parent_of(pid_t process) { return process_stat(process).value_or(ProcessStat{}).parent; }
@@ -34,13 +34,13 @@ fs::path link_at(const fs::path& path) {
 }
 
 bool holds(pid_t process, const fs::path& pipe) {
-  return std::ranges::count(entries_of(fmt::format("/proc/{}/fd", process)), pipe, link_at) > 0;
+  return std::ranges::count(entries_of(format_text("/proc/{}/fd", process)), pipe, link_at) > 0;
 }
 
 /// torchrun hands its terminal on to its workers, but starts each in a session of its own.
 std::optional<pid_t> ancestor_on(const fs::path& terminal) {
   for (pid_t process = getppid(); process > 0; process = parent_of(process)) {
-    if (link_at(fmt::format("/proc/{}/fd/2", process)) != terminal) break;
+    if (link_at(format_text("/proc/{}/fd/2", process)) != terminal) break;
     if (process_stat(process).value_or(ProcessStat{}).foreground_group > 0) return process;
   }
   return std::nullopt;
@@ -55,7 +55,7 @@ struct Starter {
 /// unlike /proc/PID/exe.
 Starter find_starter() try {
   for (pid_t process = getppid(); process > 1; process = parent_of(process)) {
-    std::string words = File::open(fmt::format("/proc/{}/cmdline", process), O_RDONLY).read(4096);
+    std::string words = File::open(format_text("/proc/{}/cmdline", process), O_RDONLY).read(4096);
     const std::string_view program = words.c_str();
     if (program.starts_with("slurmstepd") || program.ends_with(local_forwarder))
       return {process, std::move(words)};
@@ -70,12 +70,12 @@ Starter find_starter() try {
 std::optional<pid_t> owner_of_standard_error(const File& standard_error) {
   // `app 2>&1` under Open MPI is a terminal too, but not the user's: it controls no session.
   if (tcgetpgrp(standard_error.descriptor()) > 0) return getpid();
-  const fs::path file = link_at(fmt::format("/proc/self/fd/{}", standard_error.descriptor()));
+  const fs::path file = link_at(format_text("/proc/self/fd/{}", standard_error.descriptor()));
   if (isatty(standard_error.descriptor()) != 0) return ancestor_on(file);
   if (!file.native().starts_with("pipe:")) return std::nullopt;
   bool forwarded = false;
   for (pid_t process = getppid(); process > 1;) {
-    const std::string name = link_at(fmt::format("/proc/{}/exe", process)).filename();
+    const std::string name = link_at(format_text("/proc/{}/exe", process)).filename();
     if (std::ranges::count(remote_daemons, name) > 0) break;
     if (name == local_forwarder) forwarded = holds(process, file);
     if (std::ranges::count(launchers, name) > 0) {
@@ -103,7 +103,7 @@ double age_of_starter() {
 
 std::vector<ThreadInfo> threads_of(pid_t process) {
   std::vector<ThreadInfo> threads;
-  for (const fs::path& folder : entries_of(fmt::format("/proc/{}/task", process))) {
+  for (const fs::path& folder : entries_of(format_text("/proc/{}/task", process))) {
     const auto stat = stat_in(folder);
     if (!stat) continue;
     threads.push_back({stat->name, stat->state == 'Z' || stat->state == 'X',

@@ -1,19 +1,19 @@
 #include "system/mappings.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <cinttypes>
 #include <sstream>
 
 #include "system/file.hpp"
+#include "system/format.hpp"
 
 namespace rankbar::detail {
 
 std::vector<Mapping> mappings_of(pid_t process) {
   std::istringstream lines(
-      File::open(fmt::format("/proc/{}/maps", process), O_RDONLY).read(64 << 20));
+      File::open(format_text("/proc/{}/maps", process), O_RDONLY).read(64 << 20));
   std::vector<Mapping> mappings;
   for (std::string line; std::getline(lines, line);) {
     Mapping& mapping = mappings.emplace_back();

@@ -1,12 +1,12 @@
 #include "system/process_stat.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 
 #include <cstdio>
 #include <system_error>
 
 #include "system/file.hpp"
+#include "system/format.hpp"
 
 namespace rankbar::detail {
 
@@ -30,7 +30,7 @@ std::optional<ProcessStat> stat_in(const std::filesystem::path& folder) try {
 
 std::string status_field(const std::filesystem::path& folder, std::string_view name) {
   const std::string text = File::open(folder / "status", O_RDONLY).read(1 << 20);
-  const std::string label = fmt::format("\n{}:\t", name);
+  const std::string label = format_text("\n{}:\t", name);
   const std::size_t line = text.find(label);
   if (line == std::string::npos) return "";
   const std::size_t value = line + label.size();

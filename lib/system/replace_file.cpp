@@ -7,7 +7,6 @@
 #include "system/replace_file.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,6 +15,7 @@
 #include <system_error>
 
 #include "system/file.hpp"
+#include "system/format.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -50,7 +50,7 @@ fs::path lock_of(const fs::path& real) {
 template <class Content>
 void rename_over(const fs::path& real, const fs::path& folder, mode_t mode, Content content) {
   // Hosts that share the folder may share process ids too.
-  const fs::path draft = folder / fmt::format(".rankbar-{:08x}.tmp", std::random_device{}());
+  const fs::path draft = folder / format_text(".rankbar-{:08x}.tmp", std::random_device{}());
   File file = File::open(draft, O_WRONLY | O_CREAT | O_EXCL, mode);
   try {
     file.write(content());

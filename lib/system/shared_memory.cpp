@@ -1,12 +1,12 @@
 #include "system/shared_memory.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <random>
 #include <system_error>
+#include "system/format.hpp"
 
 namespace rankbar::detail {
 
@@ -23,12 +23,12 @@ void* map_for_writing(const File& file, std::size_t bytes) {
 
 SharedMemory::SharedMemory(std::string_view name_prefix, std::size_t bytes) {
   std::random_device random;
-  const std::string name = fmt::format("{}{:08x}{:08x}", name_prefix, random(), random());
+  const std::string name = format_text("{}{:08x}{:08x}", name_prefix, random(), random());
   file_ = make_memory_file(name, bytes);
   if (file_) data_ = map_for_writing(file_, bytes);
   if (data_ == nullptr)
     throw std::system_error(errno, std::generic_category(), "cannot make shared memory");
-  address_ = fmt::format("/proc/{}/fd/{} {}", getpid(), file_.descriptor(), name);
+  address_ = format_text("/proc/{}/fd/{} {}", getpid(), file_.descriptor(), name);
 }
 
 void* map_shared(const std::string& address, std::size_t bytes) {
@@ -36,7 +36,7 @@ void* map_shared(const std::string& address, std::size_t bytes) {
   const std::string path = address.substr(0, space);
   // By now the process id or the descriptor may be another's, and opening that could block.
   std::error_code error;
-  const std::string expected = fmt::format("/memfd:{} (deleted)", address.substr(space + 1));
+  const std::string expected = format_text("/memfd:{} (deleted)", address.substr(space + 1));
   if (std::filesystem::read_symlink(path, error) != expected) return nullptr;
   const File file(open(path.c_str(), O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
   if (!file || lseek(file.descriptor(), 0, SEEK_END) != static_cast<off_t>(bytes)) return nullptr;

@@ -1,7 +1,6 @@
 #include "system/terminal.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <sys/file.h>
 #include <sys/inotify.h>
 #include <sys/ioctl.h>
@@ -12,6 +11,7 @@
 #include <system_error>
 
 #include "system/child.hpp"
+#include "system/format.hpp"
 #include "system/launcher.hpp"
 
 namespace rankbar::detail {
@@ -19,7 +19,7 @@ namespace rankbar::detail {
 std::optional<Terminal> Terminal::find(const File& standard_error) try {
   const auto owner = owner_of_standard_error(standard_error);
   if (!owner) return std::nullopt;
-  const std::string path = fmt::format("/proc/{}/fd/2", *owner);
+  const std::string path = format_text("/proc/{}/fd/2", *owner);
   struct stat info {};
   if (stat(path.c_str(), &info) != 0 || !S_ISCHR(info.st_mode)) return std::nullopt;
   File file = File::open(path, O_WRONLY);

@@ -1,11 +1,10 @@
 #include "text/hardware_words.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 
+#include "system/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::detail {
@@ -35,12 +34,12 @@ ReadingWords words_for(std::string_view name) {
 
 std::string reading_figure(std::string_view name, double value) {
   const std::string_view unit = words_for(name).unit;
-  if (unit.empty()) return fmt::format("{:.0f}%", 100 * value);
+  if (unit.empty()) return format_text("{:.0f}%", 100 * value);
   return brief(std::round(value)).append(unit);
 }
 
 std::string reading_text(std::string_view name, double value) {
-  return fmt::format("{} {}", words_for(name).title, reading_figure(name, value));
+  return format_text("{} {}", words_for(name).title, reading_figure(name, value));
 }
 
 bool differs(std::string_view name, double one, double other) {

@@ -1,10 +1,10 @@
 #include "text/wording.hpp"
 
-#include <fmt/format.h>
 #include <utf8proc.h>
 
 #include <algorithm>
 #include <cmath>
+#include "system/format.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -39,8 +39,8 @@ std::string brief(double value) {
     scaled /= 1000;
     ++thousands;
   }
-  if (thousands == 0 || std::abs(scaled) >= 999.5) return fmt::format("{:.3g}", value);
-  return fmt::format("{:.3g}{}", scaled, prefixes[thousands - 1]);
+  if (thousands == 0 || std::abs(scaled) >= 999.5) return format_text("{:.3g}", value);
+  return format_text("{:.3g}{}", scaled, prefixes[thousands - 1]);
 }
 
 std::string brief_count(std::int64_t count) {
@@ -59,30 +59,30 @@ std::string with_prefix(double value, int divisor) {
   if (power == 0) return brief(std::min(value, 999.0));
   const int decimals = value < 10 ? 2 : (value < 100 ? 1 : 0);
   const double step = std::pow(10, -decimals);
-  return fmt::format("{:.{}f}{}", std::floor(value / step + 1e-9) * step, decimals,
+  return format_text("{:.{}f}{}", std::floor(value / step + 1e-9) * step, decimals,
                      prefixes[power - 1]);
 }
 
 std::string duration_text(double seconds) {
   constexpr double year = 365.25 * 86400;
   if (seconds >= year) return brief(seconds / year) + "y";
-  if (seconds < 0.0995) return fmt::format("{:.0f}ms", std::max(seconds, 0.0) * 1000);
-  if (seconds < 9.95) return fmt::format("{:.1f}s", seconds);
+  if (seconds < 0.0995) return format_text("{:.0f}ms", std::max(seconds, 0.0) * 1000);
+  if (seconds < 9.95) return format_text("{:.1f}s", seconds);
   const auto whole = std::llround(seconds);
-  if (whole < 60) return fmt::format("{}s", whole);
-  if (whole < 3600) return fmt::format("{}m{:02}s", whole / 60, whole % 60);
+  if (whole < 60) return format_text("{}s", whole);
+  if (whole < 3600) return format_text("{}m{:02}s", whole / 60, whole % 60);
   const auto minutes = std::llround(seconds / 60);
-  if (minutes < 1440) return fmt::format("{}h{:02}m", minutes / 60, minutes % 60);
+  if (minutes < 1440) return format_text("{}h{:02}m", minutes / 60, minutes % 60);
   const auto hours = std::llround(seconds / 3600);
-  return fmt::format("{}d{:02}h", hours / 24, hours % 24);
+  return format_text("{}d{:02}h", hours / 24, hours % 24);
 }
 
 std::string ranges_text(std::span<const std::int64_t> ids) {
   std::string text;
   for (std::size_t first = 0, last = 0; first < ids.size(); first = ++last) {
     while (last + 1 < ids.size() && ids[last + 1] - 1 == ids[last]) ++last;
-    text += fmt::format("{}{}", text.empty() ? "" : ",", ids[first]);
-    if (last > first) text += fmt::format("-{}", ids[last]);
+    text += format_text("{}{}", text.empty() ? "" : ",", ids[first]);
+    if (last > first) text += format_text("-{}", ids[last]);
   }
   return text;
 }
@@ -99,9 +99,9 @@ std::string printable(std::string_view text) {
     } else if (text[0] == '\n' || text[0] == '\t' || text[0] == '\r') {
       safe += text[0] == '\n' ? "\\n" : (text[0] == '\t' ? "\\t" : "\\r");
     } else if (taken == 1) {
-      safe += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
+      safe += format_text("\\x{:02x}", static_cast<unsigned char>(text[0]));
     } else {
-      safe += fmt::format("\\u{:04x}", code);
+      safe += format_text("\\u{:04x}", code);
     }
     text.remove_prefix(taken);
   }

@@ -10,8 +10,6 @@ if(NVML_INCLUDE_DIR AND TARGET unit_tests)
 
   # The hardware readings need no toolkit, and are among the unit tests.
   target_sources(unit_tests PRIVATE hardware_test.cpp)
-  set_source_files_properties(hardware_test.cpp TARGET_DIRECTORY unit_tests
-    PROPERTIES UNITY_GROUP system)
   target_link_libraries(unit_tests PRIVATE nvml_double)
 elseif(TARGET unit_tests AND DEFINED ENV{CI})
   message(FATAL_ERROR "The tests need nvml.h; scripts/test installs it")
@@ -48,7 +46,7 @@ add_library(gpu_doubles OBJECT doubles/cuda_double.cpp doubles/nccl_double.cpp)
 rankbar_add_host_kernels(gpu_doubles lib/cuda/count_kernel.cu lib/nccl/staging_kernels.cu)
 target_include_directories(gpu_doubles INTERFACE ..)
 target_link_libraries(gpu_doubles PUBLIC rankbar_gpu_headers Threads::Threads)
-set_target_properties(gpu_cases gpu_doubles PROPERTIES UNITY_BUILD ON)
+set_target_properties(gpu_cases gpu_doubles PROPERTIES UNITY_BUILD ${RANKBAR_UNITY_BUILD})
 set(on_doubles gpu_doubles rankbar_cuda_host rankbar_nccl_host rankbar)
 
 add_executable(gpu_tests_on_doubles)

@@ -1,7 +1,6 @@
 #include "worker_cell.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <pthread.h>
@@ -11,6 +10,7 @@
 
 #include "bindings.hpp"
 #include "count/tally.hpp"
+#include "system/format.hpp"
 #include "system/shared_memory.hpp"
 #include "system/thread_state.hpp"
 #include "text/wording.hpp"
@@ -48,7 +48,7 @@ OwnCells& own_cells() {
 /// A worker has no Job to write through.
 void warn_from_worker(const std::string& text) noexcept try {
   const detail::ThreadStateGuard guard;
-  detail::write_all(STDERR_FILENO, fmt::format("rankbar: {}\n", detail::printable(text)));
+  detail::write_all(STDERR_FILENO, detail::format_text("rankbar: {}\n", detail::printable(text)));
 } catch (const std::exception&) {
   // There is nowhere else to say it.
 }
@@ -59,7 +59,7 @@ WorkerCell WorkerCell::make() {
   OwnCells& own = own_cells();
   if (own.used == most_cells) {
     throw std::system_error(std::make_error_code(std::errc::no_buffer_space),
-                            fmt::format("a process shares at most {} counts", most_cells));
+                            detail::format_text("a process shares at most {} counts", most_cells));
   }
   return {own.memory.address(), own.used++};
 }
@@ -92,16 +92,17 @@ void WorkerLink::add(std::int64_t count, double amount) noexcept {
     static bool has_warned = false;
     if (cell->add(count, amount) || std::exchange(has_warned, true)) return;
     warn_from_worker(
-        fmt::format(R"(this process's counts on the bar "{}" are lost: the rank that )"
-                    "opened it has ended, or is on another host or in another container",
-                    bar));
+        detail::format_text(R"(this process's counts on the bar "{}" are lost: the rank that )"
+                            "opened it has ended, or is on another host or in another container",
+                            bar));
     return;
   }
   Cell* warned = cell->find();
   if (warned == nullptr || warned->count.load() != 0 || warned->count.exchange(1) != 0) return;
-  warn_from_worker(fmt::format(R"(a worker process counts on its parent's bar "{}", and those )"
-                               "counts are lost; open the bar with shared=True",
-                               bar));
+  warn_from_worker(
+      detail::format_text(R"(a worker process counts on its parent's bar "{}", and those )"
+                          "counts are lost; open the bar with shared=True",
+                          bar));
 }
 
 void bind_worker_cells(nb::module_& module) {

@@ -1,10 +1,9 @@
 #include "cli/report/chart.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
+#include "system/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::cli {
@@ -46,7 +45,7 @@ std::string html_text(std::string_view text) {
   std::string escaped;
   for (const char byte : detail::printable(text)) {
     const bool is_markup = std::string_view("&<>\"'").find(byte) != std::string_view::npos;
-    escaped += is_markup ? fmt::format("&#{};", int{byte}) : std::string(1, byte);
+    escaped += is_markup ? detail::format_text("&#{};", int{byte}) : std::string(1, byte);
   }
   return escaped;
 }
@@ -60,14 +59,14 @@ double Chart::y_of(double value) const {
 }
 
 void Chart::add_label(double value, const std::string& text) {
-  body_ += fmt::format(R"(<text x="{}" y="{:.1f}" text-anchor="end">{}</text>)", plot_left - 8,
-                       y_of(value) + 4, html_text(text));
+  body_ += detail::format_text(R"(<text x="{}" y="{:.1f}" text-anchor="end">{}</text>)",
+                               plot_left - 8, y_of(value) + 4, html_text(text));
 }
 
 void Chart::add_value_axis(Unit unit, const std::string& suffix) {
   for (const double value : ticks_within(top_, height_ > 100 ? 5 : 4, unit)) {
-    body_ += fmt::format(R"(<path class="grid" d="M{} {:.1f}h{}"/>)", plot_left, y_of(value),
-                         plot_width);
+    body_ += detail::format_text(R"(<path class="grid" d="M{} {:.1f}h{}"/>)", plot_left,
+                                 y_of(value), plot_width);
     add_label(value, tick_text(value, unit) + suffix);
   }
 }
@@ -80,9 +79,10 @@ std::string Chart::path_of(const Points& points, bool as_band) const {
     const auto end = std::find_if_not(first, points.end(), has_value);
     path += 'M';
     for (auto point = first; point != end; ++point)
-      path += fmt::format("{:.1f} {:.1f} ", x_of(point->time), y_of(point->value.value_or(0)));
+      path +=
+          detail::format_text("{:.1f} {:.1f} ", x_of(point->time), y_of(point->value.value_or(0)));
     for (auto point = end; as_band && point != first; --point)
-      path += fmt::format("{:.1f} {:.1f} ", x_of(point[-1].time), y_of(point[-1].upper));
+      path += detail::format_text("{:.1f} {:.1f} ", x_of(point[-1].time), y_of(point[-1].upper));
     path += as_band ? "z" : "h0";  // so that a single point shows as a dot
     first = end;
   }
@@ -90,16 +90,16 @@ std::string Chart::path_of(const Points& points, bool as_band) const {
 }
 
 void Chart::add_line(const Points& points, const std::string& style) {
-  body_ += fmt::format(R"(<path class="line {}" d="{}"/>)", style, path_of(points, false));
+  body_ += detail::format_text(R"(<path class="line {}" d="{}"/>)", style, path_of(points, false));
 }
 
 void Chart::add_band(const Points& points, const std::string& style) {
-  body_ += fmt::format(R"(<path class="band {}" d="{}"/>)", style, path_of(points, true));
+  body_ += detail::format_text(R"(<path class="band {}" d="{}"/>)", style, path_of(points, true));
 }
 
 void Chart::add_cell(double from, double to, double low, double high, const std::string& style,
                      const std::string& hint) {
-  body_ += fmt::format(
+  body_ += detail::format_text(
       R"(<rect class="{}" x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}"><title>{}</title></rect>)",
       style, x_of(from), y_of(high), std::max(2.0, x_of(to) - x_of(from)), y_of(low) - y_of(high),
       html_text(hint));
@@ -112,8 +112,8 @@ void Chart::add_marks(const std::vector<TimeMark>& marks) {
     add_cell(mark.from, mark.to, 0, top_, "alert", mark.text);
     const double x = std::min(x_of(mark.from), plot_left + plot_width - label_width / 2);
     if (x < free_from) continue;
-    body_ += fmt::format(R"(<text class="alert" x="{:.1f}" y="{}">{}</text>)", x, plot_top - 6,
-                         html_text(mark.label));
+    body_ += detail::format_text(R"(<text class="alert" x="{:.1f}" y="{}">{}</text>)", x,
+                                 plot_top - 6, html_text(mark.label));
     free_from = x + label_width;
   }
 }
@@ -121,13 +121,13 @@ void Chart::add_marks(const std::vector<TimeMark>& marks) {
 std::string Chart::svg(const std::string& description) const {
   std::string axis;
   for (const double time : ticks_within(duration_, 10, Unit::seconds)) {
-    axis += fmt::format(
+    axis += detail::format_text(
         R"(<path class="tick" d="M{0:.1f} {1}v4"/><text x="{0:.1f}" y="{2}" text-anchor="middle">{3}</text>)",
         x_of(time), y_of(0), y_of(0) + 18, tick_text(time, Unit::seconds));
   }
-  return fmt::format(R"(<svg role="img" aria-label="{}" viewBox="0 0 {} {}">{}{}</svg>)",
-                     html_text(description), plot_left + plot_width + 28, y_of(0) + 26, body_,
-                     axis);
+  return detail::format_text(R"(<svg role="img" aria-label="{}" viewBox="0 0 {} {}">{}{}</svg>)",
+                             html_text(description), plot_left + plot_width + 28, y_of(0) + 26,
+                             body_, axis);
 }
 
 }  // namespace rankbar::cli

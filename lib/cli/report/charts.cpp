@@ -1,7 +1,5 @@
 #include "cli/report/charts.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 
@@ -10,6 +8,7 @@
 #include "record/numbers.hpp"
 #include "record/usage_record.hpp"
 #include "status/claims.hpp"
+#include "system/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::cli {
@@ -18,11 +17,11 @@ namespace {
 using namespace detail;
 
 std::string note_html(std::string_view text) {
-  return fmt::format(R"(<p class="note">{}</p>)", html_text(text));
+  return format_text(R"(<p class="note">{}</p>)", html_text(text));
 }
 
 std::string key_html(std::string_view style, std::string_view text) {
-  return fmt::format(R"(<span class="key"><i class="{}"></i>{}</span>)", style, html_text(text));
+  return format_text(R"(<span class="key"><i class="{}"></i>{}</span>)", style, html_text(text));
 }
 
 double duration_of(const Report& report) {
@@ -80,7 +79,7 @@ std::string charts_of_bar(const Report& report, const BarStatus& last, const std
   };
   const Chart::Points rates = points_of(report, last.name, rate);
   if (top_of(rates) <= 0) return "";
-  const std::string title = fmt::format("{}: {} a second", last.name, last.unit);
+  const std::string title = format_text("{}: {} a second", last.name, last.unit);
   Chart chart(duration_of(report), top_of(rates), 90);
   chart.add_value_axis(Chart::Unit::number);
   chart.add_marks(marks_of(report));
@@ -118,9 +117,9 @@ std::size_t heat_of(double ratio) {
 }
 
 std::string heat_text(std::size_t level) {
-  if (level == 0) return fmt::format("under {:g}×", heat_levels[1]);
-  if (level + 1 == heat_levels.size()) return fmt::format("{:g}× or more", heat_levels[level]);
-  return fmt::format("{:g}–{:g}×", heat_levels.at(level), heat_levels.at(level + 1));
+  if (level == 0) return format_text("under {:g}×", heat_levels[1]);
+  if (level + 1 == heat_levels.size()) return format_text("{:g}× or more", heat_levels[level]);
+  return format_text("{:g}–{:g}×", heat_levels.at(level), heat_levels.at(level + 1));
 }
 
 /// Each Status colours the time since the one before. Neighbours of one colour become one cell.
@@ -139,10 +138,10 @@ void add_heat_row(Chart& chart, const Report& report, const RunHistory& run, int
     if (i + 1 < run.size() && level_in(run[i + 1]) == level) continue;
     const double to = run[i].time - report.start;
     if (level) {
-      chart.add_cell(from, to, top - 0.94, top, fmt::format("heat{}", *level),
-                     fmt::format("{}: {}",
-                                 first == last ? fmt::format("rank {}", first)
-                                               : fmt::format("slowest of ranks {}-{}", first, last),
+      chart.add_cell(from, to, top - 0.94, top, format_text("heat{}", *level),
+                     format_text("{}: {}",
+                                 first == last ? format_text("rank {}", first)
+                                               : format_text("slowest of ranks {}-{}", first, last),
                                  heat_text(*level)));
     }
     from = to;
@@ -176,9 +175,9 @@ std::string progress_charts(const Report& report) {
       const double fraction = bar.estimated ? by_count : bar.fraction.value_or(by_count);
       return 100 * (real(bar.pass) - 1 + fraction) / real(std::max<std::int64_t>(1, last.pass));
     };
-    const std::string colour = fmt::format("colour{}", i);
+    const std::string colour = format_text("colour{}", i);
     chart.add_line(points_of(report, last.name, percent), colour);
-    const std::string whole = last.pass > 1 ? fmt::format(" (of {} passes)", last.pass) : "";
+    const std::string whole = last.pass > 1 ? format_text(" (of {} passes)", last.pass) : "";
     legend += key_html(colour, last.name + (last.fraction ? whole : " (of its count so far)"));
     rates += charts_of_bar(report, last, colour);
   }
@@ -222,7 +221,7 @@ std::string eta_chart(const Report& report) {
   return "<p>" + key_html("colour0", "ETA, with its 80% range") +
          (has_truth ? key_html("truth", "time that was really left") : "") + "</p>" +
          chart.svg("The ETA and the time that was really left") +
-         note_html(fmt::format(
+         note_html(format_text(
              "The ETA is the job's where an earlier run gave one, and otherwise that "
              "of the bar that ends last.{}",
              has_truth ? "" : " The real end is not known, since that work has not ended."));
@@ -245,20 +244,20 @@ std::string heat_map(const Report& report) {
   Chart chart(duration_of(report), bands, std::min(28 * bands, 352));
   for (int band = 0; band<bands; band += bands> 16 ? 2 : 1)
     chart.add_label(bands - band - 0.5,
-                    fmt::format("rank {}", UsageRecord::first_rank_in(band, ranks)));
+                    format_text("rank {}", UsageRecord::first_rank_in(band, ranks)));
   for (const RunHistory& run : report.history.runs) {
     for (int band = 0; band < bands && run.back().ranks == ranks; ++band)
       add_heat_row(chart, report, run, band, ranks);
   }
   std::string legend;
   for (std::size_t level = 0; level < heat_levels.size(); ++level)
-    legend += key_html(fmt::format("heat{}", level), heat_text(level));
+    legend += key_html(format_text("heat{}", level), heat_text(level));
   return "<p>" + legend + "</p>" + chart.svg("How slow each rank was over time") +
-         note_html(fmt::format("The colour is the time that a rank needed for its work, divided by "
+         note_html(format_text("The colour is the time that a rank needed for its work, divided by "
                                "the median. {}A row is "
                                "blank where its ranks had no work or were not measured.",
                                ranks > bands
-                                   ? fmt::format("Each row shows the slowest of up to {} ranks, so "
+                                   ? format_text("Each row shows the slowest of up to {} ranks, so "
                                                  "one slow rank stays visible. ",
                                                  (std::int64_t{ranks} + bands - 1) / bands)
                                    : ""));

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cli/report/report.hpp"
+#include "system/format.hpp"
 #include "system/replace_file.hpp"
 
 namespace rankbar::cli {
@@ -17,7 +18,7 @@ void report(const std::string& target, const ReportOptions& options) {
       detail::replace_file(*options.html, report_html(report));
     } catch (const std::system_error& error) {
       throw std::runtime_error(
-          fmt::format(R"(cannot write "{}": {})", *options.html, error.code().message()));
+          detail::format_text(R"(cannot write "{}": {})", *options.html, error.code().message()));
     }
   }
   fmt::print("{}", options.as_json ? report_json(report) : report_text(report));

@@ -1,7 +1,5 @@
 #include "cli/report/history.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <sstream>
@@ -11,6 +9,7 @@
 #include "output/output.hpp"
 #include "status/reading.hpp"
 #include "system/file.hpp"
+#include "system/format.hpp"
 
 namespace rankbar::cli {
 namespace {
@@ -35,18 +34,18 @@ std::vector<Status> statuses_in(const fs::path& path, FileVersion& version,
     try {
       statuses.push_back(status_from_json(line));
     } catch (const std::runtime_error& error) {
-      if (bad_lines++ == 0) first_problem = fmt::format("line {} {}", number, error.what());
+      if (bad_lines++ == 0) first_problem = format_text("line {} {}", number, error.what());
     }
   }
   if (statuses.empty() || bad_lines == most_bad_lines)
     throw std::runtime_error(bad_lines == 0 ? "is empty" : "is no history: " + first_problem);
   if (bad_lines > 0) {
-    problems.insert(fmt::format(R"(in "{}", {}; lines passed over: {})", path.native(),
+    problems.insert(format_text(R"(in "{}", {}; lines passed over: {})", path.native(),
                                 first_problem, bad_lines));
   }
   return statuses;
 } catch (const std::runtime_error& error) {
-  throw std::runtime_error(fmt::format(R"("{}" {})", path.native(), error.what()));
+  throw std::runtime_error(format_text(R"("{}" {})", path.native(), error.what()));
 }
 
 /// Several jobs may have appended to the file, even at once. The report is on the last line's.

@@ -1,7 +1,5 @@
 // The report as one page. It has no script, and its policy lets it load nothing.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "cli/report/chart.hpp"
@@ -10,6 +8,7 @@
 #include "output/log.hpp"
 #include "output/loss_text.hpp"
 #include "output/phrases.hpp"
+#include "system/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::cli {
@@ -66,36 +65,38 @@ std::string section_html(const Section& section) {
     for (const std::string& line : details) lines += html_text(line) + "\n";
     const std::string cell = html_text(text) + (lines.empty() ? "" : "<pre>" + lines + "</pre>");
     if (name.empty()) {
-      rows += fmt::format(R"(<tr><td class="note" colspan="3">{}</td></tr>)", cell);
+      rows += detail::format_text(R"(<tr><td class="note" colspan="3">{}</td></tr>)", cell);
     } else if (share) {
-      rows += fmt::format(
+      rows += detail::format_text(
           R"(<tr><th>{}</th><td class="share"><div><i style="width:{:.1f}%"></i></div></td><td>{}</td></tr>)",
           html_text(name), 100 * *share, cell);
     } else {
-      rows += fmt::format(R"(<tr><th>{}</th><td colspan="2">{}</td></tr>)", html_text(name), cell);
+      rows += detail::format_text(R"(<tr><th>{}</th><td colspan="2">{}</td></tr>)", html_text(name),
+                                  cell);
     }
   }
-  return fmt::format("<h2>{}</h2>\n<table><col><col><col>{}</table>\n", html_text(section.heading),
-                     rows);
+  return detail::format_text("<h2>{}</h2>\n<table><col><col><col>{}</table>\n",
+                             html_text(section.heading), rows);
 }
 
 std::string cards_html(const Report& report) {
   using namespace detail;
   const Status& now = report.history.now;
   const auto card = [](const std::string& figure, const std::string& what) {
-    return fmt::format("<div><b>{}</b>{}</div>", html_text(figure), html_text(what));
+    return detail::format_text("<div><b>{}</b>{}</div>", html_text(figure), html_text(what));
   };
   std::string cards = card(state_text(now), "after " + duration_text(now.elapsed));
   if (report.core_seconds)
-    cards += card(core_time_text(*report.core_seconds), fmt::format("on {} {}", now.ranks,
-                                                                    now.tasks        ? "tasks"
-                                                                    : now.ranks == 1 ? "rank"
-                                                                                     : "ranks"));
+    cards +=
+        card(core_time_text(*report.core_seconds), detail::format_text("on {} {}", now.ranks,
+                                                                       now.tasks        ? "tasks"
+                                                                       : now.ranks == 1 ? "rank"
+                                                                                        : "ranks"));
   const auto largest = std::ranges::max_element(
       report.losses, {}, [](auto& loss) { return loss.second.core_seconds; });
   if (report.core_seconds && largest != report.losses.end() && largest->second.core_seconds > 0) {
     const double lost = largest->second.core_seconds;
-    cards += card(fmt::format("{:.0f}%", 100 * lost / std::max(lost, *report.core_seconds)),
+    cards += card(detail::format_text("{:.0f}%", 100 * lost / std::max(lost, *report.core_seconds)),
                   loss_name(largest->first));
   }
   cards +=
@@ -108,10 +109,10 @@ std::string charts_html(const Report& report) {
     return run.front().elapsed < run.back().elapsed;
   };
   if (std::ranges::none_of(report.history.runs, has_history)) {
-    return fmt::format(R"(<h2>Charts</h2><p class="note">{}</p>)",
-                       report.history.now.tasks
-                           ? "An array has none. The report of each task has its own."
-                           : "There are none without a history.");
+    return detail::format_text(R"(<h2>Charts</h2><p class="note">{}</p>)",
+                               report.history.now.tasks
+                                   ? "An array has none. The report of each task has its own."
+                                   : "There are none without a history.");
   }
   return "<h2>Progress and throughput</h2>\n" + progress_charts(report) +
          "\n<h2>Ranks over time</h2>\n" + heat_map(report) +
@@ -128,7 +129,7 @@ std::string report_html(const Report& report) {
   for (const std::string& line : headlines_of(report)) body += "<p>" + html_text(line) + "</p>\n";
   body += cards_html(report) + charts_html(report);
   for (const Section& section : sections_of(report, most_rows)) body += section_html(section);
-  return fmt::format(R"(<!DOCTYPE html>
+  return detail::format_text(R"(<!DOCTYPE html>
 <html lang="en">
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
@@ -140,7 +141,7 @@ std::string report_html(const Report& report) {
 {2}<footer>Made by rankbar. Times count from {3}, when the ranks joined.</footer>
 </html>
 )",
-                     title, page_style, body, detail::timestamp_text(report.start, 0));
+                             title, page_style, body, detail::timestamp_text(report.start, 0));
 }
 
 }  // namespace rankbar::cli

@@ -1,13 +1,12 @@
 #include "cli/report/report.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "alerts/time_limit.hpp"
 #include "output/output.hpp"
 #include "record/numbers.hpp"
 #include "status/claims.hpp"
+#include "system/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::cli {
@@ -80,7 +79,7 @@ void add_alerts(Report& report, const RunHistory& run) {
       kept.text = alert.text;
       if (!alert.stacks.empty()) kept.stacks = alert.stacks;
       if (report.history.now.tasks && status.task)
-        kept.text = fmt::format("task {}: {}", status.task->id, alert.text);
+        kept.text = format_text("task {}: {}", status.task->id, alert.text);
       open[{alert.id, alert.kind}] = place;
     }
     for (const auto& [id, place] : before) {
@@ -91,7 +90,7 @@ void add_alerts(Report& report, const RunHistory& run) {
 
 /// Each task of an array has an allocation of its own. Any other report covers only one.
 std::string allocation_of(const Status& status) {
-  return status.task ? fmt::format("{} {}", status.task->id, status.task->attempt) : "";
+  return status.task ? format_text("{} {}", status.task->id, status.task->attempt) : "";
 }
 
 /// When each allocation began. A short step ends before the scheduler has told it, so all the steps
@@ -124,7 +123,7 @@ std::optional<Report::TimeToAsk> time_needed(const RunHistory& run, double start
     if (!status.eta && std::ranges::none_of(last.bars, is_still_open)) break;
     return {
         {until(status) + eta->high,
-         fmt::format("the upper end of {} ETA {}", is_last(last) ? "the last" : "the",
+         format_text("the upper end of {} ETA {}", is_last(last) ? "the last" : "the",
                      status.eta ? "of the job"
                                 : "of " + in_quotes(bar->name) + ", without any work after that")}};
   }
@@ -142,7 +141,7 @@ std::optional<Report::TimeToAsk> time_to_ask(const Report& report) {
     if (needed && (!longest || needed->seconds > longest->seconds)) longest = needed;
   }
   if (!longest) return std::nullopt;
-  longest->basis = fmt::format("{} plus a tenth, by {}{}{}", duration_text(longest->seconds),
+  longest->basis = format_text("{} plus a tenth, by {}{}{}", duration_text(longest->seconds),
                                longest->basis, history.now.tasks ? ", for the longest task" : "",
                                history.now.attempts && history.now.attempts->count > 1
                                    ? ", from where this attempt began"

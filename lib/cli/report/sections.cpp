@@ -1,7 +1,5 @@
 // The report in words.
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "alerts/time_limit.hpp"
@@ -13,6 +11,7 @@
 #include "output/stack_text.hpp"
 #include "status/claims.hpp"
 #include "status/time_use.hpp"
+#include "system/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::cli {
@@ -27,7 +26,7 @@ Section::Row time_row(const std::string& name, double seconds, const Report& rep
   // An array's tasks do not run one after the other.
   if (report.history.now.tasks)
     return {printable(name), duration_text(seconds) + " in a mean task"};
-  return {printable(name), fmt::format("{} ({:.0f}%)", duration_text(seconds), 100 * share), share};
+  return {printable(name), format_text("{} ({:.0f}%)", duration_text(seconds), 100 * share), share};
 }
 
 /// Keeps the rows with the largest shares, in their order. Rows without one go from the middle.
@@ -41,7 +40,7 @@ void shorten(Section& section, std::size_t most_rows) {
   std::ranges::sort(by_worth);
   for (std::size_t i = 0; i < surplus; ++i) rows[by_worth[i].second].text.clear();
   std::erase_if(rows, [](const Section::Row& row) { return row.text.empty(); });
-  rows.push_back({"", fmt::format("and {} more, which --json lists", surplus)});
+  rows.push_back({"", format_text("and {} more, which --json lists", surplus)});
 }
 
 Section bars_section(const Report& report) {
@@ -50,8 +49,8 @@ Section bars_section(const Report& report) {
     Section::Row row = seconds ? time_row(name, *seconds, report)
                                : Section::Row{printable(name), "time not measured"};
     if (last) {
-      row.text += fmt::format(
-          ", {}{}, {}", last->pass > 1 ? fmt::format("pass {} ", last->pass) : "",
+      row.text += format_text(
+          ", {}{}, {}", last->pass > 1 ? format_text("pass {} ", last->pass) : "",
           last->state == State::stale ? "unfinished" : state_text(*last),
           joined({percent_of(*last), count_text(*last, Digits::all), printable(last->unit)}, " "));
     }
@@ -135,7 +134,7 @@ std::vector<std::string> headlines_of(const Report& report) {
              ": "),
       tasks_text(now), earlier_run_text(now, EtaWriter().write_job(now)), attempts_text(now),
       left_out > 0
-          ? fmt::format("{} earlier run{} left out", left_out, left_out == 1 ? " is" : "s are")
+          ? format_text("{} earlier run{} left out", left_out, left_out == 1 ? " is" : "s are")
           : ""};
   std::erase(lines, "");
   return lines;
@@ -162,7 +161,7 @@ std::string report_text(const Report& report) {
       width = std::max(width, std::min(widest_name, width_of(row.name)));
     for (const auto& [name, words, share, details] : section.rows) {
       const int gap = name.empty() ? 0 : 2 + std::max(0, width - width_of(name));
-      text += fmt::format("  {}{:{}}{}\n", name, "", gap, words);
+      text += format_text("  {}{:{}}{}\n", name, "", gap, words);
       for (std::size_t i = 0; i < std::min(details.size(), most_details); ++i)
         text += "  " + shortened(details[i], widest_detail, {}) + "\n";
       if (details.size() > most_details) text += "    and more stacks, which --json lists\n";

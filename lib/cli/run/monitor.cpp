@@ -1,6 +1,5 @@
 #include "cli/run/monitor.hpp"
 
-#include <fmt/format.h>
 #include <poll.h>
 #include <sys/socket.h>
 
@@ -12,6 +11,7 @@
 #include "cli/run/record_exit.hpp"
 #include "join/from_environment.hpp"
 #include "runtime/engine.hpp"
+#include "system/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::cli {
@@ -114,27 +114,29 @@ void Monitor::explain(double now, bool has_ended) {
   if (page_.read().has_own_job != 0) return;
   has_followed_a_run_ = has_followed_a_run_ || job_.status().earlier_run;
   if (starts_a_launcher(options_)) {
-    note("launcher", fmt::format("this shows the job as one rank; with `{} ... rankbar run -- "
-                                 "PROGRAM` it also sees each rank, and which ones wait in MPI",
-                                 program_name(options_)));
+    note("launcher",
+         detail::format_text("this shows the job as one rank; with `{} ... rankbar run -- "
+                             "PROGRAM` it also sees each rank, and which ones wait in MPI",
+                             program_name(options_)));
   }
   if (!reader_) {
     if (now > 2 && !has_ended && !has_followed_a_run_) {
-      note("unknown", fmt::format(R"(the progress of "{}" is unknown; give --match with a pattern )"
-                                  "for a line that it prints",
-                                  name_));
+      note("unknown",
+           detail::format_text(R"(the progress of "{}" is unknown; give --match with a pattern )"
+                               "for a line that it prints",
+                               name_));
     }
     return;
   }
   if (const auto& text = reader_->bad_position())
     note("position",
-         fmt::format(R"(the pattern's group matched "{}", which is not a number of 0 or more)",
-                     *text));
+         detail::format_text(
+             R"(the pattern's group matched "{}", which is not a number of 0 or more)", *text));
   const Progress& progress = reader_->progress();
   if (progress.moves > 0 && !progress.end && (!has_ended || !options_.match) &&
       (now > 1 || has_ended) && !has_followed_a_run_) {
     note("end",
-         fmt::format(
+         detail::format_text(
              R"(the end of "{}" is not known, so it has a count and a rate but no ETA; give {})",
              name_, progress.is_time ? "--source" : "--total"));
   }
@@ -145,13 +147,14 @@ void Monitor::explain(double now, bool has_ended) {
   has_seen_progress_ = launch_.ranks > 1 && options_.match && !job_.status().bars.empty();
   if (has_seen_progress_) return;
   const std::string what = options_.match
-                               ? fmt::format("has matched '{}'", *options_.match)
-                               : fmt::format("has shown the progress of {}", rules_->name);
+                               ? detail::format_text("has matched '{}'", *options_.match)
+                               : detail::format_text("has shown the progress of {}", rules_->name);
   const std::string where =
-      options_.follow ? fmt::format(R"( of "{}"{})", *options_.follow,
-                                    files_->has_found_a_file() ? "" : ", which does not exist,")
-                      : "";
-  note("match", fmt::format("no line{} {} in {}", where, what, detail::duration_text(now)));
+      options_.follow
+          ? detail::format_text(R"( of "{}"{})", *options_.follow,
+                                files_->has_found_a_file() ? "" : ", which does not exist,")
+          : "";
+  note("match", detail::format_text("no line{} {} in {}", where, what, detail::duration_text(now)));
 }
 
 void Monitor::close(MonitorState& state) {
@@ -171,8 +174,8 @@ void Monitor::close(MonitorState& state) {
 
   const bool has_own_job = page_.read().has_own_job != 0;
   if (failed && !state.exit.after_a_signal && (launch_.rank != 0 || has_own_job))
-    note("exit",
-         fmt::format("rank {} has failed with exit code {}", launch_.rank, state.exit.code));
+    note("exit", detail::format_text("rank {} has failed with exit code {}", launch_.rank,
+                                     state.exit.code));
   static MonitorState* const closing = &state;
   detail::Engine::end({&Access::engine(job_), 1}, {.interrupted = [] {
                         ++closing->heartbeats;

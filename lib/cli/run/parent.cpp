@@ -1,6 +1,5 @@
 #include "cli/run/parent.hpp"
 
-#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,6 +10,7 @@
 #include "cli/run/monitor.hpp"
 #include "cli/run/output_copier.hpp"
 #include "cli/run/program_process.hpp"
+#include "system/format.hpp"
 
 namespace rankbar::cli {
 namespace {
@@ -56,7 +56,7 @@ std::vector<Variable> variables_for(const RunOptions& options, const SharedPage&
   if (access(library.c_str(), R_OK) != 0 ||
       library.native().find_first_of(" :") != std::string::npos) {
     if (rank == 0)
-      say(fmt::format(R"("{}" cannot be preloaded, so MPI calls are not sampled)",
+      say(format_text(R"("{}" cannot be preloaded, so MPI calls are not sampled)",
                       library.native()));
     return variables;
   }
@@ -113,11 +113,11 @@ class Parent {
       try {
         monitor_.watch(pid, copies, exited_.out.descriptor(), state_);
       } catch (const std::exception& error) {
-        say(fmt::format("{}; the program goes on without progress", error.what()));
+        say(format_text("{}; the program goes on without progress", error.what()));
       }
     });
   } catch (const std::exception& error) {
-    say(fmt::format("{}; the program goes on without progress", error.what()));
+    say(format_text("{}; the program goes on without progress", error.what()));
   }
 
   void handle_signal(double seconds) noexcept {

@@ -1,11 +1,10 @@
 #include "cli/run/pattern.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <stdexcept>
+#include "system/format.hpp"
 
 namespace rankbar::cli {
 
@@ -15,9 +14,9 @@ Pattern::Pattern(const std::string& expression) {
   options.set_max_mem(512 << 10);
   regex_ = std::make_shared<const RE2>(expression, options);
   if (!regex_->ok()) {
-    throw std::runtime_error(fmt::format("'{}' is not a regular expression that RE2 takes: {}",
-                                         expression.substr(0, 200),
-                                         regex_->error().substr(0, 200)));
+    throw std::runtime_error(
+        detail::format_text("'{}' is not a regular expression that RE2 takes: {}",
+                            expression.substr(0, 200), regex_->error().substr(0, 200)));
   }
 }
 

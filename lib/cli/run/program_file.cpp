@@ -1,6 +1,5 @@
 #include "cli/run/program_file.hpp"
 
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 
 #include "record/limits.hpp"
 #include "system/file.hpp"
+#include "system/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::cli {
@@ -25,7 +25,7 @@ void refuse_other_keys(const Json& object, const Strings& known) {
   if (!object.is_object()) throw std::runtime_error("expected a JSON object");
   for (const auto& [key, value] : object.items()) {
     if (std::ranges::count(known, key) == 0)
-      throw std::runtime_error(fmt::format(R"(there is no key "{}")", key));
+      throw std::runtime_error(detail::format_text(R"(there is no key "{}")", key));
   }
 }
 
@@ -33,7 +33,8 @@ template <class T>
 T value_at(const Json& object, const char* key, const T& otherwise = {}) try {
   return object.value(key, otherwise);
 } catch (const Json::exception& error) {
-  throw std::runtime_error(fmt::format(R"("{}" has the wrong type: {})", key, error.what()));
+  throw std::runtime_error(
+      detail::format_text(R"("{}" has the wrong type: {})", key, error.what()));
 }
 
 std::vector<Pattern> patterns_at(const Json& object, const Strings& known_groups) {
@@ -42,7 +43,8 @@ std::vector<Pattern> patterns_at(const Json& object, const Strings& known_groups
     for (const auto& [group, index] :
          patterns.emplace_back(expression).regex().NamedCapturingGroups()) {
       if (std::ranges::count(known_groups, group) == 0)
-        throw std::runtime_error(fmt::format(R"(a group cannot be named "{}" there)", group));
+        throw std::runtime_error(
+            detail::format_text(R"(a group cannot be named "{}" there)", group));
     }
   }
   return patterns;
@@ -144,7 +146,8 @@ std::optional<ProgressRules> rules_for(const Strings& command, const std::vector
         if (file.extension() != ".json") continue;
         if (auto rules = rules_in(file, command)) return rules;
       } catch (const std::exception& error) {
-        warn(fmt::format(R"(the program file "{}" is ignored: {})", file.native(), error.what()));
+        warn(detail::format_text(R"(the program file "{}" is ignored: {})", file.native(),
+                                 error.what()));
       }
     }
   }

@@ -1,6 +1,5 @@
 #include "cli/run/program_process.hpp"
 
-#include <fmt/format.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -12,6 +11,7 @@
 #include <system_error>
 
 #include "cli/run/signal_listener.hpp"
+#include "system/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::cli {
@@ -48,7 +48,7 @@ void execute(const detail::Strings& command) {
   execvp(words[0], words.data());
   const int error = errno;
   const bool is_on_path = command[0].find('/') == std::string::npos;
-  const std::string text = fmt::format(
+  const std::string text = detail::format_text(
       "rankbar: cannot run {}: {}\n", detail::in_quotes(command[0]),
       error == ENOENT && is_on_path ? "command not found" : std::generic_category().message(error));
   std::ignore = write(STDERR_FILENO, text.data(), text.size());

@@ -1,7 +1,5 @@
 #include "cli/run/run.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <sstream>
@@ -9,6 +7,7 @@
 #include "cli/run/parent.hpp"
 #include "cli/run/program_process.hpp"
 #include "record/limits.hpp"
+#include "system/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::cli {
@@ -40,7 +39,7 @@ std::optional<ProgressRules> choose_rules(const RunOptions& options, const Confi
     for (const auto& [group, index] : pattern.regex().NamedCapturingGroups()) {
       if (group != "step" && group != "time" && group != "end")
         throw std::runtime_error(
-            fmt::format(R"(--match names a group "{}"; it can be step, time or end)", group));
+            format_text(R"(--match names a group "{}"; it can be step, time or end)", group));
     }
     return ProgressRules{.name = program_name(options), .lines = {pattern}};
   }
@@ -48,7 +47,7 @@ std::optional<ProgressRules> choose_rules(const RunOptions& options, const Confi
     if (rank == 0) say(problem);
   });
   if (!rules && (options.total || options.source || options.follow)) {
-    throw std::runtime_error(fmt::format(
+    throw std::runtime_error(format_text(
         R"(--total, --source and --follow need --match, since "{}" is not a known program)",
         program_name(options)));
   }
@@ -93,7 +92,7 @@ int run(const RunOptions& options) {
   try {
     run_as_parent(options, config, launch, rules);
   } catch (const std::exception& error) {
-    say(fmt::format("{}; the program runs without rankbar", error.what()));
+    say(format_text("{}; the program runs without rankbar", error.what()));
   }
   execute(options.command);
 }

@@ -1,14 +1,15 @@
 #include "exchange/store/async_store_client.hpp"
 
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <cmath>
 #include <mutex>
+#include <utility>
 
 #include "settings/config.hpp"
+#include "system/format.hpp"
 #include "system/process.hpp"
 
 namespace rankbar::detail {
@@ -35,7 +36,7 @@ struct AsyncStoreClient::Shared {
     task();
     return true;
   } catch (const std::exception& error) {
-    if (warns) warn("directory", fmt::format("{}; the job goes on", error.what()));
+    if (warns) warn("directory", format_text("{}; the job goes on", error.what()));
     return false;
   }
 
@@ -135,7 +136,7 @@ AsyncStoreClient::Received AsyncStoreClient::collect(double now, bool soon) {
     for (StoredSnapshot& stored : contents->snapshots) {
       if (stored.snapshot.ranks != options_.ranks) {
         contents->problems.push_back(
-            fmt::format("rank {} is ignored: it speaks of a job of {} ranks, not {}",
+            format_text("rank {} is ignored: it speaks of a job of {} ranks, not {}",
                         stored.snapshot.report.rank, stored.snapshot.ranks, options_.ranks));
         continue;
       }

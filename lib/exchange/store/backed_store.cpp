@@ -1,10 +1,9 @@
 #include "exchange/store/backed_store.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <iterator>
 #include <system_error>
+#include "system/format.hpp"
 
 namespace rankbar::detail {
 
@@ -21,7 +20,7 @@ bool BackedStore::try_store(Call call) {
                  error.code() == std::errc::connection_refused ||
                  error.code() == std::errc::host_unreachable;
     retry_at_ = clock_->now() + retry_after;
-    trouble_ = fmt::format("torch's store at {}:{} does not answer ({})", store_->address().host,
+    trouble_ = format_text("torch's store at {}:{} does not answer ({})", store_->address().host,
                            store_->address().port, error.code().message());
     return false;
   }

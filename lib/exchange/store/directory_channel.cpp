@@ -1,7 +1,6 @@
 #include "exchange/store/directory_channel.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,6 +9,7 @@
 
 #include "record/bytes.hpp"
 #include "record/rank_snapshot.hpp"
+#include "system/format.hpp"
 #include "system/replace_file.hpp"
 
 namespace rankbar::detail {
@@ -30,7 +30,7 @@ std::optional<Request> DirectoryChannel::receive_request() {
 }
 
 void DirectoryChannel::send_answers(int rank, const std::vector<Answer>& answers) {
-  replace_private_file(folder_->known_path() / fmt::format("{}{}", rank, answer_suffix_),
+  replace_private_file(folder_->known_path() / format_text("{}{}", rank, answer_suffix_),
                        encode(answers));
 }
 

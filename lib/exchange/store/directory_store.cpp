@@ -1,11 +1,11 @@
 #include "exchange/store/directory_store.hpp"
 
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "exchange/store/periods.hpp"
+#include "system/format.hpp"
 #include "system/replace_file.hpp"
 
 namespace rankbar::detail {
@@ -15,7 +15,7 @@ constexpr std::string_view last_mark = ".last";
 
 bool is_of_an_open_job(const std::filesystem::path& path) try {
   if (exists(path.parent_path() /
-             fmt::format("{}{}{}", path.stem().native(), last_mark, path.extension().native())))
+             format_text("{}{}{}", path.stem().native(), last_mark, path.extension().native())))
     return false;
   FileVersion version;
   const std::string bytes = read_if_changed(path, most_snapshot_bytes, version).value_or("");
@@ -31,7 +31,7 @@ bool is_of_an_open_job(const std::filesystem::path& path) try {
 std::string DirectoryStore::name_of(const RankSnapshot& snapshot) const {
   const int rank = snapshot.report.rank;
   const bool is_marked = snapshot.ranks >= large_job && rank != 0 && is_last(snapshot);
-  return fmt::format("{}{}{}", rank, is_marked ? last_mark : "", suffix_);
+  return format_text("{}{}{}", rank, is_marked ? last_mark : "", suffix_);
 }
 
 void DirectoryStore::put(const RankSnapshot& snapshot) {
@@ -40,15 +40,15 @@ void DirectoryStore::put(const RankSnapshot& snapshot) {
     replace_private_file(file, encode(snapshot));
   } catch (const std::system_error& error) {
     throw std::runtime_error(
-        fmt::format(R"(cannot write "{}": {})", file.native(), error.code().message()));
+        format_text(R"(cannot write "{}": {})", file.native(), error.code().message()));
   }
 }
 
 void DirectoryStore::clean_up(int rank) {
   const std::filesystem::path folder = path();
   for (const auto suffix : {std::string_view(suffix_), answer_suffix, stop_answer_suffix})
-    unlink((folder / fmt::format("{}{}", rank, suffix)).c_str());
-  unlink((folder / fmt::format("{}{}{}", rank, last_mark, suffix_)).c_str());
+    unlink((folder / format_text("{}{}", rank, suffix)).c_str());
+  unlink((folder / format_text("{}{}{}", rank, last_mark, suffix_)).c_str());
   for (const auto name : {request_name, stop_request_name}) unlink((folder / name).c_str());
   // These two succeed for the last rank to go.
   if (rmdir(folder.c_str()) == 0) rmdir(folder.parent_path().c_str());
@@ -99,7 +99,7 @@ StoreContents DirectoryStore::collect() {
       if (!stored) continue;
       if (first) stored->age = std::max(0.0, now - std::max(file.modified_at, file.failed_at));
       if (stored->outdated_by) {
-        contents.problems.push_back(fmt::format(
+        contents.problems.push_back(format_text(
             R"(rank {} cannot write in "{}", so its count is out of date; the disk may be full)",
             stored->snapshot.report.rank, folder.native()));
       }
@@ -108,7 +108,7 @@ StoreContents DirectoryStore::collect() {
       contents.incomplete = true;  // over NFS it may have been replaced just now
     } catch (const std::runtime_error& error) {
       contents.problems.push_back(
-          fmt::format(R"("{}" is ignored: it {})", path.native(), error.what()));
+          format_text(R"("{}" is ignored: it {})", path.native(), error.what()));
     }
   }
   return contents;

@@ -1,7 +1,6 @@
 #include "exchange/store/folders.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,6 +10,7 @@
 #include "record/label.hpp"
 #include "system/clock.hpp"
 #include "system/file.hpp"
+#include "system/format.hpp"
 #include "system/replace_file.hpp"
 
 namespace rankbar::detail {
@@ -70,12 +70,12 @@ std::string file_name_for(std::string_view text) {
         (character >= 'A' && character <= 'Z') || character == '-' || character == '_';
     if (!plain) character = '_';
   }
-  return name == text ? name : fmt::format("{}+{:016x}", name, key_of({}, text));
+  return name == text ? name : format_text("{}+{:016x}", name, key_of({}, text));
 }
 
 std::string fresh_run_name() {
   std::random_device random;
-  return fmt::format("{:08x}{:08x}", random(), random());
+  return format_text("{:08x}{:08x}", random(), random());
 }
 
 double time_in(const fs::path& folder) {
@@ -106,10 +106,10 @@ void clear_old_jobs(const fs::path& root) {
 
 fs::path RunFolder::find_run() {
   const auto run = [&](int number) {
-    return fs::path(fmt::format("{}.{}", stem_.native(), number));
+    return fs::path(format_text("{}.{}", stem_.native(), number));
   };
   const auto snapshot = [&](int number) {
-    return run(number) / fmt::format("{}{}", rank_, snapshot_suffix);
+    return run(number) / format_text("{}{}", rank_, snapshot_suffix);
   };
   int number = 1;
   if (matching_ == Matching::latest_run) {
@@ -150,7 +150,7 @@ fs::path RunFolder::path() try {
   if (!fs::exists(path_)) make_private_folders(path_);
   return path_;
 } catch (const std::system_error& error) {
-  throw std::runtime_error(fmt::format(
+  throw std::runtime_error(format_text(
       R"(cannot use "{}": {}; set RANKBAR_DIR to a folder of your own that all hosts share)",
       stem_.parent_path().native(), error.code().message()));
 }

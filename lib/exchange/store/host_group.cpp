@@ -1,6 +1,5 @@
 #include "exchange/store/host_group.hpp"
 
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include <thread>
 
 #include "record/record.hpp"
+#include "system/format.hpp"
 
 namespace rankbar::detail {
 
@@ -58,8 +58,8 @@ HostGroup::HostGroup(std::unique_ptr<HostMemory> memory, int index)
     : memory_(std::move(memory)), shared_(*static_cast<Layout*>(memory_->data())), index_(index) {}
 
 std::unique_ptr<HostGroup> HostGroup::join(const std::string& name) {
-  const Key key = key_of({}, fmt::format("{} {} {}", geteuid(), wire_version, name));
-  auto memory = HostMemory::open(fmt::format("rankbar-host-{:016x}", key), sizeof(Layout));
+  const Key key = key_of({}, format_text("{} {} {}", geteuid(), wire_version, name));
+  auto memory = HostMemory::open(format_text("rankbar-host-{:016x}", key), sizeof(Layout));
   if (!memory) return nullptr;
   const int index = static_cast<Layout*>(memory->data())->joined++;
   if (index >= most_members) return nullptr;

@@ -1,7 +1,5 @@
 #include "exchange/store/torch_store.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <iterator>
@@ -11,6 +9,7 @@
 
 #include "exchange/store/folders.hpp"
 #include "record/bytes.hpp"
+#include "system/format.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -33,7 +32,7 @@ TorchStore::TorchStore(StoreAddress address, const std::string& program,
       ranks_(ranks) {}
 
 std::string TorchStore::generation_key(std::string_view name) const {
-  return fmt::format("rankbar/{}/{}/{}/{}", program_key_, ranks_, generation_, name);
+  return format_text("rankbar/{}/{}/{}/{}", program_key_, ranks_, generation_, name);
 }
 
 bool TorchStore::generation_is_over() { return client_->add(generation_key("over"), 0) > 0; }
@@ -43,7 +42,7 @@ void TorchStore::find_run() {
     return client_->set_if_missing(std::array{std::move(key)}, claim).front();
   };
   while (generation_ < address_.restarts || generation_is_over() ||
-         holder_of(generation_key(fmt::format("worker/{}", rank_)), address_.worker) !=
+         holder_of(generation_key(format_text("worker/{}", rank_)), address_.worker) !=
              address_.worker) {
     client_->add(generation_key("over"), 1);
     ++generation_;
@@ -53,8 +52,8 @@ void TorchStore::find_run() {
   if (claim_.empty()) claim_ = fresh_run_name();
   std::string run;
   for (int nth = 1; run.empty(); ++nth) {
-    const std::string key = generation_key(fmt::format("{}/{}/", job_key_, nth));
-    if (holder_of(fmt::format("{}place/{}", key, rank_), claim_) == claim_) run = key;
+    const std::string key = generation_key(format_text("{}/{}/", job_key_, nth));
+    if (holder_of(format_text("{}place/{}", key, rank_), claim_) == claim_) run = key;
   }
   run_name_ = holder_of(run + "name", claim_);
   run_key_ = run;
@@ -89,7 +88,7 @@ std::vector<std::string> TorchStore::read_ranks(const std::vector<int>& ranks,
   for (std::size_t first = 0; first < ranks.size(); first += keys_a_request) {
     std::vector<std::string> keys;
     for (std::size_t i = first; i < std::min(ranks.size(), first + keys_a_request); ++i)
-      keys.push_back(fmt::format("{}{}{}", run_key_, prefix, ranks[i]));
+      keys.push_back(format_text("{}{}{}", run_key_, prefix, ranks[i]));
     std::ranges::move(keys_exist ? client_->get(keys) : client_->set_if_missing(keys, ""),
                       std::back_inserter(values));
   }
@@ -139,7 +138,7 @@ StoreContents TorchStore::collect() {
         contents.snapshots.push_back({decode_snapshot(in.rest), std::nullopt});
     } catch (const std::runtime_error& error) {
       contents.problems.push_back(
-          fmt::format("rank {}'s update in torch's store is ignored: it {}", rank, error.what()));
+          format_text("rank {}'s update in torch's store is ignored: it {}", rank, error.what()));
     }
   }
   return contents;
@@ -163,7 +162,7 @@ std::optional<Request> TorchStore::receive_request(Topic topic) {
 
 void TorchStore::send_answers(Topic topic, int rank, const std::vector<Answer>& answers) {
   connected([&] {
-    client_->set(fmt::format("{}{}{}", run_key_, answers_key(topic), rank), encode(answers));
+    client_->set(format_text("{}{}{}", run_key_, answers_key(topic), rank), encode(answers));
   });
 }
 

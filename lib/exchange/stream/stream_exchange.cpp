@@ -1,7 +1,5 @@
 #include "exchange/stream/stream_exchange.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -9,6 +7,7 @@
 #include "record/freshness.hpp"
 #include "record/packing.hpp"
 #include "record/pass_totals.hpp"
+#include "system/format.hpp"
 #include "system/worker.hpp"
 #include "text/wording.hpp"
 
@@ -53,7 +52,7 @@ void StreamExchange::check_health(double now) {
   waited_ = same && begun > ended ? waited_ + passed : 0;
   if (waited_ < timeout_) return;
   if (transport_->rank() != 0) throw PeerAbandoned();
-  throw std::runtime_error(fmt::format(
+  throw std::runtime_error(format_text(
       "an exchange has waited {} for a rank that has failed or does not call nccl::step",
       duration_text(timeout_)));
 }
