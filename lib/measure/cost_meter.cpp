@@ -34,6 +34,8 @@ void CostMeter::skip_to(double time, double position) {
 void CostMeter::observe(double time, double position, bool may_have_skipped) {
   if (!(position > position_) || !std::isfinite(position)) return;
   const std::vector<History::Mark> slow = drop_.observe({position, time});
+  // A drop that has another cause must not be found again, and taken for a skip, much later.
+  if (!slow.empty() && !may_have_skipped) drop_ = SpeedDrop({position, time});
   if (slow.empty() || !may_have_skipped ||
       (skips_ == Skips::one_jump && (skipped_ > 0 || !drop_.was_one_jump()))) {
     measure(time, position - skipped_);

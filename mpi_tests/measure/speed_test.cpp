@@ -88,9 +88,11 @@ TEST(Suspension, LeavesTheRateTheEtaAndTheQuietAsTheyWere) {
   });
 }
 
-std::vector<std::string> findings_of(const VirtualJob& job) {
+std::vector<std::string> findings_of(const VirtualJob& job,
+                                     std::optional<double> stall_after = std::nullopt) {
   std::vector<std::string> texts;
-  for (const Finding& finding : find_all({job.merged(), job.labels(), {}, job.ranks()}, {}))
+  for (const Finding& finding :
+       find_all({job.merged(), job.labels(), {}, job.ranks(), stall_after}, {}))
     texts.push_back(std::string(name_of(finding.kind)) + ": " + finding.text);
   return texts;
 }
@@ -120,6 +122,40 @@ TEST(StuckSource, TakesTheEtaAwayAndRaisesAnAlertWhileTheStepsGoOn) {
     EXPECT_THAT(findings_of(job), ElementsAre(HasSubstr("its source no longer advances")));
     EXPECT_NEAR(job.first_bar().fraction.value_or(0), 0.1, 0.001);
   }
+}
+
+/// Shards that take 200 steps a second, and whose time step collapses.
+VirtualJob collapsing_after_3_seconds() {
+  return job_of(2, [](int /*rank*/, double time) {
+    const Count steps = items_by(time, 200);
+    // A polled rank is sampled inside add(), before it has covered that step.
+    const bool is_inside_add = time > 0.015 && time < 0.016;
+    const Count covered = is_inside_add ? steps - 1 : steps;
+    const Count healthy = std::min(covered, items_by(3, 200));
+    return PassSample{.source = 25,
+                      .added = steps,
+                      .covered = 1e-3 * real(healthy) + 1e-13 * real(covered - healthy)};
+  });
+}
+
+TEST(StuckSource, RaisesItsAlertAtTheUsersStallTimeout) {
+  VirtualJob job = collapsing_after_3_seconds();
+  job.run_until(8.6);
+  EXPECT_FALSE(job.first_bar().eta);
+  EXPECT_THAT(findings_of(job, 6), IsEmpty());
+  job.run_until(9.4);
+  EXPECT_THAT(findings_of(job, 6), ElementsAre(HasSubstr("its source no longer advances")));
+}
+
+TEST(StuckSource, IsNotTakenForASkipBecauseTwoEarlySamplesCameCloseTogether) {
+  VirtualJob job = collapsing_after_3_seconds();
+  job.run_until(0.0149, 0.0149);
+  job.run_until(0.0151, 0.0002);  // so that one step seems to take no time
+  job.run_until(7, 0.04, [&] {
+    EXPECT_LT(job.first_bar().total, 1'000'000) << job.time();
+    EXPECT_EQ(merged_pass(job).reals.skipped_items, 0) << job.time();
+    EXPECT_THAT(findings_of(job), IsEmpty()) << job.time();
+  });
 }
 
 TEST(StuckSource, IsNotOneLargeFileAmongSmallOnes) {
