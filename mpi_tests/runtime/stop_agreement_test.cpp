@@ -28,6 +28,8 @@ struct Schedule {
   double lateness = 0;         // work of the last rank between each collective and its call
   Count steps = 1'000'000;
   double stop_at = 1;
+  std::optional<double> time_limit = std::nullopt;
+  std::optional<double> margin = std::nullopt;
   int idle_rank = -1;  // closes at the start
   /// No message arrives in this time.
   std::pair<double, double> outage{never, never};
@@ -59,6 +61,7 @@ class SteppingJob {
       auto setup = fake_setup(clock_, number, schedule.ranks);
       setup.console = console;
       setup.has_thread = true;
+      setup.config.stop_margin = schedule.margin;
       setup.any_polled = schedule.polled;
       setup.stop_messages = rank.channel;
       rank.transport.emplace(network_, number);
@@ -123,7 +126,7 @@ class SteppingJob {
     // The rounds bring the others' calls a step late.
     Most<Count>& calls = view_.merged.of<JobRecord>()[job_key].value.stop.peaks.calls;
     calls = std::max(*calls, rank.local.registry()->stop_flags().calls() - 1);
-    rank.agreement->observe(view_, std::nullopt);
+    rank.agreement->observe(view_, schedule_.time_limit);
     const bool is_busy = rank.agreement->serve() < never;
     rank.thread_turn = time() + uniform(is_busy ? 0.2 : 0.5);
   }
@@ -158,6 +161,7 @@ class SteppingJob {
       wait = continue_call(rank);
     } else if (rank.place == Rank::before_call) {
       if (schedule_.polled && time() > rank.moved_at + 0.2) move_messages(rank);  // in add()
+      rank.local.registry()->stop_flags().has_asked = true;
       rank.call = rank.local.registry()->stop_flags().begin_call(true);
       rank.place = rank.call.needs_work ? Rank::in_call : Rank::before_step;
       wait = uniform(0.001);  // rankbar's thread may run between the count and the check
@@ -271,6 +275,18 @@ TEST(StopAgreement, ThePolledRanksOfASlowJobStopWithinTwoSteps) {
     const Count begun = job.ranks[0].steps;
     ASSERT_TRUE(job.run_until(100));
     EXPECT_LE(job.ranks[0].stopped_at, begun + 2) << "seed " << seed;
+  }
+}
+
+TEST(StopAgreement, ComesBeforeTheTimeLimitAndLeavesTheMarginButLittleMore) {
+  for (unsigned seed = 0; seed < 200; ++seed) {
+    SteppingJob job(
+        {.polled = seed % 2 == 0, .step = 0.2, .stop_at = never, .time_limit = 30, .margin = 8},
+        seed);
+    ASSERT_TRUE(job.run_until(100));
+    EXPECT_THAT(30 - job.time(),
+                testing::AllOf(testing::Ge(8), testing::Le(seed % 2 == 0 ? 15 : 12)))
+        << "seed " << seed;
   }
 }
 
