@@ -39,6 +39,7 @@ class InspectedThread {
 
   std::optional<ThreadCopy> copy_while_running() {
     const ThreadActivity activity = monitor_.check();
+    has_yielded_ = has_yielded_ || activity == ThreadActivity::yielding;
     try {
       if (perf_error_.empty())
         return sample_with_perf(thread_, activity, *memory_, [this] { return copy_if_blocked(); });
@@ -54,7 +55,13 @@ class InspectedThread {
     return std::nullopt;
   }
 
-  bool is_forbidden() const { return !ptrace_error_.empty(); }
+  /// Seconds for which it is worth trying. On a busy core, a thread that yields runs for only
+  /// microseconds in a second, so a sample of it is slow to come, but does come.
+  double patience() const {
+    if (is_forbidden()) return 0.3;
+    return has_yielded_ ? 3 * longest_wait_for_a_copy : longest_wait_for_a_copy;
+  }
+
   std::string why_not() const {
     if (perf_error_.empty()) return "it is running inside the kernel, or waits for a core";
     return format_text("it is running, perf events are forbidden ({}), and {}", perf_error_,
@@ -63,6 +70,7 @@ class InspectedThread {
   }
 
  private:
+  bool is_forbidden() const { return !ptrace_error_.empty(); }
   std::string read(const char* name) const {
     return File::open(folder_ / name, O_RDONLY).read(16384);
   }
@@ -71,6 +79,7 @@ class InspectedThread {
   const std::filesystem::path folder_;
   const std::shared_ptr<const StackMemory> memory_;
   ThreadActivityMonitor monitor_{folder_};
+  bool has_yielded_ = false;
   std::string perf_error_;
   std::string ptrace_error_;
 };
@@ -79,8 +88,7 @@ class InspectedThread {
 
 ThreadCopy copy_thread(pid_t process, pid_t thread) try {
   InspectedThread inspected(process, thread);
-  for (const Stopwatch waited{};
-       waited.seconds() < (inspected.is_forbidden() ? 0.3 : longest_wait_for_a_copy);
+  for (const Stopwatch waited{}; waited.seconds() < inspected.patience();
        Wakeup().sleep(milliseconds_between_checks / 1000.0)) {
     std::optional<ThreadCopy> copy = inspected.copy_if_blocked();
     if (!copy) copy = inspected.copy_while_running();

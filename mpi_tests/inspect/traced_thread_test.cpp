@@ -62,6 +62,7 @@ struct KnownThread {
 };
 
 class TracedThreadTest : public testing::Test {
+ protected:
   void SetUp() override {
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);  // as MPI does
     const KnownThread sleeping([](const std::stop_token& stop) {
