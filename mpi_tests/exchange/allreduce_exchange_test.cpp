@@ -208,6 +208,17 @@ TEST(AllreduceExchange, ADirectoryTellsAPolledRankThatIsBusyFromOneThatIsStopped
   EXPECT_THAT(job.coverage().silent, ElementsAre(1));
 }
 
+TEST(AllreduceExchange, NamesAStoppedPolledRankWithinTenSecondsWhetherOrNotTheOthersWaitForIt) {
+  for (const bool others_wait : {false, true}) {
+    AllreduceJob job(3, AllreduceJob::Mode::polled_with_a_directory);
+    job.run_for(2);
+    job.ranks[2].stopped = true;
+    job.ranks[0].outside_mpi = job.ranks[1].outside_mpi = others_wait;
+    job.run_for(10);
+    EXPECT_THAT(job.coverage().silent, ElementsAre(2)) << others_wait;
+  }
+}
+
 TEST(AllreduceExchange, CarriesAnswersOfManyChunksInAnyOrderPastAStoppedRank) {
   AllreduceJob job(100);
   job.network->newest_message_first = true;

@@ -188,5 +188,19 @@ TEST(Presenter, AFaultIsOneWarningAndTheStatusGrowsOld) {
   EXPECT_NEAR(rank.presenter->status().age, 5, 1e-6);
 }
 
+TEST(Presenter, ASuspensionOfTheRankIsTakenForNeitherSlowWorkNorAStall) {
+  PresentedRank rank([](auto& setup) { setup.config.time_limit = 160; });
+  rank.state.expect_samples();
+  const Bar bar = rank.local.bar("work", {.total = 1000});
+  rank.run_for(2, [&] { bar.add(); });
+  rank.clock->time += 40;
+  rank.shown.clear();
+  rank.run_for(10, [&] { bar.add(); });
+  for (const Status& status : rank.shown) {
+    EXPECT_NEAR(status.bars.at(0).eta.value_or(0), 140 - status.elapsed, 5);
+    EXPECT_THAT(status.alerts, testing::IsEmpty());
+  }
+}
+
 }  // namespace
 }  // namespace rankbar::detail

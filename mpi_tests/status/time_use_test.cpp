@@ -2,7 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "support/virtual_job.hpp"
+#include "inspect/calls.hpp"
+#include "support/alerts_of.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -55,6 +56,29 @@ TEST(TimeUse, ABarsTimeCoversAllItsPassesEvenThoseBetweenTwoViews) {
     TimeUseMeter meter(1);
     EXPECT_NEAR(time_use_until(95, 1, job, meter).bars.at("work"), 95, 0.01);
   }
+}
+
+TEST(TimeUse, APhasesTimeIsTheMeanOverTheRanks) {
+  VirtualJob job(3, [&](int rank, RankSample& sample) {
+    mark_phases(job, sample, {"", "load"}, sample.time < (rank == 1 ? 18 : 6) ? 1 : 0);
+  });
+  TimeUseMeter meter(1);
+  EXPECT_NEAR(time_use_until(18, 0.05, job, meter).phases.at("load"), (6 + 18 + 6) / 3.0, 0.2);
+}
+
+TEST(TimeUse, WaitingInMpiIsChargedToTheRankThatTheOthersWaitFor) {
+  VirtualJob job(2, [](int rank, RankSample& sample) {
+    const Count tick = items_by(sample.time, 20);
+    const bool waits = rank == 0 && tick % 4 != 0;
+    sample.waits = {.call = waits ? call_number("MPI_Barrier") : 0,
+                    .completed = static_cast<std::uint64_t>(tick),
+                    .waited = waits ? 1.0 : 0.0};
+  });
+  TimeUseMeter meter(8);
+  const Loss loss = time_use_until(100, 0.05, job, meter).losses.at(loss_waiting);
+  EXPECT_NEAR(loss.core_seconds, 8 * 75, 8);
+  EXPECT_THAT(loss.ranks, testing::ElementsAre(
+                              testing::FieldsAre(1, "n0", testing::Gt(0.9 * loss.core_seconds))));
 }
 
 TEST(TimeUse, BandsCoverEachRankOnce) {

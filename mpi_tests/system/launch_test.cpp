@@ -8,6 +8,7 @@
 #include "support/eventually.hpp"
 #include "support/scratch_folder.hpp"
 #include "system/allocation.hpp"
+#include "system/clock.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -35,29 +36,53 @@ TEST(Launch, TheBatchShellIsAJobOfOne) {
   EXPECT_EQ(place_of(launch_in({{"SLURM_STEP_ID", "4294967290"}}, srun_task)), std::pair(0, 1));
 }
 
-TEST(Allocation, KeepsTheStepsLimitIfALaterQueryForItFails) {
-  const ScratchFolder folder;
-  const auto install_squeue = [&](const std::string& for_the_step) {
-    const std::string script = "#!/bin/sh\ncase $2 in -s) echo '" + for_the_step +
-                               "' ;; *) echo $(date +%s) 0 UNLIMITED RUNNING N/A ;; esac\n";
-    std::filesystem::permissions(folder.write("squeue", script), std::filesystem::perms::owner_all);
-  };
-  const std::string path = variable("PATH").value_or("");
-  // NOLINTBEGIN(concurrency-mt-unsafe): no other thread runs yet.
-  setenv("PATH", (folder.path.native() + ":" + path).c_str(), 1);
-  Allocation allocation(std::nullopt, launch_in({{"SLURM_PROCID", "0"}}, srun_task));
-  setenv("PATH", path.c_str(), 1);
-  // NOLINTEND(concurrency-mt-unsafe)
-
-  // Each gap between calls looks like a suspension, after which SLURM is asked again.
-  double elapsed = 0;
-  for (const char* answer : {"12.0 1:00 11:00", "squeue: error: Socket timed out"}) {
-    install_squeue(answer);
-    elapsed += 3;
-    std::optional<TimeLimit> limit;
-    ASSERT_TRUE(eventually([&] { return (limit = allocation.limit(elapsed)).has_value(); }));
-    EXPECT_NEAR(limit.value_or(TimeLimit{}).left, 570, 30);
+/// The allocation of an srun task, whose squeue is a script.
+class AllocationOfATask : public testing::Test {
+ protected:
+  AllocationOfATask() {
+    const std::string path = variable("PATH").value_or("");
+    // NOLINTBEGIN(concurrency-mt-unsafe): no other thread runs yet.
+    setenv("PATH", (folder.path.native() + ":" + path).c_str(), 1);
+    allocation.emplace(std::nullopt, launch_in({{"SLURM_PROCID", "0"}}, srun_task));
+    setenv("PATH", path.c_str(), 1);
+    // NOLINTEND(concurrency-mt-unsafe)
   }
+
+  /// The job has no limit, and `for_the_step` is the command that answers for its step.
+  void install_squeue(const std::string& for_the_step) const {
+    const std::string script = "#!/bin/sh\ncase $2 in -s) " + for_the_step +
+                               " ;; *) echo $(date +%s) 0 UNLIMITED RUNNING N/A ;; esac\n";
+    std::filesystem::permissions(folder.write("squeue", script), std::filesystem::perms::owner_all);
+  }
+
+  /// Waits for squeue's answer. The limit counts down on the system's clock meanwhile.
+  void expect_seconds_left(double elapsed, double seconds) {
+    std::optional<TimeLimit> limit;
+    ASSERT_TRUE(eventually([&] { return (limit = allocation->limit(elapsed)).has_value(); }));
+    EXPECT_NEAR(limit.value_or(TimeLimit{}).left, seconds, 1 + since_start.seconds());
+  }
+
+  const Stopwatch since_start{};
+  const ScratchFolder folder;
+  std::optional<Allocation> allocation;
+};
+
+// In both, each gap between calls looks like a suspension, after which SLURM is asked again.
+TEST_F(AllocationOfATask, KeepsTheStepsLimitIfALaterQueryForItFails) {
+  install_squeue("echo 12.0 1:00 11:00");
+  expect_seconds_left(3, 600);
+  install_squeue("echo squeue: error: Socket timed out");
+  expect_seconds_left(6, 600);
+}
+
+TEST_F(AllocationOfATask, HasNoLimitAfterASuspensionUntilSlurmHasSaidWhereItHasMoved) {
+  install_squeue("echo 12.0 1:00 11:00");
+  expect_seconds_left(3, 600);
+  const std::string answer = folder.path / "answer";
+  install_squeue("until [ -e " + answer + " ]; do sleep 0.01; done; echo 12.0 1:00 21:00");
+  EXPECT_FALSE(allocation->limit(60));
+  folder.write("answer", "");
+  expect_seconds_left(60, 1200);
 }
 
 TEST(Launch, TheInnermostLauncherWins) {
