@@ -32,6 +32,7 @@ bool same_version(Collectives& transport, const Config& config) {
 void compare_settings(Collectives& transport, const Config& config, Console& console) {
   const auto hash = [](const Config::Given& given) { return key_of(NameKind::unit, given.text); };
   std::vector<Word> on_rank_0;
+  on_rank_0.reserve(config.given.size());
   for (const auto& [name, given] : config.given) on_rank_0.push_back(hash(given));
   transport.broadcast(std::as_writable_bytes(std::span(on_rank_0)));
 

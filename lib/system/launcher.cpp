@@ -56,7 +56,7 @@ struct Starter {
 Starter find_starter() try {
   for (pid_t process = getppid(); process > 1; process = parent_of(process)) {
     std::string words = File::open(format_text("/proc/{}/cmdline", process), O_RDONLY).read(4096);
-    const std::string_view program = words.c_str();
+    const std::string_view program = std::string_view(words).substr(0, words.find('\0'));
     if (program.starts_with("slurmstepd") || program.ends_with(local_forwarder))
       return {process, std::move(words)};
   }

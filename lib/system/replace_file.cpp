@@ -48,7 +48,8 @@ fs::path lock_of(const fs::path& real) {
 
 /// Calls `content` once the temporary file exists in `folder`.
 template <class Content>
-void rename_over(const fs::path& real, const fs::path& folder, mode_t mode, Content content) {
+void rename_over(const fs::path& real, const fs::path& folder, mode_t mode,
+                 const Content& content) {
   // Hosts that share the folder may share process ids too.
   const fs::path draft = folder / format_text(".rankbar-{:08x}.tmp", std::random_device{}());
   File file = File::open(draft, O_WRONLY | O_CREAT | O_EXCL, mode);

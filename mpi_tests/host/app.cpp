@@ -4,7 +4,7 @@
 
 #include <rankbar/mpi.hpp>
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): it would fail the test
   MPI_Init(&argc, &argv);
   rankbar::Job job = rankbar::mpi::join(MPI_COMM_WORLD);
   rankbar::BarOptions options;

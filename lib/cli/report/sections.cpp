@@ -35,6 +35,7 @@ void shorten(Section& section, std::size_t most_rows) {
   if (rows.size() <= most_rows + 1) return;
   const std::size_t surplus = rows.size() - most_rows;
   std::vector<std::pair<std::pair<double, std::size_t>, std::size_t>> by_worth;
+  by_worth.reserve(rows.size());
   for (std::size_t i = 0; i < rows.size(); ++i)
     by_worth.push_back({{rows[i].share.value_or(0), std::max(i, rows.size() - 1 - i)}, i});
   std::ranges::sort(by_worth);

@@ -53,6 +53,7 @@ void Monitor::read_line(std::string_view line) {
 /// Waits up to `seconds` for output, and reads one piece of each. Returns whether there was any.
 bool Monitor::read_streams(double seconds) {
   std::vector<pollfd> events;
+  events.reserve(streams_.size() + 1);
   for (const Stream& stream : streams_)
     events.push_back({stream.is_open ? stream.socket : -1, POLLIN, 0});
   events.push_back({exited_, POLLIN, 0});

@@ -107,6 +107,7 @@ class Parent {
  private:
   void start_monitor() noexcept try {
     std::vector<int> copies;
+    copies.reserve(outputs_.copiers.size());
     for (const OutputCopier& copier : outputs_.copiers) copies.push_back(copier.copies());
     thread_.start(wrapper_thread_name, [this, copies, pid = program_.pid()] {
       contain_faults(pid);
