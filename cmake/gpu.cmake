@@ -1,7 +1,5 @@
 # The libraries for GPU jobs, from the objects of cuda.cmake, with their example and tests.
 
-option(RANKBAR_GPU_TESTS "Build the tests of GPU jobs; needs GoogleTest but no MPI" OFF)
-
 function(rankbar_gpu_library name)
   add_library(rankbar_${name}
     $<TARGET_OBJECTS:rankbar_${name}_host> $<TARGET_OBJECTS:rankbar_${name}_kernels>)
@@ -30,6 +28,5 @@ if(TARGET rankbar_nccl_host)
 endif()
 
 if(RANKBAR_TESTS OR RANKBAR_GPU_TESTS)
-  enable_testing()
   add_subdirectory(mpi_tests/gpu)
 endif()

@@ -32,16 +32,20 @@ need_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# Python's tools for the tests, in build/venv.
+# Usage: need_from_pypi ENVIRONMENT REQUIREMENTS_FILE
+need_from_pypi() {
+  local copy=$1/${2//\//-}
+  ! cmp -s "$2" "$copy" || return 0
+  echo "About to install with pip, into $1: $(grep -v '^#' "$2" | xargs)"
+  PIP_ROOT_USER_ACTION=ignore "$1/bin/pip" install -q --disable-pip-version-check -r "$2"
+  cp "$2" "$copy"
+}
+
+# The Python that the package is built for and tested with, in build/venv.
 need_python_tools() {
-  need_packages python3-venv
-  local wanted
-  wanted=$(cat scripts/requirements.txt benchmarks/eta/requirements.txt)
-  [ "$wanted" != "$(cat build/venv/installed 2>/dev/null)" ] || return 0
-  echo "About to install with pip, into build/venv: $(grep -v '^#' <<<"$wanted" | xargs)"
-  python3 -m venv build/venv
-  build/venv/bin/pip install -q -r scripts/requirements.txt -r benchmarks/eta/requirements.txt
-  echo "$wanted" >build/venv/installed
+  need_packages python3-venv python3-dev
+  [ -x build/venv/bin/pip ] || python3 -m venv build/venv
+  need_from_pypi build/venv scripts/requirements.txt
 }
 
 # Usage: need_from_conda_forge FOLDER PACKAGE...
@@ -68,12 +72,12 @@ need_intel_mpi() {
 
 # A Python with the real trainers, for the CPU. PyPI's torch would be several gigabytes.
 need_trainers() {
-  need_from_conda_forge build/trainers python=3.12 pip pytorch-cpu=2.10 lightning=2.6 \
-    pytorch-ignite=0.5 'jaxlib=0.10.*=*cpu*' jax=0.10 matplotlib-base ipykernel nbclient
-  cmp -s python/tests/requirements.txt build/trainers/requirements.txt && return 0
-  echo "About to install with pip, into build/trainers: $(xargs <python/tests/requirements.txt)"
-  build/trainers/bin/pip install -q --root-user-action ignore -r python/tests/requirements.txt
-  cp python/tests/requirements.txt build/trainers/
+  need_python_tools
+  local version # that of build/venv, so that one build of the package serves both
+  version=$(build/venv/bin/python -c 'import sys; print("%d.%d" % sys.version_info[:2])')
+  need_from_conda_forge build/trainers "python=$version" pip pytorch-cpu=2.10 lightning=2.6 \
+    pytorch-ignite=0.5 'jaxlib=0.10.*=*cpu*' jax=0.10 matplotlib-base
+  need_from_pypi build/trainers python/tests/trainers/requirements.txt
 }
 
 # Unpacked into build/, since installing Debian's package would start a Prometheus server.
@@ -92,6 +96,47 @@ need_promtool() {
   (cd "$scratch" && apt-get download -qq prometheus && dpkg-deb -x prometheus_*.deb .)
   mv "$scratch/usr/bin/promtool" build/promtool
   rm -rf "$scratch"
+}
+
+# Usage: need_debian_sources FOLDER SOURCE_PACKAGE...
+# Unpacks each into FOLDER/SOURCE_PACKAGE, without its tests and documents.
+need_debian_sources() {
+  local folder=$1 scratch package
+  shift
+  [ "$*" != "$(cat "$folder/installed" 2>/dev/null)" ] || return 0
+  need_packages dpkg-dev
+  echo "About to download Debian's sources, into $folder: $*"
+  scratch=$(mktemp -d)
+  mkdir -p "$scratch/lists/partial" "$scratch/parts"
+  # The machine's own mirrors, asked for sources. Its apt is left as it is.
+  # shellcheck disable=SC2016
+  apt-get indextargets --no-release-info --format 'deb-src $(REPO_URI) $(RELEASE) main' \
+    "Release: $(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)" | sort -u >"$scratch/list"
+  local apt=(apt-get -qq "-oDir::Etc::SourceList=$scratch/list" "-oDir::Cache=$scratch"
+    "-oDir::Etc::SourceParts=$scratch/parts" "-oDir::State::Lists=$scratch/lists")
+  (cd "$scratch" && quietly "${apt[@]}" update && quietly "${apt[@]}" source "$@")
+  rm -rf "$folder"
+  mkdir -p "$folder"
+  for package in "$@"; do
+    mv "$scratch/$package"-*/ "$folder/$package"
+    rm -rf "${folder:?}/$package"/{test,tests,doc,docs,.pc}
+  done
+  rm -rf "$scratch"
+  echo "$*" >"$folder/installed"
+}
+
+# Usage: need_pure_python FOLDER PACKAGE...
+# They serve any Python from 3.10 on, on any machine.
+need_pure_python() {
+  local folder=$1
+  shift
+  [ "$*" != "$(cat "$folder/installed" 2>/dev/null)" ] || return 0
+  need_python_tools
+  echo "About to install with pip, into $folder: $*"
+  rm -rf "$folder"
+  build/venv/bin/pip install -q --target "$folder" --no-compile --only-binary :all: --platform any \
+    --python-version 3.10 "$@"
+  echo "$*" >"$folder/installed"
 }
 
 # The machine's CUDA toolkit and NCCL, or else NVIDIA's own packages from PyPI, in build/cuda.
@@ -125,8 +170,29 @@ need_nvml_header() {
   build/venv/bin/pip install -q --target build/nvml 'nvidia-nvml-dev==13.*'
 }
 
+# What the presets with the tests need to be built.
+need_test_tools() {
+  need_packages "${build_packages[@]}" ninja-build ccache gfortran clang pkg-config git \
+    libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev
+  need_python_tools
+  need_nvml_header
+  need_cuda
+}
+
+# Usage: build_preset PRESET
+build_preset() {
+  quietly cmake --preset "$1"
+  cmake --build --preset "$1" --parallel "$(nproc)" | { grep -v '^\[' || true; }
+}
+
 # Open MPI refuses root, and more ranks than cores, unless it is told.
 allow_mpirun() {
   export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
   export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+}
+
+# Shows what a command printed only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1) || { echo "$output" >&2 && return 1; }
 }

@@ -63,27 +63,27 @@ target_link_libraries(gpu_tests PRIVATE gpu_cases gpu_world rankbar::cuda rankba
 add_executable(step_time step_time.cu)
 target_link_libraries(step_time PRIVATE gpu_world rankbar::cuda rankbar::nccl)
 
-function(rankbar_gpu_test name)
-  add_test(NAME gpu.${name} COMMAND ${ARGN})
-  set_tests_properties(gpu.${name} PROPERTIES TIMEOUT 600
-    ENVIRONMENT "RANKBAR_REMEMBER=0;XDG_STATE_HOME=${CMAKE_CURRENT_BINARY_DIR}/state")
-  if(name MATCHES "^real")
-    set_tests_properties(gpu.${name} PROPERTIES SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu)
-  endif()
-endfunction()
-
 set(test_trainer Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/test_trainer.py")
-rankbar_gpu_test(doubles.1 gpu_tests_on_doubles 1 --gtest_brief=1 "--gtest_filter=-RealGpu.*:Several*")
-rankbar_gpu_test(doubles.2 gpu_tests_on_doubles 2 --gtest_brief=1 "--gtest_filter=Nccl*:Several*")
-rankbar_gpu_test(doubles.5 gpu_tests_on_doubles 5 --gtest_brief=1 "--gtest_filter=Nccl*:Several*")
-rankbar_gpu_test(doubles.trainer ${test_trainer} $<TARGET_FILE:trainer_on_doubles>)
-rankbar_gpu_test(doubles.step_time step_time_on_doubles 1 0.05 1)
+function(rankbar_test_on_doubles ranks filter)
+  rankbar_add_test(gpu.doubles.${ranks} LABELS quick waits sanitized
+    COMMAND gpu_tests_on_doubles ${ranks} --gtest_brief=1 "--gtest_filter=${filter}")
+endfunction()
+rankbar_test_on_doubles(1 "-RealGpu.*:Several*")
+rankbar_test_on_doubles(2 "Nccl*:Several*")
+rankbar_test_on_doubles(5 "Nccl*:Several*")
+rankbar_add_test(gpu.doubles.trainer LABELS quick waits
+  COMMAND ${test_trainer} $<TARGET_FILE:trainer_on_doubles>)
+rankbar_add_test(gpu.doubles.step_time LABELS quick waits COMMAND step_time_on_doubles 1 0.05 1)
 
-rankbar_gpu_test(real.2 gpu_tests 2 "--gtest_filter=-*Doubles.*")
-rankbar_gpu_test(real.step_time.1 step_time 1 10 5)
-rankbar_gpu_test(real.step_time.2 step_time 2 10 5)
+function(rankbar_test_on_a_gpu name)
+  rankbar_add_test(gpu.real.${name} LABELS quick waits gpu COMMAND ${ARGN})
+  set_tests_properties(gpu.real.${name} PROPERTIES RESOURCE_LOCK gpu TIMEOUT 120)
+endfunction()
+rankbar_test_on_a_gpu(2 gpu_tests 2 "--gtest_filter=-*Doubles.*")
+rankbar_test_on_a_gpu(step_time.1 step_time 1 10 5)
+rankbar_test_on_a_gpu(step_time.2 step_time 2 10 5)
 if(TARGET nccl_trainer)
-  rankbar_gpu_test(real.trainer ${test_trainer} $<TARGET_FILE:nccl_trainer>)
+  rankbar_test_on_a_gpu(trainer ${test_trainer} $<TARGET_FILE:nccl_trainer>)
 endif()
 
 # So that the linter has a command for it.

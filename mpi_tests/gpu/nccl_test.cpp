@@ -79,15 +79,16 @@ TEST(Nccl, StepDoesNotWaitForTheGpuWhichLaterSendsTheLatestCounts) {
   const Bar bar = job.bar("work");
   EXPECT_TRUE(step_until(job, [&] { return bar_of(job).ranks == world.size; }));
   std::list<Hold> holds;
-  for (int i = 0; i < 100; ++i) {
+  // CUDA itself blocks a launch that follows more than about 55 host functions which wait.
+  for (int i = 0; i < 40; ++i) {
     holds.emplace_back();
     nccl::step(job, world.stream);
   }
   bar.add(9);
   EXPECT_EQ(bar_of(job).count, 0);
   // No step is taken after the add, and yet it arrives.
-  for (; !holds.empty() && bar_of(job).count != 9L * world.size; holds.pop_front()) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  for (int nap = 0; !holds.empty() && bar_of(job).count != 9L * world.size; holds.pop_front()) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(nap += 50));
   }
   EXPECT_EQ(bar_of(job).count, 9L * world.size);
   holds.clear();

@@ -69,6 +69,11 @@ int main(int argc, char** argv) {
   const double wanted = std::stod(argv[2]) / 1e3;
   const int blocks = std::stoi(argv[3]);
   return run_ranks(std::stoi(argv[1]), [&](World& world) {
+    if (world.shares_a_gpu) {
+      if (world.rank == 0)
+        std::puts("skipped: ranks that share a GPU take turns, so need one each");
+      return no_gpu;
+    }
     Bench bench{world};
     for (int attempt = 0; attempt < 3; ++attempt) {
       const double step = world.sum(bench.time(10, false)) / world.size;

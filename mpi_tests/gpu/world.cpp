@@ -28,8 +28,9 @@ int run_rank(World world, SharedState& shared, const std::function<int(World&)>&
   }
   setenv("NCCL_SOCKET_IFNAME", "lo", 1);
   setenv("NCCL_IB_DISABLE", "1", 1);
+  world.shares_a_gpu = gpus < world.size;
   // NCCL refuses two ranks on one GPU, unless it takes them to be on different hosts.
-  if (gpus < world.size) setenv("NCCL_HOSTID", ("rank" + std::to_string(world.rank)).c_str(), 1);
+  if (world.shares_a_gpu) setenv("NCCL_HOSTID", ("rank" + std::to_string(world.rank)).c_str(), 1);
   must(cudaSetDevice(world.rank % gpus));
   if (world.rank == 0) {
     must(ncclGetUniqueId(&shared.id));

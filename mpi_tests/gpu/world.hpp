@@ -9,6 +9,7 @@
 struct World {
   int rank = 0;
   int size = 1;
+  bool shares_a_gpu = false;
   ncclComm_t comm = nullptr;
   cudaStream_t stream = nullptr;
 

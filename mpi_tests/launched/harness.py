@@ -13,10 +13,11 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TEST_BUILD", ROOT / "build/test"))
 MPIEXEC = os.environ.get("TEST_MPIEXEC", "mpiexec")
-PUPPET = BUILD / "mpi_tests/puppet"
+PROGRAMS = BUILD / "mpi_tests/launched"
+PUPPET = PROGRAMS / "puppet"
 RANKBAR = BUILD / "bin/rankbar"
 NO_MPI, PLAIN, FUNNELED, SERIALIZED, MULTIPLE = "no MPI", None, 1, 2, 3
-TIMEOUT = 90
+TIMEOUT = 90  # for what hangs, and never a measure of what is quick
 
 JOIN, CLOSE, FINALIZE, BARRIER = ["join"], ["close"], ["finalize"], ["barrier"]
 END = [CLOSE, FINALIZE]
@@ -121,7 +122,7 @@ class Job:
     def describe(self):
         return f"{json.dumps(self.status)}\n{self.out[-2000:]}\n{self.err[-4000:]}"
 
-    def until(self, condition, timeout=TIMEOUT):
+    def until(self, condition):
         """The first Status that has a bar and meets the condition."""
 
         def check():
@@ -132,7 +133,7 @@ class Job:
             assert running, f"the job ended first:\n{self.describe()}"
             return None
 
-        return eventually(check, self.describe, timeout)
+        return eventually(check, self.describe)
 
     def until_count(self, least):
         return self.until(lambda status: status["bars"][0]["count"] >= least)
@@ -202,6 +203,10 @@ def status_of(job, directory):
 def lines_under(*folders):
     wc = 'find "$@" -type f -exec cat {} + | wc -l'
     return int(subprocess.check_output(["sh", "-c", wc, "sh", *folders]))
+
+
+def history_in(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
 
 
 def count(status):

@@ -5,7 +5,8 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import MPIEXEC, MULTIPLE, Job, kill_tree, write_script
+from consumers import install
+from harness import BUILD, MPIEXEC, MULTIPLE, Job, kill_tree, write_script
 from window import Window
 
 
@@ -83,3 +84,9 @@ def namespaces():
 @pytest.fixture(scope="session")
 def is_mpich():
     return b"HYDRA" in subprocess.run([MPIEXEC, "--version"], capture_output=True).stdout
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    """This build, installed and then moved."""
+    return install(BUILD, tmp_path_factory.mktemp("installed") / "prefix")

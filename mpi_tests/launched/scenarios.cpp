@@ -373,10 +373,7 @@ void no_threads(const Rank& rank) {
 void close_and_measure(const Rank& rank, rankbar::Job& job) {
   MPI_Barrier(MPI_COMM_WORLD);
   const int before = allreduces;
-  const auto start = std::chrono::steady_clock::now();
   job.close();
-  const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
-  if (rank.number == 0) say("close() took " + to_string(took.count()) + " s");
   expect(allreduces > 0, "no allreduce was seen");
   rank.save("allreduces", to_string(allreduces - before));
   rank.save("status", rankbar::to_json(job.status()));

@@ -114,12 +114,14 @@ def aborting(folder):
     }
 
 
+@pytest.mark.every_mpi
 @pytest.mark.parametrize(("stuck", "level"), [(0, PLAIN), (2, MULTIPLE), (1, NO_MPI)])
 def test_a_hung_job_is_ended(launch, aborting, stuck, level):
     job = launch(3, hanging(stuck, level), level, **aborting)
     assert_aborted(job, "stalled", [job.pid(rank) for rank in range(3)])
 
 
+@pytest.mark.every_mpi
 @pytest.mark.parametrize(("frozen", "level"), [(0, PLAIN), (0, MULTIPLE), (0, NO_MPI), (2, PLAIN)])
 def test_a_job_with_a_frozen_rank_is_ended(launch, aborting, frozen, level):
     job = launch(
@@ -134,6 +136,7 @@ def test_a_job_with_a_frozen_rank_is_ended(launch, aborting, frozen, level):
     assert_aborted(job, "silent", [job.pid(rank) for rank in range(3)])
 
 
+@pytest.mark.every_mpi
 @pytest.mark.parametrize("outside", [False, True])
 def test_a_hung_program_under_run_is_ended(start, aborting, outside):
     program = [UNCHANGED, 50, "print", 0, "hang"]

@@ -8,6 +8,7 @@ from harness import END, JOIN, MULTIPLE, PLAIN, bar, item, wait_for
 ALLREDUCE = ["allreduce"]
 
 
+@pytest.mark.every_mpi
 @pytest.mark.parametrize("level", [MULTIPLE, PLAIN])
 def test_the_rank_that_hangs_fetching_is_named_and_the_alert_clears(launch, folder, level):
     def steps(rank):
@@ -80,6 +81,7 @@ def test_the_slowest_shard_sets_the_eta_and_is_named(launch):
 
     job = launch(4, steps)
     alert = job.until_alert("slow")
-    assert alert["ranks"] == [3] and job.status["bars"][0]["eta"] > 400
+    assert alert["ranks"] == [3]
+    assert job.until(lambda status: status["bars"][0]["eta"])["bars"][0]["eta"] > 400
     job.release()
     job.finish()

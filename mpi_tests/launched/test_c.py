@@ -2,7 +2,10 @@
 
 import math
 
+import pytest
 from harness import BUILD, MPIEXEC, count, eventually
+
+pytestmark = pytest.mark.every_mpi
 
 C_RANKS = BUILD / "mpi_tests/c_ranks"
 

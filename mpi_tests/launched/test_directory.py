@@ -22,6 +22,8 @@ from harness import (
     write_script,
 )
 
+pytestmark = pytest.mark.sanitized
+
 JOIN = ["from_environment"]
 
 
@@ -70,6 +72,7 @@ def test_a_lone_process_is_a_job_of_one_and_leaves_no_files(folder, start):
     assert not (folder / "home").exists()
 
 
+@pytest.mark.every_mpi
 def test_ranks_of_mpirun_meet_without_mpi_and_runs_and_jobs_never_mix(folder, start, state):
     for items in (100, 7):
         steps = [*adding(1000), *adding(items)]
@@ -83,6 +86,7 @@ def test_ranks_of_mpirun_meet_without_mpi_and_runs_and_jobs_never_mix(folder, st
     )
 
 
+@pytest.mark.every_mpi
 def test_two_open_jobs_of_one_name_get_a_warning(folder, start, state):
     steps = [JOIN, ["sleep", 0.5], JOIN, CLOSE]
     job = start([MPIEXEC, "-n", 2, *write_script(folder, 2, steps, NO_MPI)], RANKBAR_DIR=state)

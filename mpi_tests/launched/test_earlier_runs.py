@@ -4,14 +4,15 @@ import json
 import os
 
 import pytest
-from harness import END, JOIN, bar, item, wait_for
+from harness import END, JOIN, bar, eventually, history_in, item, wait_for
 
 
-def stages(total=20, second="solve", end=END):
+def stages(total=20, second="solve", end=END, hold=()):
     """A second with no bar, then one stage with a total and one without."""
     return [
         JOIN,
         ["sleep", 1],
+        *hold,
         bar("load", total=total),
         ["repeat", total, item(0.05, "load")],
         ["finish", "load"],
@@ -25,13 +26,14 @@ def stages(total=20, second="solve", end=END):
 def run(launch, folder):
     """Runs a job to its end, and returns it with its history."""
 
-    def run_one(steps, ranks=2, code=0, **variables):
+    def run_one(steps, ranks=2, code=0, meanwhile=lambda job: None, **variables):
         history = folder / "history.jsonl"
         history.unlink(missing_ok=True)
         own = {"XDG_STATE_HOME": folder, "RANKBAR_REMEMBER": "", "RANKBAR_HISTORY": history}
         job = launch(ranks, steps, **own | variables)
+        meanwhile(job)
         assert (job.wait() == 0) == (code == 0), job.describe()
-        return job, [json.loads(line) for line in history.read_text().splitlines()]
+        return job, history_in(history)
 
     return run_one
 
@@ -51,10 +53,18 @@ def test_a_second_run_knows_the_jobs_end_and_an_unknown_length(run, folder):
     assert json.loads(profile.read_text())["rankbar_profile"] == 1
     assert profile.stat().st_mode & 0o777 == 0o600
 
-    job, second = run(stages(), RANKBAR_TIME_LIMIT=100)
+    def let_it_start_once_it_has_an_eta(job):
+        history = folder / "history.jsonl"
+        eventually(
+            lambda: history.exists() and '"earlier_run":{' in history.read_text(), job.describe
+        )
+        job.release()
+
+    steps = stages(hold=[wait_for("go")])
+    job, second = run(steps, meanwhile=let_it_start_once_it_has_an_eta, RANKBAR_TIME_LIMIT="1h")
     early = with_job_eta(second)[0]
     assert early["earlier_run"]["elapsed"] == pytest.approx(first[-1]["elapsed"], abs=0.01)
-    assert all(each["name"] != "solve" for each in early["bars"])
+    assert early["bars"] == []
     assert early["eta_low"] < early["eta"] < early["eta_high"] and early["eta"] > 2.5
     solving = [each for status in second[:-1] for each in status["bars"][1:] if each["remembered"]]
     assert solving and (solving[0]["total"], solving[0]["estimated"]) == (120, True)

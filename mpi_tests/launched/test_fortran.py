@@ -4,7 +4,10 @@ import json
 import math
 import re
 
+import pytest
 from harness import BUILD, MPIEXEC, ROOT
+
+pytestmark = pytest.mark.every_mpi
 
 
 def test_the_monte_carlo_example_counts_uneven_shards_exactly(start):

@@ -21,6 +21,8 @@ from harness import (
     write_script,
 )
 
+pytestmark = pytest.mark.sanitized
+
 RANKS = 36
 
 

@@ -8,6 +8,7 @@ import pytest
 from harness import (
     MPIEXEC,
     NO_MPI,
+    TIMEOUT,
     bar,
     count,
     eventually,
@@ -16,6 +17,8 @@ from harness import (
     wait_for,
 )
 from wrapped import STEPS, wrapped
+
+pytestmark = pytest.mark.every_mpi
 
 UNTIL_GO = "echo step $(($1 - 1)); echo step $1; until [ -e ../go ]; do sleep 0.1; done"
 
@@ -55,7 +58,11 @@ def test_the_launchers_timeout_is_a_time_limit(start_beside):
     job = start_beside("job", waiting_at(2, 1), I_MPI_JOB_TIMEOUT=900, MPIEXEC_TIMEOUT=600)
     status = job.until(lambda status: True)
     left = status["time_left"]
-    assert left is None if expected is None else expected - 60 < left + status["elapsed"] < expected
+    assert (
+        left is None
+        if expected is None
+        else expected - TIMEOUT < left < expected - status["elapsed"]
+    )
 
 
 # These two schedulers cannot be installed, so their commands are doubles.
@@ -83,7 +90,7 @@ def test_a_job_is_published_under_its_schedulers_id_with_its_limit(
     (folder / program).chmod(0o755)
     given = {"HOME": folder, "PATH": f"{folder}:{os.environ['PATH']}"}
     job = start_beside("job", waiting_at(2, 2, f"{variable}={name}"), **given)
-    assert left - 60 < job.until(lambda status: status["time_left"])["time_left"] <= left
+    assert left - TIMEOUT < job.until(lambda status: status["time_left"])["time_left"] <= left
     eventually(
         lambda: re.search("on 2 ranks", rankbar("status", name, HOME=folder).stdout), job.describe
     )

@@ -22,6 +22,7 @@ WORK = [bar(total=20), ["repeat", 20, item(0.02)]]
 LEVELS = pytest.mark.parametrize("level", [MULTIPLE, PLAIN])
 
 
+@pytest.mark.every_mpi
 @pytest.mark.parametrize("level, rank", [(MULTIPLE, 0), (MULTIPLE, 2), (PLAIN, 1)])
 @pytest.mark.parametrize(
     "death, code",
@@ -44,11 +45,13 @@ def test_a_rank_that_dies_ends_the_job_and_it_is_not_done(launch, level, rank, d
     assert job.status["state"] in ("running", "failed"), job.describe()
 
 
+@pytest.mark.every_mpi
 def test_a_lone_rank_that_exits_unclosed_says_that_it_failed(launch):
     job = launch(1, [JOIN, *WORK, ["exit", 4]])
     assert job.wait() == 4 and job.status["state"] == "failed" and job.lines("job failed")
 
 
+@pytest.mark.every_mpi
 @LEVELS
 @pytest.mark.parametrize(
     "ending",
@@ -65,12 +68,14 @@ def test_a_forgotten_or_late_close_still_ends_exact(launch, level, ending):
     assert (status["state"], [shown["count"] for shown in status["bars"]]) == ("done", [60])
 
 
+@pytest.mark.every_mpi
 @LEVELS
 def test_a_job_that_finalizes_in_an_exit_hook_never_says_that_it_failed(launch, level):
     job = launch(3, [["finalize_at_exit"], JOIN, *WORK], level)
     assert job.finish()["state"] == "done" and not job.lines("failed")
 
 
+@pytest.mark.every_mpi
 @LEVELS
 def test_several_forgotten_jobs_are_closed_together(launch, level):
     job = launch(3, [["join", "first"], *WORK, ["join", "second"], *WORK, FINALIZE], level)
@@ -78,6 +83,7 @@ def test_several_forgotten_jobs_are_closed_together(launch, level):
     assert job.lines("[first]: work: done, 100% 60/60") and job.lines("[second]: work: done")
 
 
+@pytest.mark.every_mpi
 @LEVELS
 def test_forked_children_do_no_harm(launch, level):
     child = [["add", "work", 1], ["poll"], ["phase", "x", []], bar("own"), CLOSE]
@@ -128,6 +134,7 @@ def test_a_file_that_blocks_for_ever_holds_up_nothing(launch, folder):
     assert job.finish()["bars"][0]["count"] == 40 and job.lines("job done")
 
 
+@pytest.mark.every_mpi
 @LEVELS
 def test_the_applications_signal_handlers_never_run_on_our_threads(launch, level):
     signals = [["take_signal", signal.SIGTERM], ["take_signal", signal.SIGUSR1]]
@@ -163,6 +170,7 @@ def test_a_bad_or_differing_setting_is_named_once(launch, ranks, setting, said):
     assert len(job.lines("RANKBAR_")) == 1 and job.lines(said)
 
 
+@pytest.mark.every_mpi
 def test_disabled_on_one_rank_is_disabled_on_all(launch):
     job = launch(3, [JOIN, *WORK, *END], shell="RANKBAR_DISABLE=$((RANK_HERE == 2)) exec env")
     assert job.finish()["state"] is None
@@ -183,6 +191,7 @@ def test_disabled_means_no_thread_and_no_output(launch):
     assert job.finish()["state"] is None and job.err == ""
 
 
+@pytest.mark.every_mpi
 @LEVELS
 @pytest.mark.parametrize("rank", [0, 2])
 def test_an_mpi_error_on_one_rank_turns_reporting_off_everywhere(launch, level, rank):

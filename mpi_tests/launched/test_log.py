@@ -20,6 +20,7 @@ def test_hardware_readings_cover_every_rank(launch):
     assert job.finish()["hardware"]["cpu"]["ranks"] == 3
 
 
+@pytest.mark.every_mpi
 def test_a_log_gets_whole_timestamped_lines_and_stdout_gets_nothing(launch):
     steps = [JOIN, bar(total=100000), ["until", "go", item(0.01)], *END]
     job = launch(4, steps, RANKBAR_LOG_INTERVAL="0.5s", RANKBAR_HISTORY="history.jsonl")
@@ -68,6 +69,7 @@ def test_a_hostile_name_stays_text_in_the_log_and_in_json(launch):
     assert job.lines(r'a\nb\x1b[2J"{}\xff: done') and len(job.lines("overrun")) == 1
 
 
+@pytest.mark.every_mpi
 def test_two_jobs_on_split_communicators_keep_their_lines_apart(launch):
     def steps(rank):
         work = [bar(total=100), ["repeat", 100, item(0.01)]]

@@ -5,12 +5,12 @@ import signal
 import time
 
 from harness import (
-    BUILD,
     END,
     JOIN,
     MPIEXEC,
     MULTIPLE,
     PLAIN,
+    PROGRAMS,
     agreed_step,
     bar,
     count,
@@ -74,7 +74,7 @@ def test_an_old_job_has_fewer_rounds_and_still_names_a_frozen_rank_and_stops(sta
         return start_beside(name, command, **published | variables)
 
     counters = [start(mode, counting(level)) for mode, level in LEVELS.items()]
-    solver = [MPIEXEC, "-n", RANKS, BUILD / "mpi_tests/stopping"]
+    solver = [MPIEXEC, "-n", RANKS, PROGRAMS / "stopping"]
     solvers = [
         start(f"stop-{mode}", solver, LEVEL=level or 0, STEP_TIME=0.5)
         for mode, level in LEVELS.items()

@@ -1,18 +1,15 @@
 """What a program could notice of rankbar, or suffer from it. scenarios.cpp has the programs."""
 
 import os
-import shlex
 import signal
 import time
 
 import pytest
-from consumers import attempt, install, wrapper
-from harness import BUILD, MPIEXEC, ROOT, count, eventually
+from harness import MPIEXEC, PROGRAMS, count, eventually
 
-SCENARIOS = BUILD / "mpi_tests/scenarios"
+SCENARIOS = PROGRAMS / "scenarios"
 LEVELS = ["no_mpi", "plain", "multiple"]
 MOST_BARS = 4096
-SHORT = 20  # seconds, for what should happen at once
 
 
 @pytest.fixture
@@ -66,6 +63,7 @@ def test_extreme_numbers_raise_no_floating_point_trap(scenario, given_to, level)
     assert [bar["count"] for bar in status["bars"]] == [items_of(job, status["ranks"])] * 7
 
 
+@pytest.mark.every_mpi
 @pytest.mark.parametrize("level", LEVELS)
 @pytest.mark.parametrize("name", ["thread_state", "thread_state_in_c"])
 def test_calls_keep_errno_the_rounding_mode_and_the_traps(scenario, folder, name, level):
@@ -75,6 +73,7 @@ def test_calls_keep_errno_the_rounding_mode_and_the_traps(scenario, folder, name
     assert (job.wait(), job.out) == (0, "")
 
 
+@pytest.mark.every_mpi
 @pytest.mark.parametrize("level", ["no_mpi", "multiple"])
 def test_a_pending_cancellation_waits_until_close_has_returned(scenario, level):
     status = scenario("cancelled_thread", level).finish()
@@ -126,16 +125,17 @@ def test_files_that_take_over_the_terminals_descriptors_are_left_alone(window):
     eventually((window.folder / "own.31").exists, window.text)
     finish_in(window)
     assert written_to_own_files(window.folder) == b""
-    eventually(window.is_whole, window.text, SHORT)
+    eventually(window.is_whole, window.text)
 
 
+@pytest.mark.every_mpi
 @pytest.mark.parametrize(
     "level, job_is",
     [("no_mpi", "open"), ("no_mpi", "closed"), ("no_mpi", "destroyed"), ("multiple", "open")],
 )
 def test_a_process_whose_main_calls_pthread_exit_ends(scenario, level, job_is):
     job = scenario("exit_main_thread", level, job_is)
-    assert job.wait(SHORT) == 0, job.describe()
+    assert job.wait() == 0, job.describe()
     ranks = job.status["ranks"]
     assert job.out == "exit hook\n" * ranks
     assert (job.status["state"], count(job.status)) == ("done", 30 * ranks)
@@ -145,17 +145,18 @@ def test_after_pthread_exit_the_process_lasts_as_long_as_its_own_threads(scenari
     job = scenario("exit_main_thread", variant="other_thread")
     job.until_count(250)
     job.release()
-    assert (job.wait(SHORT), job.out) == (0, "thread ended\nexit hook\n")
+    assert (job.wait(), job.out) == (0, "thread ended\nexit hook\n")
     assert (job.status["state"], count(job.status)) == ("done", items_of(job, 1))
 
 
 def test_after_pthread_exit_a_signal_still_ends_a_slow_exit_hook(scenario):
     job = scenario("exit_main_thread", variant="slow_hook")
-    eventually(lambda: "exit hook" in job.out, job.describe, SHORT)
+    eventually(lambda: "exit hook" in job.out, job.describe)
     job.process.terminate()
-    assert job.wait(SHORT) == -signal.SIGTERM
+    assert job.wait() == -signal.SIGTERM
 
 
+@pytest.mark.every_mpi
 @pytest.mark.parametrize(
     "level, ranks, limited",
     [
@@ -169,15 +170,16 @@ def test_with_no_room_for_a_thread_there_is_a_warning_and_an_exact_end(
     folder.chmod(0o777)  # the ranks drop root privileges
     directory = {"RANKBAR_DIR": folder / "state"} if level == "no_mpi" else {}
     job = scenario("no_threads", level, limited, ranks, RANKBAR_STALL_AFTER=2, **directory)
-    eventually(lambda: job.lines("cannot start a thread"), job.describe, SHORT)
+    eventually(lambda: job.lines("cannot start a thread"), job.describe)
     job.release()
-    assert (job.wait(SHORT), job.out) == (0, ""), job.describe()
+    assert (job.wait(), job.out) == (0, ""), job.describe()
     assert len(job.lines("cannot start a thread")) <= len(limited), job.err  # one for each rank
     items = items_of(job, ranks)
     assert (job.status["state"], brief(job.status)) == ("done", (items, items, "done"))
     assert job.lines(f"done, 100% {items}/{items}") and not job.lines("silent"), job.err
 
 
+@pytest.mark.every_mpi
 @pytest.mark.parametrize("level", ["plain", "multiple"])
 @pytest.mark.parametrize("openers", ["012", "2"])
 @pytest.mark.parametrize(
@@ -186,7 +188,6 @@ def test_with_no_room_for_a_thread_there_is_a_warning_and_an_exact_end(
 def test_closing_with_many_names_takes_few_rounds(scenario, name, bars, counters, openers, level):
     job = scenario(name, level, openers, ranks=3)
     last = job.finish()
-    print(job.out)  # how long it took
 
     times = len(openers)
     expected = {
@@ -210,38 +211,9 @@ def test_closing_with_many_names_takes_few_rounds(scenario, name, bars, counters
 def test_closing_takes_few_rounds_when_each_rank_has_names_of_its_own(scenario, names, level):
     job = scenario("many_own_bars", level, names, ranks=3)
     shown = {bar["name"]: bar["count"] for bar in job.finish()["bars"]}
-    print(job.out)
     opened = {f"rank {rank} bar {n}": n + 1 for rank in range(3) for n in range(names)}
     assert shown.items() <= opened.items() and len(shown) >= min(len(opened), MOST_BARS)
     assert max(job.read(f"allreduces.{rank}") for rank in range(3)) < 200
-
-
-@pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    return install(BUILD, tmp_path_factory.mktemp("installed") / "prefix")
-
-
-WITHOUT_MPI = """\
-#include <rankbar/rankbar.hpp>
-int main() { return rankbar::Job::from_environment().status().bars.empty() ? 0 : 1; }
-"""
-
-
-@pytest.mark.parametrize("flag", ["-D_GLIBCXX_USE_CXX11_ABI=0", "-D_GLIBCXX_DEBUG"])
-@pytest.mark.parametrize("with_mpi", [True, False])
-def test_a_program_with_other_standard_containers_fails_to_link(folder, prefix, flag, with_mpi):
-    source = (ROOT / "examples/hello.cpp").read_text() if with_mpi else WITHOUT_MPI
-    (folder / "app.cpp").write_text(source)
-    (pc_folder,) = prefix.rglob("pkgconfig")
-
-    def build(words, flags):
-        line = f"{shlex.quote(str(wrapper('mpicxx')))} {words} $(pkg-config {flags} rankbar-mpi)"
-        return attempt("sh", "-c", line, cwd=folder, PKG_CONFIG_PATH=pc_folder, OMPI_CXX="g++")
-
-    code, said = build(f"{flag} -c app.cpp", "--cflags")
-    assert code == 0, said
-    code, said = build("app.o", "--libs")
-    assert code != 0 and flag.removeprefix("-D_").removesuffix("=0") in said
 
 
 @pytest.mark.parametrize(

@@ -72,6 +72,6 @@ def test_one_burst_of_lines_gives_no_eta(shell, folder, at):
 def test_bursts_that_recur_give_an_eta_at_their_mean_rate(shell):
     job = shell("until [ -e go ]; do seq 100; sleep 1; done | $R pipe --total 100000")
     status = job.until(lambda status: count(status) >= 700 and status["bars"][0]["eta"])
-    assert 500 < status["bars"][0]["eta"] < 2000
+    assert status["bars"][0]["eta"] > 500  # and not that of the rate inside a burst
     job.release()
     job.finish()

@@ -66,23 +66,18 @@ def rank_0_waits(rank):
     return [JOIN, shard, loop, ["finish", "work"], BARRIER, write_added(rank), *END]
 
 
+@pytest.mark.every_mpi
 @pytest.mark.parametrize(
     "level, work, directory",
     [(PLAIN, "shard", "state"), (PLAIN, "lockstep", None), (FUNNELED, "queue", None)],
 )
-def test_a_stopped_rank_is_named_within_ten_seconds(launch, folder, home, level, work, directory):
+def test_a_stopped_rank_is_named(launch, folder, home, level, work, directory):
     given = {"RANKBAR_DIR": folder / directory} if directory else {}
     job = launch(3, endless(work), level, HOME=home, RANKBAR_STALL_AFTER=5, **given)
     job.until_count(100)
     os.kill(job.pid(2), signal.SIGSTOP)
-    deadline = job.status["elapsed"] + 10
-
-    def silent(status):
-        return [alert for alert in status["alerts"] if alert["kind"] == "silent"]
-
-    alerts = silent(job.until(lambda status: silent(status) or status["elapsed"] > deadline))
-    assert [alert["ranks"] for alert in alerts] == [[2]], job.describe()
-    assert f"pid {job.pid(2)}" in alerts[0]["text"]
+    alert = job.until_alert("silent")
+    assert alert["ranks"] == [2] and f"pid {job.pid(2)}" in alert["text"], job.describe()
 
     os.kill(job.pid(2), signal.SIGCONT)
     job.until(lambda status: not status["alerts"])
@@ -106,7 +101,7 @@ def test_the_command_names_a_stopped_rank_0(launch, folder, work):
         alerts = status_of("j", state)["alerts"]
         return [alert["ranks"] for alert in alerts if alert["kind"] == "silent"]
 
-    assert eventually(silent_ranks, report, timeout=30) == [[0]]
+    assert eventually(silent_ranks, report) == [[0]]
     assert "silent: rank 0" in report()
     os.kill(job.pid(0), signal.SIGCONT)
     job.release()
@@ -118,7 +113,7 @@ def test_a_deadlock_is_logged_with_no_directory_or_file_set(launch, home, ranks,
     job = launch(
         ranks, deadlocking(work), PLAIN, HOME=home, RANKBAR_STATUS="", RANKBAR_STALL_AFTER=2
     )
-    eventually(lambda: job.lines("rankbar: stalled: "), job.describe, timeout=30)
+    eventually(lambda: job.lines("rankbar: stalled: "), job.describe)
     assert not job.lines("silent")
 
 

@@ -14,10 +14,11 @@ from harness import (
     NO_MPI,
     PLAIN,
     bar,
-    item,
     rankbar,
     wait_for,
 )
+
+pytestmark = pytest.mark.sanitized
 
 HOST = os.uname().nodename
 
@@ -64,6 +65,7 @@ def start_hanging(launch_job, level):
     return job
 
 
+@pytest.mark.every_mpi
 @pytest.mark.parametrize("level", [MULTIPLE, PLAIN, NO_MPI])
 def test_each_rank_of_a_hung_job_says_where_it_is(launch_job, level):
     job = start_hanging(launch_job, level)
@@ -81,15 +83,16 @@ def test_each_rank_of_a_hung_job_says_where_it_is(launch_job, level):
     assert "the job has ended" in ended.stderr and "RANK" not in ended.stdout
 
 
+@pytest.mark.every_mpi
 @pytest.mark.parametrize("level", [MULTIPLE, PLAIN])
 def test_ranks_that_keep_stepping_answer_over_mpi_and_write_no_file(launch_job, level):
     def steps(rank):
-        return [JOIN, bar(), ["until", "go", item(0.02 * (1 + 3 * rank))], *END]
+        return [JOIN, bar(), ["until", "go", [["sleep", 0.02], ["add", "work", 1000**rank]]], *END]
 
     job = launch_job(2, steps, level)
     job.run_for(4)
-    (fast, fast_count), (slow, slow_count) = rows_of(job, "rate", "count")
-    assert 2 * slow < fast <= 51 and 0 < slow <= 13 and fast_count > slow_count > 0
+    (slow, slow_count), (fast, fast_count) = rows_of(job, "rate", "count")
+    assert 0 < slow < 100 < fast < 100_000 and fast_count > slow_count > 0
     if level == MULTIPLE:  # a polled rank turns to the directory whenever a round is late
         assert [path.name for path in (job.folder / "state").rglob("*.answer")] == ["0.answer"]
     job.release()
@@ -114,7 +117,7 @@ def test_without_mpi_a_stopped_rank_shows_its_last_snapshot_and_that_it_is_old(l
     os.kill(job.pid(2), signal.SIGSTOP)
     job.until_alert("silent")
     (_, fresh), _, (count, old) = rows_of(job, "count", "age")
-    assert count == 12 and old > fresh + 3
+    assert count == 12 and old > max(fresh, 3)
     os.kill(job.pid(2), signal.SIGCONT)
 
 

@@ -26,6 +26,7 @@ def shell(script, *options):
     return wrapped("sh", "-c", script, options=options)
 
 
+@pytest.mark.every_mpi
 @pytest.mark.parametrize("order", ["mpirun run", "run mpirun"])
 def test_lines_that_only_rank_0_prints_arrive_while_it_runs_and_stand_for_all(start, order):
     mpirun, program = [MPIEXEC, "-n", 3], [UNCHANGED, 30, "print", 1, "hang"]
@@ -69,9 +70,11 @@ def test_shards_add_up_and_a_pattern_without_a_group_counts_lines(start):
 
 def test_a_resumed_program_gets_a_rate_from_its_own_steps_alone(start):
     code = "import time\nfor i in range(9000, 9060): print('step', i); time.sleep(0.05)"
+    code += "\nimport os\nwhile not os.path.exists('go'): time.sleep(0.02)"
     job = start(wrapped(*python(code), options=[*STEPS, "--total", 10000]))
     [work] = job.until(lambda status: count(status) > 9020 and status["bars"][0]["eta"])["bars"]
     assert work["rate"] < 25 and work["eta"] > 35
+    job.release()
     assert brief(job.finish()) == ("done", 0, 9059, 10000) and job.lines("ended at 90%")
 
 
@@ -186,6 +189,7 @@ def test_a_hang_names_the_rank_outside_mpi_and_a_stop_names_the_stopped_program(
     assert brief(job.finish()) == ("done", 0, 50, 100)
 
 
+@pytest.mark.every_mpi
 @pytest.mark.parametrize("code", [0, 7])
 def test_a_program_that_links_rankbar_is_one_job_with_one_display(start, folder, code):
     work = [

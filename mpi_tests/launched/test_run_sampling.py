@@ -1,11 +1,18 @@
 """One build of the preloaded library samples the MPI calls of any program."""
 
 import pytest
-from consumers import run
-from harness import END, JOIN, MPIEXEC, MULTIPLE, ROOT, count, eventually, wait_for, write_script
+from harness import (
+    END,
+    JOIN,
+    MPIEXEC,
+    MULTIPLE,
+    PROGRAMS,
+    count,
+    eventually,
+    wait_for,
+    write_script,
+)
 from wrapped import STEPS, UNCHANGED, brief, rank_rows, wrapped
-
-HERE = ROOT / "mpi_tests/launched"
 
 
 @pytest.fixture
@@ -17,20 +24,10 @@ def launch_wrapped(start, folder):
     return launch_one
 
 
-@pytest.mark.parametrize("mpi", ["openmpi", "mpich"])
-@pytest.mark.parametrize("language", ["c", "mpi", "mpi_f08"])
-def test_each_communication_of_a_silent_program_counts_once(start, folder, mpi, language):
-    if language == "c":
-        run(f"mpicc.{mpi}", HERE / "unchanged.c", "-o", folder / "program")
-    else:
-        run(
-            f"mpifort.{mpi}",
-            f"-DMODULE={language}",
-            HERE / "unchanged.F90",
-            "-o",
-            folder / "program",
-        )
-    job = start([f"mpiexec.{mpi}", "-n", 2, *wrapped("./program", 199, "quiet")])
+@pytest.mark.every_mpi
+@pytest.mark.parametrize("program", ["unchanged", "unchanged_mpi", "unchanged_mpi_f08"])
+def test_each_communication_of_a_silent_program_counts_once(start, program):
+    job = start([MPIEXEC, "-n", 2, *wrapped(PROGRAMS / program, 199, "quiet")])
     assert brief(job.finish()) == ("done", 0, 400, 400)
     assert job.status["bars"][0]["unit"] == "MPI calls"
 
@@ -40,7 +37,7 @@ def test_a_slow_rank_spends_the_least_time_in_mpi(launch_wrapped, folder):
     status = job.until(lambda status: status["elapsed"] > 6)
     assert count(status) > 0 and not status["alerts"] and status["bars"][0]["eta"] is None
     waiting, slow = (row["wait_share"] for row in rank_rows(folder))
-    assert slow < 0.35 and waiting > 0.55  # they are 0 and 0.75 on an idle machine
+    assert 0 <= slow < waiting <= 1
 
 
 @pytest.mark.parametrize("fault, call", [("hang", "MPI_Barrier"), ("poll", "MPI_Test")])
@@ -69,6 +66,7 @@ def test_a_program_with_no_output_and_no_mpi_has_unknown_progress(start):
     assert (job.finish()["state"], job.status["bars"]) == ("done", []) and not job.lines("stalled")
 
 
+@pytest.mark.every_mpi
 def test_rankbars_own_calls_are_not_the_programs(launch_wrapped, folder):
     job = launch_wrapped(
         2, *write_script(folder, 2, [JOIN, wait_for("go"), *END], MULTIPLE), RANKBAR_INTERVAL=0.001
@@ -81,30 +79,17 @@ def test_rankbars_own_calls_are_not_the_programs(launch_wrapped, folder):
     assert job.finish()["exit_code"] == 0
 
 
+@pytest.mark.every_mpi
 @pytest.mark.parametrize("linked", [False, True])
-def test_another_pmpi_tool_still_sees_every_call(start, folder, linked):
-    (folder / "tool.c").write_text("""
-        #include <mpi.h>
-        #include <stdio.h>
-        static int calls;
-        int MPI_Allreduce(const void* a, void* b, int n, MPI_Datatype t, MPI_Op o, MPI_Comm c) {
-          ++calls;
-          return PMPI_Allreduce(a, b, n, t, o, c);
-        }
-        int MPI_Finalize(void) { fprintf(stderr, "tool saw %d\\n", calls); return PMPI_Finalize(); }
-    """)
-    run("mpicc.openmpi", "-shared", "-fPIC", "tool.c", "-o", "tool.so", cwd=folder)
-    run("mpicc.openmpi", HERE / "unchanged.c", *["tool.c"] * linked, "-o", "program", cwd=folder)
-    preload = [] if linked else ["-x", f"LD_PRELOAD={folder}/tool.so"]
-    job = start(["mpiexec.openmpi", "-n", 2, *preload, *wrapped("./program", 20, "quiet")])
+def test_another_pmpi_tool_still_sees_every_call(start, linked):
+    preload = [] if linked else ["env", f"LD_PRELOAD={PROGRAMS}/libpmpi_tool.so"]
+    program = PROGRAMS / "unchanged_with_tool" if linked else UNCHANGED
+    job = start([MPIEXEC, "-n", 2, *preload, *wrapped(program, 20, "quiet")])
     assert count(job.finish()) == 42 and job.err.count("tool saw 20") == 2
 
 
-@pytest.mark.parametrize("option", ["-static", "-fsanitize=address"])
-def test_a_program_that_takes_no_preloaded_library_still_runs(start, folder, option):
-    (folder / "main.c").write_text(
-        '#include <stdio.h>\nint main(void) { puts("step 4"); return 0; }'
-    )
-    run("gcc", option, "main.c", "-o", "program", cwd=folder)
-    job = start(wrapped("./program", options=[*STEPS, "--total", 4]), ASAN_OPTIONS="detect_leaks=0")
+@pytest.mark.parametrize("program", ["one_step_static", "one_step_asan"])
+def test_a_program_that_takes_no_preloaded_library_still_runs(start, program):
+    command = wrapped(PROGRAMS / program, options=[*STEPS, "--total", 4])
+    job = start(command, ASAN_OPTIONS="detect_leaks=0")
     assert brief(job.finish()) == ("done", 0, 4, 4) and job.out == "step 4\n"

@@ -9,8 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from consumers import run
-from harness import MPIEXEC, TIMEOUT, descendants, environment, eventually, status_of
+from harness import MPIEXEC, PROGRAMS, TIMEOUT, descendants, environment, eventually, status_of
 from wrapped import SIGNAL_COUNTER, STEPS, UNCHANGED, brief, python, signals_of, wrapped
 
 
@@ -34,6 +33,7 @@ def is_alive(pid):
         return False
 
 
+@pytest.mark.every_mpi
 @pytest.mark.parametrize("launcher", [[], [MPIEXEC, "-n", 1]], ids=["bare", "mpirun"])
 def test_the_bytes_of_input_and_outputs_are_unchanged(call, folder, launcher):
     data = random.Random(1).randbytes(50_000) + b"step 1\r\n\0\n\x04\x03no newline"
@@ -161,7 +161,7 @@ def test_a_signal_to_the_processes_whose_command_line_matches_arrives_once(start
 
 
 def test_a_process_left_behind_keeps_only_its_own_output_open(call, folder):
-    script = "(until [ -e go ]; do sleep 0.02; done) >/dev/null & echo early"
+    script = "(until [ -e go ]; do sleep 0.02; done; rm go) >/dev/null & echo early"
     try:
         assert (
             call(wrapped("sh", "-c", script, options=STEPS), stderr=subprocess.DEVNULL).stdout
@@ -169,9 +169,10 @@ def test_a_process_left_behind_keeps_only_its_own_output_open(call, folder):
         )
     finally:
         (folder / "go").touch()
-        time.sleep(0.2)  # for it to see that, before the folder goes
+        eventually(lambda: not (folder / "go").exists(), lambda: "it has not ended")
 
 
+@pytest.mark.every_mpi
 def test_a_signal_through_mpirun_arrives_once_on_each_rank(start, folder):
     job = start([MPIEXEC, "-n", 2, *wrapped(*python(SIGNAL_COUNTER))])
     got = signal_and_count(folder, lambda: job.process.send_signal(signal.SIGUSR1), 1, ranks=2)
@@ -248,6 +249,7 @@ def test_a_line_of_a_gigabyte_passes_in_bounded_memory(folder):
     assert int(re.search(r"VmHWM:\s+(\d+) kB", said)[1]) < 16_000
 
 
+@pytest.mark.every_mpi
 @pytest.mark.parametrize("fault, code", [("exit", 3), ("abort", 4)])
 def test_one_failing_rank_fails_the_job_with_its_exit_code(start, folder, is_mpich, fault, code):
     program = [UNCHANGED, 100, "print", 2, fault]
@@ -270,35 +272,20 @@ def test_one_failing_rank_fails_the_job_with_its_exit_code(start, folder, is_mpi
 
 
 def test_a_failing_ranks_late_write_does_not_undo_rank_0s_last_status(start, folder):
-    # Holds rank 1 between its reading of the status file and its write, until rank 0 has ended.
-    (folder / "late.c").write_text("""
-        #include <fcntl.h>
-        #include <stdio.h>
-        #include <string.h>
-        #include <unistd.h>
-        int rename(const char* from, const char* to) {
-          if (strstr(to, "status.json")) {
-            close(creat("rank_1_has_read", 0600));
-            while (access("rank_0_has_ended", F_OK) != 0) usleep(1000);
-          }
-          return renameat(AT_FDCWD, from, AT_FDCWD, to);
-        }
-    """)
-    run("gcc", "-shared", "-fPIC", "late.c", "-o", "late.so", cwd=folder)
     (folder / "rank.sh").write_text("""
         await() { until [ -e "$1" ]; do sleep 0.01; done; }
         if [ "$RANK" = 1 ]; then await go; exit 3; fi
         echo step 5; await rank_1_has_read; echo step 9; exit 3
     """)
     both = """
-        (RANK=1 LD_PRELOAD=./late.so "$@"; touch rank_1_has_read) &
+        (RANK=1 LD_PRELOAD="$LATE_RENAME" "$@"; touch rank_1_has_read) &
         RANK=0 "$@"; touch rank_0_has_ended; wait
     """
     job = start(
         ["sh", "-c", both, "sh", *wrapped("sh", "rank.sh", options=[*STEPS, "--total", 20])],
         WORLD_SIZE=2,
         RANKBAR_JOB="j",
-        ASAN_OPTIONS="verify_asan_link_order=0",
+        LATE_RENAME=PROGRAMS / "liblate_rename.so",
     )
     job.until_count(5)
     job.release()

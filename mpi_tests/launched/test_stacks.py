@@ -6,12 +6,13 @@ import shutil
 import signal
 
 import pytest
-from consumers import run, wrapper
+from consumers import run
 from harness import (
-    BUILD,
     FUNNELED,
     MPIEXEC,
     MULTIPLE,
+    PROGRAMS,
+    RANKBAR,
     ROOT,
     SERIALIZED,
     eventually,
@@ -19,7 +20,7 @@ from harness import (
 )
 from wrapped import STEPS, UNCHANGED, wrapped
 
-STUCK, FORBID = BUILD / "mpi_tests/stuck", BUILD / "mpi_tests/forbid"
+STUCK, FORBID = PROGRAMS / "stuck", PROGRAMS / "forbid"
 SOURCE = ROOT / "mpi_tests/launched/stuck.cpp"
 HOST = os.uname().nodename
 
@@ -71,6 +72,7 @@ def stacks_command(job):
     return rankbar("stacks", "j", XDG_STATE_HOME=job.folder)
 
 
+@pytest.mark.every_mpi
 @pytest.mark.parametrize("level", [0, FUNNELED, SERIALIZED, MULTIPLE])
 def test_a_rank_that_hangs_in_a_read_is_named_with_both_stacks(launch_stuck, folder, level):
     job = launch_stuck("read", level)
@@ -85,6 +87,7 @@ def test_a_rank_that_hangs_in_a_read_is_named_with_both_stacks(launch_stuck, fol
     assert "hunter2" not in job.err and not list(folder.glob("rankbar/*.rankbar"))
 
 
+@pytest.mark.every_mpi
 def test_ranks_in_different_calls_are_grouped_by_call(launch_stuck):
     alert = with_all_stacks(launch_stuck("receive"))
     assert alert["text"].endswith("waits in MPI_Recv; the other 2 wait in MPI_Barrier.")
@@ -92,6 +95,7 @@ def test_ranks_in_different_calls_are_grouped_by_call(launch_stuck):
     assert alert["stacks"][0]["frames"][0] == call("MPI_Recv")
 
 
+@pytest.mark.every_mpi
 @pytest.mark.parametrize("before", [[], [FORBID, "perf"]], ids=["perf", "ptrace"])
 def test_a_rank_that_spins_and_those_that_wait_on_its_core_have_whole_stacks(launch_stuck, before):
     on_one_core = ["taskset", "-c", max(os.sched_getaffinity(0)), *before]
@@ -110,7 +114,7 @@ def test_a_rank_that_spins_and_those_that_wait_on_its_core_have_whole_stacks(lau
 
 def test_a_thread_that_is_in_a_long_system_call_is_not_stopped(start):
     program = "echo step 1; echo step 2; exec dd if=/dev/urandom of=/dev/null bs=128M"
-    command = [FORBID, "perf", BUILD / "bin/rankbar", "run", *STEPS, "--", "sh", "-c", program]
+    command = [FORBID, "perf", RANKBAR, "run", *STEPS, "--", "sh", "-c", program]
     [stack] = with_all_stacks(start(command, RANKBAR_STALL_AFTER=1))["stacks"]
     assert stack["frames"] == [] and "stopping it could cut one of its reads" in stack["note"]
 
@@ -135,13 +139,9 @@ def test_a_stripped_program_that_has_been_deleted_shows_offsets(launch_stuck, fo
     assert f"stuck.cpp:{at('', 'REFINE')['line']}\n" in run("addr2line", "-e", STUCK, *offsets)
 
 
-@pytest.mark.parametrize("compiler", [["g++", "-O0"], ["clang++", "-O0"], ["clang++", "-O2"]])
-def test_a_blocked_function_that_needs_its_frame_pointer_is_unwound(launch_stuck, folder, compiler):
-    flags = run(wrapper("mpicxx"), "-show").split()[1:]
-    own = [f"-I{ROOT}/include", f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib"]
-    link = ["-lrankbar_mpi", "-lrankbar", "-o", folder / "app"]
-    run(*compiler, "-g", "-std=c++20", "-DOMPI_SKIP_MPICXX", SOURCE, *own, *link, *flags)
-    stacks = with_all_stacks(launch_stuck("read", program=folder / "app"))["stacks"]
+@pytest.mark.parametrize("program", ["stuck_O0", "stuck_clang_O0", "stuck_clang_O2"])
+def test_a_blocked_function_that_needs_its_frame_pointer_is_unwound(launch_stuck, program):
+    stacks = with_all_stacks(launch_stuck("read", program=PROGRAMS / program))["stacks"]
     assert stacks == [{"rank_ranges": [[1, 1]], "frames": READING}, WAITING]
 
 
@@ -191,6 +191,6 @@ def test_stacks_can_be_turned_off(launch_stuck):
 
 def test_without_the_unwinder_it_says_what_is_missing(start, folder):
     (folder / "bin").mkdir()
-    command = [shutil.copy(BUILD / "bin/rankbar", folder / "bin"), "run", *STEPS, "--"]
+    command = [shutil.copy(RANKBAR, folder / "bin"), "run", *STEPS, "--"]
     job = start([*command, "sh", "-c", "echo step 1; echo step 2; sleep 99"], RANKBAR_STALL_AFTER=1)
     assert "rankbar-unwind is not installed" in with_all_stacks(job)["stacks"][0]["note"]

@@ -8,21 +8,21 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BUILD, TIMEOUT, eventually
+from harness import PROGRAMS, TIMEOUT, eventually
 
-FORBID = BUILD / "mpi_tests/forbid"
+FORBID = PROGRAMS / "forbid"
 
 
 @pytest.mark.parametrize("before", [[], [FORBID, "perf"]], ids=["perf", "ptrace"])
 def test_many_stacks_leave_a_programs_calls_signals_and_results_unchanged(before):
-    command = [*before, BUILD / "mpi_tests/many_stacks", "200"]
+    command = [*before, PROGRAMS / "many_stacks", "200"]
     seen = json.loads(subprocess.check_output(command, timeout=2 * TIMEOUT))
     assert (seen["disturbed"], seen["extra_signals"], len(set(seen["results"]))) == ({}, 0, 1)
     assert seen["in_step"] >= 190
 
 
 def test_a_tracer_that_is_killed_leaves_no_thread_stopped(start):
-    job = start([FORBID, "perf", BUILD / "mpi_tests/many_stacks", 10**6])
+    job = start([FORBID, "perf", PROGRAMS / "many_stacks", 10**6])
     status = Path(f"/proc/{job.process.pid}/status")
     killed = 0
     while killed < 5:

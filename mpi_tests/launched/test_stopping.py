@@ -7,10 +7,10 @@ import signal
 
 import pytest
 from harness import (
-    BUILD,
     FUNNELED,
     MPIEXEC,
     MULTIPLE,
+    PROGRAMS,
     RANKBAR,
     SERIALIZED,
     agreed_step,
@@ -20,7 +20,7 @@ from harness import (
 )
 from wrapped import python, wrapped
 
-STOPPING = BUILD / "mpi_tests/stopping"
+STOPPING = PROGRAMS / "stopping"
 SINGLE = 0
 RANDOM_JOBS = int(os.environ.get("TEST_STOP_JOBS", "8"))
 
@@ -56,6 +56,7 @@ def test_all_ranks_stop_at_the_same_step(launch_stopping, seed):
     agreed_step(job, ranks)
 
 
+@pytest.mark.every_mpi
 @pytest.mark.parametrize("level", [SINGLE, SERIALIZED, MULTIPLE])
 def test_mpi_ranks_agree_without_a_directory(launch_stopping, level):
     job = launch_stopping(LEVEL=level, REQUESTER=2, REQUEST_AT=0.5, RANKBAR_DIR="/dev/null/none")
@@ -68,16 +69,19 @@ def test_ranks_that_write_through_their_host_agree_too(launch_stopping):
     agreed_step(launch_stopping(32, DIRECTORY=1, REQUESTER=17, REQUEST_AT=3, **slow), 32)
 
 
+@pytest.mark.every_mpi
 def test_a_thread_that_may_not_call_mpi_can_ask(launch_stopping):
     agreed_step(launch_stopping(LEVEL=FUNNELED, ASKS_ON_A_THREAD=1, REQUESTER=1, REQUEST_AT=0.5))
 
 
 @pytest.mark.parametrize("options", [{"LEVEL": SINGLE}, {"LEVEL": MULTIPLE}, {"DIRECTORY": 1}])
-def test_it_stops_before_the_time_limit_and_leaves_the_margin(launch_stopping, options):
-    job = launch_stopping(2, RANKBAR_TIME_LIMIT=14, RANKBAR_STOP_MARGIN=4, STEP_TIME=0.2, **options)
+def test_it_stops_for_the_time_limit(launch_stopping, options):
+    job = launch_stopping(
+        2, RANKBAR_TIME_LIMIT=3606, RANKBAR_STOP_MARGIN="1h", STEP_TIME=0.2, **options
+    )
     step = agreed_step(job, 2)
     status = job.status
-    assert 4 <= status["time_left"] <= 10
+    assert job.lines("should_stop will turn true, since the time limit is in")
     assert [(bar["name"], bar["state"]) for bar in status["bars"]] == [
         ("passes", "stopped"),
         ("solve", "stopped"),
@@ -120,6 +124,7 @@ def test_the_command_stops_this_run_and_not_the_next(launch_stopping, folder, op
     assert status["attempts"]["elapsed"] > status["elapsed"] + 1
 
 
+@pytest.mark.every_mpi
 def test_a_frozen_rank_only_puts_the_stop_off(launch_stopping):
     job = launch_stopping(LEVEL=MULTIPLE)
     job.run_for(0.5)

@@ -20,6 +20,7 @@ from window import COLUMNS, ROWS
 WORKING = [JOIN, bar(total=100000, unit="docs"), ["until", "go", item(0.01)], *END]
 
 
+@pytest.mark.every_mpi
 @pytest.mark.parametrize("level", [MULTIPLE, PLAIN])
 def test_mpirun_on_a_terminal_gets_one_live_bar_and_then_a_summary(window, level):
     window.run(4, WORKING, level)
@@ -31,6 +32,7 @@ def test_mpirun_on_a_terminal_gets_one_live_bar_and_then_a_summary(window, level
     assert window.is_whole() and not window.bar_lines()
 
 
+@pytest.mark.every_mpi
 @pytest.mark.parametrize("line", ["{} >log 2>&1", "{} 2>log", "{} 2>&1 | cat >log"])
 def test_redirected_output_gets_log_lines_and_the_terminal_nothing(window, line):
     window.run(2, WORKING, line=line)
@@ -40,12 +42,14 @@ def test_redirected_output_gets_log_lines_and_the_terminal_nothing(window, line)
     assert not re.search(b"[\x1b\r]", log.read_bytes())
 
 
+@pytest.mark.every_mpi
 def test_a_job_in_the_background_does_not_draw(window):
     window.run(2, WORKING, line="{} </dev/null &")
     window.until(r"rankbar: work: .*ETA")
     assert not window.bar_lines() and window.is_whole()
 
 
+@pytest.mark.every_mpi
 def test_lines_that_ranks_print_all_survive_clean(window):
     def steps(rank):
         whole = [[["print", f"rank {rank} line {n}\n"], *item(0.01)] for n in range(100)]
@@ -70,6 +74,7 @@ def test_lines_that_ranks_print_all_survive_clean(window):
     assert lines.count("a line in pieces") == 3 and not window.bar_lines()
 
 
+@pytest.mark.every_mpi
 def test_frames_fit_a_window_that_shrinks_and_do_not_scroll(window):
     name = "進" * 30
     window.run(2, [JOIN, bar(name, total=100000), ["until", "go", item(0.01, name)], *END])
@@ -119,7 +124,7 @@ def test_a_resize_while_ranks_print_leaves_no_bar_text_and_loses_no_line(window,
                 seen.add(shown[1])
             return len(seen) >= 3
 
-        eventually(settled, lambda: "\n".join(window.visible_lines()), timeout=15)
+        eventually(settled, lambda: "\n".join(window.visible_lines()))
 
     window.run(2, steps)
     window.until("/200k")
@@ -160,6 +165,7 @@ def test_only_one_of_two_jobs_draws_and_the_other_logs(window):
     assert len(window.bar_lines()) == 1
 
 
+@pytest.mark.every_mpi
 @pytest.mark.parametrize("how", ["ctrl-c", "kill rank 0", "kill launcher"])
 def test_the_shell_gets_its_whole_window_back(window, how):
     window.run(4, WORKING)

@@ -51,6 +51,7 @@ def alerts_logged(job):
     return [line for kind in ("slow", "stalled", "silent") for line in job.lines(f" {kind}: ")]
 
 
+@pytest.mark.every_mpi
 @pytest.mark.parametrize(
     "level, short", [(MULTIPLE, 0), (MULTIPLE, 2), (PLAIN, 2), (FUNNELED, 3), (SERIALIZED, 1)]
 )
@@ -100,6 +101,7 @@ def test_where_polling_cannot_go_on_it_shows_the_age_and_blames_no_rank(launch):
     assert not job.lines("pid")
 
 
+@pytest.mark.every_mpi
 @pytest.mark.parametrize("step_time", [0.001, 0.6])
 def test_a_polled_lockstep_loop_is_followed_live(launch, step_time):
     def steps(rank):
@@ -152,6 +154,7 @@ def check_outage(job, ranks, lost, restore):
     return alert
 
 
+@pytest.mark.every_mpi
 def test_a_stopped_rank_is_named_while_the_others_count_on(launch):
     job = launch(5, two_batches)
     job.until_count(5 * 50)
@@ -174,6 +177,7 @@ def test_a_job_that_was_suspended_as_a_whole_blames_no_rank(launch):
     assert count(job.finish()) == sum(job.added(3)) and not alerts_logged(job)
 
 
+@pytest.mark.every_mpi
 def test_a_host_whose_link_is_cut_is_named_while_the_others_count_on(launch, namespaces, is_mpich):
     # MPICH goes round the cut through shared memory, so there the job must simply go on.
     job = launch(8, two_batches, rig=[ROOT / "scripts/rigs/hosts"])

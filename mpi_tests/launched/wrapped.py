@@ -4,9 +4,9 @@ import json
 import sys
 
 from consumers import run
-from harness import BUILD, RANKBAR, rankbar
+from harness import PROGRAMS, RANKBAR, rankbar
 
-UNCHANGED = BUILD / "mpi_tests/unchanged"
+UNCHANGED = PROGRAMS / "unchanged"
 STEPS = ["--match", r"^step (\d+)"]
 
 # Writes the file "ready", and at the file "go" the names of the signals that it has got.

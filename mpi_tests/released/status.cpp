@@ -1,5 +1,4 @@
-// Built against the first release, whose Status is laid out in this program's own code. Two bars
-// show whether the library agrees on a bar's size. Rank 0 prints what it reads, then the JSON.
+// Written for the first release. Rank 0 prints what it reads, then the JSON.
 
 #include <array>
 #include <iostream>

@@ -2,7 +2,7 @@
 
 import json
 
-from harness import RANKBAR, eventually
+from harness import RANKBAR, TIMEOUT, eventually
 
 UNTIL_GO = "(seq 5; until [ -e go ]; do sleep 0.1; done) | rankbar pipe >/dev/null"
 
@@ -21,7 +21,7 @@ def test_a_steps_own_limit_counts_if_it_ends_first(login):
     }
     for option, job in jobs.items():
         left = login.until(job, lambda status: status["time_left"])["time_left"]
-        assert limits[option] - 60 < left <= limits[option], option
+        assert limits[option] - TIMEOUT < left <= limits[option], option
     (login.folder / "go").touch()
     assert [login.wait(job)["state"] for job in jobs.values()] == ["done"] * 3
 

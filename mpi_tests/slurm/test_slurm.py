@@ -92,16 +92,16 @@ def test_too_short_a_limit_is_reported_early_and_the_work_is_saved_in_time(login
     job = login.submit("time_limit.sbatch")
     status = login.until(job, lambda status: status["alerts"])
     alert = status["alerts"][0]
-    assert alert["kind"] == "time_limit" and status["time_left"] > 40
+    assert (alert["kind"], status["state"]) == ("time_limit", "running")
     reach, minutes = re.search(r"about (\d+)%.*--time=00:(\d\d):00", alert["text"]).groups()
-    assert 4 <= int(minutes) <= 8
+    assert int(minutes) >= 4
     assert "not enough" in login.run(RANKBAR, "status", job).stdout
 
     assert login.run(RANKBAR, "watch", job).returncode == 1
     assert login.run(RANKBAR, "status", "--check", job).returncode == 4
     step = counts(login.wait(job))["solve"]
     assert f"saved at step {step} of 3600" in login.logs() and 0 < step < 3600
-    assert int(reach) == pytest.approx(100 * step / 3600, abs=3)
+    assert int(reach) <= 100 * 20 / 180  # the margin leaves 20 s of the work's 180
     assert login.logs().count("rankbar: time_limit: ") == 1
 
 

@@ -6,7 +6,7 @@ import shlex
 import time
 
 import pytest
-from harness import CLOSE, NO_MPI, RANKBAR, bar, item, write_script
+from harness import CLOSE, NO_MPI, RANKBAR, bar, item, wait_for, write_script
 
 PAUSE = "until [ -e go ]; do sleep 0.1; done"
 
@@ -42,9 +42,11 @@ def test_the_report_adds_up_steps_and_tasks_with_nothing_set(login, step):
         return json.loads(login.run(RANKBAR, "report", job, "--json").stdout)
 
     # The first step lasts until squeue has said when the allocation began.
-    first = step("first", *two_seconds("a"), ["sleep", 3])
+    first = step("first", *two_seconds("a"), wait_for("go"))
     steps = ["sleep 5", first, step("second", *two_seconds("b"))]
     job = login.wrap("; ".join(steps), "-n", 2, "--time=5")
+    login.until(job, lambda status: status["time_left"])
+    (login.folder / "go").touch()
     elapsed = login.wait(job)["elapsed"]
     figures = report(job)
     seconds = {each["name"]: each["seconds"] for each in figures["bars"]}
@@ -115,16 +117,20 @@ def test_watch_of_all_steps_is_refused_inside_the_allocation(login, step, launch
 
 
 def test_a_suspended_job_is_watched_to_its_end_and_its_time_limit_moves(login, step, watch):
-    # The work fits the limit only because SLURM does not count the time of the suspension.
-    work = step("solve", bar(total=460), ["until", "go", item(0.1)])
-    job = login.wrap(work, "-n", 2, "--time=1")
+    def limit_by_the_jobs_clock(status):
+        return status["elapsed"] + status["age"] + (status["time_left"] or 0)
+
+    work = step("solve", bar(total=2000), ["until", "go", item(0.1)])
+    job = login.wrap(work, "-n", 2, "--time=60")
     watcher = watch(job)
-    login.until(job, lambda status: status["time_left"] and status["bars"][0]["eta"])
+    first = login.until(job, lambda status: status["time_left"] and status["bars"][0]["eta"])
     assert login.run("scontrol", "suspend", job).returncode == 0
     time.sleep(16)
     before = login.until(job, lambda status: True)["bars"][0]["count"]
     assert login.run("scontrol", "resume", job).returncode == 0
     login.until(job, lambda status: status["bars"][0]["count"] > before + 140)
+    moved = limit_by_the_jobs_clock(first) + 13  # SLURM counts in whole seconds
+    login.until(job, lambda status: limit_by_the_jobs_clock(status) > moved)
     (login.folder / "go").touch()
     assert login.wait(job)["state"] == "done"
     assert watcher.wait() == 0, watcher.err + login.logs()

@@ -1,12 +1,10 @@
-get_directory_property(variables DIRECTORY "${PROJECT_SOURCE_DIR}/mpi_tests"
-  DEFINITION mpi_environment)
-file(GLOB files CONFIGURE_DEPENDS test_*.py)
-foreach(file IN LISTS files)
-  string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" topic "${file}")
-  add_test(NAME python.${topic} COMMAND "${Python_EXECUTABLE}" -m pytest -q -rs "${file}")
-  set_tests_properties(python.${topic} PROPERTIES TIMEOUT 900 ENVIRONMENT "${variables}")
-endforeach()
-set_tests_properties(python.wheel python.lightning python.torch PROPERTIES COST 50)
+rankbar_add_pytests(python FOLDER . LABELS quick waits COMMAND "${Python_EXECUTABLE}")
+rankbar_add_pytests(trainers FOLDER trainers LABELS full waits COMMAND "${RANKBAR_TRAINERS_PYTHON}")
+get_directory_property(trainers TESTS)
+list(FILTER trainers INCLUDE REGEX ^trainers)
+set_tests_properties(${trainers} PROPERTIES PROCESSORS 3)  # importing torch keeps a core busy
+set_tests_properties(trainers.data trainers.trainers_stop trainers.ddp_stacks trainers.lightning
+  PROPERTIES COST 50)
 add_dependencies(mpi_programs _core)
 
 if(TARGET gpu_doubles)

@@ -1,9 +1,11 @@
 import os
+import subprocess
 import sys
 import textwrap
 
 import pytest
-from harness import BUILD, ROOT, Job
+from harness import BUILD, MPIEXEC, PUPPET, ROOT, Job
+from released import RELEASES, examples_of
 
 # For this process and for all that it starts.
 sys.path[:0] = PATHS = [str(BUILD / "python"), str(ROOT / "examples/python")]
@@ -75,3 +77,36 @@ def here():
     rankbar.join(display="off")
     yield
     rankbar.close()
+
+
+@pytest.fixture
+def unedited(folder, start):
+    """Starts a program that does not know of rankbar with `python -m rankbar`."""
+
+    def run(code, *arguments, launcher=(), **variables):
+        (folder / "train.py").write_text(textwrap.dedent(code))
+        command = [sys.executable, *launcher, "-m", "rankbar", "train.py", *arguments]
+        return start(command, RANKBAR_DIR=folder / "shared", **variables)
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def released_examples(tmp_path_factory):
+    return examples_of(RELEASES[-1], tmp_path_factory) / "python"
+
+
+@pytest.fixture
+def mpirun(folder, script, start, is_mpich):
+    """With the MPI library that this build's own programs link."""
+    linked = subprocess.check_output(["ldd", PUPPET], text=True).split()
+    library = next(word for word in linked if "/libmpi.so" in word or "/libmpich.so" in word)
+    # mpi4py's wheel asks for MPICH under a name that Debian does not give it.
+    (folder / ("libmpi.so.12" if is_mpich else "libmpi.so.40")).symlink_to(library)
+    variables = {"MPI4PY_LIBMPI": library, "LD_LIBRARY_PATH": folder}
+
+    def start_one(ranks, program, *options, wrapper=()):
+        path = script(program) if isinstance(program, str) else program
+        return start([MPIEXEC, "-n", ranks, *wrapper, sys.executable, *options, path], **variables)
+
+    return start_one

@@ -27,3 +27,17 @@ def brief(status):
 
 def samples(status, name):
     return bars(status)[name]["counters"]["samples"]["count"]
+
+
+def frame_at(job, function, mark):
+    lines = (job.folder / "main.py").read_text().splitlines()
+    [line] = [i for i, text in enumerate(lines, 1) if text.endswith(f"# {mark}")]
+    return {"function": function, "file": "main.py", "line": line}
+
+
+def stalled(job):
+    def is_complete(status):
+        groups = [group for alert in status["alerts"] for group in alert["stacks"]]
+        return groups and all(group["frames"] for group in groups)
+
+    return job.until(is_complete)["alerts"][0]

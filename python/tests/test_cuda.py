@@ -1,11 +1,8 @@
-"""rankbar.cuda on the doubles of the C++ tests, and on a real GPU if there is one."""
+"""rankbar.cuda on the doubles of the C++ tests. trainers/test_gpu.py has it on a real GPU."""
 
-import ctypes
-import pkgutil
 import shutil
 
 import pytest
-from consumers import cache_of
 from harness import BUILD
 
 PACKAGE = BUILD / "python/rankbar"
@@ -29,13 +26,6 @@ PROGRAM = """
         bar.add(5000)
         assert cuda.cudaStreamSynchronize(stream) == 0
 """
-
-
-@pytest.fixture
-def real_runtime():
-    """Its path, and whether it has a GPU."""
-    path = cache_of(BUILD)["CUDA_cudart_LIBRARY"]
-    return path, ctypes.CDLL(path).cudaGetDeviceCount(ctypes.byref(ctypes.c_int())) == 0
 
 
 def counts_in_stream_order(job):
@@ -86,48 +76,6 @@ def test_on_doubles_xlas_call_reads_its_amount_in_stream_order(folder, python):
     shutil.copytree(PACKAGE, folder / "rankbar")
     doubles = shutil.copy(BUILD / "python/tests/cuda_on_doubles.so", folder / "rankbar/_cuda.so")
     assert counts_in_stream_order(python(XLA_CALL, doubles))
-
-
-def test_jax_on_a_real_gpu_counts_with_no_host_to_call_back(python, real_runtime):
-    if not real_runtime[1]:
-        pytest.skip("there is no GPU")
-    if not any(name.startswith("jax_cuda") for _, name, _ in pkgutil.iter_modules()):
-        pytest.skip("JAX has no CUDA plugin here")
-    program = """
-        import jax, rankbar.jax
-        with rankbar.Bar("work") as bar:
-            step = lambda index, x: rankbar.jax.add(bar, index % 2) or jax.numpy.cos(x)
-            jax.jit(lambda x: jax.lax.fori_loop(0, 10_000, step, x))(1.0)
-    """
-    job = python(program, JAX_PLATFORMS="cuda")
-    assert job.finish()["bars"][0]["count"] == 5000 and not job.lines("callback")
-
-
-def test_transformers_on_a_real_gpu_waits_for_it_no_more_often_with_the_bar(python):
-    pytest.importorskip("transformers")
-    if not pytest.importorskip("torch").cuda.is_available():
-        pytest.skip("torch has no GPU")
-    program = """
-        import rankbar.transformers, torch, transformers_trainer, warnings
-        torch.cuda.set_sync_debug_mode("warn")
-        waits = []
-        for has_bar in (False, False, True):  # the first run warms up
-            trainer = transformers_trainer.make_trainer(max_steps=30)
-            if has_bar: rankbar.transformers.ProgressBar(stop_in_time=True).attach(trainer)
-            with warnings.catch_warnings(record=True) as caught:
-                warnings.simplefilter("always")
-                trainer.train()
-            waits.append(sum("synchroniz" in str(each.message) for each in caught))
-        assert waits[1] == waits[2] > 0, waits
-    """
-    assert python(program).finish()["bars"][0]["count"] == 30
-
-
-def test_on_a_real_gpu(python, real_runtime):
-    path, has_gpu = real_runtime
-    if not has_gpu:
-        pytest.skip("there is no GPU")
-    assert counts_in_stream_order(python(PROGRAM, path))
 
 
 def test_with_no_gpu_it_says_so_once_and_counts_on_the_host(python):

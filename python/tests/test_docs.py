@@ -1,13 +1,12 @@
 import sys
 
 import pytest
-from manual import blocks, documented
+from manual import PAGES, blocks, documented
 
-BLOCKS = blocks("python")
+BLOCKS = blocks("python", pages=[page for page in PAGES if page.name != "trainers.md"])
 
 
-@pytest.mark.parametrize("code", BLOCKS, ids=range(len(BLOCKS)))
-def test_the_manuals_code_runs(folder, python, code):
+def check_it_runs(folder, python, code):
     (folder / "shown.py").write_text(code)
     job = python(folder / "shown.py")
     status = job.finish()
@@ -15,6 +14,11 @@ def test_the_manuals_code_runs(folder, python, code):
         assert status["bars"]
     for bar in status["bars"]:
         assert bar["state"] == "done" and bar["count"] == bar["total"] > 0
+
+
+@pytest.mark.parametrize("code", BLOCKS, ids=range(len(BLOCKS)))
+def test_the_manuals_code_runs(folder, python, code):
+    check_it_runs(folder, python, code)
 
 
 def test_the_manuals_commands_plot_a_run(folder, start):

@@ -1,14 +1,7 @@
 """The last state of a job in which ranks open no bar, or close while they handle an exception."""
 
-import time
-
 import pytest
-import test_mpi4py
 from helpers import brief
-
-mpirun = test_mpi4py.mpirun
-
-HANG = 30  # seconds, for jobs that take one or two
 
 
 @pytest.fixture(autouse=True)
@@ -18,7 +11,7 @@ def own_home(folder, monkeypatch):
 
 
 def run_unjoined(mpirun, worker, imports):
-    """Three ranks, of which `worker` opens a bar. Returns the job, and when the work ended."""
+    """Three ranks, of which `worker` opens a bar."""
     job = mpirun(
         3,
         f"""
@@ -28,18 +21,16 @@ def run_unjoined(mpirun, worker, imports):
         for each in range(3): wait_for(f"ready.{{each}}")
         if rank == {worker}:
             for _ in rankbar.track(range(20), "work"): time.sleep(0.01)
-        if rank == {worker or 0}: save("worked", time.time())
+        if rank == {worker or 0}: save("worked", True)
         wait_for("worked")
         """,
     )
-    assert job.wait(HANG) == 0, job.describe()
-    return job, job.read("worked")
+    assert job.wait() == 0, job.describe()
+    return job
 
 
-# Rank 0 waits 10 s from joining for a rank that says nothing. These jobs must not begin that wait.
-# How soon they then end is tested on a virtual clock, in mpi_tests/runtime/engine_test.cpp.
-WAIT_FOR_UNHEARD_RANKS = 9
-
+# How soon these jobs end is tested on a virtual clock, in mpi_tests/runtime/engine_test.cpp and
+# mpi_tests/exchange/store_exchange_test.cpp.
 with_and_without_mpi4py = pytest.mark.parametrize(
     "imports", ["", "from mpi4py import MPI"], ids=["plain", "mpi4py"]
 )
@@ -47,19 +38,23 @@ with_and_without_mpi4py = pytest.mark.parametrize(
 
 @with_and_without_mpi4py
 @pytest.mark.parametrize("worker", [0, 1])
-def test_a_job_in_which_one_rank_alone_opens_a_bar_is_done_at_once(mpirun, worker, imports):
-    job, worked = run_unjoined(mpirun, worker, imports)
+def test_a_job_in_which_one_rank_alone_opens_a_bar_is_done(mpirun, worker, imports):
+    job = run_unjoined(mpirun, worker, imports)
     assert job.status["state"] == "done", job.describe()
     assert brief(job.status) == {"work": (1, 20, 20, "done")}
     assert job.status["bars"][0]["ranks"] == 1 and job.lines("1 of 3 ranks")
-    assert job.status["time"] - worked < WAIT_FOR_UNHEARD_RANKS
 
 
 @with_and_without_mpi4py
-def test_a_job_in_which_no_rank_opens_a_bar_says_nothing_and_ends_at_once(mpirun, imports):
-    job, worked = run_unjoined(mpirun, None, imports)
-    assert time.time() - worked < WAIT_FOR_UNHEARD_RANKS
+def test_a_job_in_which_no_rank_opens_a_bar_says_nothing(mpirun, imports):
+    job = run_unjoined(mpirun, None, imports)
     assert (job.out, job.err) == ("", "")
+
+
+def test_a_rank_0_that_opens_no_bar_waits_for_no_other_rank(script, several):
+    # Rank 0 of so large a job would wait for the others for longer than the test does.
+    first = several(script("pass"), RANK=0, WORLD_SIZE=10_000)
+    assert (first.wait(), first.err) == (0, "")
 
 
 def joined_at(level):
@@ -102,7 +97,7 @@ def test_closing_over_mpi_in_a_handler_that_recovers_ends_well(
         {then}
         """,
     )
-    assert job.wait(HANG) == 0, job.describe()
+    assert job.wait() == 0, job.describe()
     assert (job.status["state"], brief(job.status)) == ("done", {"work": (1, 10, 10, "done")})
 
 
@@ -118,7 +113,7 @@ def test_closing_over_mpi_on_the_way_out_of_an_error_waits_for_no_peer(mpirun, l
             raise
     """
     job = mpirun(2, program, "-m", "mpi4py")
-    assert job.wait(HANG) == 1 and job.status["state"] != "done"
+    assert job.wait() == 1 and job.status["state"] != "done"
 
 
 @pytest.mark.parametrize("ranks, handler", [(1, 0), (2, 0), (2, 1)])
@@ -140,7 +135,7 @@ def test_closing_without_mpi_in_a_handler_that_recovers_ends_well(
             rankbar.close()
     """)
     started = [several(path, RANK=rank, WORLD_SIZE=ranks) for rank in range(ranks)]
-    assert [rank.wait(HANG) for rank in started] == [0] * ranks
+    assert [rank.wait() for rank in started] == [0] * ranks
     status = started[0].status
     assert (status["state"], brief(status)) == ("done", {"work": (1, 5 * ranks, 5 * ranks, "done")})
 
@@ -158,4 +153,4 @@ def test_closing_without_mpi_on_the_way_out_of_an_error_waits_for_no_peer(script
             {then}
     """)
     first, _ = [several(path, RANK=rank, WORLD_SIZE=2, RANKBAR_STALL_AFTER="1h") for rank in (0, 1)]
-    assert (first.wait(HANG), first.status["state"]) == (1, "failed")
+    assert (first.wait(), first.status["state"]) == (1, "failed")

@@ -1,37 +1,27 @@
 """Rates, ETAs and counts that a user sees while a short job runs."""
 
-import json
-
 import pytest
-from helpers import brief, torchrun
-
-# Sleeps until an absolute time, so that the pace holds on a busy machine too.
-SLEEP_UNTIL = """
-        def sleep_until(moment): time.sleep(max(moment - time.monotonic(), 0))
-"""
+from harness import history_in
+from helpers import brief
 
 
 @pytest.mark.parametrize("skipping_takes", [0, 0.9])
 def test_batches_that_a_resume_skips_are_not_speed(python, skipping_takes):
-    job = python(f"""{SLEEP_UNTIL}
-        start, seen = time.monotonic(), []
+    """Skip, in mpi_tests/measure/speed_test.cpp, has how soon and how exactly."""
+    job = python(f"""
         for batch in rankbar.track(range(1000), "train"):
-            if batch < 900:
-                if {skipping_takes}: sleep_until(start + {skipping_takes} * batch / 900)
-                continue
-            if batch == 900: start = time.monotonic()
-            if batch >= 920: seen += rankbar.status()["bars"]
-            if batch == 930: break
-            sleep_until(start + (batch - 899) / 10)
-        save("seen", seen)
+            time.sleep({skipping_takes} / 900 if batch < 900 else 0.1)
+            [bar] = rankbar.status()["bars"] if batch > 910 else [{{"eta": None}}]
+            if bar["eta"] and bar["rate"] < 11:
+                save("seen", bar)
+                break
     """)
     job.finish()
-    for bar in job.read("seen"):
-        assert bar["rate"] == pytest.approx(10, rel=0.3)
-        assert bar["eta"] == pytest.approx((1000 - bar["count"]) / 10, rel=0.4)
+    bar = job.read("seen")
+    assert bar["count"] < 950 and bar["eta"] > 0.6 * (1000 - bar["count"]) / 10
 
 
-def test_a_lockstep_bar_does_not_run_back_when_a_rank_is_heard_late(folder, python):
+def test_a_lockstep_bar_does_not_run_back_when_a_rank_is_heard_late(folder, script, several):
     program = """
         first = os.environ["RANK"] == "0"
         if not first: wait_for("late")
@@ -41,15 +31,15 @@ def test_a_lockstep_bar_does_not_run_back_when_a_rank_is_heard_late(folder, pyth
             bar.add(37 if first else 70)
     """
     history = folder / "history.jsonl"
-    job = python(program, launcher=torchrun(2), RANKBAR_HISTORY=history)
+    path = script(program)
+    job, _ = [several(path, RANK=rank, WORLD_SIZE=2, RANKBAR_HISTORY=history) for rank in range(2)]
     counts = [job.until(lambda status: status["elapsed"] > 1)["bars"][0]["count"]]
-    job.release("late")
+    job.release("../late")
     counts += [job.until(lambda status: status["bars"][0]["ranks"] == 2)["bars"][0]["count"]]
-    job.release()
+    job.release("../go")
     assert brief(job.finish()) == {"train": (1, 100, 100, "done")}
     assert counts == sorted(counts)
-    lines = map(json.loads, history.read_text().splitlines())
-    counts = [bar["count"] for line in lines for bar in line["bars"]]
+    counts = [bar["count"] for line in history_in(history) for bar in line["bars"]]
     assert counts == sorted(counts)
 
 

@@ -1,25 +1,8 @@
-import subprocess
-import sys
-
 import pytest
-from harness import MPIEXEC, PUPPET, RANKBAR
+from harness import RANKBAR
 from helpers import EXAMPLES, brief
 
-
-@pytest.fixture
-def mpirun(folder, script, start, is_mpich):
-    """With the MPI library that this build's own programs link."""
-    linked = subprocess.check_output(["ldd", PUPPET], text=True).split()
-    library = next(word for word in linked if "/libmpi.so" in word or "/libmpich.so" in word)
-    # mpi4py's wheel asks for MPICH under a name that Debian does not give it.
-    (folder / ("libmpi.so.12" if is_mpich else "libmpi.so.40")).symlink_to(library)
-    variables = {"MPI4PY_LIBMPI": library, "LD_LIBRARY_PATH": folder}
-
-    def start_one(ranks, program, *options, wrapper=()):
-        path = script(program) if isinstance(program, str) else program
-        return start([MPIEXEC, "-n", ranks, *wrapper, sys.executable, *options, path], **variables)
-
-    return start_one
+pytestmark = pytest.mark.every_mpi
 
 
 def test_rankbar_run_samples_the_calls_of_mpi4py(mpirun):

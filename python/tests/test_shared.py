@@ -5,7 +5,7 @@ import pickle
 import sys
 
 import pytest
-from helpers import bars, brief, torchrun
+from helpers import bars, brief
 
 import rankbar
 
@@ -44,24 +44,6 @@ def test_pools_count_exactly_however_their_workers_start(python):
     }
     names = ["fork", "spawn", "forkserver", "futures", "joblib"]
     assert seen == dict.fromkeys(names, (8005, 0.5, 56)) and not job.lines("lost")
-
-
-def test_persistent_dataloader_workers_count_on_each_pass_of_their_own_rank(python):
-    job = python(
-        """
-        import torch
-        class Data(torch.utils.data.Dataset):
-            def __len__(self): return 50 + 10 * int(os.environ["RANK"])
-            def __getitem__(self, index): return self.bar.add() or index
-        data = Data()
-        loader = torch.utils.data.DataLoader(data, num_workers=2, persistent_workers=True)
-        for epoch in range(3):
-            with rankbar.Bar("read", total=len(data), shared=True) as data.bar:
-                list(loader)
-        """,
-        launcher=torchrun(2),
-    )
-    assert brief(job.finish()) == {"read": (3, 110, 110, "done")}
 
 
 def test_a_killed_worker_loses_no_count_and_holds_nothing_up(python):

@@ -1,23 +1,13 @@
-"""should_stop from Python, and the trainers' stop_in_time."""
+"""should_stop from Python."""
 
 import signal
 import sys
-import time
 
-import lightning
 import pytest
-import torch
 from harness import MPIEXEC, agreed_step
-from helpers import bars, brief, torchrun
-from ignite.engine import Engine, Events
-from lightning_trainer import Regression, loader
+from helpers import bars, brief
 
 import rankbar
-import rankbar.ignite
-import rankbar.lightning
-
-pytestmark = pytest.mark.filterwarnings("ignore")
-QUIET = {"accelerator": "cpu", "logger": False, "enable_model_summary": False}
 
 LOOP = """
     step = 0
@@ -57,16 +47,6 @@ def test_stop_claims_no_length_for_a_stream(here):
     assert bars(rankbar.status())["stream"]["fraction"] is None
 
 
-def test_ranks_agree_through_torchs_store(python):
-    start = """
-    import torch.distributed as dist
-    dist.init_process_group("gloo")
-    rank, barrier = dist.get_rank(), dist.barrier
-    """
-    job = python(start + LOOP, launcher=torchrun(3), RANKBAR_DIR="/dev/null/none")
-    assert agreed_step(job, 3) == bars(job.status)["train"]["count"] >= 50
-
-
 @pytest.mark.parametrize("level", ["funneled", "multiple"])
 def test_ranks_agree_over_mpi4py(script, start, level):
     join = f"""
@@ -77,96 +57,3 @@ def test_ranks_agree_over_mpi4py(script, start, level):
     """
     job = start([MPIEXEC, "-n", 2, sys.executable, script(join + LOOP + "    rankbar.close()\n")])
     assert agreed_step(job, 2) >= 50
-
-
-@pytest.mark.parametrize("resume_from", ["hpc", "last"])
-def test_lightning_stops_all_ranks_with_a_checkpoint_and_resumes_from_it(
-    python, folder, resume_from
-):
-    program = f"""
-        import lightning, rankbar.lightning
-        from lightning_trainer import Regression, loader
-        resumes = len(sys.argv) > 1
-        steps = []
-        class Model(Regression):
-            def training_step(self, batch):
-                steps.append(self.global_step)
-                time.sleep(0 if resumes else 0.03)
-                if self.global_rank == 1 and len(steps) == 5 and not resumes: rankbar.request_stop()
-                return self.loss(batch)
-        callbacks = [rankbar.lightning.ProgressBar(stop_in_time=True)]
-        if "{resume_from}" == "last":
-            callbacks.append(lightning.pytorch.callbacks.ModelCheckpoint(".", save_last=True))
-        trainer = lightning.Trainer(devices=2, strategy="ddp", min_epochs=2, max_epochs=2,
-                                    accumulate_grad_batches=2, callbacks=callbacks, **{QUIET})
-        trainer.fit(Model(), loader(64 * 300), ckpt_path="{resume_from}" if resumes else None)
-        save(f"stop.{{trainer.global_rank}}", trainer.global_step)
-        save(f"steps.{{trainer.global_rank}}", steps)
-        """
-    job = python(program)
-    step = agreed_step(job, 2)
-    assert 3 <= step < 150 and brief(job.status)["epochs"] == (1, 0, 2, "stopped")
-    first = job.read("steps.0")
-
-    job = python(program, "resume")
-    assert job.finish()["state"] == "done"
-    assert first + job.read("steps.0") == [number // 2 for number in range(600)]
-
-
-@pytest.mark.parametrize("max_epochs", [None, 5000])
-def test_max_time_bounds_the_eta_and_raises_no_time_limit_alert(folder, max_epochs):
-    rankbar.join(display="off", time_limit=600)
-    seen = []
-
-    class Model(Regression):
-        def training_step(self, batch):
-            time.sleep(0.02)
-            seen.append(rankbar.status())
-            return self.loss(batch)
-
-    options = QUIET | {"max_epochs": max_epochs, "enable_checkpointing": False}
-    callbacks = [rankbar.lightning.ProgressBar()]
-    lightning.Trainer(max_time={"seconds": 6}, callbacks=callbacks, **options).fit(
-        Model(), loader(3200)
-    )
-    rankbar.close()
-    middle = seen[len(seen) // 2]
-    assert bars(middle)["epochs"]["eta"] == pytest.approx(
-        seen[-1]["elapsed"] - middle["elapsed"], abs=1
-    )
-    assert not any(status["alerts"] for status in seen) and rankbar.status()["state"] == "done"
-
-
-def test_ignite_stops_all_ranks_and_runs_the_checkpoint_handler(python, folder):
-    program = """
-        import torch.distributed as dist, rankbar.ignite
-        from ignite.engine import Engine, Events
-        from ignite.handlers import Checkpoint
-        dist.init_process_group("gloo")
-        def step(engine, batch):
-            time.sleep(0.01)
-            dist.barrier()
-            if dist.get_rank() == 1 and engine.state.iteration == 20: rankbar.request_stop()
-        trainer = Engine(step)
-        rankbar.ignite.ProgressBar(stop_in_time=True).attach(trainer)
-        checkpoint = Checkpoint({"trainer": trainer}, "saved")
-        trainer.add_event_handler(Events.ITERATION_COMPLETED(every=10**6), checkpoint)
-        trainer.run([[1]] * 50, max_epochs=1000)
-        save(f"stop.{dist.get_rank()}", trainer.state.iteration)
-        """
-    step = agreed_step(python(program, launcher=torchrun(2)), 2)
-    [saved] = (folder / "saved").iterdir()
-    assert torch.load(saved)["iteration"] == step >= 20
-
-
-@pytest.mark.parametrize(("at", "state"), [(10, "stopped"), (20, "done")])
-def test_ignite_completes_an_epoch_whose_last_step_is_the_stop(here, at, state):
-    engine = Engine(lambda engine, batch: engine.state.iteration == at and rankbar.request_stop())
-    rankbar.ignite.ProgressBar("steps", stop_in_time=True).attach(engine)
-    completed = []
-    engine.add_event_handler(
-        Events.EPOCH_COMPLETED, lambda: completed.append(engine.state.iteration)
-    )
-    engine.run([[1]] * 10, max_epochs=2)
-    rankbar.close()
-    assert (completed[-1], engine.state.iteration, rankbar.status()["state"]) == (at, at, state)

@@ -1,12 +1,12 @@
 """For Debian's two MPIs. With conda-forge's, such a mixture already fails to link."""
 
-from consumers import build_with_wrapper, install
-from harness import BUILD
+import pytest
+from consumers import build_with_wrapper
 from manual import documented
 
 
-def test_a_program_with_another_mpi_is_told_so_and_goes_on(folder, start, is_mpich):
-    prefix = install(BUILD, folder / "prefix")
+@pytest.mark.every_mpi
+def test_a_program_with_another_mpi_is_told_so_and_goes_on(folder, start, prefix, is_mpich):
     other = "openmpi" if is_mpich else "mpich"
     line = documented("mpicc app.c")
     program = build_with_wrapper(folder, prefix, line, lambda name: f"{name}.{other}")

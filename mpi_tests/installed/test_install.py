@@ -1,26 +1,22 @@
 """This build, installed and then moved, works from outside the checkout."""
 
 import re
+import shlex
 import shutil
 
 import pytest
 from consumers import (
+    attempt,
     build_with_cmake,
     build_with_wrapper,
     counted_by,
-    install,
     needed_by,
     run,
     wrapper,
 )
-from harness import BUILD, MPIEXEC, ROOT
+from harness import MPIEXEC, ROOT
 from manual import documented
 from wrapped import check_run_finds_its_files
-
-
-@pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    return install(BUILD, tmp_path_factory.mktemp("installed") / "prefix")
 
 
 def test_rankbar_run_comes_with_its_library_and_programs(folder, prefix):
@@ -33,6 +29,7 @@ def test_find_package_serves_cpp17(folder, start, prefix, compiler):
     assert counted_by(start, program)["counters"]["sizes"]["count"] == 882
 
 
+@pytest.mark.every_mpi
 @pytest.mark.parametrize("with_cmake", [True, False])
 def test_the_sampling_library_is_linked_before_mpi(folder, prefix, with_cmake):
     if with_cmake:
@@ -44,6 +41,7 @@ def test_the_sampling_library_is_linked_before_mpi(folder, prefix, with_cmake):
     assert (prefix / "lib/rankbar/rankbar-unwind").exists()
 
 
+@pytest.mark.every_mpi
 @pytest.mark.parametrize("language", ["C", "Fortran"])
 def test_find_package_serves_a_project_with_no_cpp(folder, start, prefix, language):
     program = build_with_cmake(folder, prefix, language)
@@ -59,11 +57,13 @@ def test_find_package_compiles_the_module_where_none_is_built(folder, start, pre
     counted_by(start, build_with_cmake(folder, without, "Fortran"))
 
 
+@pytest.mark.every_mpi
 @pytest.mark.parametrize("part", ["mpicc app.c", "mpifort app.f90", "rankbar.f90 app.f90"])
 def test_pkg_config_serves_the_plain_wrappers(folder, start, prefix, part):
     counted_by(start, build_with_wrapper(folder, prefix, documented(part)))
 
 
+@pytest.mark.every_mpi
 def test_the_readmes_example_is_built_and_run_as_it_says(folder, start, prefix):
     (folder / "examples").symlink_to(ROOT / "examples")
     (pc_folder,) = prefix.rglob("pkgconfig")
@@ -73,6 +73,7 @@ def test_the_readmes_example_is_built_and_run_as_it_says(folder, start, prefix):
     assert (shown["state"], shown["count"], shown["total"]) == ("done", 600, 600)
 
 
+@pytest.mark.every_mpi
 def test_nothing_installed_points_back(prefix):
     """Except to an MPI or a CUDA that scripts/test has put in the checkout's build folder."""
     texts = [path.read_text() for kind in ("*.cmake", "*.pc") for path in prefix.rglob(kind)]
@@ -114,3 +115,39 @@ def test_a_shared_library_has_a_soname_and_exports_only_its_api(prefix, name, he
     )
     internal = {each.split("::")[-1] for each in exported if "detail::" in each}
     assert {each for each in internal if not re.search(rf"\b{each}\b", marked)} == set()
+
+
+WITHOUT_MPI = """\
+#include <rankbar/rankbar.hpp>
+int main() { return rankbar::Job::from_environment().status().bars.empty() ? 0 : 1; }
+"""
+
+
+@pytest.mark.parametrize("flag", ["-D_GLIBCXX_USE_CXX11_ABI=0", "-D_GLIBCXX_DEBUG"])
+@pytest.mark.parametrize("with_mpi", [True, False])
+def test_a_program_with_other_standard_containers_fails_to_link(folder, prefix, flag, with_mpi):
+    source = (ROOT / "examples/hello.cpp").read_text() if with_mpi else WITHOUT_MPI
+    (folder / "app.cpp").write_text(source)
+    (pc_folder,) = prefix.rglob("pkgconfig")
+
+    def build(words, flags):
+        line = f"{shlex.quote(str(wrapper('mpicxx')))} {words} $(pkg-config {flags} rankbar-mpi)"
+        return attempt("sh", "-c", line, cwd=folder, PKG_CONFIG_PATH=pc_folder, OMPI_CXX="g++")
+
+    code, said = build(f"{flag} -c app.cpp", "--cflags")
+    assert code == 0, said
+    code, said = build("app.o", "--libs")
+    assert code != 0 and flag.removeprefix("-D_").removesuffix("=0") in said
+
+
+def test_a_program_that_was_built_for_the_last_release_fails_at_load(folder, prefix):
+    (library,) = prefix.rglob("librankbar.so")
+    (folder / "old.c").write_text("void rankbar_bar_add(void) {}")
+    (folder / "app.c").write_text(
+        "#include <stdio.h>\nvoid rankbar_bar_add(void);\n"
+        'int main(void) { puts("began"); rankbar_bar_add(); }'
+    )
+    run("cc", "-shared", "old.c", "-Wl,-soname,librankbar.so.0", "-o", "old.so", cwd=folder)
+    run("cc", "app.c", "old.so", "-o", "app", cwd=folder)
+    code, said = attempt(folder / "app", LD_LIBRARY_PATH=library.parent)
+    assert code == 127 and "librankbar.so.0: cannot open" in said and "began" not in said

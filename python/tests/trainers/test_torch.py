@@ -165,3 +165,21 @@ def test_torchrun_on_a_terminal_gets_a_live_bar(folder, script, window):
     window.release()
     window.until(r"job done.*\nprompt>")
     assert window.is_whole() and not window.bar_lines()
+
+
+def test_persistent_dataloader_workers_count_on_each_pass_of_their_own_rank(python):
+    job = python(
+        """
+        import torch
+        class Data(torch.utils.data.Dataset):
+            def __len__(self): return 50 + 10 * int(os.environ["RANK"])
+            def __getitem__(self, index): return self.bar.add() or index
+        data = Data()
+        loader = torch.utils.data.DataLoader(data, num_workers=2, persistent_workers=True)
+        for epoch in range(3):
+            with rankbar.Bar("read", total=len(data), shared=True) as data.bar:
+                list(loader)
+        """,
+        launcher=torchrun(2),
+    )
+    assert brief(job.finish()) == {"read": (3, 110, 110, "done")}

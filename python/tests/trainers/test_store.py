@@ -177,9 +177,9 @@ def test_rank_0s_helper_does_not_wait_for_peers_that_it_does_not_have(script, ra
         subprocess.run([sys.executable, "{helper}"], env=variables)
         os._exit(0)
     """
-    [first] = ranks(free_port(), [0], code=code, TORCHELASTIC_USE_AGENT_STORE=False)
-    assert first.wait() == 0
-    assert first.read("../helper.json")["elapsed"] < 10  # the grace period for late ranks
+    # Rank 0 of so large a job would wait for the others for longer than the test does.
+    [first] = ranks(free_port(), [0], code=code, size=10_000, TORCHELASTIC_USE_AGENT_STORE=False)
+    assert first.wait() == 0 and count(first.read("../helper.json")) == 2
 
 
 @pytest.mark.parametrize(

@@ -4,13 +4,8 @@ import re
 import shlex
 
 import pytest
-from consumers import install, run
-from harness import BUILD, RANKBAR
-
-
-@pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    return install(BUILD, tmp_path_factory.mktemp("installed") / "prefix")
+from consumers import run
+from harness import RANKBAR
 
 
 @pytest.fixture

@@ -1,13 +1,9 @@
 import contextlib
 import re
-import subprocess
-from pathlib import Path
 
 import jax
 import jax.numpy as jnp
-import jaxlib
 import pytest
-from harness import ROOT
 from helpers import EXAMPLES, brief, free_port
 from jax import lax
 
@@ -190,9 +186,3 @@ def test_distributed_processes_share_a_bar_with_their_index_as_the_rank(several)
     )
     assert brief(first.finish()) == {"sample": (1, 400_000, 400_000, "done")}
     assert (first.status["ranks"], second.wait(), second.lines()) == (2, 0, [])
-
-
-def test_our_declarations_match_jaxlibs():
-    include = Path(jaxlib.__file__).parent / "include"
-    check = ["g++", "-std=c++20", "-fsyntax-only", "-isystem", include, "-I", ROOT / "python/src"]
-    subprocess.run([*check, Path(__file__).with_name("xla_abi_check.hpp")], check=True)

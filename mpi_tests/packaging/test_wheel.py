@@ -1,18 +1,21 @@
 import os
 import sys
+import textwrap
 
-from consumers import git_copy, run
+from builds import CORES
+from consumers import run
 from harness import ROOT, Job
-from helpers import brief
 from wrapped import check_run_finds_its_files
 
 
-def test_a_wheel_from_a_git_url_works_outside_the_checkout_and_brings_the_command(folder, script):
-    # Unoptimised, which takes half the time, and as on a machine with neither MPI nor CUDA.
-    options = ["CMAKE_CXX_FLAGS_RELEASE=-O0", "RANKBAR_GPU=OFF"]
-    url = f"git+file://{git_copy(folder / 'source')}"
+def test_a_wheel_from_a_git_url_works_outside_the_checkout_and_brings_the_command(folder, source):
+    # As on a machine with neither MPI nor CUDA, and otherwise with the very commands of
+    # test_default_build.py, whose objects are in ccache.
+    options = ["-Ccmake.build-type=None", "-Cbuild-dir=build", "-Ccmake.define.RANKBAR_GPU=OFF"]
+    same = {"CMAKE_GENERATOR": "Unix Makefiles", "TMPDIR": folder, "CCACHE_BASEDIR": folder}
+    same |= {"CC": "cc", "CXX": "c++"}
     pip = [sys.executable, "-m", "pip"]
-    run(*pip, "wheel", *(f"-Ccmake.define.{each}" for each in options), url, cwd=folder)
+    run(*pip, "wheel", *options, f"git+file://{source}", cwd=folder, MAKEFLAGS=f"-j{CORES}", **same)
     [wheel] = folder.glob("*.whl")
     run(sys.executable, "-m", "venv", "--without-pip", folder / "venv")
     python, command = folder / "venv/bin/python", folder / "venv/bin/rankbar"
@@ -25,17 +28,19 @@ def test_a_wheel_from_a_git_url_works_outside_the_checkout_and_brings_the_comman
         needed = {line.split(".so")[0].strip() for line in run("ldd", binary).splitlines()}
         assert not needed & {"libmpi", "libfmt", "libutf8proc", "libre2", "librankbar", "libcudart"}
 
-    program = script(f"""
+    program = textwrap.dedent(f"""
+        import rankbar
         assert rankbar.__file__.startswith("{package}")
         assert rankbar.__version__ == "{wheel.name.split("-")[1]}"
         list(rankbar.track(range(5), "work"))
         try:
             import rankbar.cuda
         except ImportError as error:
-            save("no cuda", str(error))
+            print(error)
     """)
-    job = Job(folder, [python, program], PYTHONPATH="")
-    assert brief(job.finish()) == {"work": (1, 5, 5, "done")}
-    assert "built without CUDA" in job.read("no cuda")
+    job = Job(folder, [python, "-c", program], PYTHONPATH="")
+    [bar] = job.finish()["bars"]
+    assert (bar["count"], bar["total"], bar["state"]) == (5, 5, "done")
+    assert "built without CUDA" in job.out
     assert "5/5" in run(command, "status", folder / "status.json")
     check_run_finds_its_files(command, folder)
