@@ -87,7 +87,7 @@ set_property(TEST launched.ranks APPEND PROPERTY ENVIRONMENT LSAN_OPTIONS=detect
 # The wheel then finds the core in the compiler's cache.
 set_tests_properties(packaging.wheel PROPERTIES DEPENDS packaging.default_build)
 # Beside other busy processes, ranks that wait for each other all the time run ten times slower.
-set_tests_properties(applications.run_programs PROPERTIES PROCESSORS 8)
+set_tests_properties(applications.run_programs PROPERTIES RUN_SERIAL ON)
 # When its 36 ranks all take their stacks, little else gets a core for seconds.
 set_tests_properties(launched.hosts PROPERTIES PROCESSORS 3)
 # The longest start first.
