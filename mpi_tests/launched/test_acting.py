@@ -29,6 +29,10 @@ from wrapped import STEPS, UNCHANGED, wrapped
 HOSTILE = "$(touch hacked)'; touch hacked; `touch hacked`\n"
 
 
+def on_every_mpi(*values):
+    return pytest.param(*values, marks=pytest.mark.every_mpi)
+
+
 def hanging(stuck_rank, level, name="work"):
     together = [] if level == NO_MPI else [BARRIER]
 
@@ -114,15 +118,18 @@ def aborting(folder):
     }
 
 
-@pytest.mark.every_mpi
-@pytest.mark.parametrize(("stuck", "level"), [(0, PLAIN), (2, MULTIPLE), (1, NO_MPI)])
+@pytest.mark.parametrize(
+    ("stuck", "level"), [on_every_mpi(0, PLAIN), on_every_mpi(2, MULTIPLE), (1, NO_MPI)]
+)
 def test_a_hung_job_is_ended(launch, aborting, stuck, level):
     job = launch(3, hanging(stuck, level), level, **aborting)
     assert_aborted(job, "stalled", [job.pid(rank) for rank in range(3)])
 
 
-@pytest.mark.every_mpi
-@pytest.mark.parametrize(("frozen", "level"), [(0, PLAIN), (0, MULTIPLE), (0, NO_MPI), (2, PLAIN)])
+@pytest.mark.parametrize(
+    ("frozen", "level"),
+    [(0, PLAIN), on_every_mpi(0, MULTIPLE), (0, NO_MPI), on_every_mpi(2, PLAIN)],
+)
 def test_a_job_with_a_frozen_rank_is_ended(launch, aborting, frozen, level):
     job = launch(
         3,
