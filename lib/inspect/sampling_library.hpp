@@ -5,13 +5,14 @@
 
 #include <optional>
 
+#include "rankbar/api.hpp"
 #include "record/sample.hpp"
 
 namespace rankbar::detail {
 
 /// Looks for the library, and tells any `rankbar run` that this program shows its own progress.
 /// Only on the application's thread.
-void announce_own_job();
+RANKBAR_API void announce_own_job();
 
 /// Nothing without the library.
 std::optional<WaitSample> own_mpi_waits();

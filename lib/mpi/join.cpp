@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "inspect/sampling_library.hpp"
 #include "mpi/mpi_transport.hpp"
 #include "rankbar/mpi.hpp"
 
@@ -43,6 +44,8 @@ void close_inside_finalize() {
 
 Job join(MPI_Comm comm, const Settings& settings) {
   require_usable(comm);
+  // Before the handshake, whose calls `rankbar run` would otherwise show as the program's progress.
+  detail::announce_own_job();
   static std::once_flag hooked;
   std::call_once(hooked, close_inside_finalize);
   try {

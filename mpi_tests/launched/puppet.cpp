@@ -24,6 +24,7 @@ struct Return {
 };
 
 std::atomic<int> rounds_until_fault{-1};
+std::atomic<int> seconds_after_dup{0};
 std::atomic<int> rounds{0};
 std::atomic<int> probes{0};
 std::atomic<pid_t> signalled_thread{0};
@@ -198,6 +199,7 @@ class Puppet {
       {"take_signal", [](Step step) { take_signal(step[1]); }},
       {"write_rounds", [](Step step) { publish(step[1], std::to_string(rounds)); }},
       {"write_probes", [](Step step) { publish(step[1], std::to_string(probes)); }},
+      {"slow_dup", [](Step step) { seconds_after_dup = step[1]; }},
       {"fail_round", [](Step step) { rounds_until_fault = step[1]; }},
   };
 };
@@ -240,6 +242,14 @@ extern "C" RANKBAR_API int MPI_Improbe(int source, int tag, MPI_Comm comm, int* 
                                        MPI_Message* message, MPI_Status* status) {
   ++probes;
   return PMPI_Improbe(source, tag, comm, found, message, status);
+}
+
+/// Draws out a join after its first call.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): as above
+extern "C" RANKBAR_API int MPI_Comm_dup(MPI_Comm comm, MPI_Comm* copy) {
+  const int code = PMPI_Comm_dup(comm, copy);
+  std::this_thread::sleep_for(std::chrono::seconds(seconds_after_dup));
+  return code;
 }
 
 int main(int argc, char** argv) try {

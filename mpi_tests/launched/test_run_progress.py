@@ -212,3 +212,9 @@ def test_a_program_that_links_rankbar_is_one_job_with_one_display(start, folder,
     expected = ("failed" if code else "done", code, 20, 20)
     assert brief(job.status) == expected and len(job.lines("rankbar: job ")) == 1
     eventually(lambda: brief(status_of("j", folder / "state")) == expected, job.describe)
+
+
+def test_the_calls_of_a_slow_join_are_not_shown_as_the_programs_progress(start, folder):
+    steps = [["slow_dup", 4], JOIN, bar(total=10), ["add", "work", 10], *END]
+    job = start([MPIEXEC, "-n", 2, *wrapped(*write_script(folder, 2, steps, PLAIN))])
+    assert brief(job.finish()) == ("done", 0, 20, 20) and not job.lines("MPI calls"), job.err
