@@ -2,11 +2,13 @@
 
 import argparse
 import contextlib
+import ctypes
 import json
 import os
 import pty
 import re
 import resource
+import shutil
 import socket
 import subprocess
 import sys
@@ -253,13 +255,14 @@ def wrapper() -> Iterator[Row]:
         for seconds in (10, 50):
             time.sleep(seconds)
             parents = children_of(job.pid)
-            listeners, programs = zip(*map(children_of, parents), strict=True)
-            ours = sum(map(cpu_seconds, [*parents, *listeners]))
+            programs = [children_of(parent)[0] for parent in parents]
+            own = [[parent, *children_of(parent)[1:]] for parent in parents]
+            ours = sum(map(cpu_seconds, sum(own, [])))
             share = 100 * ours / sum(map(cpu_seconds, programs))
-            figure = f"The parents' CPU time beside LAMMPS's, first {10 if seconds == 10 else 60} s"
+            figure = f"rankbar's CPU time beside LAMMPS's, first {10 if seconds == 10 else 60} s"
             yield Row(figure, f"{share:.2f}%", "", "1%", share < 1)
-        for rank, pair in enumerate(zip(parents, listeners, strict=True)):
-            memory = sum(map(private_mib, pair))
+        for rank, processes in enumerate(own):
+            memory = sum(map(private_mib, processes))
             yield Row(
                 f"Private memory on rank {rank}", f"{memory:.2f} MiB", "", "3 MiB", memory < 3
             )
@@ -267,9 +270,55 @@ def wrapper() -> Iterator[Row]:
         job.wait()
 
 
+def cpu_of(script: str, folder: str) -> float:
+    """The least of three runs, with all of its processes."""
+    # A relay outlives its parent by a moment, and then falls to this process.
+    ctypes.CDLL(None).prctl(36, 1)  # PR_SET_CHILD_SUBREAPER
+    seconds = []
+    for _ in range(3):
+        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        subprocess.run(["bash", "-c", script], cwd=folder, check=True, stderr=subprocess.DEVNULL)
+        with contextlib.suppress(ChildProcessError):
+            while os.wait():
+                pass
+        seconds.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
+    return min(seconds)
+
+
+def chatty() -> Iterator[Row]:
+    wrapper = f"{BUILD}/bin/rankbar run"
+    match = rf"{wrapper} --match 'step (\d+)' --"
+    with tempfile.TemporaryDirectory() as folder:
+        for name in ("chatty", "lmp", "icoFoam"):
+            shutil.copy(PROGRAMS / "chatty", Path(folder, name))
+        for what, before, program in [
+            ("short lines", match, "./chatty short 100"),
+            ("short lines, 5 MB", match, "./chatty short 5"),
+            ("a line that is overwritten", match, "./chatty overwriting 100"),
+            ("a solver's log", match, "./chatty solver 100"),
+            ("OpenFOAM's log", f"{wrapper} --", "./icoFoam solver 100"),
+            ("LAMMPS's table", f"{wrapper} --", "./lmp table 100"),
+        ]:
+            for where, to in [("a file", "> out"), ("a pipe", "| cat > /dev/null")]:
+                tee = "| tee out > /dev/null" if where == "a file" else f"| tee out {to}"
+                ours, peer = cpu_of(f"{before} {program} {to}", folder), cpu_of(f"{program} {tee}", folder)
+                measured, beside = f"{ours / peer:.2f} of the peer's CPU time", f"`| tee` {peer:.2f} s"
+                yield Row(f"`run` on {what}, to {where}", measured, beside, "1.5", ours <= 1.5 * peer)
+
+
+def tqdm() -> Iterator[Row]:
+    script = HERE / "tqdm_calls.py"
+    ways = [[script], ["-m", "rankbar", script], [script, "own"]]
+    runs = [[lines_of(run(sys.executable, *way, PYTHONPATH=str(BUILD / "python")))[0] for way in ways] for _ in range(3)]
+    for call in runs[0][0]:
+        bare, hooked, own = (min(each[way][call] for each in runs) for way in range(3))
+        measured = f"{hooked / bare:.2f} of tqdm's with `-m rankbar`, {own / bare:.2f} with `rankbar.tqdm`"
+        yield Row(call, measured, f"tqdm {bare:,.0f} ns", "1", max(hooked, own) <= bare)
+
+
 GROUPS: dict[str, Callable[[], Iterator[Row]]] = {
     group.__name__: group
-    for group in (counting, python, solver, footprint, age, scale, store, wrapper)
+    for group in (counting, python, solver, footprint, age, scale, store, wrapper, chatty, tqdm)
 }
 
 

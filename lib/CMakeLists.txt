@@ -67,6 +67,12 @@ add_library(rankbar_run OBJECT ${rankbar_re2_sources})
 rankbar_add_folders(rankbar_run cli/run)
 target_link_libraries(rankbar_run PUBLIC rankbar_core rankbar_re2)
 set_source_files_properties(${rankbar_re2_sources} PROPERTIES COMPILE_OPTIONS -w)
+# Where a copy of the command looks for its other files.
+set(prefix "${PROJECT_BINARY_DIR}")
+if(SKBUILD OR (RANKBAR_INSTALL AND NOT RANKBAR_TESTS))
+  set(prefix "${CMAKE_INSTALL_PREFIX}")
+endif()
+target_compile_definitions(rankbar_run PRIVATE RANKBAR_PREFIX="${prefix}")
 foreach(part commands report run)
   rankbar_precompile_headers(rankbar_${part})
 endforeach()
@@ -80,20 +86,22 @@ set_target_properties(rankbar_command PROPERTIES OUTPUT_NAME rankbar
 
 # The sampling library, which programs link and `rankbar run` preloads. It goes into any program, so
 # it takes no sanitizer. It must come before MPI's library, and stay though nothing refers to it.
-add_library(rankbar_sampling SHARED inspect/preload_lines.c inspect/preload_mpi.c)
+add_library(rankbar_sampling SHARED inspect/preload_mpi.c inspect/preload_output.c)
 target_include_directories(rankbar_sampling PRIVATE .)
 target_compile_definitions(rankbar_sampling PRIVATE _GNU_SOURCE)
-target_compile_options(rankbar_sampling PRIVATE -O2 -fno-sanitize=all)
+target_compile_options(rankbar_sampling PRIVATE -O2 -fno-sanitize=all -U_FORTIFY_SOURCE)
 target_link_options(rankbar_sampling PRIVATE -fno-sanitize=all INTERFACE
   "LINKER:--push-state,--no-as-needed,$<TARGET_FILE:rankbar::sampling>,--pop-state")
-target_link_libraries(rankbar_sampling PRIVATE ${CMAKE_DL_LIBS})
+# A container may have an older glibc, in which dlsym is still in a library of its own.
+target_link_libraries(rankbar_sampling PRIVATE
+  -Wl,--push-state,--no-as-needed -l:libdl.so.2 -Wl,--pop-state)
 rankbar_name_library(rankbar_sampling sampling)
 set_target_properties(rankbar_sampling PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/rankbar")
 add_dependencies(rankbar_command rankbar_sampling)
 
 if(rankbar_has_libdw)
-  add_executable(rankbar_unwind)
+  add_executable(rankbar_unwind system/file.cpp system/format.cpp system/local_socket.cpp)
   rankbar_add_folders(rankbar_unwind inspect/unwind)
   target_include_directories(rankbar_unwind PRIVATE . ../include)
   target_link_libraries(rankbar_unwind PRIVATE rankbar_libdw rankbar_dependencies)

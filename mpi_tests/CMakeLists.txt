@@ -20,7 +20,7 @@ endforeach()
 set(long_tests "EtaRanks.*Thousand*:*ADay:*HoweverLargeTheJob:*AtTheJobsLimit*:*Of64Ranks")
 string(APPEND long_tests ":*ThousandSchedules:*OfAnEvenJobNor*:*OfTenThousand*:*ForAWeek*")
 # These watch real threads, and so depend on how the kernel schedules them.
-set(thread_tests "SharedCore.*:TracedThreadTest.*:Cpu.*:Nvml.*:AllocationOfATask.*")
+set(thread_tests "SharedCore.*:Cpu.*:Nvml.*:AllocationOfATask.*")
 set(unit unit_tests --gtest_brief=1)
 rankbar_add_test(unit LABELS quick computes sanitized
   COMMAND ${unit} "--gtest_filter=-Eta*:${long_tests}:${thread_tests}")

@@ -61,6 +61,7 @@ struct BarStatus {
   int divisor = 0;  ///< 1000 or 1024 if counts are always to be written with prefixes, as in 2.5M.
   std::string unknown_state;  ///< As Status::unknown_state.
   bool remembered = false;    ///< Whether `eta`, or an estimated `total`, uses an earlier run.
+  bool printed = false;       ///< Whether the count is the last that a wrapped program has printed.
 };
 
 struct StackFrame {
@@ -77,7 +78,7 @@ struct StackGroup {
 };
 
 struct Alert {
-  /// "slow", "stalled", "silent", "ran_out", "overrun", "time_limit" or "failed".
+  /// "slow", "stalled", "silent", "ran_out", "overrun", "time_limit", "failed" or "quiet".
   std::string kind;
   std::vector<int> ranks;
   std::vector<std::string> hosts;
@@ -125,6 +126,15 @@ struct Attempts {
 /// The run of the same program that a job's ETA comes from.
 struct EarlierRun {
   double time = 0;  ///< When it ended, since the Unix epoch.
+  double elapsed = 0;
+  bool same_arguments = true;
+};
+
+/// One run of a program in a job's script.
+struct Step {
+  std::string name;
+  State state = State::running;
+  std::optional<int> exit_code;
   double elapsed = 0;
 };
 
@@ -187,6 +197,11 @@ struct RANKBAR_STD_ABI Status {
   /// Until the time limit makes should_stop turn true, if the program calls that.
   std::optional<double> time_to_stop;
   std::optional<Attempts> attempts;  ///< Only in the `rankbar` command's view of a job.
+  std::vector<Step> steps;           ///< Likewise: the runs of its latest attempt, in order.
+  std::string cause;                 ///< Likewise: what has ended or suspended it from outside.
+  std::string program;               ///< Under `rankbar run`: its name.
+  std::string script;  ///< Under `rankbar run`: the same for the runs that one script has started.
+
   // The rest is known only to rank 0.
   std::optional<double> eta;  ///< Of the whole job, which takes an earlier run.
   std::optional<double> eta_low;

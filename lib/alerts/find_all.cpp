@@ -21,7 +21,7 @@ std::vector<Finding> find_all(const Evidence& evidence, const Coverage& coverage
   } else if (auto stopped = find_stopped_programs(evidence)) {
     findings.push_back(std::move(*stopped));
     return findings;
-  } else if (coverage.heard && !coverage.why_unheard.empty() && at_standstill(*coverage.heard)) {
+  } else if (coverage.heard && !coverage.why_unheard.empty() && at_standstill(*coverage.heard) && !is_only_quiet(*coverage.heard)) {
     findings.push_back(unheard_stall(*coverage.heard->live.quiet, coverage.why_unheard));
     return findings;
   }
@@ -29,6 +29,7 @@ std::vector<Finding> find_all(const Evidence& evidence, const Coverage& coverage
   if (!coverage.complete) return findings;
   // A program that has only just been stopped would seem to be wherever the signal caught it.
   if (job_in(evidence.merged).program.counts.stopped > 0) return findings;
+  if (auto quiet = find_quiet_program(evidence)) findings.push_back(std::move(*quiet));
   if (auto stall = find_stall(evidence)) {
     const bool explained = std::ranges::any_of(findings, [&](const Finding& finding) {
       return finding.kind == AlertKind::ran_out &&

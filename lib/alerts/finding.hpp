@@ -14,11 +14,11 @@
 namespace rankbar::detail {
 
 /// Each kind has a file of its name in this folder.
-enum class AlertKind { slow, stalled, silent, ran_out, overrun, time_limit, failed };
+enum class AlertKind { slow, stalled, silent, ran_out, overrun, time_limit, failed, quiet };
 
 /// As in Alert::kind, and in the order of the enum.
 inline constexpr std::array alert_names{"slow",    "stalled",    "silent", "ran_out",
-                                        "overrun", "time_limit", "failed"};
+                                        "overrun", "time_limit", "failed", "quiet"};
 inline const char* name_of(AlertKind kind) {
   return alert_names.at(static_cast<std::size_t>(kind));
 }
@@ -81,6 +81,8 @@ bool works_longer(double own, double rest, double samples, double ranks);
 
 /// For a job under `rankbar run`, which the launcher may keep running after a rank has failed.
 std::optional<Finding> find_failed_programs(const Evidence& evidence);
+/// For a program under `rankbar run` that has long printed no progress, but is not stalled.
+std::optional<Finding> find_quiet_program(const Evidence& evidence);
 /// `silent`, for a program under `rankbar run` that a signal has stopped.
 std::optional<Finding> find_stopped_programs(const Evidence& evidence);
 Finding silence_of(const std::vector<int>& ranks, double seconds, const Evidence& evidence);

@@ -142,8 +142,10 @@ Finding own_stall(const JobRecord& job, const Evidence& evidence) {
 
 std::optional<Finding> find_stall(const Evidence& evidence) {
   const JobRecord& job = job_in(evidence.merged);
+  if (is_only_quiet(job)) return std::nullopt;
   // When most ranks stand still they are more likely waiting for the rest.
-  const bool few = job.counts.stalled > 0 && job.counts.stalled <= std::max(1, evidence.ranks / 2);
+  // Only silence could show that one wrapped program stands still, and that proves nothing.
+  const bool few = (job.program.counts.ranks == 0 || at_standstill(job)) && job.counts.stalled > 0 && job.counts.stalled <= std::max(1, evidence.ranks / 2);
   // Ranks that are tied together reach their timeouts one by one, but none of them is advancing.
   const bool alone =
       job.counts.stalled == job.counts.busy || *job.live.quiet < job.live.stalled.value() / 2;

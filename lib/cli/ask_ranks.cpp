@@ -42,11 +42,12 @@ void await_answers(const Run& run, Request request, const std::set<int>& gone,
     Wakeup().sleep(std::max(0.05, static_cast<double>(answers.size()) / 2000));
     // If somebody else has asked since, the ranks answer that request.
     const Request latest = channel.receive_request().value_or(request);
-    if (latest.kind == request.kind) {
+    if (latest.kind == request.kind && latest.value >= request.value) {
       request = latest;
       asked_at = waited.seconds();
     } else if (waited.seconds() > asked_at + shortest_turn) {
-      channel.send_request(request = Request::make(request.kind, request.named));
+      request.id = Request::make(request.kind).id;
+      channel.send_request(request);
       give_up_at = std::min(waited.seconds() + longest_gap, longest_wait_for_answers);
     }
     for (Answer& answer : channel.receive_answers()) {

@@ -1,10 +1,11 @@
 
 #include <CLI/CLI.hpp>
+#include <cmath>
 
 #include "cli/describe.hpp"
 #include "cli/pipe.hpp"
 #include "cli/report/command.hpp"
-#include "cli/run/pattern.hpp"
+#include "cli/run/position.hpp"
 #include "cli/run/run.hpp"
 #include "cli/stacks.hpp"
 #include "cli/status.hpp"
@@ -12,6 +13,7 @@
 #include "cli/watch.hpp"
 #include "record/limits.hpp"
 #include "text/wording.hpp"
+#include "system/format.hpp"
 
 namespace rankbar::cli {
 namespace {
@@ -23,20 +25,27 @@ CLI::Validator short_name() {
           ""};
 }
 
-/// CLI11 alone would read 010 as eight.
+/// CLI11 alone would read 010 as eight, and refuse 10,000.
 CLI::Validator whole_number() {
   return {[](std::string& text) {
+            const std::optional<double> number = position_in(text);
+            if (!number || *number >= 1e18 || *number != std::floor(*number))
+              return "must be a whole number of 0 or more, of at most 18 digits";
+            // A double has too few digits for the largest.
+            if (text.find_first_not_of("0123456789") != std::string::npos || *number < 1e15)
+              text = detail::format_text("{:.0f}", *number);
             text.erase(0, std::min(text.find_first_not_of('0'), text.size() - 1));
-            const bool fine = !text.empty() && text.size() <= 18 &&
-                              text.find_first_not_of("0123456789") == std::string::npos;
-            return fine ? "" : "must be a whole number of 0 or more, of at most 18 digits";
+            return "";
           },
           ""};
 }
 
-CLI::Validator amount() {
-  return {[](const std::string& text) {
-            return position_in(text) ? "" : "must be a number of 0 or more";
+CLI::Validator amount(Measure measure) {
+  return {[measure](std::string& text) {
+            const std::optional<double> number = position_in(text, measure);
+            if (!number) return std::string(problem_of_position(text));
+            text = detail::format_text("{}", *number);
+            return std::string();
           },
           ""};
 }
@@ -58,7 +67,7 @@ CLI::App* add_run(CLI::App& app, RunOptions& options) {
       run->add_option("--total", options.total, "The last step; with --work shard, each rank's")
           ->transform(whole_number());
   run->add_option("--source", options.source, "The last position, such as a simulated time")
-      ->check(amount())
+      ->transform(amount(Measure::time))
       ->excludes(total);
   run->add_option("--follow", options.follow, "Read the lines from this file, not from the output");
   run->add_option("--name", options.name, "The bar's name; the program's by default")
@@ -87,7 +96,7 @@ CLI::App* add_pipe(CLI::App& app, PipeOptions& options) {
       ->transform(count);
   pipe->add_option("--source", options.bar.source,
                    "Bytes that will pass; a regular file on stdin gives it")
-      ->check(amount());
+      ->transform(amount(Measure::steps));
   pipe->add_option("--initial", options.bar.initial, "Lines or bytes done before a resume")
       ->transform(count);
   pipe->add_option("--unit", options.bar.unit, "What to call a line or a byte")
@@ -138,6 +147,9 @@ int dispatch(int argc, char** argv) {
   CLI::App* stacking =
       app.add_subcommand("stacks", "Group a running job's ranks by their call stacks");
   stacking->add_option("job", target, "A job id")->required();
+  bool forces_stacks = false;
+  stacking->add_flag("--force", forces_stacks,
+                     "Stop a running thread for a moment, if there is no other way to its stack");
 
   CLI::App* stopping = app.add_subcommand("stop", "Make should_stop turn true in a running job");
   stopping->add_option("job", target, "A job id")->required();
@@ -174,7 +186,7 @@ int dispatch(int argc, char** argv) {
   if (watching->parsed() && !target.empty()) return watch(target, watch_options);
   int code = 0;
   if (stacking->parsed()) {
-    code = stacks(target);
+    code = stacks(target, forces_stacks);
   } else if (stopping->parsed()) {
     code = stop(target);
   } else if (reporting->parsed()) {

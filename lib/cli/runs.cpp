@@ -1,6 +1,10 @@
 #include "cli/runs.hpp"
 
 #include <algorithm>
+#include <sstream>
+#include <cmath>
+#include <fcntl.h>
+#include <map>
 
 #include "exchange/store/directory_store.hpp"
 #include "exchange/store/snapshot_aggregator.hpp"
@@ -10,6 +14,8 @@
 #include "status/status_builder.hpp"
 #include "status/summary.hpp"
 #include "system/format.hpp"
+#include "output/archive.hpp"
+#include "system/processes.hpp"
 
 namespace rankbar::cli {
 namespace {
@@ -90,6 +96,34 @@ std::optional<Run> read_snapshots(const fs::path& folder, double now,
   return run;
 }
 
+bool has_snapshot_after(const fs::path& folder, double time) {
+  return modified_at(folder) > time && std::ranges::any_of(entries_of(folder), [&](const fs::path& file) {
+    return file.extension() == snapshot_suffix && modified_at(file) > time;
+  });
+}
+
+void add_archived_runs(const fs::path& archive, double now, std::vector<Run>& runs, Problems& problems) try {
+  const auto identity_of = [](const Status& status) {
+    return std::tuple(status.host, status.pid, std::round(status.time - status.elapsed));
+  };
+  FileVersion any;
+  std::istringstream lines(read_if_changed(archive, most_archive_bytes, any).value_or(""));
+  const auto in_folders = std::ranges::find_if(runs, [](const Run& run) { return run.folder.extension() == archive_suffix; }) - runs.begin();
+  std::set<decltype(identity_of({}))> known;
+  for (const Run& run : std::span(runs).first(static_cast<std::size_t>(in_folders))) known.insert(identity_of(run.status));
+  for (std::string line; std::getline(lines, line);) {
+    Status status = status_from_json(line);
+    if (known.contains(identity_of(status))) continue;
+    const FileVersion written{.modified_at = status.time};
+    runs.push_back(as_it_stands(std::move(status), written, now));
+    runs.back().folder = archive;
+  }
+} catch (const TransientError&) {
+  throw;
+} catch (const std::runtime_error& error) {
+  problems.insert(format_text(R"("{}" {})", archive.native(), error.what()));
+}
+
 std::optional<Run> read_run(const fs::path& folder, double now, Problems& problems) {
   std::optional<Run> run;
   try {
@@ -100,7 +134,10 @@ std::optional<Run> read_run(const fs::path& folder, double now, Problems& proble
   } catch (const std::runtime_error& error) {
     problems.insert(error.what());
   }
-  if (run && run->status.state != State::stale && run->status.state != State::failed) return run;
+  // Ranks that began after rank 0 had ended show only in their snapshots.
+  const bool has_late_ranks = run && run->status.state == State::done && run->status.ranks > 1 &&
+                              has_snapshot_after(folder, run->written_at);
+  if (run && run->status.state != State::stale && run->status.state != State::failed && !has_late_ranks) return run;
   // The snapshots of a job that was aborted end before its last Status, which says why.
   if (run && run->status.exit_code == abort_exit_code && !run->status.bars.empty()) return run;
   if (auto from_snapshots = read_snapshots(folder, now, run, problems)) return from_snapshots;
@@ -129,11 +166,15 @@ std::vector<ReceivedSnapshot> snapshots_in(const fs::path& folder, std::string_v
 }
 
 Run as_it_stands(Status written, const FileVersion& version, double now) {
-  Run run{std::move(written), version.modified_at};
+  const double written_at = version.modified_at > 0 ? version.modified_at : written.time;  // a pipe has no time
+  Run run{std::move(written), written_at};
   Status& status = run.status;
   if (const auto left = status.time_to_stop ? status.time_to_stop : status.time_left)
     run.usable_time = status.elapsed + *left;
   const double quiet = std::max(0.0, now - run.written_at);
+  // SLURM ends a job up to a minute after its limit, and soon forgets why.
+  const bool is_at_limit = status.time_left < std::min(2 * status.period + 1, status.elapsed / 10) && !status.allocation.empty();
+  if (is_at_limit && status.state == State::failed) status.cause = time_limit_cause;
   if (is_last(status)) {
     status.time_left = status.time_to_stop = std::nullopt;
     return run;
@@ -144,8 +185,12 @@ Run as_it_stands(Status written, const FileVersion& version, double now) {
   const bool outdated = quiet > freshness_timeout(status.period);
   if (outdated || stall_of(status) != nullptr) drop_etas(status);
   if (outdated) drop_rates(status.bars);
-  if (outdated && now - version.failed_at > freshness_timeout(status.period) &&
+  // A container may have the host's name and process ids of its own, but then the writes go on.
+  const bool is_gone = quiet > 2 * status.period && status.host == host_name() && status.pid > 0 && !is_alive(status.pid);
+  if (((outdated && now - version.failed_at > freshness_timeout(status.period)) || is_gone) &&
       status.unknown_state.empty()) {
+    if (is_gone) status.cause = "rank 0 was killed or has crashed";
+    if (is_at_limit) status.cause = time_limit_cause;
     status.state = status.exit_code > 0 ? State::failed : State::stale;
     status.time_left = status.time_to_stop = std::nullopt;
     mark_stale(status);
@@ -153,19 +198,32 @@ Run as_it_stands(Status written, const FileVersion& version, double now) {
   return run;
 }
 
-Run read_status_file(const fs::path& path, double now) try {
+std::string read_named_file(const fs::path& path, std::size_t limit, FileVersion& version) {
+  if (std::error_code ignored; !fs::is_fifo(path, ignored)) return read_if_changed(path, limit, version).value_or("");
+  // A pipe can be read only once, and a caller may ask again.
+  static std::map<fs::path, std::string> pipes;
+  if (!pipes.contains(path)) pipes[path] = File::open(path, O_RDONLY).read(limit + 1);
+  if (pipes[path].size() > limit) throw std::runtime_error(format_text("is too large: the limit is {} bytes", limit));
+  return pipes[path];
+}
+
+Run read_status_file(const fs::path& path, double now, bool is_named) try {
   FileVersion version;
-  const auto text = read_if_changed(path, most_status_bytes, version);
-  return as_it_stands(status_from_json(text.value_or("")), version, now);
+  const std::string text = is_named ? read_named_file(path, most_status_bytes, version) : read_if_changed(path, most_status_bytes, version).value_or("");
+  return as_it_stands(status_from_json(text), version, now);
 } catch (const TransientError& error) {
   throw TransientError(format_text(R"("{}" {})", path.native(), error.what()));
 } catch (const std::runtime_error& error) {
   throw std::runtime_error(format_text(R"("{}" {})", path.native(), error.what()));
 }
 
-std::vector<Run> read_runs(const fs::path& job_folder, double now, Problems& problems) {
+std::vector<Run> read_runs(const fs::path& job_folder, double now, Problems& problems,
+                           std::optional<std::int64_t> task) {
   std::vector<Run> runs;
-  for (const fs::path& folder : all_entries_of(job_folder)) {
+  for (const FolderEntry& entry : listing_of(job_folder)) {
+    const bool is_another_tasks = task && entry.name.starts_with("task") && !entry.name.starts_with(task_prefix(*task));
+    if (is_another_tasks || entry.name.starts_with('.') || entry.name.ends_with(archive_suffix)) continue;
+    const fs::path folder = job_folder / entry.name;
     std::error_code error;
     if (!fs::is_directory(folder, error) && !error) {
       problems.insert(
@@ -174,6 +232,11 @@ std::vector<Run> read_runs(const fs::path& job_folder, double now, Problems& pro
       run->folder = folder;
       runs.push_back(*std::move(run));
     }
+  }
+  // A run is archived before its folder goes, so in this order none is missed.
+  for (const FolderEntry& entry : listing_of(job_folder)) {
+    if (task ? entry.name == archive_name(task) : entry.name.ends_with(archive_suffix))
+      add_archived_runs(job_folder / entry.name, now, runs, problems);
   }
   return runs;
 }

@@ -29,9 +29,13 @@ std::vector<detail::ReceivedSnapshot> snapshots_in(const std::filesystem::path& 
 /// A Status from a file. If it should have been rewritten by now, it comes back as stale.
 Run as_it_stands(Status written, const detail::FileVersion& version, double now);
 
-/// Throws std::runtime_error.
-Run read_status_file(const std::filesystem::path& path, double now);
+/// The content of a file or a pipe that the user has named. Throws as `read_if_changed` does.
+std::string read_named_file(const std::filesystem::path& path, std::size_t limit, detail::FileVersion& version);
 
-std::vector<Run> read_runs(const std::filesystem::path& job_folder, double now, Problems& problems);
+/// `is_named` says that the user has named it, so it may be a pipe. Throws std::runtime_error.
+Run read_status_file(const std::filesystem::path& path, double now, bool is_named = false);
+
+/// With a `task` of an array, it reads few of the other tasks' runs.
+std::vector<Run> read_runs(const std::filesystem::path& job_folder, double now, Problems& problems, std::optional<std::int64_t> task = std::nullopt);
 
 }  // namespace rankbar::cli

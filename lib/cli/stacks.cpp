@@ -44,13 +44,14 @@ void join_stacks_of_parents_and_programs(std::vector<RunStacks>& runs) {
 
 }  // namespace
 
-int stacks(const std::string& target) {
+int stacks(const std::string& target, bool force) {
   Target job(target);
   const Status status = job.read_or_throw();
   std::vector<int> named;
   for (const Alert& alert : status.alerts)
     named.insert(named.end(), alert.ranks.begin(), alert.ranks.end());
-  const Request request = Request::make(RequestKind::stacks, named);
+  Request request = Request::make(RequestKind::stacks, named);
+  request.value = force ? 1 : 0;
   Problems problems;
   std::vector<std::future<RunStacks>> asking;
   for (const Run& run : runs_to_ask(job, status, "stacks", problems)) {

@@ -24,16 +24,37 @@ namespace {
 namespace fs = std::filesystem;
 using namespace detail;
 
-/// rankbar sees only the steps that use it, and nothing of a job that is suspended. Such a job is
-/// made to read as running.
-std::string allocation_text(Status& status) {
-  if (!is_last(status) || status.allocation.empty()) return "";
-  const auto job = ask_slurm(status.allocation, copy_of_environment(), 3);
-  if (!job || !job->is_alive() || job->state == "COMPLETING") return "";
-  if (job->is_suspended() && status.state == State::stale &&
-      status.age > freshness_timeout(status.period)) {
+/// Whether SLURM may know more than the job has written.
+bool is_worth_asking_slurm(const Status& status) {
+  return !status.allocation.empty() && (is_last(status) || status.age > 2 * status.period + 1);
+}
+
+/// A job cannot tell that it is suspended, nor why it was ended. A suspended one reads as running.
+void add_cause(Status& status, const SlurmJob& job) {
+  const std::map<std::string_view, std::string_view> causes{
+      {"TIMEOUT", time_limit_cause},         {"DEADLINE", "ended by SLURM at its deadline"},
+      {"CANCELLED", "cancelled in SLURM"},   {"PREEMPTED", "preempted by SLURM"},
+      {"NODE_FAIL", "one of its nodes failed"}, {"OUT_OF_MEMORY", "out of memory"}};
+  const bool is_unheard = status.state == State::running ||
+                          (status.state == State::stale && status.age > freshness_timeout(status.period));
+  if (job.is_suspended() && is_unheard) {
     keep_running(status);
+    drop_etas(status);
+    drop_rates(status.bars);
+    status.time_left = status.time_to_stop = std::nullopt;
+    status.cause = suspended_cause;
+  } else if (const auto cause = causes.find(job.state);
+             cause != causes.end() && status.state != State::done && !status.tasks) {
+    if (status.state != State::stopped) status.state = State::failed;
+    mark_stale(status);
+    status.time_left = status.time_to_stop = std::nullopt;
+    status.cause = cause->second;
   }
+}
+
+/// rankbar sees only the steps that use it.
+std::string allocation_text(const Status& status, const std::optional<SlurmJob>& job) {
+  if (!job || !job->is_alive() || job->state == "COMPLETING" || (!is_last(status) && !job->is_suspended())) return "";
   return format_text("the allocation {} {}", printable(status.allocation),
                      job->is_suspended() ? "is suspended" : "lives on, so more steps may follow");
 }
@@ -47,6 +68,8 @@ std::string verdict_of(const Status& status) {
   if (stall_of(status) != nullptr || status.exit_code > 0) return left;
   if (!eta) return left + "; with no ETA there is no telling whether that is enough";
   const double usable = status.time_to_stop.value_or(*status.time_left);
+  if (eta->high <= usable && status.earlier_run && !status.earlier_run->same_arguments)
+    return left + "; the only earlier run had other arguments, so it cannot say how much work is to come";
   if (eta->high <= usable)
     return left +
            (status.eta ? ": enough, going by an earlier run" : ": enough for what is running");
@@ -80,6 +103,7 @@ void print_report(const Status& status, const std::string& allocation) {
     print(bar.state == State::running ? progress_text(bar, etas[i], status)
                                       : end_text(bar, status));
   }
+  for (std::size_t i = 0; i < status.steps.size() && status.steps.size() > 1; ++i) print(step_text(status.steps[i], i + 1));
   print(earlier_run_text(status, EtaWriter().write_job(status)));
   print(attempts_text(status));
   print(allocation);
@@ -95,16 +119,17 @@ std::string summary_of(const Status& status) {
   const auto running = std::ranges::find(status.bars, State::running, &BarStatus::state);
   if (bar == nullptr && running != status.bars.end()) bar = &*running;
   if (bar == nullptr && !status.bars.empty()) bar = &status.bars.back();
-  if (bar == nullptr) return "";
+  const std::string end = joined({status.cause == suspended_cause ? "" : printable(status.cause), failed_steps_text(status)}, ", ");
+  if (bar == nullptr) return end;
   const std::string eta = EtaWriter().write(*bar).figure;
   std::string trouble = standstill_text(status);
   if (const Alert* stall = stall_of(status); stall != nullptr && trouble.empty())
     trouble = printable(stall->text);
-  return joined({joined({title_of(*bar), ended_short(*bar) ? "ended at" : "", percent_of(*bar),
+  return joined({joined({title_of(*bar), ended_short(*bar) ? state_text(*bar) + " at" : "", percent_of(*bar),
                          count_text(*bar, Digits::brief), printable(bar->unit),
                          eta.empty() ? "" : "ETA " + eta},
                         " "),
-                 trouble},
+                 trouble, end},
                 ", ");
 }
 
@@ -127,13 +152,16 @@ int status(const std::string& target, const StatusOptions& options) {
   Status status = job.read_or_throw();
   const auto runs = options.ranks ? ranks_of(job, status) : std::vector<RunRanks>{};
   if (!runs.empty()) status = job.read_or_throw();  // asking takes time
+  const std::optional<SlurmJob> in_slurm =
+      is_worth_asking_slurm(status) && !(options.as_json && status.state == State::done)
+          ? ask_slurm(status.allocation, copy_of_environment(), 3)
+          : std::nullopt;
+  if (in_slurm) add_cause(status, *in_slurm);
   if (options.as_json)
     fmt::print("{}\n", options.ranks ? json_with_ranks(status, runs) : to_json(status));
-  if (options.as_json && !options.check) return 0;
-  const std::string allocation = allocation_text(status);
   const int code = options.check ? exit_code_for(status) : 0;
   if (options.as_json) return code;
-  print_report(status, allocation);
+  print_report(status, allocation_text(status, in_slurm));
   for (const RunRanks& run : runs) {
     const bool titled = runs.size() > 1 && !run.name.empty();
     fmt::print("\n{}{}", titled ? printable(run.name) + ":\n" : "",
@@ -158,9 +186,10 @@ int list_jobs(bool as_json) {
     fmt::print(stderr, "rankbar: no job has reported in {}\n", in_quotes(root.native()));
 
   const double now = time_in(root);
-  constexpr std::string_view row = "{:<20} {:<8} {:>8}  {}\n";
+  constexpr std::string_view row = "{:<20} {:<9} {:>8}  {}\n";
   if (!as_json && !jobs.empty()) fmt::print(row, "JOB", "STATE", "UPDATED", "PROGRESS");
   Problems problems;
+  std::optional<std::map<std::string, SlurmJob>> in_slurm;
   for (const auto& [updated, job] : jobs) {
     std::vector<Run> runs;
     try {
@@ -171,6 +200,10 @@ int list_jobs(bool as_json) {
     if (runs.empty()) continue;
     Status status = overview_of(std::move(runs));
     if (status.job.empty()) status.job = job.stem();
+    if (is_worth_asking_slurm(status) && status.state != State::done) {
+      if (!in_slurm) in_slurm = own_slurm_jobs(copy_of_environment(), 3);
+      if (in_slurm->contains(status.allocation)) add_cause(status, in_slurm->at(status.allocation));
+    }
     if (as_json) {
       fmt::print("{}\n", to_json(status));
     } else {

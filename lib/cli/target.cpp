@@ -30,7 +30,7 @@ std::optional<Status> read_target(const std::string& target, std::vector<Run>& r
                                   Problems& problems) {
   std::error_code ignored;
   const auto file = [&] {
-    return read_status_file(target, time_in(fs::absolute(target).parent_path())).status;
+    return read_status_file(target, time_in(fs::absolute(target).parent_path()), true).status;
   };
   const bool is_file = fs::exists(target, ignored) && !fs::is_directory(target, ignored);
   if (is_file && target.find('/') != std::string::npos) return file();
@@ -43,7 +43,7 @@ std::optional<Status> read_target(const std::string& target, std::vector<Run>& r
 
   const std::size_t split = target.rfind('_');
   if (split == std::string::npos) return std::nullopt;
-  runs = read_runs(job_folder(root, target.substr(0, split)), now, problems);
+  runs = read_runs(job_folder(root, target.substr(0, split)), now, problems, std::atoll(&target[split + 1]));
   std::erase_if(runs, [&](const Run& run) {
     return !run.status.task || std::to_string(run.status.task->id) != target.substr(split + 1);
   });

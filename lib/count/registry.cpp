@@ -9,6 +9,15 @@
 
 namespace rankbar::detail {
 
+namespace {
+
+/// Programs give the largest integer, or about that, for a loop that has no end.
+std::optional<Count> unless_endless(std::optional<Count> total) {
+  return total >= max_count - (1 << 20) ? std::nullopt : total;
+}
+
+}  // namespace
+
 Key Registry::label(NameKind kind, std::string_view text, Key bar) {
   const Key key = key_of(kind, text, bar);
   if (!labelled_.contains(key)) {
@@ -81,7 +90,7 @@ PassSample Registry::base_sample_for(std::string_view name, const BarOptions& op
   return {.pass = pass,
           .work = options.work,
           .unit = label(NameKind::unit, options.unit),
-          .total = valid("total", options.total),
+          .total = unless_endless(valid("total", options.total)),
           .source = valid("source", options.source),
           .initial = valid("initial", options.initial).value_or(0),
           .opened_at = context_->now()};
@@ -216,7 +225,7 @@ void Registry::set_total(Pass& pass, std::optional<Count> total) {
     return;
   }
   const std::lock_guard lock(mutex_);
-  pass.base_sample.total = total;
+  pass.base_sample.total = unless_endless(total);
   if (!total && std::exchange(pass.base_sample.fractional, false)) pass.base_sample.source.reset();
 }
 
@@ -232,6 +241,11 @@ void Registry::start_printed_pass(Pass& pass, Count initial) {
   pass.base_sample.initial = initial;
   pass.base_sample.opened_at = context_->now();
   pass.base_sample.is_printed = true;
+}
+
+void Registry::set_starts_fresh(Pass& pass, bool is_fresh) {
+  const std::lock_guard lock(mutex_);
+  captions_[pass.key].starts_fresh = is_fresh;
 }
 
 void Registry::set_source(Pass& pass, std::optional<double> source) {
@@ -290,7 +304,7 @@ void Registry::suggest_total(Pass& pass, Count length) {
   const std::lock_guard lock(mutex_);
   PassSample& base_sample = pass.base_sample;
   if (base_sample.total || base_sample.source || base_sample.work == Work::queue) return;
-  if (pass.tally.count() == 0) base_sample.total = saturating_add(base_sample.initial, length);
+  if (pass.tally.count() == 0) base_sample.total = unless_endless(saturating_add(base_sample.initial, length));
 }
 
 Metric Registry::metric(Pass& pass, NameKind kind, std::string_view name) {

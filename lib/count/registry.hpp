@@ -44,6 +44,7 @@ struct Caption {
   /// The program ends the pass at this time at the latest, in seconds since joining.
   std::optional<double> deadline;
   bool runs_to_deadline = false;  // nothing else will end it
+  bool starts_fresh = false;
 };
 using Captions = std::map<Key, Caption>;
 
@@ -75,6 +76,8 @@ class Registry : public std::enable_shared_from_this<Registry> {
   /// For `rankbar run`, which learns only from a program's output where a pass starts and ends. The
   /// time starts anew, so call it before counting.
   void start_printed_pass(Pass& pass, Count initial);
+  /// Says that the pass's `initial` is only its first steps, and comes from no checkpoint.
+  void set_starts_fresh(Pass& pass, bool is_fresh);
   void set_source(Pass& pass, std::optional<double> source);
   void set_program(const ProgramSample& program);
   std::optional<ProgramSample> program() const;

@@ -10,7 +10,19 @@ constexpr std::size_t longest_probe = 8;
 
 constinit Cells unowned_cells{};
 
+/// A thread may take back what another added, so cells are signed. One that is far below zero has
+/// overflowed, by small additions to the largest count.
+Count count_in_cell(const std::atomic<std::uint64_t>& cell) noexcept {
+  const auto count = static_cast<Count>(cell.load(relaxed));
+  return count < -(max_count - max_count / 4) ? max_count : count;
+}
+
 }  // namespace
+
+std::uint64_t what_fits(const std::atomic<std::uint64_t>& cell, std::int64_t count) noexcept {
+  return static_cast<std::uint64_t>(
+      std::min(count, max_count - std::max<Count>(0, count_in_cell(cell))));
+}
 
 double clamp_to_safe_range(double number) noexcept {
   if (is_moderate(number)) return number;
@@ -47,12 +59,12 @@ void Tally::add_slowly(std::int64_t count, double covered) noexcept {
   const bool always = is_polling_thread && poll_request_->always.load(relaxed);
   covered = clamp_to_safe_range(covered);
   if (Cell* cell = own_cell(thread)) {
-    bump(cell->count, static_cast<std::uint64_t>(count));
+    bump(cell->count, what_fits(cell->count, count));
     bump(cell->covered, covered);
     // May overwrite a poll request; rankbar's thread reissues it.
     if (!always) cell->key.store(thread, relaxed);
   } else {
-    shared_.count.fetch_add(static_cast<std::uint64_t>(count), relaxed);
+    shared_.count.fetch_add(what_fits(shared_.count, count), relaxed);
     if (covered != 0) shared_.covered.fetch_add(covered, relaxed);
   }
   if (always || (is_polling_thread && poll_request_->pending.load() &&
@@ -86,15 +98,14 @@ void Tally::for_each_used(Visit visit) const {
 }
 
 Count Tally::count() const noexcept {
-  // A thread may take back what another added, so cells are signed.
   Count added = 0;
   Count taken_back = 0;
   for_each_used([&](const Cell& cell) {
-    const auto count = static_cast<Count>(cell.count.load(relaxed));
+    const Count count = count_in_cell(cell.count);
     if (count >= 0) {
       added = saturating_add(added, count);
     } else {
-      taken_back = saturating_add(taken_back, -std::max(count, -max_count));
+      taken_back = saturating_add(taken_back, -count);
     }
   });
   return std::max<Count>(0, added - taken_back);

@@ -34,6 +34,9 @@ inline bool is_finite(double number) noexcept {
 /// The nearest number for which `is_moderate` holds, or zero for one that is tiny or not finite.
 double clamp_to_safe_range(double number) noexcept;
 
+/// As much of `count` as takes a cell to the largest Count.
+std::uint64_t what_fits(const std::atomic<std::uint64_t>& cell, std::int64_t count) noexcept;
+
 /// One count and one covered amount, spread over the threads that add to them.
 class Tally : public Cells {
  public:

@@ -21,6 +21,8 @@ struct Expectation {
   double pace = 1;                  // seconds of this run for one of the earlier run
   double pause = 0;                 // for how long the earlier run stood still about here
   std::map<std::string, Bar> bars;  // the running ones whose end is known
+  /// False for a run with other arguments, which may have had fewer passes or other bars to come.
+  bool covers_the_job = true;
 };
 
 /// Finds, for each moment of a run, the moment at which an earlier run was as far.

@@ -15,7 +15,7 @@ namespace rankbar::detail {
 
 enum class RequestKind : std::uint64_t {
   rank_row,       // answered with a RankRow
-  stacks,         // answered with a RankStack
+  stacks,         // answered with a RankStack; with a `value` of 1, a thread may be stopped for it
   stop,           // from `rankbar stop`; rank 0 answers whether the program calls should_stop
   abort,          // the rank is to exit at `value`, a Unix time in milliseconds
   stop_proposal,  // answered with a call of should_stop, at or after `value`, that the rank won't

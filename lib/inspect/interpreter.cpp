@@ -42,6 +42,35 @@ std::optional<std::vector<StackFrame>> Interpreter::ask_for_frames() {
   return std::move(frames_);
 }
 
+std::optional<std::string> Interpreter::take_line() {
+  const std::lock_guard lock(mutex_);
+  has_missed_a_line_ = false;
+  return std::exchange(line_, std::nullopt);
+}
+
+void Interpreter::end_line(bool is_written) {
+  const std::lock_guard lock(mutex_);
+  line_is_written_ = is_written;
+  line_ended_.notify();
+}
+
+bool Interpreter::ask_to_write(const std::string& line) {
+  constexpr double longest_wait = 0.5;
+  const std::lock_guard only_writer(writing_);
+  std::unique_lock lock(mutex_);
+  if (!is_running_ || has_missed_a_line_) return false;
+  line_ = line;
+  line_is_written_.reset();
+  work_.notify();
+  for (const Stopwatch waited{}; !line_is_written_ && is_running_ && waited.seconds() < longest_wait; lock.lock()) {
+    lock.unlock();
+    line_ended_.sleep(0.02);
+  }
+  has_missed_a_line_ = !line_is_written_;
+  // A line that has been taken will be written, however late.
+  return line_is_written_.value_or(!std::exchange(line_, std::nullopt));
+}
+
 std::optional<WaitSample> Interpreter::take_waits() {
   const std::lock_guard lock(mutex_);
   if (!waits_ || !is_running_) return std::nullopt;

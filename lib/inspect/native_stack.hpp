@@ -24,7 +24,7 @@ struct NativeStack {
 };
 
 /// Starts both the input and the output. Raise its number with any change to either.
-inline constexpr std::string_view unwind_magic = "rankbar unwind 1\n";
+inline constexpr std::string_view unwind_magic = "rankbar unwind 2\n";
 
 inline std::string encode(const ThreadCopy& copy) {
   return ByteWriter().append(unwind_magic).put(copy.state).append(copy.stack).bytes;

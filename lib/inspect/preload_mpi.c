@@ -6,14 +6,16 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
-#include <signal.h>
 
 #include "inspect/mpi_calls.h"
-#include "inspect/shared_page.h"
+#include "inspect/preload.h"
 
-#define EXPORT __attribute__((visibility("default")))
-#define LOAD(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
-#define STORE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELAXED)
+USE_FIRST_VERSION(dladdr);
+USE_FIRST_VERSION(dlclose);
+USE_FIRST_VERSION(dlerror);
+USE_FIRST_VERSION(dlopen);
+USE_FIRST_VERSION(dlsym);
+
 // Threads may lose each other's increments, which costs less than a locked addition.
 #define INCREMENT(field) STORE(field, LOAD(field) + 1)
 
@@ -26,7 +28,7 @@ static __thread int depth __attribute__((tls_model("initial-exec")));
 EXPORT void rankbar_sampling_add_depth(int change) { depth += change; }
 
 /// The number is that of RANKBAR_PAGE_NAME.
-EXPORT const struct RankbarPage* rankbar_sampling_page_1(void) { return LOAD(page); }
+EXPORT const struct RankbarPage* rankbar_sampling_page_2(void) { return LOAD(page); }
 
 /// A script may start several MPI processes. Only one at a time is recorded.
 static void claim_page(void) {
@@ -34,13 +36,7 @@ static void claim_page(void) {
   if (__atomic_exchange_n(&has_tried, 1, __ATOMIC_RELAXED)) return;
   STORE(unshared_page.mpi_process, getpid());
   struct RankbarPage* shared = rankbar_open_page();
-  if (!shared) return;
-  int32_t owner = LOAD(shared->mpi_process);
-  const int is_free = owner == 0 || owner == getpid() || (owner > 0 && kill(owner, 0) != 0);
-  if (is_free && __atomic_compare_exchange_n(&shared->mpi_process, &owner, getpid(), 0,
-                                             __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
-    STORE(page, shared);
-  }
+  if (shared && claim_for_this_process(&shared->mpi_process)) STORE(page, shared);
 }
 
 struct Library {
@@ -120,6 +116,7 @@ enum { mpi_success = 0, error_of_no_mpi = 16 };
     struct RankbarPage* to = LOAD(page);               \
     const uint32_t call = call_##name;                 \
     depth = 1;                                         \
+    STORE(to->caller, (uintptr_t)__builtin_return_address(0)); \
     STORE(to->call, call);                             \
     const int result = function(ARGUMENTS_##count);    \
     STORE(to->call, no_call);                          \

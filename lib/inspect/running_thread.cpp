@@ -6,7 +6,10 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <sys/user.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,7 +17,6 @@
 #include <memory>
 #include <system_error>
 
-#include "inspect/traced_thread.hpp"
 #include "record/bytes.hpp"
 #include "system/child.hpp"
 #include "system/clock.hpp"
@@ -50,8 +52,7 @@ namespace {
 constexpr double longest_wait_for_a_sample = 0.25;
 
 /// Linux copies at most 64 KiB of the stack.
-std::optional<ThreadCopy> one_perf_sample(pid_t thread, ThreadActivity activity,
-                                          const CopyIfBlocked& copy_if_blocked) {
+std::optional<ThreadCopy> one_perf_sample(pid_t thread, const CopyIfBlocked& copy_if_blocked) {
   // For each register that Linux is asked for, in its order: the number in DWARF.
   constexpr std::array<std::size_t, 17> numbers{0, 3, 2,  1,  4,  5,  6,  7, 16,
                                                 8, 9, 10, 11, 12, 13, 14, 15};
@@ -63,7 +64,7 @@ std::optional<ThreadCopy> one_perf_sample(pid_t thread, ThreadActivity activity,
   event.config = PERF_COUNT_SW_CPU_CLOCK;
   // In nanoseconds of the thread's own time. A tick of this timer that finds it in the kernel gives
   // no sample, so a thread that yields needs many.
-  event.sample_period = activity == ThreadActivity::yielding ? 10'000 : 100'000;
+  event.sample_period = 10'000;
   event.sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
   event.sample_regs_user = 0xFF01FF;
   event.sample_stack_user = 65'000;
@@ -107,16 +108,21 @@ struct Tracer {
     return 0;
   }
 
+  /// Linux lets the thread go on when this process ends.
   void copy_while_stopped() {
-    error = thread.stop();
-    if (error != 0) return;
-    registers = thread.registers();
+    // With WNOWAIT, a signal that the thread was about to take still reaches it.
+    siginfo_t stop{};
+    if (ptrace(PTRACE_SEIZE, thread, 0, 0) != 0 || ptrace(PTRACE_INTERRUPT, thread, 0, 0) != 0 ||
+        syscall(SYS_waitid, P_ALL, 0, &stop, WSTOPPED | WNOWAIT | __WALL, nullptr) != 0 ||
+        ptrace(PTRACE_GETREGS, thread, 0, &registers) != 0) {
+      error = errno;
+      return;
+    }
     stack_bytes = memory->read(registers.rsp, stack->data());
-    thread.release();
   }
 
   using Stack = std::array<char, StackMemory::most_bytes>;
-  TracedThread thread;
+  const pid_t thread;
   const std::shared_ptr<const StackMemory> memory;
   const std::unique_ptr<Stack> stack = std::make_unique_for_overwrite<Stack>();
   user_regs_struct registers{};
@@ -126,18 +132,17 @@ struct Tracer {
 
 }  // namespace
 
-std::optional<ThreadCopy> sample_with_perf(pid_t thread, ThreadActivity activity,
-                                           const StackMemory& memory,
+std::optional<ThreadCopy> sample_with_perf(pid_t thread, const StackMemory& memory,
                                            const CopyIfBlocked& copy_if_blocked) {
   const auto end_of = [](const ThreadCopy& copy) {
     return copy.state.registers[ThreadCopy::stack_pointer] + copy.stack.size();
   };
-  std::optional<ThreadCopy> copy = one_perf_sample(thread, activity, copy_if_blocked);
+  std::optional<ThreadCopy> copy = one_perf_sample(thread, copy_if_blocked);
   if (!copy || memory.size_from(end_of(*copy) - 1) <= 1) return copy;
   // The rest is read before and after a second sample. A word that has changed is left as zero.
   const std::uint64_t start = copy->state.registers[ThreadCopy::stack_pointer];
   const std::string before = memory.read(start);
-  copy = one_perf_sample(thread, activity, copy_if_blocked);
+  copy = one_perf_sample(thread, copy_if_blocked);
   const std::string after = memory.read(start);
   if (!copy || end_of(*copy) < start) return copy;
   for (std::size_t at = end_of(*copy) - start; at + 8 <= std::min(before.size(), after.size());
@@ -150,7 +155,7 @@ std::optional<ThreadCopy> sample_with_perf(pid_t thread, ThreadActivity activity
 std::optional<ThreadCopy> stop_with_ptrace(pid_t thread,
                                            std::shared_ptr<const StackMemory> memory) {
   const auto tracer = std::make_shared<Tracer>(thread, std::move(memory));
-  // The tracer stays for as long as a call that it completes is blocked, which can be for ever.
+  // A thread that waits for a file server may never stop.
   Worker worker(Worker::Runs::only_on_a_thread);
   worker.post([tracer] {
     try {

@@ -8,7 +8,6 @@
 #include <optional>
 #include <span>
 
-#include "inspect/thread_activity.hpp"
 #include "inspect/thread_copy.hpp"
 #include "system/file.hpp"
 #include "system/mappings.hpp"
@@ -36,19 +35,19 @@ class StackMemory {
 
 /// How often a running thread is checked for having blocked.
 inline constexpr int milliseconds_between_checks = 2;
-/// In seconds, for all attempts together.
-inline constexpr double longest_wait_for_a_copy = 2;
+/// In seconds, for all attempts together. On a busy core, a thread that yields runs for only
+/// microseconds in a second, so a sample of it is slow to come.
+inline constexpr double longest_wait_for_a_copy = 4;
 
 using CopyIfBlocked = std::function<std::optional<ThreadCopy>()>;
 
 /// Takes one sample, as a profiler does. The thread does not stop. If it blocks first, that copy is
 /// returned: a thread that mostly sleeps counts as running while it waits for a core, and a sample
 /// would show the few instructions between its sleeps.
-std::optional<ThreadCopy> sample_with_perf(pid_t thread, ThreadActivity activity,
-                                           const StackMemory& memory,
+std::optional<ThreadCopy> sample_with_perf(pid_t thread, const StackMemory& memory,
                                            const CopyIfBlocked& copy_if_blocked);
 
-/// Stops the thread while its stack is copied. Linux lets it go on if the tracer dies.
+/// Stops the thread while its stack is copied. As a signal would, that may end a system call early.
 std::optional<ThreadCopy> stop_with_ptrace(pid_t thread, std::shared_ptr<const StackMemory> memory);
 
 }  // namespace rankbar::detail

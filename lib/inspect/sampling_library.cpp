@@ -19,17 +19,17 @@ void announce_own_job() {
   add_call_depth =
       reinterpret_cast<void (*)(int)>(dlsym(RTLD_DEFAULT, "rankbar_sampling_add_depth"));
   sampling_page =
-      reinterpret_cast<const RankbarPage* (*)()>(dlsym(RTLD_DEFAULT, "rankbar_sampling_page_1"));
+      reinterpret_cast<const RankbarPage* (*)()>(dlsym(RTLD_DEFAULT, "rankbar_sampling_page_2"));
   dlerror();  // NOLINT(concurrency-mt-unsafe): glibc keeps the error for each thread
   RankbarPage* page = rankbar_open_page();
   if (page == nullptr) return;
-  __atomic_store_n(&page->has_own_job, 1, __ATOMIC_RELAXED);
+  __atomic_store_n(&page->own_job_process, getpid(), __ATOMIC_RELAXED);
   munmap(page, sizeof *page);
 }
 
-std::optional<WaitSample> own_mpi_waits() {
+RankbarPage own_page() {
   auto* page = sampling_page.load();
-  return page != nullptr ? waits_in(read_page(*page())) : std::nullopt;
+  return page != nullptr ? read_page(*page()) : RankbarPage{};
 }
 
 UnrecordedMpiCalls::UnrecordedMpiCalls() noexcept {

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "rankbar/api.hpp"
-#include "record/sample.hpp"
+#include "inspect/shared_page.h"
 
 namespace rankbar::detail {
 
@@ -14,8 +14,8 @@ namespace rankbar::detail {
 /// Only on the application's thread.
 RANKBAR_API void announce_own_job();
 
-/// Nothing without the library.
-std::optional<WaitSample> own_mpi_waits();
+/// A copy, which is empty without the library.
+RankbarPage own_page();
 
 /// For a scope, keeps this thread's MPI calls from being recorded as the program's.
 class UnrecordedMpiCalls {

@@ -1,4 +1,5 @@
 #include "inspect/shared_page.hpp"
+#include <csignal>
 
 #include "inspect/calls.hpp"
 
@@ -6,8 +7,18 @@ namespace rankbar::detail {
 
 RankbarPage read_page(const RankbarPage& page) {
   const auto load = [](auto& field) { return __atomic_load_n(&field, __ATOMIC_RELAXED); };
-  return {load(page.mpi_process), load(page.has_own_job), load(page.call),
-          load(page.last_poll),   load(page.completed),   load(page.polls)};
+  return {load(page.mpi_process), load(page.own_job_process), load(page.call), load(page.last_poll),
+          load(page.completed), load(page.polls), load(page.caller), load(page.parent), {}};
+}
+
+std::vector<RankbarBuffer> SharedPage::buffers() const {
+  std::vector<RankbarBuffer> found;
+  for (RankbarBuffer& buffer : page_->buffers) {
+    const RankbarBuffer copy{__atomic_load_n(&buffer.process, __ATOMIC_RELAXED),
+                             __atomic_load_n(&buffer.address, __ATOMIC_RELAXED)};
+    if (copy.process > 0 && kill(copy.process, 0) == 0) found.push_back(copy);
+  }
+  return found;
 }
 
 std::optional<WaitSample> waits_in(const RankbarPage& page) {

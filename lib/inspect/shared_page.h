@@ -12,20 +12,32 @@
 
 /// Holds "PATH NAME": where the page is in /proc, and the random name of its memfd.
 #define RANKBAR_PAGE_VARIABLE "RANKBAR_RUN_PAGE"
-/// Holds the inode of the pipe to which standard output is line-buffered, or 0 for any pipe.
-#define RANKBAR_LINES_VARIABLE "RANKBAR_RUN_LINES"
+/// Holds "DEVICE:INODE" of the standard output that is read for progress, or RANKBAR_ANY_PIPE.
+#define RANKBAR_OUTPUT_VARIABLE "RANKBAR_RUN_OUTPUT"
+#define RANKBAR_ANY_PIPE "pipe"
 /// The start of the memfd's name. Raise its number with any change to the page or the list of
 /// calls.
-#define RANKBAR_PAGE_NAME "rankbar-page-1-"
+#define RANKBAR_PAGE_NAME "rankbar-page-2-"
 
-/// The program writes each field and the parent reads it, with relaxed atomic accesses.
+enum { RANKBAR_MOST_BUFFERS = 16 };
+
+/// Where a process keeps what it has printed through C's `stdout`, and has yet to write.
+struct RankbarBuffer {
+  int32_t process;
+  uintptr_t address;  // of two pointers: to the start of those bytes, and to their end
+};
+
+/// The program writes each field and the monitor reads it, with relaxed atomic accesses.
 struct RankbarPage {
-  int32_t mpi_process;   // the one process whose calls are recorded; negative if none may be
-  uint32_t has_own_job;  // the program uses rankbar itself
-  uint32_t call;         // the call that is under way: its row in mpi_calls.h, from 1; or 0
-  uint32_t last_poll;    // the same, for the last test or probe
-  uint64_t completed;    // communications
-  uint64_t polls;        // tests that failed, and probes
+  int32_t mpi_process;      // the one process whose calls are recorded; negative if none may be
+  int32_t own_job_process;  // the last that has used rankbar itself; or 0
+  uint32_t call;            // the call that is under way: its row in mpi_calls.h, from 1; or 0
+  uint32_t last_poll;       // the same, for the last test or probe
+  uint64_t completed;       // communications
+  uint64_t polls;           // tests that failed, and probes
+  uintptr_t caller;         // where the latest call returns to
+  int32_t parent;           // this alone is written by the parent
+  struct RankbarBuffer buffers[RANKBAR_MOST_BUFFERS];
 };
 
 /// Null if this process has no such parent. The variable may have been passed on to another host,

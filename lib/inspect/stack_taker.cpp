@@ -7,12 +7,16 @@
 #include "system/format.hpp"
 #include "system/launcher.hpp"
 #include "system/mappings.hpp"
+#include "inspect/calls.hpp"
 
 namespace rankbar::detail {
 namespace {
 
-/// It is in lib/rankbar, in a folder above the file that holds this code.
-std::filesystem::path find_unwinder() {
+constexpr const char* unwinder_path = "lib/rankbar/rankbar-unwind";
+
+/// It is under `prefix`, or else in a folder above the file that holds this code.
+std::filesystem::path find_unwinder(const std::filesystem::path& prefix) {
+  if (const auto path = prefix / unwinder_path; !prefix.empty() && access(path.c_str(), X_OK) == 0) return path;
   const std::vector<Mapping> mappings = mappings_of(getpid());
   const Mapping* own = mapping_at(mappings, reinterpret_cast<std::uintptr_t>(&find_unwinder));
   std::filesystem::path folder = own != nullptr ? own->file : "";
@@ -20,7 +24,7 @@ std::filesystem::path find_unwinder() {
   stat(folder.c_str(), &code);
   for (int level = 0; level < 5 && folder.has_relative_path(); ++level) {
     folder = folder.parent_path();
-    std::filesystem::path path = folder / "lib/rankbar/rankbar-unwind";
+    std::filesystem::path path = folder / unwinder_path;
     // Anyone could have put one into a folder such as /tmp.
     struct stat found {};
     if (lstat(path.c_str(), &found) == 0 &&
@@ -39,18 +43,44 @@ StackTaker::StackTaker(std::shared_ptr<Interpreter> interpreter)
     : interpreter_(std::move(interpreter)) {}
 
 StackTaker::StackTaker(const WrappedProgram& program)
-    : read_page_(program.read_page), process_(program.pid), thread_(program.pid) {}
+    : read_page_(program.read_page),
+      process_(program.pid),
+      thread_(program.pid),
+      prefix_(program.prefix) {}
 
-ThreadCopy StackTaker::copy() const {
-  // The program may be a script that has started the real one.
-  const pid_t mpi_process = read_page_ ? read_page_().mpi_process : 0;
-  if (mpi_process < 0)
+/// The program may be a script that has started the real one.
+pid_t StackTaker::mpi_process() const {
+  const pid_t process = read_page_().mpi_process;
+  if (process < 0)
     throw std::runtime_error("the program is a launcher, whose ranks rankbar does not see");
-  if (mpi_process > 0 && descends_from(mpi_process, getpid()))
-    return copy_thread(mpi_process, mpi_process);
+  const bool is_wrapped = process_ != getpid();
+  return is_wrapped && process > 0 && descends_from(process, getppid()) ? process : process_;
+}
+
+ThreadCopy StackTaker::copy(MayStop may_stop) const {
+  if (const pid_t process = mpi_process(); process != process_)
+    return copy_thread(process, process, may_stop);
   const bool has_ended =
       access(format_text("/proc/{}/task/{}", process_, thread_).c_str(), F_OK) != 0;
-  return copy_thread(process_, has_ended ? process_ : thread_);
+  return copy_thread(process_, has_ended ? process_ : thread_, may_stop);
+}
+
+/// The MPI call that the sampling library has noted, and the function that has made it.
+NativeStack StackTaker::call_site() const try {
+  // A rank that polls is inside its call only part of the time.
+  RankbarPage page = read_page_();
+  for (int look = 0; look < 20 && page.call == 0 && page.mpi_process > 0; ++look) {
+    Wakeup().sleep(0.001);
+    page = read_page_();
+  }
+  if (!call_name(page.call).starts_with("MPI_")) return {};
+  ThreadCopy site{{.process = mpi_process(), .is_call_site = true}, ""};
+  site.state.registers[ThreadCopy::program_counter] = page.caller;
+  NativeStack stack = unwind(site);
+  stack.frames.insert(stack.frames.begin(), {{std::string(call_name(page.call)), "", 0}, "libmpi."});
+  return stack;
+} catch (const std::runtime_error&) {
+  return {};
 }
 
 NativeStack StackTaker::unwind(const ThreadCopy& copy) const {
@@ -58,19 +88,19 @@ NativeStack StackTaker::unwind(const ThreadCopy& copy) const {
   const File input(memfd_create("rankbar-stack", MFD_CLOEXEC));
   input.write(encode(copy));
   lseek(input.descriptor(), 0, SEEK_SET);
-  const auto output = output_of({find_unwinder()}, environment_, timeout, input);
+  const auto output = output_of({find_unwinder(prefix_)}, environment_, timeout, input);
   if (!output) throw std::runtime_error("reading the program's symbols takes too long");
   return decode_native_stack(*output);
 }
 
-RankStack StackTaker::take() const {
+RankStack StackTaker::take(MayStop may_stop) const {
   const bool is_python = interpreter_ && interpreter_->is_running();
   std::optional<ThreadCopy> thread;
   std::optional<std::vector<StackFrame>> python;
   NativeStack native;
   std::string problem;
   try {
-    thread = copy();
+    thread = copy(may_stop);
   } catch (const std::runtime_error& error) {
     problem = error.what();
   }
@@ -84,7 +114,9 @@ RankStack StackTaker::take() const {
   }
   if (has_python_frames)
     return shown_stack(native, thread && thread->state.is_blocked, *std::move(python));
-  RankStack stack = problem.empty() ? shown_stack(native) : RankStack{{}, "no stack: " + problem};
+  if (!thread) native = call_site();
+  RankStack stack = native.frames.empty() ? RankStack{} : shown_stack(native);
+  if (!problem.empty()) stack.note = (stack.frames.empty() ? "no stack: " : "no outer frames: ") + problem;
   if (is_python && !python)
     stack.add_note("no Python frames, since a call keeps the interpreter's lock");
   return stack;

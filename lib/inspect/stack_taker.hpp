@@ -10,6 +10,7 @@
 #include "inspect/shared_page.hpp"
 #include "system/child.hpp"
 #include "system/process.hpp"
+#include "inspect/sampling_library.hpp"
 
 namespace rankbar::detail {
 
@@ -21,16 +22,19 @@ class StackTaker {
   explicit StackTaker(const WrappedProgram& program);
 
   /// May take seconds. One thread at a time.
-  RankStack take() const;
+  RankStack take(MayStop may_stop = MayStop::no) const;
 
  private:
-  ThreadCopy copy() const;
+  pid_t mpi_process() const;
+  ThreadCopy copy(MayStop may_stop) const;
+  NativeStack call_site() const;
   NativeStack unwind(const ThreadCopy& copy) const;
 
   std::shared_ptr<Interpreter> interpreter_;
-  std::function<RankbarPage()> read_page_;
+  std::function<RankbarPage()> read_page_ = own_page;
   pid_t process_ = getpid();
   pid_t thread_ = gettid();
+  std::string prefix_;
   Strings environment_{"LD_LIBRARY_PATH=" + variable("LD_LIBRARY_PATH").value_or("")};
 };
 

@@ -6,8 +6,8 @@
 #include <system_error>
 
 #include "inspect/running_thread.hpp"
-#include "inspect/thread_activity.hpp"
 #include "system/clock.hpp"
+#include "system/file.hpp"
 #include "system/format.hpp"
 
 namespace rankbar::detail {
@@ -37,40 +37,31 @@ class InspectedThread {
     return read("syscall") == call ? std::optional(std::move(copy)) : std::nullopt;
   }
 
-  std::optional<ThreadCopy> copy_while_running() {
-    const ThreadActivity activity = monitor_.check();
-    has_yielded_ = has_yielded_ || activity == ThreadActivity::yielding;
-    try {
-      if (perf_error_.empty())
-        return sample_with_perf(thread_, activity, *memory_, [this] { return copy_if_blocked(); });
-    } catch (const std::system_error& error) {
-      perf_error_ = error.code().message();
-    }
-    try {
-      if (ptrace_error_.empty() && activity != ThreadActivity::other)
-        return stop_with_ptrace(thread_, memory_);
-    } catch (const std::system_error& error) {
-      ptrace_error_ = error.code().message();
-    }
+  std::optional<ThreadCopy> sample() try {
+    if (!perf_error_.empty()) return std::nullopt;
+    return sample_with_perf(thread_, *memory_, [this] { return copy_if_blocked(); });
+  } catch (const std::system_error& error) {
+    perf_error_ = error.code().message();
     return std::nullopt;
   }
 
-  /// Seconds for which it is worth trying. On a busy core, a thread that yields runs for only
-  /// microseconds in a second, so a sample of it is slow to come, but does come.
-  double patience() const {
-    if (is_forbidden()) return 0.3;
-    return has_yielded_ ? 3 * longest_wait_for_a_copy : longest_wait_for_a_copy;
-  }
+  /// Seconds for which it is worth trying without a stop.
+  double patience() const { return perf_error_.empty() ? longest_wait_for_a_copy : 0.3; }
 
   std::string why_not() const {
-    if (perf_error_.empty()) return "it is running inside the kernel, or waits for a core";
-    return format_text("it is running, perf events are forbidden ({}), and {}", perf_error_,
-                       is_forbidden() ? format_text("so is ptrace ({})", ptrace_error_)
-                                      : "stopping it could cut one of its reads or writes short");
+    return perf_error_.empty()
+               ? "it is running inside the kernel, or waits for a core"
+               : format_text("it is running, and perf events are forbidden ({})", perf_error_);
+  }
+
+  ThreadCopy stop() const try {
+    if (std::optional<ThreadCopy> copy = stop_with_ptrace(thread_, memory_)) return *std::move(copy);
+    throw std::runtime_error("it does not stop");
+  } catch (const std::system_error& error) {
+    throw std::runtime_error(format_text("{}, and ptrace is forbidden ({})", why_not(), error.code().message()));
   }
 
  private:
-  bool is_forbidden() const { return !ptrace_error_.empty(); }
   std::string read(const char* name) const {
     return File::open(folder_ / name, O_RDONLY).read(16384);
   }
@@ -78,25 +69,23 @@ class InspectedThread {
   const pid_t thread_;
   const std::filesystem::path folder_;
   const std::shared_ptr<const StackMemory> memory_;
-  ThreadActivityMonitor monitor_{folder_};
-  bool has_yielded_ = false;
   std::string perf_error_;
-  std::string ptrace_error_;
 };
 
 }  // namespace
 
-ThreadCopy copy_thread(pid_t process, pid_t thread) try {
+ThreadCopy copy_thread(pid_t process, pid_t thread, MayStop may_stop) try {
   InspectedThread inspected(process, thread);
+  std::optional<ThreadCopy> copy;
   for (const Stopwatch waited{}; waited.seconds() < inspected.patience();
        Wakeup().sleep(milliseconds_between_checks / 1000.0)) {
-    std::optional<ThreadCopy> copy = inspected.copy_if_blocked();
-    if (!copy) copy = inspected.copy_while_running();
-    if (!copy) continue;
-    copy->state.process = process;
-    return *std::move(copy);
+    if ((copy = inspected.copy_if_blocked()) || (copy = inspected.sample())) break;
   }
-  throw std::runtime_error(inspected.why_not());
+  if (!copy && may_stop == MayStop::no)
+    throw std::runtime_error(format_text("{}; {}", inspected.why_not(), advice_to_force));
+  if (!copy) copy = inspected.stop();
+  copy->state.process = process;
+  return *std::move(copy);
 } catch (const std::system_error& error) {
   if (error.code() == std::errc::no_such_file_or_directory ||
       error.code() == std::errc::no_such_process)
@@ -106,7 +95,7 @@ ThreadCopy copy_thread(pid_t process, pid_t thread) try {
 
 #else
 
-ThreadCopy copy_thread(pid_t /*process*/, pid_t /*thread*/) {
+ThreadCopy copy_thread(pid_t /*process*/, pid_t /*thread*/, MayStop /*may_stop*/) {
   throw std::runtime_error("rankbar can unwind only on x86-64");
 }
 

@@ -19,6 +19,8 @@ struct ThreadCopy {
     pid_t process = 0;
     /// Then only the stack pointer and the program counter are known.
     bool is_blocked = false;
+    /// Then only the program counter is known, and is a return address.
+    bool is_call_site = false;
     /// For whoever unwinds it. Files and lines take most of the time.
     bool wants_lines = true;
     std::array<std::uint64_t, 17> registers{};
@@ -26,7 +28,13 @@ struct ThreadCopy {
   std::string stack;  // from the stack pointer upwards
 };
 
+/// Whether a running thread may be stopped with ptrace, if there is no other way. The program can
+/// notice that, so only the user can allow it.
+enum class MayStop { no, yes };
+/// Ends the reason for a stack that a stop would give.
+inline constexpr std::string_view advice_to_force = "`rankbar stacks --force` stops it for a moment";
+
 /// Sends no signal. Throws std::runtime_error, which says why there is no copy.
-ThreadCopy copy_thread(pid_t process, pid_t thread);
+ThreadCopy copy_thread(pid_t process, pid_t thread, MayStop may_stop = MayStop::no);
 
 }  // namespace rankbar::detail

@@ -10,9 +10,43 @@
 #include "runtime/engine.hpp"
 #include "system/format.hpp"
 #include "system/launcher.hpp"
+#include "status/reading.hpp"
+#include "system/mappings.hpp"
+#include "system/process_stat.hpp"
+#include "system/processes.hpp"
 
 namespace rankbar::detail {
 namespace {
+
+/// Whether a run was over before this process began. If it only lacks a rank 0, or rank 0 has given up
+/// on some ranks, this process may still be one of them.
+bool is_of_an_ended_launch(const std::filesystem::path& run, double now) try {
+  if (now - modified_at(run) < age_of_process(getpid())) return false;
+  const auto has_died = [](const StoredSnapshot& stored) {
+    const RankSnapshot& rank = stored.snapshot;
+    if (is_last(rank)) return job_in(snapshot_in(rank.report)).counts.failed > 0;
+    return stored.age > freshness_timeout(rank.period) || (rank.host == host_name() && !is_alive(rank.pid));
+  };
+  if (std::ranges::any_of(DirectoryStore(run, snapshot_suffix).collect().snapshots, has_died)) return true;
+  FileVersion any;
+  return has_ended(status_from_json(read_if_changed(run / status_name, most_status_bytes, any).value_or("")).state);
+} catch (const std::runtime_error&) {
+  return false;
+}
+
+/// Whether another rank of this host may yet join: it is busy starting, or has imported rankbar.
+bool has_starting_sibling() {
+  return std::ranges::any_of(children_of(getppid()), [](pid_t sibling) {
+    if (sibling == getpid()) return false;
+    try {
+      const auto is_ours = [](const Mapping& one) { return one.file.find("rankbar/_core") != std::string::npos; };
+      const char state = stat_of_process(sibling).value_or(ProcessStat{}).state;
+      return state == 'R' || state == 'D' || std::ranges::any_of(mappings_of(sibling), is_ours);
+    } catch (const std::system_error&) {
+      return false;
+    }
+  });
+}
 
 /// A folder that ranks with no other channel can each find for themselves.
 std::shared_ptr<RunFolder> matched_folder(const std::filesystem::path& job, const Config& config,
@@ -20,17 +54,16 @@ std::shared_ptr<RunFolder> matched_folder(const std::filesystem::path& job, cons
   const std::string name =
       format_text("{}.{}.{}", file_name_for(launch.step), launch.ranks, file_name_for(config.name));
   return std::make_shared<RunFolder>(
-      job / name,
+      job / run_name_for(launch, name),
       launch.step_is_unique ? RunFolder::Matching::in_order : RunFolder::Matching::latest_run,
-      launch.rank);
+      launch.rank, is_of_an_ended_launch);
 }
 
 std::shared_ptr<RunFolder> run_folder(const Config& config, const Launch& launch, bool has_store) {
   const auto job = job_folder_of(config, launch);
   if (!job) return nullptr;
   if (launch.ranks > 1 && !has_store) return matched_folder(*job, config, launch);
-  if (!wants_publishing(config, launch)) return nullptr;
-  return std::make_shared<RunFolder>(*job / fresh_run_name());
+  return std::make_shared<RunFolder>(*job / run_name_for(launch, fresh_run_name()));
 }
 
 std::shared_ptr<SnapshotStore> store_of(const Setup& setup, const Hints& hints) {
@@ -69,6 +102,8 @@ Job join_environment(const Settings& settings, const Hints& hints) {
   if (setup.config.disable) return {};
   setup.console = std::make_shared<Console>(setup.config.name);
   setup.launch = read_launch(variable, hints.group);
+  if (setup.launch.is_lone_peer) return {};
+  if (hints.wrapped) setup.launch.job = hints.wrapped->job;
   if (setup.launch.ranks > limits::ranks) {
     setup.launch.complaint =
         format_text("the job has over {} ranks, so each runs on its own", limits::ranks);
@@ -78,7 +113,7 @@ Job join_environment(const Settings& settings, const Hints& hints) {
   if (!hints.program.empty()) setup.launch.step += "-" + hints.program;
   const Launch& launch = setup.launch;
   setup.folder = run_folder(setup.config, launch, hints.store.has_value());
-  setup.publishes = true;
+  setup.expects_directory = launch.ranks > 1 || expects_directory(setup.config, launch);
   setup.takes_requests = !hints.only_to_close;
   setup.quiet_without_bars = hints.only_to_close;
   setup.program = hints.wrapped;
@@ -100,9 +135,11 @@ Job join_environment(const Settings& settings, const Hints& hints) {
   Waiting waiting;
   if (hints.timeout && launch.rank == 0 && launch.ranks > 1) {  // no other rank waits
     waiting.timeout = setup.config.stall_after.value_or(*hints.timeout);
+    // Ranks of a group have begun together, so those that use rankbar have been heard by now.
+    waiting.may_be_starting = [has_group = hints.group.has_value()] { return !has_group && has_starting_sibling(); };
     if (hints.only_to_close) waiting.for_unheard = Waiting::ForUnheard::if_any_has_a_bar;
     // A rank's helper has its variables, but may have no peers, and the rank is waiting for it.
-    if (!hints.group && has_ancestor_with_thread(main_thread_name, wrapper_thread_name))
+    if (!hints.group && has_ancestor_with_thread(main_thread_name))
       waiting.for_unheard = Waiting::ForUnheard::not_at_all;
   }
   setup.clock = std::make_shared<Clock>();

@@ -15,14 +15,12 @@
 namespace rankbar::detail {
 namespace {
 
-/// Collective. A job whose transport stands still whenever it hangs needs a folder even unasked.
+/// Collective. A job whose transport stands still whenever it hangs also agrees on a stop there.
 void agree_on_folder(Collectives& transport, Setup& setup, bool hangs_with_the_job) {
   const auto job = job_folder_of(setup.config, setup.launch);
-  std::array<std::uint64_t, 1> publishes{wants_publishing(setup.config, setup.launch) ? 1U : 0U};
-  transport.broadcast(std::as_writable_bytes(std::span(publishes)));
-  setup.publishes = publishes[0] != 0;
-  const bool wanted = job && (setup.publishes || (hangs_with_the_job && setup.launch.ranks > 1));
-  const std::string path = text_of_rank_0(transport, wanted ? *job / fresh_run_name() : "");
+  setup.expects_directory = expects_directory(setup.config, setup.launch);
+  const std::string path =
+      text_of_rank_0(transport, job ? *job / run_name_for(setup.launch, fresh_run_name()) : "");
   if (path.empty()) return;
   setup.folder = std::make_shared<RunFolder>(path);
   setup.command_channel = std::make_shared<DirectoryChannel>(setup.folder);

@@ -87,6 +87,11 @@ bool BarMeter::observe(double time, const BarSample& bar, double suspended) {
     rate_ = RateMeter(pass.opened_at);
     pace_ = Pace(pass.opened_at);
     first_seen_at_ = time;
+  } else if (pass.added < sample_.latest.added / 2) {
+    // The program has set the count back, and does that work again.
+    taken_back_ += real(sample_.latest.added - pass.added);
+    rate_ = RateMeter(moved_at_);
+    pace_ = Pace(moved_at_);
   } else if (suspended > 0) {
     // If only rankbar's thread was stopped, the count went on: do not subtract that working time.
     const double rate = rate_.rate(moved_at_);
@@ -132,6 +137,7 @@ BarRecord BarMeter::share(double now, const BarRecord& pool, int rank) const {
   if (sample_.previous && sample_.previous->pass + 1 == pass.pass) {
     bar.before = ended(facts_of(*sample_.previous, now, rank));
   }
+  if (pass.ended_at) bar.latest.reals.skipped_items -= taken_back_;
   if (pass.ended_at) return bar;
   now -= suspended_;
   bar.latest.live.quiet = now - moved_at_;

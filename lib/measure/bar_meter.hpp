@@ -38,6 +38,7 @@ class BarMeter {
   /// The meters below, and `moved_at_`, use a clock that excludes this much suspended time.
   double suspended_ = 0;
   double moved_at_ = 0;
+  double taken_back_ = 0;  // items that were counted, and then taken off the count
   Key inner_ = 0;
   SourceMonitor source_monitor_;
   RateMeter rate_;

@@ -22,6 +22,7 @@ ProgramRecord share_of(const ProgramSample& program, int rank) {
     if (share.counts.failed > 0) share.live.failed = RankSpan::of(rank);
     return share;
   }
+  share.live.idle = program.idle_for;
   if (program.stopped_for) {
     share.counts.stopped = 1;
     share.live.stopped = {*program.stopped_for, rank};
@@ -64,7 +65,7 @@ void RankMeter::put(Key key, const Part& value) {
 }
 
 bool RankMeter::stands_still() const {
-  return at_standstill(activity_.share(rank_)) ||
+  return (!program_ && at_standstill(activity_.share(rank_))) ||
          (!closed_ && !deferred_ && waits_.share(rank_).is_stalled());
 }
 

@@ -26,10 +26,10 @@ void Console::warn(std::string_view topic, const std::string& text) noexcept try
     if (topics_.contains(topic)) return;
     topics_.emplace(topic);
   }
-  worker_.post([to = stderr_info_.standard_error,
+  worker_.post([to = stderr_info_,
                 line = log_line(unix_time(), stderr_info_.utc_offset, job_name_, printable(text))] {
     try {
-      to->write(line);
+      to.write_line(line);
     } catch (const std::system_error&) {
       // There is nowhere else to say it.
     }

@@ -156,7 +156,7 @@ std::vector<std::string> Log::alerts(const Status& status) {
   return lines;
 }
 
-std::vector<std::string> Log::summary(const Status& status) {
+std::vector<std::string> Log::unlogged_ends(const Status& status) const {
   std::vector<const BarStatus*> unlogged;
   const std::vector<BarId> ids = ids_of(status.bars);
   for (std::size_t i = 0; i < ids.size(); ++i) {
@@ -167,6 +167,11 @@ std::vector<std::string> Log::summary(const Status& status) {
   if (skipped > 0) lines.push_back(format_text("{} earlier bars are not listed", skipped));
   for (std::size_t i = skipped; i < unlogged.size(); ++i)
     lines.push_back(end_text(*unlogged[i], status));
+  return lines;
+}
+
+std::vector<std::string> Log::summary(const Status& status) {
+  std::vector<std::string> lines = unlogged_ends(status);
   if (std::string loss = largest_loss_text(status); !loss.empty()) lines.push_back(std::move(loss));
   lines.push_back(joined(
       {job_text(status), tasks_text(status), age_text(status), attempts_text(status)}, ", "));

@@ -18,6 +18,13 @@ std::string timestamp_text(double unix_time, long utc_offset);
 std::string log_line(double unix_time, long utc_offset, const std::string& job_name,
                      const std::string& text);
 
+/// Whether a line is one from `log_line`, or a message of the command's.
+inline bool is_log_line(std::string_view line) {
+  constexpr std::size_t timestamp_size = 25;
+  return line.starts_with("rankbar: ") || (line.size() > timestamp_size && line[10] == 'T' &&
+                                           line.substr(timestamp_size).starts_with(" rankbar"));
+}
+
 /// Decides which lines to log for each new Status. The number of lines an hour is bounded, however
 /// fast passes and alerts come.
 class Log {
@@ -34,7 +41,9 @@ class Log {
   double time_to_next_line(const Status& status) const;
   /// Alerts that were raised or have cleared.
   std::vector<std::string> alerts(const Status& status);
-  /// Bars whose end `progress` has not logged, and how the job ended.
+  /// Bars whose end `progress` has not logged.
+  std::vector<std::string> unlogged_ends(const Status& status) const;
+  /// Those, and how the job ended.
   std::vector<std::string> summary(const Status& status);
 
  private:

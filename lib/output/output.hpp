@@ -12,6 +12,8 @@ class Output {
   virtual ~Output() = default;
   /// Throws std::runtime_error, with a message for the user, when it cannot write.
   virtual void show(const Status& status) = 0;
+  /// Gets the last Status instead, of a Job whose place another takes. The job itself goes on.
+  virtual void hand_over(const Status& /*status*/) {}
 };
 
 inline bool has_ended(State state) {

@@ -24,12 +24,12 @@ void OutputDispatcher::add(std::unique_ptr<Output> output) {
   outputs_.push_back({std::move(output), std::make_shared<Worker>()});
 }
 
-void OutputDispatcher::show(Status status) {
+void OutputDispatcher::show(Status status, void (Output::*call)(const Status&)) {
   const auto shared = std::make_shared<const Status>(std::move(status));
   for (std::size_t i = 0; i < outputs_.size(); ++i) {
-    outputs_[i].worker->post_latest([shared, i, output = outputs_[i].output, console = console_] {
+    outputs_[i].worker->post_latest([shared, i, call, output = outputs_[i].output, console = console_] {
       try {
-        output->show(*shared);
+        (*output.*call)(*shared);
       } catch (const std::exception& error) {
         console->warn("output " + std::to_string(i), error.what());
       }

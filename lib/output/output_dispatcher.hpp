@@ -18,12 +18,10 @@ class OutputDispatcher {
   void add_configured(const Config& config);
   void add(std::unique_ptr<Output> output);
   std::size_t size() const { return outputs_.size(); }
-  void remove_first(std::size_t count) {
-    outputs_.erase(outputs_.begin(), outputs_.begin() + static_cast<std::ptrdiff_t>(count));
-  }
+  void keep_first(std::size_t count) { outputs_.resize(count); }
 
   /// Never waits. An output that is behind skips to the newest Status.
-  void show(Status status);
+  void show(Status status, void (Output::*call)(const Status&) = &Output::show);
   /// Waits for the outputs and the warnings, but not for a write that takes over `timeout`
   /// seconds.
   void drain(double timeout) noexcept;

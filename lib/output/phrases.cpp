@@ -68,15 +68,18 @@ std::string per_rank_text(const BarStatus& bar, Digits digits) {
 
 std::string standstill_text(const Status& status) {
   const auto seconds = standstill_of(status);
-  return seconds ? "no progress for " + duration_text(*seconds) : "";
+  // A wrapped program may be advancing without a word.
+  const bool is_unseen = stall_of(status) == nullptr && std::ranges::any_of(status.bars, &BarStatus::printed);
+  return seconds ? (is_unseen ? "no new position for " : "no progress for ") + duration_text(*seconds) : "";
 }
 
 std::string state_text(const Status& status) {
+  if (status.cause == suspended_cause) return "suspended";
   return stall_of(status) != nullptr ? "stalled" : printable(state_name_of(status));
 }
 
 std::string state_text(const BarStatus& bar) {
-  return ended_short(bar) ? "ended" : printable(state_name_of(bar));
+  return ended_short(bar) ? (bar.printed ? "last seen" : "ended") : printable(state_name_of(bar));
 }
 
 std::string rate_text(std::optional<double> rate, const std::string& unit, int divisor) {
@@ -120,15 +123,30 @@ std::string earlier_run_text(const Status& status, const EtaText& job_eta) {
   return std::ranges::any_of(status.bars, uses_one) ? "estimates use an earlier run" : "";
 }
 
+std::string failed_steps_text(const Status& status) {
+  const auto failed = std::ranges::count(status.steps, State::failed, &Step::state);
+  if (failed == 0 || status.steps.size() < 2) return "";
+  return format_text("{} of {} failed", failed, status.steps.size());
+}
+
 std::string job_text(const Status& status) {
   const std::string state = state_text(status);
-  return format_text("job {} {} {} on {} {}{}{}{}", state, state == "running" ? "for" : "after",
-                     duration_text(status.elapsed), status.ranks, status.tasks ? "task" : "rank",
-                     status.ranks == 1 ? "" : "s",
-                     status.state == State::stale ? ", not all of which were heard to the end" : "",
-                     status.exit_code > 0 && status.state != State::running && !status.tasks
-                         ? format_text(", exit code {}", *status.exit_code)
-                         : "");
+  const bool has_cause = !status.cause.empty() && status.cause != suspended_cause;
+  const bool has_code = status.exit_code > 0 && status.state != State::running && !status.tasks;
+  return joined(
+      {format_text("job {} {} {} on {} {}{}", state, state == "running" ? "for" : "after",
+                   duration_text(status.elapsed), status.ranks, status.tasks ? "task" : "rank",
+                   status.ranks == 1 ? "" : "s"),
+       has_cause ? printable(status.cause) : "",
+       status.state == State::stale && !has_cause ? "not all of which were heard to the end" : "",
+       has_code ? format_text("exit code {}", *status.exit_code) : "", failed_steps_text(status)},
+      ", ");
+}
+
+std::string step_text(const Step& step, std::size_t number) {
+  return format_text("step {}, {}: {} {} {}{}", number, printable(step.name), name_of(step.state),
+                     step.state == State::running ? "for" : "after", duration_text(step.elapsed),
+                     step.exit_code > 0 ? format_text(", exit code {}", *step.exit_code) : "");
 }
 
 std::string tasks_text(const Status& status) {
@@ -175,7 +193,8 @@ std::string end_text(const BarStatus& bar, const Status& status) {
   if (ended_short(bar) || (bar.state == State::stopped && bar.fraction))
     state += " at " + percent_of(bar);
   // An array's bar knows only how long its longest task took.
-  const std::string time = status.tasks ? "" : " in " + duration_text(bar.elapsed);
+  // Nor is it known how long a burst of printed lines has taken.
+  const std::string time = status.tasks || (bar.printed && !bar.rate && bar.state != State::stale) ? "" : " in " + duration_text(bar.elapsed);
   return title_of(bar) + ": " +
          joined({state, amount_of(bar) + time, rate_text(bar.rate, bar.unit, bar.divisor),
                  joined(metric_texts(bar, Digits::all), ", "), coverage_text(bar, status),

@@ -31,7 +31,8 @@ std::string per_rank_text(const BarStatus& bar, Digits digits);
 std::string standstill_text(const Status& status);
 /// The job's state, or "stalled" if an alert says so.
 std::string state_text(const Status& status);
-/// The bar's state, or "ended" if it is done but short of its length.
+/// The bar's state, or "ended" if it is done but short of its length. A wrapped program may have
+/// gone further than it has printed, so its bar is "last seen".
 std::string state_text(const BarStatus& bar);
 /// "3 of 4 ranks", for a bar that not all have opened.
 std::string coverage_text(const BarStatus& bar, const Status& status);
@@ -50,6 +51,10 @@ std::string attempts_text(const Status& status);
 /// "job ETA 14m (12m-17m) by an earlier run", or only that the bars' figures use one.
 std::string earlier_run_text(const Status& status, const EtaText& job_eta);
 
+/// "1 of 3 failed"
+std::string failed_steps_text(const Status& status);
+/// "step 2, lammps: failed after 3m, exit code 3"
+std::string step_text(const Step& step, std::size_t number);
 /// "job done after 2m20s on 64 ranks"
 std::string job_text(const Status& status);
 

@@ -14,13 +14,17 @@ namespace rankbar::detail {
 /// The job's folder in the shared directory, if there is any place for one.
 std::optional<std::filesystem::path> job_folder_of(const Config& config, const Launch& launch);
 
-/// Whether a job that needs no directory for its own sake is to be visible from other shells.
-bool wants_publishing(const Config& config, const Launch& launch);
+/// The name of a run's folder. That of an array's task says which task it is.
+std::string run_name_for(const Launch& launch, const std::string& name);
+
+/// Whether the user counts on the directory, and is told if it cannot be written. Every job uses it,
+/// but many containers have no home to write to.
+bool expects_directory(const Config& config, const Launch& launch);
 
 /// Time between writes of the published Status. All tasks of an array may be running at once.
 double publishing_period(const Config& config, const Launch& launch, double elapsed);
 
 /// Writes Status and its history into the run's folder, and clears old jobs away.
-std::unique_ptr<Output> publisher(std::shared_ptr<RunFolder> folder);
+std::unique_ptr<Output> publisher(std::shared_ptr<RunFolder> folder, bool says_errors);
 
 }  // namespace rankbar::detail

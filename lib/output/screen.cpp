@@ -63,9 +63,14 @@ void Screen::print(const std::vector<std::string>& lines, const Status& status) 
     stderr_info_.standard_error->write("\n");
   // One write for each line, so that no other writer's bytes land inside it.
   for (const std::string& line : lines) {
-    stderr_info_.standard_error->write(
-        log_line(status.time, stderr_info_.utc_offset, status.name, line));
+    stderr_info_.write_line(log_line(status.time, stderr_info_.utc_offset, status.name, line));
   }
+}
+
+void Screen::hand_over(const Status& status) {
+  if (!*stderr_info_.standard_error) return;
+  if (footer_) footer_->release();
+  print(log_.unlogged_ends(status), status);
 }
 
 void Screen::show(const Status& status) {

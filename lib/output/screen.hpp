@@ -9,6 +9,7 @@
 #include "output/output.hpp"
 #include "output/refresh_schedule.hpp"
 #include "rankbar/settings.hpp"
+#include "output/line_writer.hpp"
 
 namespace rankbar::detail {
 
@@ -21,6 +22,9 @@ struct StderrInfo {
   bool dumb = false;  // understands no escape sequence
   long utc_offset = 0;
   std::shared_ptr<RefreshSchedule> refresh_schedule = std::make_shared<RefreshSchedule>();
+  std::shared_ptr<LineWriter> line_writer = detail::line_writer();
+
+  void write_line(const std::string& line) const { line_writer->write(*standard_error, line); }
 };
 
 /// The display for people: a live bar while there is a terminal to draw on, else log lines.
@@ -34,6 +38,7 @@ class Screen : public Output {
         log_(std::move(log)) {}
 
   void show(const Status& status) override;
+  void hand_over(const Status& status) override;
 
  private:
   bool draw_footer(const Status& status);

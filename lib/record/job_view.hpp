@@ -24,6 +24,8 @@ struct Coverage {
   bool needs_polling = false;
   /// The time between two rounds, while only a round can bring news of the job.
   std::optional<double> round_interval = std::nullopt;
+  /// At the end: ranks that were never heard, in a job whose ranks need not all use rankbar.
+  int absent = 0;
 
   bool rounds_stand_still() const { return !complete && age > network_delay; }
 };

@@ -38,10 +38,25 @@ inline bool at_standstill(const JobRecord& job) {
   return job.counts.running > 0 && *job.live.quiet > *job.live.timeout;
 }
 
+/// Under `rankbar run`, a program that prints nothing may be working all the same. This is the time
+/// since its ranks last communicated or, if none of them waits in MPI, did anything else.
+inline double since_sign_of_life(const JobRecord& job) {
+  double since = *job.live.quiet;
+  if (job.program.counts.ranks == 0) return since;
+  if (job.waits.counts.ranks > 0) since = std::min(since, *job.waits.live.quiet);
+  if (job.waits.counts.waiting == 0) since = std::min(since, job.program.live.idle.get().value_or(since));
+  return since;
+}
+
+/// Whether a job that is at a standstill shows other signs of life, and so is not stalled.
+inline bool is_only_quiet(const JobRecord& job) {
+  return at_standstill(job) && since_sign_of_life(job) <= *job.live.timeout;
+}
+
 /// For how long its bars or, while none runs, its communication has stood still. Zero until that is
 /// longer than its pace explains.
 inline double standstill_in(const JobRecord& job) {
-  if (at_standstill(job)) return *job.live.quiet;
+  if (at_standstill(job)) return is_only_quiet(job) ? 0 : since_sign_of_life(job);
   return job.counts.running == 0 && job.waits.is_stalled() ? *job.waits.live.quiet : 0;
 }
 

@@ -26,6 +26,7 @@ struct ProgramRecord {
     Least<Count> first_failure;  // see `failure_order`
     RankSpan failed;
     RankedMost stopped;  // for how long
+    Least<double> idle;  // as ProgramSample::idle_for
   } live;
 
   /// Orders failures by time, and those that follow a signal last. The low byte is the exit code.

@@ -73,7 +73,8 @@ struct WaitSample {
 
 /// What `rankbar run` sees of its program.
 struct ProgramSample {
-  bool prints_progress = false;  // so a lack of new lines is a stall
+  bool prints_progress = false;  // so a lack of new lines may be a stall
+  double idle_for = 0;           // since it last printed a position, computed or moved data
   std::optional<double> stopped_for = std::nullopt;
   std::optional<ProgramExit> exit = std::nullopt;
 };

@@ -5,8 +5,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
-#include <fstream>
 
 #include "record/pass_totals.hpp"
 #include "status/claims.hpp"
@@ -29,19 +27,6 @@ bool goes_on_together(const Status& status, const Coverage& coverage) {
   return *coverage.heard->waits.live.quiet < step && std::ranges::any_of(status.bars, advances);
 }
 
-/// The program dies with its parent, but what it has started need not, as a launcher's ranks.
-void kill_descendants(pid_t ancestor) {
-  std::vector<pid_t> found{ancestor};
-  for (std::size_t i = 0; i < found.size(); ++i) {
-    for (const auto& thread : entries_of(format_text("/proc/{}/task", found[i]))) {
-      std::ifstream children(thread / "children");
-      for (pid_t child = 0; children >> child;) found.push_back(child);
-    }
-  }
-  kill(ancestor, SIGSTOP);  // or it could exit first, with a code of its own
-  for (std::size_t i = 1; i < found.size(); ++i) kill(found[i], SIGKILL);
-}
-
 File socket_to_hydra() {
   const auto descriptor = number_in(variable, "PMI_FD");
   if (!descriptor || !hydra_address()) return {};
@@ -51,7 +36,7 @@ File socket_to_hydra() {
 bool hangs(const Status& status, const JobView& view) {
   if (stall_of(status) != nullptr) return !goes_on_together(status, view.coverage);
   // This alert takes the place of `stalled` where it explains the standstill.
-  return status.state == State::running && at_standstill(job_in(view.merged)) &&
+  return status.state == State::running && standstill_in(job_in(view.merged)) > 0 &&
          std::ranges::count(status.alerts, name_of(AlertKind::ran_out), &Alert::kind) > 0;
 }
 
@@ -63,7 +48,6 @@ Abort::Abort(const Setup& setup)
       time_to_tell_all_(std::min(60.0, 1 + 2 * request_period(setup.launch.ranks))),
       console_(setup.console),
       srun_step_(setup.launch.srun_step),
-      program_(setup.program ? setup.program->pid : 0),
       hydra_(socket_to_hydra()) {}
 
 void Abort::signal_step(const std::string& signal) const {
@@ -72,6 +56,7 @@ void Abort::signal_step(const std::string& signal) const {
 }
 
 void Abort::say_why() {
+  console_->stderr_info().line_writer->stop_waiting();
   console_->warn("abort", format_text("ending the job with exit code {}, since it has hung for "
                                       "longer than RANKBAR_ABORT_AFTER allows ({})",
                                       abort_exit_code, duration_text(after_)));
@@ -113,6 +98,10 @@ bool Abort::may_be_aborted(double now) {
   return exit_at_ || now < resumed_at_ + 3;
 }
 
+void Abort::exit_if_begun() const {
+  if (exit_at_) _exit(abort_exit_code);
+}
+
 void Abort::check_alone(double now, bool stands_still) {
   if (!has_hung_long_enough(now, stands_still)) return;
   if (rank_ <= 1) say_why();
@@ -128,7 +117,6 @@ double Abort::check(double now, Presenter& presenter, RequestServer* requests) {
     const Count closed = job_in(latest->view.merged).counts.closed;
     if (has_decided_ && (requests == nullptr || requests->unaware_of_abort() > closed))
       signal_step("KILL");
-    if (program_ > 0) kill_descendants(program_);
     _exit(abort_exit_code);
   }
   if (exit_at_) return std::min(*exit_at_, now + 0.05);
@@ -139,7 +127,7 @@ double Abort::check(double now, Presenter& presenter, RequestServer* requests) {
   if (!has_hung_long_enough(now, is_hung)) return never;
   if (rank_ != 0) presenter.speak_for_rank_0();
   // Rank 1's alert appears once it has its stacks.
-  if (!latest->status.alerts.empty()) begin(now, presenter, requests);
+  if (!latest->status.alerts.empty() && !presenter.force_stacks()) begin(now, presenter, requests);
   return now + 0.05;
 }
 

@@ -20,6 +20,8 @@ class Abort {
   /// Does not return once the time to exit has come. Otherwise says when to call it again.
   double check(double now, Presenter& presenter, RequestServer* requests);
 
+  /// For a job that ends by itself after the abort was announced. Its last Status must stay true.
+  void exit_if_begun() const;
   /// Once the ranks no longer hear each other, each goes by whether it stands still itself.
   void check_alone(double now, bool stands_still);
   /// Whether another rank may have written the job's last Status, which must then stay.
@@ -37,7 +39,6 @@ class Abort {
   const double time_to_tell_all_;
   const std::shared_ptr<Console> console_;
   const std::string srun_step_;
-  const pid_t program_;  // under `rankbar run`; else 0
   const File hydra_;     // the socket to MPICH's launcher, if that has started this process
   const Strings environment_ = copy_of_environment();
   double checked_at_ = 0;

@@ -8,7 +8,6 @@ namespace rankbar::detail {
 
 void AlertStacks::add_to(std::vector<Alert>& alerts, double now, const std::vector<int>& silent,
                          bool is_last) {
-  constexpr double longest_hold = 5;
   const std::shared_ptr<RequestServer> server = server_.lock();
   std::erase_if(entries_, [&](const auto& entry) {
     return std::ranges::count(alerts, entry.first, &Alert::id) == 0;
@@ -36,6 +35,25 @@ void AlertStacks::add_to(std::vector<Alert>& alerts, double now, const std::vect
   std::erase_if(alerts, [&](const Alert& alert) {
     return entries_.contains(alert.id) && !entries_.at(alert.id).is_shown;
   });
+}
+
+bool AlertStacks::force(const std::vector<Alert>& alerts, double now) {
+  const auto needs_a_stop = [](const StackGroup& group) {
+    return group.note.find(advice_to_force) != std::string::npos;
+  };
+  const std::shared_ptr<RequestServer> server = server_.lock();
+  bool waits = false;
+  for (const Alert& alert : alerts) {
+    const auto found = entries_.find(alert.id);
+    if (!server || found == entries_.end()) continue;
+    Entry& entry = found->second;
+    if (!entry.is_forced && std::ranges::any_of(entry.stacks, needs_a_stop)) {
+      entry = {.raised_at = now, .is_shown = true, .is_forced = true, .stacks = entry.stacks};
+      server->want_stacks(now, alert.ranks, MayStop::yes);
+    }
+    waits = waits || (entry.is_forced && !entry.is_final && now - entry.raised_at < longest_hold);
+  }
+  return waits;
 }
 
 }  // namespace rankbar::detail

@@ -19,12 +19,18 @@ class AlertStacks {
   /// Holds a new alert back for a few seconds at most, so that it comes with its stacks. `silent`
   /// ranks are not waited for. With `is_last`, nothing is held back.
   void add_to(std::vector<Alert>& alerts, double now, const std::vector<int>& silent, bool is_last);
+  /// Asks again for the stacks that can be had only by stopping a thread. Returns false once there is
+  /// no such stack left to wait for.
+  bool force(const std::vector<Alert>& alerts, double now);
 
  private:
+  static constexpr double longest_hold = 5;
+
   struct Entry {
     double raised_at = 0;
     bool is_shown = false;
     bool is_final = false;
+    bool is_forced = false;
     std::vector<StackGroup> stacks = {};
   };
 

@@ -70,7 +70,7 @@ std::optional<Expectation> EarlierRuns::observe(double now, const std::optional<
   if (files_->has_loaded.exchange(false)) {
     for (StoredProfile& stored : std::exchange(files_->loaded, {})) {
       candidates_.push_back({ProfileFollower(std::move(stored.profile)), stored.time,
-                             stored.has_same_arguments && !reads_standard_input_});
+                             stored.has_same_arguments, stored.has_same_arguments && !reads_standard_input_});
     }
   }
   std::optional<Expectation> best;
@@ -79,7 +79,8 @@ std::optional<Expectation> EarlierRuns::observe(double now, const std::optional<
     if (!expected || !(candidate.is_trusted || candidate.follower.is_confirmed())) continue;
     if (best && expected->weight < best->weight + 0.25) continue;
     best = std::move(expected);
-    followed_ = {candidate.time, candidate.follower.profile().duration};
+    best->covers_the_job = candidate.has_same_arguments;
+    followed_ = {candidate.time, candidate.follower.profile().duration, candidate.has_same_arguments};
   }
   return best;
 }

@@ -31,6 +31,7 @@ class EarlierRuns {
   struct Candidate {
     ProfileFollower follower;
     double time = 0;
+    bool has_same_arguments = false;
     bool is_trusted = false;  // without any sign from this run that it does the same work
   };
 

@@ -12,7 +12,7 @@ namespace rankbar::detail {
 namespace {
 
 // How long one write may hold up the application.
-constexpr double write_timeout_at_close = 2;
+constexpr double write_timeout_at_close = 1.4;
 constexpr double write_timeout_at_exit = 0.3;
 
 }  // namespace
@@ -98,6 +98,7 @@ void Engine::finish_closing() noexcept {
 }
 
 void Engine::present_last() noexcept {
+  if (abort_) abort_->exit_if_begun();
   const State unless_faulted = stage_ == Exchange::Stage::over ? State::done : State::failed;
   presenter_->present(faulted_ ? State::stale : unless_faulted);
 }

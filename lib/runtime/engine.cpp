@@ -19,7 +19,7 @@ std::optional<WaitSample> current_waits(const std::optional<WrappedProgram>& pro
   // A program that has its own Job raises the alerts itself.
   if (program) return program->has_own_job() ? std::nullopt : waits_in(program->read_page());
   const std::optional<WaitSample> in_torch = interpreter.take_waits();
-  return in_torch ? in_torch : own_mpi_waits();
+  return in_torch ? in_torch : waits_in(own_page());
 }
 
 }  // namespace
@@ -86,7 +86,7 @@ std::shared_ptr<Engine> Engine::start(const Setup& setup) {
           setup.program ? StackTaker(*setup.program) : StackTaker(engine->interpreter_);
       engine->requests_ = std::make_shared<RequestServer>(
           setup, engine->local_,
-          RequestServer::Actions{[taker] { return taker.take(); },
+          RequestServer::Actions{[taker](MayStop may_stop) { return taker.take(may_stop); },
                                  [stop = engine->stop_] { return stop->stop_by_command(); }});
     }
     engine->presenter_ =

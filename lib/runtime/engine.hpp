@@ -59,6 +59,8 @@ class Engine : public std::enable_shared_from_this<Engine> {
   void request_stop() noexcept;
   /// From now on no ending waits for a peer, where the exchange can do without them.
   void stop_waiting_for_peers() noexcept { waits_for_peers_ = false; }
+  /// Another Job takes this one's place, so this one's end is not the job's.
+  void hand_over() noexcept { presenter_->hand_over(); }
 
  private:
   class Context;

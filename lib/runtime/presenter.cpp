@@ -24,7 +24,8 @@ Presenter::Presenter(const Setup& setup, LocalState& local, Exchange& exchange,
       program_(setup.program),
       clock_(setup.clock),
       console_(setup.console),
-      published_folder_(setup.publishes ? setup.folder : nullptr),
+      published_folder_(setup.folder),
+      expects_directory_(setup.expects_directory),
       local_(local),
       exchange_(exchange),
       outputs_(console_),
@@ -32,16 +33,25 @@ Presenter::Presenter(const Setup& setup, LocalState& local, Exchange& exchange,
       stacks_(config_.stacks ? requests : nullptr),
       earlier_runs_(EarlierRuns::start(setup)),
       time_use_(launch_.cores) {
-  if (launch_.rank == 0 && config_.on_alert)
-    outputs_.add(std::make_unique<AlertCommand>("RANKBAR_ON_ALERT", *config_.on_alert));
   if (launch_.rank == 0) add_outputs();
   publish(clock_->now(), std::nullopt);
 }
 
 void Presenter::add_outputs() {
+  if (published_folder_) outputs_.add(publisher(published_folder_, expects_directory_));
+  add_configured_outputs();
+}
+
+void Presenter::add_configured_outputs() {
+  if (launch_.rank == 0 && config_.on_alert)
+    outputs_.add(std::make_unique<AlertCommand>("RANKBAR_ON_ALERT", *config_.on_alert));
   outputs_.add_configured(config_);
-  configured_outputs_ = outputs_.size();
-  if (published_folder_) outputs_.add(publisher(published_folder_));
+  has_configured_outputs_ = true;
+}
+
+void Presenter::remove_configured_outputs() {
+  outputs_.keep_first(published_folder_ ? 1 : 0);
+  has_configured_outputs_ = false;
 }
 
 void Presenter::speak_for_rank_0() {
@@ -117,6 +127,8 @@ Status Presenter::header_at(double now) {
   status.ranks = launch_.ranks;
   status.name = config_.name;
   status.job = config_.job.value_or(launch_.job);
+  if (program_) status.program = program_->name;
+  if (program_) status.script = format_text("{}-{}", host_, program_->script);
   status.period = publishing_period(config_, launch_, now);
   status.task = launch_.task;
   status.host = host_;
@@ -124,11 +136,6 @@ Status Presenter::header_at(double now) {
   status.allocation = launch_.allocation;
   status.attempt = launch_.attempt;
   if (allocation_.is_no_task()) {
-    console_->warn("task",
-                   format_text("job {0} has only inherited the variables of array task {1}, "
-                               "so `rankbar status {0}` cannot find it; unset "
-                               "SLURM_ARRAY_JOB_ID before you submit a job from a task",
-                               launch_.slurm_job, launch_.allocation));
     status.job = config_.job.value_or(launch_.slurm_job);
     status.allocation = launch_.slurm_job;
     status.task.reset();
@@ -190,7 +197,7 @@ void Presenter::publish(double now, std::optional<State> last) {
     // The other ranks may hear of none but themselves.
     status.state = last != State::done ? *last
                                        : final_state(job_in(view.merged), status.bars,
-                                                     is_rank_0 ? launch_.ranks : 0);
+                                                     is_rank_0 ? launch_.ranks - view.coverage.absent : 0);
     mark_stale(status);
   }
   replace({std::move(status), std::move(view), builder_, std::move(expected)});
@@ -204,7 +211,11 @@ void Presenter::replace(Published fresh) {
 
 void Presenter::show(const Published& latest) {
   const Status& status = latest.status;
-  if (!has_outputs_of_its_own()) outputs_.remove_first(std::exchange(configured_outputs_, 0));
+  if (launch_.rank == 0 && has_configured_outputs_ != has_outputs_of_its_own())
+    has_configured_outputs_ ? remove_configured_outputs() : add_configured_outputs();
+  if (is_handed_over_ && is_last(status)) {
+    return outputs_.show(status, &Output::hand_over);
+  }
   if (outputs_.size() == 0) return;
   const auto is_unfinished = [](const BarStatus& bar) { return !has_ended(bar.state); };
   if (latest.view.coverage.needs_polling && has_thread_ &&
@@ -226,7 +237,7 @@ void Presenter::present(std::optional<State> last) noexcept {
     publish(start, last);
     last_ = last;
     show(*published());
-    if (earlier_runs_ && published()->status.state == State::done && has_outputs_of_its_own())
+    if (earlier_runs_ && published()->status.state == State::done && has_outputs_of_its_own() && !is_handed_over_)
       earlier_runs_->save(unix_time());
   } catch (const std::exception& error) {
     console_->warn_of_fault(error);

@@ -28,7 +28,9 @@ class Presenter {
   Presenter(const Setup& setup, LocalState& local, Exchange& exchange,
             const std::shared_ptr<RequestServer>& requests = nullptr);
 
-  // For any thread. They change nothing.
+  // For any thread.
+  /// As Engine::hand_over.
+  void hand_over() { is_handed_over_ = true; }
   std::shared_ptr<const Published> published() const;
   Status status() const;
 
@@ -40,9 +42,11 @@ class Presenter {
   void present(std::optional<State> last = std::nullopt) noexcept;
   /// The last Status of a job that RANKBAR_ABORT_AFTER ends. It keeps the alerts and their stacks.
   void present_abort() noexcept;
+  /// As AlertStacks::force.
+  bool force_stacks() { return stacks_.force(published()->status.alerts, now()); }
   /// On rank 1: from now on it raises the alert about a silent rank 0, and writes the outputs.
   void speak_for_rank_0();
-  /// False under `rankbar run` once the program uses rankbar itself.
+  /// False under `rankbar run` while the program uses rankbar itself.
   bool has_outputs_of_its_own() const { return !program_ || !program_->has_own_job(); }
   void set_stop_time(std::optional<double> time) { stop_time_ = time; }
   double now() const { return clock_->now(); }
@@ -56,6 +60,8 @@ class Presenter {
   void show(const Published& latest);
   void replace(Published fresh);
   void add_outputs();
+  void add_configured_outputs();
+  void remove_configured_outputs();
 
   const Config config_;
   const Launch launch_;
@@ -66,6 +72,7 @@ class Presenter {
   const std::shared_ptr<Clock> clock_;
   const std::shared_ptr<Console> console_;
   const std::shared_ptr<RunFolder> published_folder_;
+  const bool expects_directory_;
   LocalState& local_;
   Exchange& exchange_;
 
@@ -82,7 +89,8 @@ class Presenter {
   std::optional<double> stop_time_;
   std::optional<double> time_before_;  // from the start of the allocation to the join
   std::optional<State> last_;
-  std::size_t configured_outputs_ = 0;
+  bool has_configured_outputs_ = false;
+  std::atomic<bool> is_handed_over_{false};  // set by the application's thread
   bool has_shown_a_bar_ = false;
   double started_at_ = 0;  // Unix time
   double earliest_ = 0;    // for showing a round that has ended

@@ -88,6 +88,23 @@ Integer integer_of(const nlohmann::json& json) {
   return json.get<Integer>();
 }
 
+/// The script, the module or the code that a Python interpreter runs, also through rankbar.
+std::optional<std::string> python_script_in(const Strings& command) {
+  for (std::size_t i = 1; i < command.size(); ++i) {
+    const std::string& word = command[i];
+    if (word == "-") break;
+    if (!word.starts_with('-')) return word;
+    if (word == "--check-hash-based-pycs") ++i;
+    // Options may be joined, and the value of the last one may follow at once, as in -uWignore.
+    const std::size_t option = word.starts_with("--") ? std::string::npos : word.find_first_of("cmWX");
+    if (option == std::string::npos) continue;
+    std::string value = word.substr(option + 1);
+    if (value.empty() && i + 1 < command.size()) value = command[++i];
+    if (word[option] == 'c' || (word[option] == 'm' && value != "rankbar")) return value;
+  }
+  return std::nullopt;
+}
+
 std::optional<StoredProfile> read_profile(const std::filesystem::path& path) try {
   FileVersion any;
   const auto json =
@@ -119,10 +136,8 @@ std::optional<RunIdentity> RunIdentity::of(const Strings& command, const std::st
   const auto file_name = [](const std::string& path) { return path.substr(path.rfind('/') + 1); };
   std::string program = file_name(command[0]);
   if (program.starts_with("python")) {
-    const auto script =
-        std::find_if(command.begin() + 1, command.end(),
-                     [](const std::string& word) { return !word.starts_with('-'); });
-    if (script == command.end()) return std::nullopt;
+    const auto script = python_script_in(command);
+    if (!script) return std::nullopt;
     program = file_name(*script);
   }
   std::string arguments = input;

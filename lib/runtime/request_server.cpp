@@ -34,7 +34,7 @@ struct RequestServer::Shared {
     if (last_answer.request == request.id) return last_answer;  // it has come both ways
     Answer answer{request.id, rank, local->pid, host_name(), ""};
     if (request.kind == RequestKind::stacks) {
-      answer.payload = encode(takes_stacks ? actions.take_stack()
+      answer.payload = encode(takes_stacks ? actions.take_stack(request.value == 1 ? MayStop::yes : MayStop::no)
                                            : RankStack{{}, "no stack: RANKBAR_STACKS is 0"});
     } else if (request.kind != RequestKind::rank_row) {
       answer.payload = ByteWriter().put(request.kind == RequestKind::stop && actions.stop()).bytes;
@@ -81,7 +81,6 @@ RequestServer::RequestServer(const Setup& setup, std::shared_ptr<LocalState> loc
                          setup.launch.ranks,
                          {setup.command_channel},
                          {setup.peer_channel}}),
-      publishes_(setup.publishes),
       period_(
           request_period(std::max<std::int64_t>(setup.launch.task ? setup.launch.task->tasks : 1,
                                                 setup.launch.rank == 0 ? 1 : setup.launch.ranks))),
@@ -90,8 +89,10 @@ RequestServer::RequestServer(const Setup& setup, std::shared_ptr<LocalState> loc
       worker_(runs),
       message_worker_(runs) {}
 
-void RequestServer::want_stacks(double now, const std::vector<int>& named) {
-  shared_->collector.want(now, Request::make(RequestKind::stacks, named));
+void RequestServer::want_stacks(double now, const std::vector<int>& named, MayStop may_stop) {
+  Request request = Request::make(RequestKind::stacks, named);
+  request.value = may_stop == MayStop::yes ? 1 : 0;
+  shared_->collector.want(now, request);
 }
 
 void RequestServer::abort_at(double now, double time) {
@@ -114,7 +115,7 @@ std::shared_ptr<const CollectedStacks> RequestServer::latest_stacks() const {
 }
 
 void RequestServer::collect(double now) {
-  const bool takes_commands = publishes_ && shared_->rank == 0;
+  const bool takes_commands = shared_->rank == 0;
   const bool looks_for_command = takes_commands && shared_->command.channel && now >= next_check_;
   const auto period = shared_->collector.period();
   if (!looks_for_command && !(period && now >= checked_at_ + *period)) return;
@@ -136,7 +137,7 @@ void RequestServer::serve(double now, const Coverage& coverage) {
   next_check_ = now + period_;
 
   const bool checks_command =
-      shared_->command.channel && ((publishes_ && !peers) || coverage.rounds_stand_still());
+      shared_->command.channel && (!peers || coverage.rounds_stand_still());
   const bool checks_peers = peers && peers->may_block();
   if (!checks_command && !checks_peers) return;
   worker_.post_latest(ignoring_errors([shared = shared_, checks_command, checks_peers] {

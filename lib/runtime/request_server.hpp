@@ -17,7 +17,7 @@ class RequestServer {
  public:
   /// What answering needs from the rest of the rank. Both run on a worker.
   struct Actions {
-    std::function<RankStack()> take_stack;
+    std::function<RankStack(MayStop)> take_stack;
     /// Returns whether the program has called should_stop.
     std::function<bool()> stop = [] { return false; };
   };
@@ -32,7 +32,7 @@ class RequestServer {
   std::optional<double> abort_time() const;
 
   // On rank 0, or on rank 1 while rank 0 is silent.
-  void want_stacks(double now, const std::vector<int>& named);
+  void want_stacks(double now, const std::vector<int>& named, MayStop may_stop = MayStop::no);
   /// Tells all ranks to exit at that Unix time.
   void abort_at(double now, double time);
   /// How many ranks have not confirmed that.
@@ -46,7 +46,6 @@ class RequestServer {
   void collect(double now);
 
   std::shared_ptr<Shared> shared_;
-  const bool publishes_;
   const double period_;
   double next_check_;
   double checked_at_ = 0;

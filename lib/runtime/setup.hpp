@@ -31,8 +31,7 @@ struct Setup {
   std::shared_ptr<Clock> clock;       // started when the ranks have joined
   Launch launch;                      // with the rank and size of this Job
   std::shared_ptr<RunFolder> folder;  // if the job has a directory
-  /// Whether other shells are to see the job there.
-  bool publishes = false;
+  bool expects_directory = false;     // so a failure to use it is worth a warning
   /// Whether the job says nothing unless some rank opens a bar.
   bool quiet_without_bars = false;
   /// Under `rankbar run`: the program that this rank stands for. While that has a Job of its own,
@@ -53,7 +52,7 @@ struct Setup {
 
   AsyncStoreClient::Options client_options() const {
     return {launch.rank,        launch.ranks, config.interval(),
-            config.stall_after, publishes,    !has_thread};
+            config.stall_after, expects_directory,    !has_thread};
   }
   Warn warn() const {
     return

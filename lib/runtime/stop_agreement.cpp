@@ -67,7 +67,7 @@ bool StopAgreement::stop_by_command() {
 bool StopAgreement::is_asked() const { return flags_.has_asked || job_.stop.counts.asking > 0; }
 
 double StopAgreement::longest_step() const {
-  return std::max({longest_gap_, *job_.stop.peaks.longest_step, *job_.live.usual_gap});
+  return std::max(longest_gap_, *job_.stop.peaks.longest_step);
 }
 
 std::optional<double> StopAgreement::stop_time_locked() const {
@@ -122,7 +122,8 @@ void StopAgreement::hear(const Request& request, RequestChannel* from) {
 void StopAgreement::coordinate(double now) {
   if (const Count calls = makes_calls() ? flags_.calls() : *job_.stop.peaks.calls;
       calls != counted_calls_) {
-    if (std::exchange(counted_calls_, calls) > 0)
+    // The first step may compile, or load a checkpoint, and says nothing about the later ones.
+    if (std::exchange(counted_calls_, calls) > 1)
       longest_gap_ = std::max(longest_gap_, (now - counted_at_));
     counted_at_ = now;
   }

@@ -14,7 +14,7 @@ namespace rankbar::detail {
 /// In the order of the enum.
 inline constexpr std::array<std::string_view, 4> display_names{"auto", "live", "log", "off"};
 
-/// Seconds from "90", "90s", "250ms", "1.5h", "2d", "HH:MM:SS" or "D-HH:MM:SS".
+/// Seconds from "90", "250ms", "1.5h", "1h30m", "90 min", "HH:MM:SS" or "D-HH[:MM[:SS]]".
 std::optional<double> parse_time(std::string_view text);
 
 struct TimeParser {

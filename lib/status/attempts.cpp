@@ -35,7 +35,7 @@ std::vector<Attempt> attempts_in(const std::vector<Run>& runs) {
                                  status.attempt == before->status.attempt;
     const bool overlaps = before != nullptr && (before->status.state == State::running ||
                                                 began(run) < before->written_at - 0.1);
-    if (same_allocation && (!status.allocation.empty() || overlaps)) {
+    if (same_allocation && (in_one_script(status, before->status) || overlaps)) {
       if (run->written_at > before->written_at) attempts.back().last = run;
       continue;
     }
@@ -64,13 +64,20 @@ std::optional<double> work_left_in(const Status& status) {
 std::optional<int> further_allocations(const Attempt& latest) {
   const Status& status = latest.last->status;
   std::optional<double> left = work_left_in(status);
-  const double usable = latest.last->usable_time.value_or(0);
+  // A wrapped program that has stopped itself, as at a limit of its own, will do so again.
+  const bool has_own_limit = status.state == State::stopped && !status.program.empty();
+  const double usable = has_own_limit ? status.elapsed : latest.last->usable_time.value_or(0);
   if (!left || usable <= 0) return std::nullopt;
   if (status.state == State::running) *left -= std::max(0.0, usable - status.elapsed);
   return static_cast<int>(std::clamp(std::ceil(*left / usable), 0.0, 1e6));
 }
 
 }  // namespace
+
+bool in_one_script(const Status& one, const Status& other) {
+  if (one.allocation != other.allocation || one.attempt != other.attempt) return false;
+  return !one.allocation.empty() || (!one.script.empty() && one.script == other.script);
+}
 
 std::optional<Attempts> attempts_of(const std::vector<Run>& runs) {
   const std::vector<Attempt> attempts = attempts_in(runs);

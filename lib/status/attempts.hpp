@@ -11,4 +11,7 @@ namespace rankbar::detail {
 /// begins after the last attempt that completed its own.
 std::optional<Attempts> attempts_of(const std::vector<Run>& runs);
 
+/// Whether two runs belong to one attempt: to one allocation or, outside SLURM, to one script.
+bool in_one_script(const Status& one, const Status& other);
+
 }  // namespace rankbar::detail

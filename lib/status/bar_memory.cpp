@@ -1,6 +1,7 @@
 #include "status/bar_memory.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace rankbar::detail {
 
@@ -23,6 +24,19 @@ void BarMemory::hold_lockstep_count(Seen& seen, BarStatus& bar) {
   if (bar.fraction) bar.fraction = std::max(bar.fraction, seen.least_fraction);
 }
 
+/// A rate is over the last seconds, in which a rank that has just ended still worked.
+void BarMemory::fade_out_finished_ranks(double now, Seen& seen, BarStatus& bar) {
+  const double window = std::min(10.0, bar.elapsed);
+  const std::optional<double> running = bar.rate;
+  if (std::exchange(seen.finished, bar.finished) < bar.finished && running && seen.rate > running) {
+    seen.ended_rate = *seen.rate - *running;
+    seen.ended_at = now;
+  }
+  if (running && bar.state == State::running && now - seen.ended_at < window)
+    bar.rate = *running + seen.ended_rate * (1 - (now - seen.ended_at) / window);
+  seen.rate = bar.rate;
+}
+
 void BarMemory::update(double now, std::vector<BarStatus>& bars) {
   for (BarStatus& bar : bars) {
     const auto [entry, is_new] = seen_.try_emplace(bar.name);
@@ -38,6 +52,7 @@ void BarMemory::update(double now, std::vector<BarStatus>& bars) {
       hold_lockstep_count(seen, bar);
     } else {
       seen.count = bar.count;
+      fade_out_finished_ranks(now, seen, bar);
     }
     seen.ranks = bar.ranks;
   }

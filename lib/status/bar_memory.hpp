@@ -22,9 +22,14 @@ class BarMemory {
     std::optional<double> fraction;
     std::optional<double> least_fraction;
     double changed_at = 0;
+    int finished = 0;
+    std::optional<double> rate = std::nullopt;  // as shown
+    double ended_rate = 0;  // of the ranks that finished last
+    double ended_at = 0;
   };
 
   static void hold_lockstep_count(Seen& seen, BarStatus& bar);
+  static void fade_out_finished_ranks(double now, Seen& seen, BarStatus& bar);
 
   std::map<std::string, Seen> seen_;
 };

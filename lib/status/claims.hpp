@@ -13,6 +13,10 @@ namespace rankbar::detail {
 /// Of a job that RANKBAR_ABORT_AFTER has ended. `timeout` uses the same.
 inline constexpr int abort_exit_code = 124;
 
+/// The Status::cause of a job that SLURM has suspended.
+inline constexpr std::string_view suspended_cause = "suspended by SLURM";
+/// The same, of one that has used up its time.
+inline constexpr std::string_view time_limit_cause = "timed out at its time limit";
 /// A standstill that is shorter than this is not worth a word.
 inline constexpr double shortest_standstill = 10;
 

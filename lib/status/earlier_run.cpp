@@ -75,7 +75,7 @@ void apply_expectation(const Expectation& expected, Status& status) {
     last_low = std::max(last_low, bar.eta_low.value_or(0));
     last_high = std::max(last_high, bar.eta_high.value_or(0));
   }
-  if (expected.weight < weight_to_stand_alone) return;
+  if (expected.weight < weight_to_stand_alone || !expected.covers_the_job) return;
   status.eta = last + after;
   status.eta_low = last_low + after / range_factor(expected);
   status.eta_high = last_high + after * range_factor(expected);

@@ -40,9 +40,29 @@ void move_names_into_alerts(std::vector<Run>& runs) {
   }
 }
 
-bool same_allocation(const Status& one, const Status& other) {
-  return !one.allocation.empty() && one.allocation == other.allocation &&
-         one.attempt == other.attempt;
+/// The runs of the latest run's script. `rankbar run` has a run beside that of a program which uses
+/// rankbar itself, and the two are one step.
+std::vector<Step> steps_of(const std::vector<Run>& runs) {
+  std::vector<const Run*> in_order;
+  for (const Run& run : runs) {
+    const auto is_wrapped_by = [&](const Run& other) {
+      return run.status.program.empty() && !other.status.program.empty() &&
+             other.status.host == run.status.host && started_at(other) <= started_at(run) + 1 &&
+             (is_running(other) || started_at(run) < other.status.time);
+    };
+    if ((&run == &runs.front() || in_one_script(runs.front().status, run.status)) &&
+        (!run.status.program.empty() || std::ranges::none_of(runs, is_wrapped_by)))
+      in_order.push_back(&run);
+  }
+  std::ranges::sort(in_order, {}, [](const Run* run) { return started_at(*run); });
+  std::vector<Step> steps;
+  for (const Run* run : in_order) {
+    const Status& status = run->status;
+    std::string name = status.program.empty() ? status.name : status.program;
+    if (name.empty() && !status.bars.empty()) name = status.bars.front().name;
+    steps.push_back({name, status.state, status.exit_code, status.elapsed});
+  }
+  return steps;
 }
 
 Status overview_of_array(std::vector<Run> runs) {
@@ -70,7 +90,8 @@ Status overview_of_array(std::vector<Run> runs) {
 
 }  // namespace
 
-// Each bar name shows its latest run, and any others that ran beside that.
+// Each bar name shows its latest run, any others that ran beside that, and the earlier runs of a
+// wrapped program in the same script.
 Status side_by_side(std::vector<Run> runs) {
   constexpr double coarsest_timestamp = 1;
   const auto began = [](const Run& run) { return run.written_at - run.status.elapsed; };
@@ -80,8 +101,10 @@ Status side_by_side(std::vector<Run> runs) {
   std::ranges::sort(runs, std::greater{}, [](const Run& run) {
     return std::pair(is_running(run), is_running(run) ? started_at(run) : run.written_at);
   });
+  std::vector<Step> steps = steps_of(runs);
   move_names_into_alerts(runs);
   Status all = runs.front().status;
+  all.steps = std::move(steps);
   all.attempts = attempts;
   std::map<std::string, double> latest_began;
   for (const BarStatus& bar : all.bars) latest_began[bar.name] = began(runs.front());
@@ -93,17 +116,19 @@ Status side_by_side(std::vector<Run> runs) {
              std::ssize(status.bars);
     };
     const bool had_open_work = has_open_work();
+    // Nothing says that a script's next run of a program does the same work, unless this one stopped.
+    const bool is_own_work = !status.program.empty() && in_one_script(all, status) && status.state != State::stopped;
     std::erase_if(status.bars, [&](const BarStatus& bar) {
       const auto [latest, is_new] = latest_began.try_emplace(bar.name, began(*run));
-      return !is_new && !is_running(*run) && run->written_at < latest->second + coarsest_timestamp;
+      return !is_new && !is_own_work && !is_running(*run) && run->written_at < latest->second + coarsest_timestamp;
     });
     // A program that has failed may have had no bar.
     const bool failed_without_bars =
-        had_no_bars && status.exit_code > 0 && same_allocation(all, status);
+        had_no_bars && status.exit_code > 0 && in_one_script(all, status);
     const bool shown = !status.bars.empty() || is_running(*run) || failed_without_bars;
     // A later attempt has taken up all that this run left open.
     const bool is_made_good = had_open_work && !has_open_work() && !is_running(*run);
-    if ((shown && !is_made_good) || same_allocation(all, status))
+    if ((shown && !is_made_good) || in_one_script(all, status))
       all.elapsed = std::max(all.elapsed, runs.front().written_at - began(*run));
     if (!shown) continue;
     all.bars.insert(all.bars.begin(), status.bars.begin(), status.bars.end());

@@ -113,6 +113,7 @@ BarStatus bar_of(const Json& json) {
   }
   bar.divisor = optional_at<int>(json, "divisor").value_or(0);
   bar.remembered = optional_at<bool>(json, "remembered").value_or(false);
+  bar.printed = optional_at<bool>(json, "printed").value_or(false);
   return bar;
 }
 
@@ -195,7 +196,11 @@ std::vector<std::int64_t> task_ids_at(const Json& json, const char* key) {
 }
 
 Json parsed(std::string_view text) try {
-  return Json::parse(text);
+  constexpr int deepest = 32;
+  return Json::parse(text, [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+    if (depth > deepest) throw std::runtime_error("is nested too deeply to be a Status of rankbar's");
+    return true;
+  });
 } catch (const Json::parse_error& error) {
   if (error.byte > text.size()) throw std::runtime_error("is cut short");
   throw std::runtime_error(
@@ -259,9 +264,16 @@ Status status_from_json(std::string_view text) {
   status.eta_low = optional_at<double>(json, "eta_low");
   status.eta_high = optional_at<double>(json, "eta_high");
   if (const Json& run = object_at(json, "earlier_run"); !run.is_null())
-    status.earlier_run = {at<double>(run, "time"), at<double>(run, "elapsed")};
+    status.earlier_run = {at<double>(run, "time"), at<double>(run, "elapsed"), optional_at<bool>(run, "same_arguments").value_or(true)};
   if (const Json& use = object_at(json, "time_use"); !use.is_null())
     status.time_use = time_use_of(use);
+  for (const Json& step : list_at(json, "steps")) {
+    status.steps.push_back({at<std::string>(step, "name"), enum_of(at<std::string>(step, "state"), state_names, State::idle),
+                            optional_at<int>(step, "exit_code"), at<double>(step, "elapsed")});
+  }
+  status.cause = optional_at<std::string>(json, "cause").value_or("");
+  status.program = optional_at<std::string>(json, "program").value_or("");
+  status.script = optional_at<std::string>(json, "script").value_or("");
   return status;
 }
 

@@ -41,7 +41,10 @@ void apply_captions(const Captions& captions, double now, std::vector<BarStatus>
 
 /// Under `rankbar run`, the steps that one rank prints are those of all.
 void let_printing_ranks_stand_for_all(Status& status) {
+  constexpr double longest_burst = 0.25;  // lines that come together say nothing about speed
   for (BarStatus& bar : status.bars) {
+    bar.printed = bar.unit != mpi_calls_unit;
+    if (bar.printed && (bar.elapsed < longest_burst || bar.rate == 0)) bar.rate.reset();
     if (bar.work != Work::lockstep) continue;
     if (bar.finished == bar.ranks) bar.finished = status.ranks;
     bar.ranks = status.ranks;
@@ -58,8 +61,9 @@ std::optional<JobProgress> job_progress(const std::vector<BarStatus>& bars,
     const auto caption = input.captions.find(key);
     const bool has_caption = caption != input.captions.end();
     if (has_caption && caption->second.hidden) continue;
-    if ((*pass.peaks.initial > 0 && bar.pass == 1) || (has_caption && caption->second.deadline))
-      return std::nullopt;
+    const bool has_resumed = *pass.peaks.initial > 0 && bar.pass == 1 &&
+                             !(has_caption && caption->second.starts_fresh);
+    if (has_resumed || (has_caption && caption->second.deadline)) return std::nullopt;
     job[bar.name] = progress_in(bar, pass);
   }
   return job;

@@ -96,7 +96,9 @@ std::optional<double> rate_of(const BarStatus& status, const PassRecord& pass) {
   }
   if (status.elapsed <= 0) return std::nullopt;
   const Count initial = status.work == Work::shard ? pass.counts.initial : *pass.peaks.initial;
-  return real(std::max<Count>(0, status.count - initial)) / status.elapsed;
+  const double skipped =
+      pass.reals.skipped_items / (status.work == Work::lockstep ? real(pass.counts.opened) : 1);
+  return std::max(0.0, real(status.count - initial) - skipped) / status.elapsed;
 }
 
 /// A bar's status while its counters and gauges are being collected.
@@ -161,7 +163,9 @@ BarStatus summarize(const BarRecord& bar, int ranks, Count closed) {
   const bool overrun =
       pass.counts.overrunning > 0 || (status.total && status.count > *status.total);
   if (status.state == State::running && !overrun && !pass.live.source_stuck) {
-    if (const auto eta = job_eta(pass)) {
+    // A total that would take longer only stands for having no end.
+    constexpr double century = 100 * 365.25 * 86400;
+    if (const auto eta = job_eta(pass); eta && eta->expected < century) {
       status.eta = eta->expected;
       status.eta_low = eta->low;
       status.eta_high = eta->high;

@@ -16,7 +16,8 @@ namespace {
 // The whole cluster shares the scheduler's controller, so queries are rare. A very short job makes
 // none, and a job that knows its limit asks again only in case the limit was extended.
 constexpr double first_query = 2;
-constexpr double first_query_of_a_task = 5;
+constexpr double latest_first_query_of_a_task = 5;
+constexpr double queries_of_an_array_per_second = 100;
 constexpr double between_queries = 600;
 /// `limit` is called several times a second. After a longer gap the job may have been suspended, in
 /// which case the scheduler has postponed its end time.
@@ -39,18 +40,20 @@ struct Allocation::Answers {
 
   void ask(const LaunchSystem& system) try {
     // If it gives no answer, the previous one stands.
-    const std::optional<SchedulerAnswer> answer = system.ask_time_left(launch, environment);
+    const std::optional<SchedulerAnswer> answer = system.ask_time_left(launch, environment, last[&system]);
     if (!answer) return;
+    last[&system] = answer;
     is_no_task = answer->is_no_task;
     const std::lock_guard lock(mutex);
     spans[&system] = answer->span;
-    step = answer->step.value_or(step);
+    if (answer->step.end > 0) step = answer->step;
   } catch (const std::system_error&) {
     return;
   }
 
   const Launch launch;
   const Strings environment = copy_of_environment();
+  std::map<const LaunchSystem*, std::optional<SchedulerAnswer>> last;
   std::mutex mutex;
   std::map<const LaunchSystem*, TimeSpan> spans;  // under the mutex
   TimeSpan step = {};                             // likewise
@@ -67,12 +70,15 @@ Allocation::Allocation(std::optional<double> limit_from_now, const Launch& launc
   }
   if (systems_.empty()) return;
   answers_ = std::make_shared<Answers>(launch);
-  next_query_ = launch.task ? first_query_of_a_task : first_query;
+  // Only the scheduler can say whether the job is a task, or was submitted by one.
+  next_query_ = launch.task ? std::min(latest_first_query_of_a_task,
+                                       static_cast<double>(launch.task->tasks) / queries_of_an_array_per_second)
+                            : first_query;
   const auto end = number_in(variable, "SLURM_JOB_END_TIME");
   if (!end || launch.slurm_job.empty()) return;
   const auto start = number_in(variable, "SLURM_JOB_START_TIME").value_or(0);
   answers_->spans[launch.scheduler] = {static_cast<double>(start), static_cast<double>(*end)};
-  if (systems_.size() == 1 && launch.srun_step.empty()) next_query_ = between_queries;
+  if (systems_.size() == 1 && launch.srun_step.empty() && !launch.task) next_query_ = between_queries;
 }
 
 void Allocation::ask_if_due(double elapsed) {

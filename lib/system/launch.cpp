@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <charconv>
 #include <limits>
+#include <map>
 
 #include "system/format.hpp"
 #include "system/launch_table.hpp"
+#include "system/processes.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -29,25 +31,54 @@ bool take_ranks(Launch& launch, const Variables& variables, const char* rank_nam
   return true;
 }
 
-void read_launcher(Launch& launch, const Variables& variables) {
+/// How many processes, from this one upwards, began with the variable as it is now. The process above
+/// them has set it. Zero if this process has.
+int generations_with(const Variables& variables, const char* name) {
+  const std::string entry = '\0' + format_text("{}={}", name, variables(name).value_or("")) + '\0';
+  int generations = 0;
+  for (pid_t process = getpid(); first_environment_of(process).find(entry) != std::string::npos;
+       process = parent_of(process))
+    ++generations;
+  return generations;
+}
+
+/// Variables are inherited, so several launchers may seem to have started this process. The nearest
+/// comes first.
+std::vector<const LaunchSystem*> launchers_by_distance(const Variables& variables) {
+  std::vector<const LaunchSystem*> found;
   for (const LaunchSystem& system : launch_systems()) {
-    if (system.rank == nullptr || !variables(system.rank)) continue;
-    const std::optional<LaunchNames> names = system.names(variables);
-    if (!names || !take_ranks(launch, variables, system.rank, system.size)) continue;
-    launch.launcher = &system;
+    if (system.rank != nullptr && variables(system.rank)) found.push_back(&system);
+  }
+  if (found.size() < 2 || found[0]->rank == std::string_view(found.back()->rank)) return found;
+  std::map<const LaunchSystem*, std::pair<int, bool>> distances;
+  for (const LaunchSystem* system : found) {
+    const int generations = std::min(generations_with(variables, system->rank),
+                                     generations_with(variables, system->size));
+    // A launcher on another host passes on RANK as it has found it, together with its own variables.
+    const bool may_be_passed_on = generations > 0 && system->rank == std::string_view("RANK") &&
+                                  !variables("TORCHELASTIC_RUN_ID");
+    distances[system] = {generations, may_be_passed_on};
+  }
+  std::ranges::stable_sort(found, {}, [&](const LaunchSystem* system) { return distances[system]; });
+  return found;
+}
+
+void read_launcher(Launch& launch, const Variables& variables) {
+  for (const LaunchSystem* system : launchers_by_distance(variables)) {
+    const std::optional<LaunchNames> names = system->names(variables);
+    if (!names || !take_ranks(launch, variables, system->rank, system->size)) continue;
+    launch.launcher = system;
     launch.job = names->job;
     launch.step = names->step;
     launch.step_is_unique = names->step_is_unique;
     return;
   }
-  launch.job = format_text("{}-{}", host_name(), getpid());
-  for (const char* rank : {"PMIX_RANK", "PALS_RANKID"}) {
-    if (number_in(variables, rank) > 0 && launch.complaint.empty()) {
-      launch.complaint = format_text(
-          "{} is set, but no variable gives the job's size, so each rank runs on its own; set RANK "
-          "and WORLD_SIZE",
-          rank);
-    }
+  launch.job = variables(wrapper_job_variable).value_or(format_text("{}-{}", host_name(), getpid()));
+  launch.is_lone_peer = number_in(variables, "PMIX_RANK") > 0 || number_in(variables, "PALS_RANKID") > 0;
+  if (variables("PALS_RANKID") && launch.complaint.empty()) {
+    launch.complaint =
+        "PALS_RANKID is set, but no variable gives the job's size, so only rank 0 is shown; set RANK "
+        "and WORLD_SIZE";
   }
 }
 
@@ -102,6 +133,8 @@ Launch read_launch(const Variables& variables, const std::optional<Group>& group
   Launch launch;
   read_launcher(launch, variables);
   launch.cores = cores_of_rank(variables);
+  if (group && launch.is_lone_peer) launch.is_lone_peer = group->ranks == 1;
+  if (group && group->ranks > 1 && launch.launcher == nullptr) launch.complaint.clear();
   if (group && (group->rank != launch.rank || group->ranks != launch.ranks)) {
     // If only the rank order differs, some ranks match the launcher, so all must keep its names.
     if (group->ranks != launch.ranks) {

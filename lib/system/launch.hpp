@@ -10,6 +10,9 @@ namespace rankbar::detail {
 
 struct LaunchSystem;
 
+/// Gives a program the id of the `rankbar run` that has started it, where no launcher gives one.
+inline constexpr const char* wrapper_job_variable = "RANKBAR_RUN_JOB";
+
 /// What the launcher's variables say about this process.
 struct Launch {
   int rank = 0;
@@ -30,6 +33,8 @@ struct Launch {
   std::int64_t cores = 1;  // of this rank, as far as the variables tell
   /// As `allocation`, but right even if the job has only inherited an array task's variables.
   std::string slurm_job;
+  /// It is not rank 0, and nothing says how many ranks there are. It must then do nothing.
+  bool is_lone_peer = false;
   const LaunchSystem* launcher = nullptr;
   const LaunchSystem* scheduler = nullptr;
 };

@@ -52,6 +52,14 @@ Names flux_names(const Variables& variables) {
   return {{id, variables("FLUX_JOB_ID_PATH").value_or(id)}};
 }
 
+/// The job that the user has submitted is the outermost: the first part of the path.
+std::optional<std::string> flux_job(const Variables& variables) {
+  const std::string path = variables("FLUX_JOB_ID_PATH").value_or("");
+  const std::size_t start = path.find_first_not_of('/');
+  if (start == std::string::npos) return variables("FLUX_JOB_ID");
+  return path.substr(start, path.find('/', start) - start);
+}
+
 std::optional<std::string> lsf_job(const Variables& variables) {
   const std::optional<std::string> id = variables("LSB_JOBID");
   const std::int64_t index = number_in(variables, "LSB_JOBINDEX").value_or(0);
@@ -81,7 +89,7 @@ constexpr std::array<LaunchSystem, 11> systems{{
     {.rank = "FLUX_TASK_RANK",
      .size = "FLUX_JOB_SIZE",
      .names = flux_names,
-     .job = [](const Variables& variables) { return variables("FLUX_JOB_ID"); },
+     .job = flux_job,
      .ask_time_left = ask_flux_time_left},
     {.rank = "JSM_NAMESPACE_RANK",
      .size = "JSM_NAMESPACE_SIZE",

@@ -31,8 +31,8 @@ struct LaunchSystem {
   AskTimeLeft* ask_time_left = nullptr;
 };
 
-/// The innermost comes first. A process belongs to the first launcher that has started it, and to
-/// the last scheduler that runs it.
+/// Those that usually run inside others come first. A process belongs to the nearest launcher that
+/// has started it, and to the last scheduler that runs it.
 std::span<const LaunchSystem> launch_systems();
 
 /// The id of the step, if srun has started this process or one of its ancestors.

@@ -5,12 +5,12 @@
 
 #include <algorithm>
 #include <array>
-#include <ctime>
 #include <system_error>
 
 #include "system/file.hpp"
 #include "system/format.hpp"
 #include "system/process_stat.hpp"
+#include "system/processes.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -21,12 +21,6 @@ namespace fs = std::filesystem;
 constexpr std::array<std::string_view, 4> launchers{"orterun", "prte", "prterun", "mpiexec.hydra"};
 constexpr std::array<std::string_view, 3> remote_daemons{"orted", "prted", "slurmstepd"};
 constexpr std::string_view local_forwarder = "hydra_pmi_proxy";
-
-std::optional<ProcessStat> process_stat(pid_t process) {
-  return stat_in(format_text("/proc/{}", process));
-}
-
-pid_t parent_of(pid_t process) { return process_stat(process).value_or(ProcessStat{}).parent; }
 
 fs::path link_at(const fs::path& path) {
   std::error_code ignored;
@@ -41,7 +35,7 @@ bool holds(pid_t process, const fs::path& pipe) {
 std::optional<pid_t> ancestor_on(const fs::path& terminal) {
   for (pid_t process = getppid(); process > 0; process = parent_of(process)) {
     if (link_at(format_text("/proc/{}/fd/2", process)) != terminal) break;
-    if (process_stat(process).value_or(ProcessStat{}).foreground_group > 0) return process;
+    if (stat_of_process(process).value_or(ProcessStat{}).foreground_group > 0) return process;
   }
   return std::nullopt;
 }
@@ -87,19 +81,13 @@ std::optional<pid_t> owner_of_standard_error(const File& standard_error) {
 }
 
 bool in_foreground(pid_t process) {
-  const auto stat = process_stat(process);
+  const auto stat = stat_of_process(process);
   return stat && (stat->foreground_group <= 0 || stat->foreground_group == stat->group);
 }
 
 bool in_batch_step() { return find_starter().command.find(".batch]") != std::string::npos; }
 
-double age_of_starter() {
-  const auto stat = process_stat(find_starter().process);
-  timespec now{};
-  if (!stat || clock_gettime(CLOCK_BOOTTIME, &now) != 0) return 0;
-  const double started_at = stat->started_at / static_cast<double>(sysconf(_SC_CLK_TCK));
-  return static_cast<double>(now.tv_sec) + 1e-9 * static_cast<double>(now.tv_nsec) - started_at;
-}
+double age_of_starter() { return age_of_process(find_starter().process); }
 
 std::vector<ThreadInfo> threads_of(pid_t process) {
   std::vector<ThreadInfo> threads;
@@ -117,13 +105,9 @@ bool descends_from(pid_t process, pid_t ancestor) {
   return process == ancestor;
 }
 
-bool has_ancestor_with_thread(std::string_view name, std::string_view unless) {
+bool has_ancestor_with_thread(std::string_view name) {
   for (pid_t process = getppid(); process > 1; process = parent_of(process)) {
-    const std::vector<ThreadInfo> threads = threads_of(process);
-    const auto has = [&](auto one) {
-      return std::ranges::count(threads, one, &ThreadInfo::name) > 0;
-    };
-    if (has(name) && !has(unless)) return true;
+    if (std::ranges::count(threads_of(process), name, &ThreadInfo::name) > 0) return true;
   }
   return false;
 }

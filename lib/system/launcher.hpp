@@ -36,8 +36,7 @@ std::vector<ThreadInfo> threads_of(pid_t process);
 
 bool descends_from(pid_t process, pid_t ancestor);
 
-/// Passes over the ancestors that also have a thread named `unless`.
-bool has_ancestor_with_thread(std::string_view name, std::string_view unless);
+bool has_ancestor_with_thread(std::string_view name);
 
 /// The address of the mpiexec that started this process, if that was MPICH's.
 std::optional<std::string> hydra_address();

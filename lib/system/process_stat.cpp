@@ -15,17 +15,23 @@ std::optional<ProcessStat> stat_in(const std::filesystem::path& folder) try {
   const std::size_t name = text.find('(') + 1;
   const std::size_t after_name = text.rfind(')');  // the name may hold anything
   ProcessStat stat;
+  double kernel_ticks = 0;
   if (after_name == std::string::npos ||
       std::sscanf(&text[after_name],
-                  ") %c %d %d %*d %*d %d %*s %*s %*s %*s %*s %lf %*s %*s %*s %*s %*s %*s %*s %lf",
-                  &stat.state, &stat.parent, &stat.group, &stat.foreground_group, &stat.user_time,
-                  &stat.started_at) != 6) {
+                  ") %c %d %d %*d %*d %d %*s %*s %*s %*s %*s %lf %lf %*s %*s %*s %*s %*s %*s %lf",
+                  &stat.state, &stat.parent, &stat.group, &stat.foreground_group, &stat.cpu_ticks, &kernel_ticks,
+                  &stat.started_at) != 7) {
     return std::nullopt;
   }
+  stat.cpu_ticks += kernel_ticks;
   stat.name = text.substr(name, after_name - name);
   return stat;
 } catch (const std::system_error&) {
   return std::nullopt;
+}
+
+std::optional<ProcessStat> stat_of_process(pid_t process) {
+  return stat_in(format_text("/proc/{}", process));
 }
 
 std::string status_field(const std::filesystem::path& folder, std::string_view name) {

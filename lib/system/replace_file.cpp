@@ -93,6 +93,12 @@ bool try_update_file(const fs::path& path, const std::function<std::string()>& u
   return false;
 }
 
+void remove_abandoned_update(const fs::path& path, double began_before) {
+  std::error_code ignored;
+  const double began = modified_at(lock_of(path));
+  if (began > 0 && began < began_before) fs::remove_all(lock_of(path), ignored);
+}
+
 void replace_file_cancelling_updates(const fs::path& path, std::string_view content) {
   const std::optional<fs::path> real = file_to_replace(path);
   if (!real) return append_to_file(path, content);

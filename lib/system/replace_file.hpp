@@ -22,6 +22,9 @@ void replace_private_file(const std::filesystem::path& path, std::string_view co
 bool try_update_file(const std::filesystem::path& path,
                      const std::function<std::string()>& updated);
 
+/// Removes the lock of an update that began before that time, whose process must have been killed.
+void remove_abandoned_update(const std::filesystem::path& path, double began_before);
+
 /// As `replace_file`, and no `try_update_file` that has read the old content can replace the new.
 /// It waits for no other process, and needs no file locks, which some shared file systems lack.
 void replace_file_cancelling_updates(const std::filesystem::path& path, std::string_view content);

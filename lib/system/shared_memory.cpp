@@ -7,10 +7,12 @@
 #include <random>
 #include <system_error>
 #include "system/format.hpp"
+#include "system/thread.hpp"
 
 namespace rankbar::detail {
 
 File make_memory_file(const std::string& name, std::size_t bytes) {
+  const BlockedSignals blocked;  // a limit on the size of files holds for this one too
   File file(memfd_create(name.c_str(), MFD_CLOEXEC));
   if (!file || ftruncate(file.descriptor(), static_cast<off_t>(bytes)) != 0) return {};
   return file;

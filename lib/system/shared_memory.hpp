@@ -16,6 +16,8 @@ class SharedMemory {
   SharedMemory(std::string_view name_prefix, std::size_t bytes);
 
   void* data() const { return data_; }
+  /// Others can map the memory for as long as this stays open.
+  int descriptor() const { return file_.descriptor(); }
   /// A path in /proc, a space, and a random name that tells this memory from any other there.
   const std::string& address() const { return address_; }
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdlib>
 #include <sstream>
+#include <unistd.h>
 
 namespace rankbar::detail {
 
@@ -14,21 +15,32 @@ bool SlurmJob::is_alive() const {
   return std::ranges::count(ended, state) == 0;
 }
 
-std::string squeue(const Strings& options, Strings environment, double timeout) {
+std::string ask_slurm_with(const Strings& command, Strings environment, double timeout) {
   // These would filter or reformat the answer.
   std::erase_if(environment, [](const std::string& entry) {
     return entry.starts_with("SQUEUE_") || entry.starts_with("SLURM_TIME_FORMAT=");
   });
   environment.emplace_back("SLURM_TIME_FORMAT=%s");
-  Strings command{"/bin/sh", "-c", R"(squeue -h "$@" 2>&1)", "sh"};
-  command.insert(command.end(), options.begin(), options.end());
-  return output_of(command, environment, timeout).value_or("");
+  Strings shell{"/bin/sh", "-c", R"("$@" 2>&1)", "sh"};
+  shell.insert(shell.end(), command.begin(), command.end());
+  return output_of(shell, environment, timeout).value_or("");
+}
+
+std::map<std::string, SlurmJob> own_slurm_jobs(Strings environment, double timeout) noexcept try {
+  std::istringstream lines(ask_slurm_with(
+      {"squeue", "-h", "-u", std::to_string(geteuid()), "-t", "all", "-o", "%i %T"},
+      std::move(environment), timeout));
+  std::map<std::string, SlurmJob> jobs;
+  for (std::string id, state; lines >> id >> state;) jobs[id].state = state;
+  return jobs;
+} catch (const std::exception&) {
+  return {};
 }
 
 std::optional<SlurmJob> ask_slurm(const std::string& id, Strings environment,
                                   double timeout) noexcept try {
   const std::string answer =
-      squeue({"-j", id, "-t", "all", "-o", "%S %e %l %T %K"}, std::move(environment), timeout);
+      ask_slurm_with({"squeue", "-h", "-j", id, "-t", "all", "-o", "%S %e %l %T %K"}, std::move(environment), timeout);
   if (answer.find("Invalid job id specified") != std::string::npos) return SlurmJob{};
 
   std::optional<SlurmJob> found;
@@ -43,6 +55,7 @@ std::optional<SlurmJob> ask_slurm(const std::string& id, Strings environment,
     job.is_no_task = task == "N/A";
     job.start = std::atoll(start.c_str());
     if (job.start == 0 && start != "N/A") continue;  // a message
+    job.limit = limit;
     job.end = limit == "UNLIMITED" ? 0 : std::atoll(end.c_str());
     if (!found || (!found->is_alive() && job.state != "COMPLETED")) found = job;
   }

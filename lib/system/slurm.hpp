@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <map>
 
 #include "system/child.hpp"
 
@@ -15,6 +16,7 @@ struct SlurmJob {
   // Unix times, or zero for none.
   std::int64_t start = 0;
   std::int64_t end = 0;
+  std::string limit;        // as squeue writes it
   bool is_no_task = false;  // it belongs to no array
 
   bool is_suspended() const { return state == "SUSPENDED" || state == "STOPPED"; }
@@ -22,9 +24,12 @@ struct SlurmJob {
   bool is_alive() const;
 };
 
-/// What squeue prints on both outputs, with no heading, and with dates as Unix times. Throws
+/// What one of SLURM's commands prints on both outputs, with dates as Unix times. Throws
 /// std::system_error.
-std::string squeue(const Strings& options, Strings environment, double timeout);
+std::string ask_slurm_with(const Strings& command, Strings environment, double timeout);
+
+/// The states of all this user's jobs, by their ids, from one query.
+std::map<std::string, SlurmJob> own_slurm_jobs(Strings environment, double timeout) noexcept;
 
 /// Nothing if there is no squeue, as is usual inside a container, or if it gives no answer within
 /// `timeout` seconds. For an array, it describes a live task, or else one that did not complete.

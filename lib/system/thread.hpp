@@ -12,7 +12,6 @@ namespace rankbar::detail {
 // The names that rankbar's threads have in /proc.
 inline constexpr const char* main_thread_name = "rankbar";
 inline constexpr const char* worker_thread_name = "rankbar-io";
-inline constexpr const char* wrapper_thread_name = "rankbar-run";  // only `rankbar run` has one
 
 /// For a scope, blocks all signals except SIGSEGV, SIGBUS, SIGFPE and SIGILL.
 class BlockedSignals {

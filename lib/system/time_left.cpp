@@ -29,17 +29,22 @@ TimeSpan span_of(const std::string& used, const std::string& limit) {
   return {start, seconds ? start + *seconds : 0};
 }
 
-/// The limit that `srun --time` has set.
-std::optional<TimeSpan> span_of_step(const Launch& launch, const Strings& environment) {
-  if (launch.srun_step.empty()) return std::nullopt;
-  const std::string step = launch.srun_step.substr(launch.srun_step.find('.'));
-  std::istringstream in(
-      squeue({"-s", "-j", launch.slurm_job, "-o", "%i %M %l"}, environment, query_timeout));
-  for (std::string id, used, limit; in >> id >> used >> limit;) {
-    // The first part of a heterogeneous step has "+0" after its id.
-    if (id.ends_with(step) || id.ends_with(step + "+0")) return span_of(used, limit);
-  }
-  return std::nullopt;
+/// The word after `label`.
+std::string word_after(const std::string& label, const std::string& text) {
+  std::string word;
+  if (const std::size_t at = text.find(label); at != std::string::npos)
+    std::istringstream(text.substr(at + label.size())) >> word;
+  return word;
+}
+
+/// The limit that `srun --time` has set. `squeue -s` would have the controller list every step of the
+/// cluster.
+TimeSpan span_of_step(const Launch& launch, const Strings& environment) {
+  const std::string answer =
+      ask_slurm_with({"scontrol", "show", "step", launch.srun_step}, environment, query_timeout);
+  const double start = std::atof(word_after("StartTime=", answer).c_str());
+  const std::optional<double> limit = seconds_in(word_after("TimeLimit=", answer));
+  return start > 0 && limit ? TimeSpan{start, start + *limit} : TimeSpan{};
 }
 
 }  // namespace
@@ -48,37 +53,39 @@ TimeSpan first_to_end(const TimeSpan& one, const TimeSpan& other) {
   return other.end > 0 && (one.end == 0 || other.end < one.end) ? other : one;
 }
 
-std::optional<SchedulerAnswer> ask_slurm_time_left(const Launch& launch,
-                                                   const Strings& environment) {
+std::optional<SchedulerAnswer> ask_slurm_time_left(const Launch& launch, const Strings& environment,
+                                                   const std::optional<SchedulerAnswer>& last) {
   const std::optional<SlurmJob> job = ask_slurm(launch.slurm_job, environment, query_timeout);
   if (!job || job->start == 0) return std::nullopt;
-  const TimeSpan span{static_cast<double>(job->start), static_cast<double>(job->end)};
-  std::optional<TimeSpan> step = span_of_step(launch, environment);
-  // A step with no limit of its own may be given the job's, which then ends no sooner.
-  if (step && span.end > 0 && step->end >= span.end - 2) step = TimeSpan{};
-  return SchedulerAnswer{span, launch.task && job->is_no_task, step};
+  SchedulerAnswer answer{{static_cast<double>(job->start), static_cast<double>(job->end)},
+                         launch.task && job->is_no_task};
+  if (const auto limit = seconds_in(job->limit))
+    answer.suspended = answer.span.end - answer.span.start - *limit;
+  if (last) {
+    answer.step = last->step;
+    if (answer.step.end > 0) answer.step.end += answer.suspended - last->suspended;
+  } else if (!launch.srun_step.empty() && !launch.task) {  // an array may have thousands of steps
+    answer.step = span_of_step(launch, environment);
+    // A step with no limit of its own may be given the job's, which then ends no sooner.
+    if (answer.span.end > 0 && answer.step.end >= answer.span.end - 2) answer.step = {};
+  }
+  return answer;
 }
 
 std::optional<SchedulerAnswer> ask_flux_time_left(const Launch& /*launch*/,
-                                                  const Strings& environment) {
+                                                  const Strings& environment, const std::optional<SchedulerAnswer>& /*last*/) {
   const auto answer = output_of({"flux", "job", "timeleft"}, environment, query_timeout);
   double seconds = 0;
   if (!(std::istringstream(answer.value_or("")) >> seconds)) return std::nullopt;
   return SchedulerAnswer{{0, unix_time() + seconds}};
 }
 
-std::optional<SchedulerAnswer> ask_pbs_time_left(const Launch& launch, const Strings& environment) {
+std::optional<SchedulerAnswer> ask_pbs_time_left(const Launch& launch, const Strings& environment, const std::optional<SchedulerAnswer>& /*last*/) {
   const std::string answer =
       output_of({"qstat", "-f", launch.job}, environment, query_timeout).value_or("");
-  const auto value_of = [&](const std::string& name) {
-    std::string value;
-    if (const std::size_t at = answer.find(name + " = "); at != std::string::npos)
-      std::istringstream(answer.substr(at + name.size() + 3)) >> value;
-    return value;
-  };
-  const std::string limit = value_of(" Resource_List.walltime");
+  const std::string limit = word_after(" Resource_List.walltime = ", answer);
   if (limit.empty()) return std::nullopt;
-  return SchedulerAnswer{span_of(value_of(" resources_used.walltime"), limit)};
+  return SchedulerAnswer{span_of(word_after(" resources_used.walltime = ", answer), limit)};
 }
 
 }  // namespace rankbar::detail

@@ -22,13 +22,13 @@ struct SchedulerAnswer {
   TimeSpan span;
   /// The job has the variables of an array's task, but is none.
   bool is_no_task = false;
-  /// The step's own limit, if the scheduler has said whether there is one.
-  std::optional<TimeSpan> step = std::nullopt;
+  TimeSpan step = {};    // the step's own limit, if it has one
+  double suspended = 0;  // for so long, which has postponed both ends
 };
 
-/// Nothing if the scheduler gives no answer. Throws std::system_error.
+/// Nothing if the scheduler gives no answer. `last` is its latest one. Throws std::system_error.
 using AskTimeLeft = std::optional<SchedulerAnswer>(const Launch& launch,
-                                                   const Strings& environment);
+                                                   const Strings& environment, const std::optional<SchedulerAnswer>& last);
 AskTimeLeft ask_slurm_time_left;
 AskTimeLeft ask_flux_time_left;
 AskTimeLeft ask_pbs_time_left;

@@ -1,18 +1,14 @@
 #include "inspect/thread_copy.hpp"
 
-#include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <sched.h>
-#include <sys/random.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <functional>
-#include <map>
 #include <thread>
 #include <vector>
 
-#include "inspect/thread_activity.hpp"
 #include "support/eventually.hpp"
 
 namespace rankbar::detail {
@@ -39,42 +35,12 @@ class SharedCore : public testing::Test {
     for (int i = 0; i < threads; ++i) repeat([] {});
   }
 
-  /// How often 500 checks find each activity.
-  static std::map<ThreadActivity, int> activities_of(pid_t thread) {
-    ThreadActivityMonitor monitor(fmt::format("/proc/self/task/{}", thread));
-    std::map<ThreadActivity, int> found;
-    for (int i = 0; i < 500; ++i) {
-      usleep(2000);
-      ++found[monitor.check()];
-    }
-    return found;
-  }
 
  private:
   const int core_ = sched_getcpu();
   std::atomic<pid_t> last_started_{0};
   std::vector<std::jthread> threads_;
 };
-
-TEST_F(SharedCore, AThreadThatYieldsIsSeenToYieldOrToCompute) {
-  keep_busy_with(1);
-  // Which of the two depends on how much time the kernel's scheduler leaves it.
-  EXPECT_LT(activities_of(repeat(sched_yield))[ThreadActivity::other], 500);
-}
-
-TEST_F(SharedCore, AThreadThatComputesIsSeenToCompute) {
-  keep_busy_with(1);
-  EXPECT_GT(activities_of(repeat([] {}))[ThreadActivity::computing], 0);
-}
-
-TEST_F(SharedCore, AThreadInLongSystemCallsNeitherComputesNorYieldsHoweverOftenItIsPreempted) {
-  keep_busy_with(1);
-  repeat([] { usleep(1); });
-  const auto bytes = std::make_shared<std::vector<char>>(std::size_t{32} << 20);
-  const pid_t thread =
-      repeat([bytes] { EXPECT_GT(getrandom(bytes->data(), bytes->size(), 0), 0); });
-  EXPECT_EQ(activities_of(thread)[ThreadActivity::other], 500);
-}
 
 TEST_F(SharedCore, AThreadThatYieldsIsCopiedThoughItHardlyRuns) {
 #ifndef __x86_64__

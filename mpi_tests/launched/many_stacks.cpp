@@ -23,7 +23,7 @@ using namespace rankbar::detail;
 std::atomic<long> signals_handled{0};
 
 struct Work {
-  /// Computes for long enough that ptrace may be used, and then makes calls that Linux would not
+  /// Computes, and then makes calls that Linux would not
   /// restart, or would cut short.
   [[gnu::noinline]] void step() {
     for (int i = 0; i < 1'500'000; ++i) value = std::sin(value) + 1e-3 * (i % 7);

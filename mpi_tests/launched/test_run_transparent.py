@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from harness import MPIEXEC, PROGRAMS, TIMEOUT, descendants, environment, eventually, status_of
-from wrapped import SIGNAL_COUNTER, STEPS, UNCHANGED, brief, python, signals_of, wrapped
+from wrapped import SIGNAL_COUNTER, STEPS, UNCHANGED, brief, helper_named, python, signals_of, state_of, wrapped
 
 
 @pytest.fixture
@@ -25,12 +25,6 @@ def call(folder):
     return call_one
 
 
-def is_alive(pid):
-    stat = Path(f"/proc/{pid}/stat")
-    try:
-        return stat.read_text().rpartition(") ")[2][0] != "Z"
-    except OSError:
-        return False
 
 
 @pytest.mark.every_mpi
@@ -196,23 +190,16 @@ def test_no_process_stays_when_the_parent_is_killed(start, folder):
     eventually((folder / "ready.0").exists, job.describe)
     children = descendants(job.process.pid)
     job.process.kill()
-    assert len(children) == 2
-    eventually(lambda: not any(map(is_alive, children)), lambda: str(children))
+    assert len(children) == 3
+    eventually(lambda: set(map(state_of, children)) == {"Z"}, lambda: str(children))
 
 
-@pytest.mark.parametrize("thread", ["rankbar-run", "rankbar"])
-def test_a_crash_in_the_parents_own_work_does_not_end_the_program(start, thread):
+def test_a_crash_of_the_monitor_does_not_end_the_program(start):
     script = "echo step 1; until [ -e go ]; do sleep 0.02; done; seq 300000; exit 5"
-    job = start(wrapped("sh", "-c", script, options=STEPS))
+    job = start(["bash", "-c", '"$@" | cat; exit ${PIPESTATUS[0]}', "bash", *wrapped("sh", "-c", script, options=STEPS)])
     job.until_count(1)
-    tasks = Path(f"/proc/{job.process.pid}/task")
-    names = {int(task.name): (task / "comm").read_text().strip() for task in tasks.iterdir()}
-    [victim] = [id for id, name in names.items() if name == thread and id != job.process.pid]
-    crash = (
-        f"import ctypes; ctypes.CDLL(None).tgkill({job.process.pid}, {victim}, {signal.SIGSEGV:d})"
-    )
-    subprocess.run(python(crash), check=True)
-    eventually(lambda: "internal fault" in job.err, job.describe)
+    os.kill(helper_named("run-monitor", job.process.pid), signal.SIGKILL)
+    eventually(lambda: "goes on without progress" in job.err, job.describe)
     job.release()
     assert job.wait() == 5
     assert job.out == "step 1\n" + "".join(f"{i}\n" for i in range(1, 300001))
@@ -238,7 +225,7 @@ def test_a_process_left_behind_is_not_waited_for_and_can_still_write(start):
 
 
 def test_a_line_of_a_gigabyte_passes_in_bounded_memory(folder):
-    script = "head -c 1000000000 /dev/zero; echo; echo step 7; grep VmHWM /proc/$PPID/status >&2"
+    script = "head -c 1000000000 /dev/zero; echo; echo step 7; for helper in $(cat /proc/$PPID/task/*/children); do grep VmHWM /proc/$helper/status; done >&2"
     command = list(map(str, wrapped("sh", "-c", script, options=STEPS)))
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=environment()
@@ -246,7 +233,7 @@ def test_a_line_of_a_gigabyte_passes_in_bounded_memory(folder):
         size = sum(map(len, iter(lambda: job.stdout.read(1 << 20), b"")))
         said = job.stderr.read().decode()
     assert size == 10**9 + len("\nstep 7\n") and " 7/7 steps" in said
-    assert int(re.search(r"VmHWM:\s+(\d+) kB", said)[1]) < 16_000
+    assert max(map(int, re.findall(r"VmHWM:\s+(\d+) kB", said))) < 16_000
 
 
 @pytest.mark.every_mpi

@@ -84,7 +84,7 @@ def test_a_rank_that_hangs_in_a_read_is_named_with_both_stacks(launch_stuck, fol
     finish(job)
     assert re.search(r"  1 rank   1    read < mesh::load \(stuck.cpp:\d+\) < main", job.err)
     assert re.search(r"  2 ranks  0,2  MPI_Barrier < main \(stuck.cpp:\d+\)\n", job.err)
-    assert "hunter2" not in job.err and not list(folder.glob("rankbar/*.rankbar"))
+    assert "hunter2" not in job.err
 
 
 @pytest.mark.every_mpi
@@ -96,9 +96,8 @@ def test_ranks_in_different_calls_are_grouped_by_call(launch_stuck):
 
 
 @pytest.mark.every_mpi
-@pytest.mark.parametrize("before", [[], [FORBID, "perf"]], ids=["perf", "ptrace"])
-def test_a_rank_that_spins_and_those_that_wait_on_its_core_have_whole_stacks(launch_stuck, before):
-    on_one_core = ["taskset", "-c", max(os.sched_getaffinity(0)), *before]
+def test_a_rank_that_spins_and_those_that_wait_on_its_core_have_whole_stacks(launch_stuck):
+    on_one_core = ["taskset", "-c", max(os.sched_getaffinity(0))]
     job = launch_stuck("spin", MULTIPLE, on_one_core, OMPI_MCA_mpi_yield_when_idle=1)
     spinning, *others = with_all_stacks(job)["stacks"]
     assert others == [WAITING], job.describe()
@@ -112,19 +111,34 @@ def test_a_rank_that_spins_and_those_that_wait_on_its_core_have_whole_stacks(lau
     finish(job)
 
 
-def test_a_thread_that_is_in_a_long_system_call_is_not_stopped(start):
-    program = "echo step 1; echo step 2; exec dd if=/dev/urandom of=/dev/null bs=128M"
-    command = [FORBID, "perf", RANKBAR, "run", *STEPS, "--", "sh", "-c", program]
-    [stack] = with_all_stacks(start(command, RANKBAR_STALL_AFTER=1))["stacks"]
-    assert stack["frames"] == [] and "stopping it could cut one of its reads" in stack["note"]
+def names_in(group):
+    return [frame["function"] for frame in group["frames"]]
+
+
+def test_without_perf_events_no_thread_is_stopped_until_the_user_asks(launch_stuck):
+    job = launch_stuck("spin", MULTIPLE, [FORBID, "perf"], RANKBAR_JOB="j")
+    spinning, waiting = with_all_stacks(job)["stacks"]
+    assert spinning["frames"] == [] and "`rankbar stacks --force`" in spinning["note"]
+    assert waiting["frames"] == WAITING["frames"]  # which the sampling library has noted
+    forced = rankbar("stacks", "j", "--force", XDG_STATE_HOME=job.folder).stdout
+    assert "mesh::Refiner::spin" in forced and "--force" not in forced
+    finish(job)
+
+
+def test_an_abort_comes_with_the_stacks_that_need_a_stop(launch_stuck):
+    job = launch_stuck("spin", MULTIPLE, [FORBID, "perf"], RANKBAR_ABORT_AFTER=1)
+    assert job.wait() != 0 and job.status["exit_code"] == 124
+    [alert] = job.status["alerts"]
+    assert names_in(alert["stacks"][0])[0] == "mesh::Refiner::spin", job.describe()
 
 
 def test_where_tracing_is_forbidden_it_says_so_and_still_shows_a_blocked_rank(launch_stuck):
-    job = launch_stuck("read", MULTIPLE, [FORBID, "both"])
+    job = launch_stuck("read", MULTIPLE, [FORBID, "both"], RANKBAR_JOB="j")
     alert = with_all_stacks(job)
     [reading] = [group for group in alert["stacks"] if group["rank_ranges"] == [[1, 1]]]
     assert alert["ranks"] == [1] and reading["frames"] == READING
-    assert "perf events are forbidden (Operation not permitted), and so is ptrace" in job.describe()
+    forced = rankbar("stacks", "j", "--force", XDG_STATE_HOME=job.folder).stdout
+    assert "perf events are forbidden (Operation not permitted), and ptrace is forbidden" in forced
     finish(job)
 
 

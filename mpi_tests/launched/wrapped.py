@@ -2,9 +2,10 @@
 
 import json
 import sys
+from pathlib import Path
 
 from consumers import run
-from harness import PROGRAMS, RANKBAR, rankbar
+from harness import PROGRAMS, RANKBAR, descendants, rankbar
 
 UNCHANGED = PROGRAMS / "unchanged"
 STEPS = ["--match", r"^step (\d+)"]
@@ -30,6 +31,19 @@ def wrapped(*command, options=()):
 
 def python(code):
     return [sys.executable, "-c", code]
+
+
+def state_of(pid):
+    """As in /proc, and "Z" also for a process that is gone."""
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
+    except OSError:
+        return "Z"
+
+
+def helper_named(name, parent):
+    [pid] = [pid for pid in descendants(parent) if Path(f"/proc/{pid}/comm").read_text() == name + "\n"]
+    return pid
 
 
 def signals_of(folder, rank=0):

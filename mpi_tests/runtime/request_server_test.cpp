@@ -36,8 +36,7 @@ struct ServedRank {
     Setup setup = fake_setup(std::make_shared<FakeClock>(), rank, ranks);
     setup.command_channel = command;
     setup.peer_channel = peers;
-    setup.publishes = true;
-    const auto take_stack = [this] {
+    const auto take_stack = [this](MayStop /*may_stop*/) {
       ++stacks_taken;
       return RankStack{{{"solve", "", 0}}, ""};
     };

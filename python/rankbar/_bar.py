@@ -17,9 +17,12 @@ _T = TypeVar("_T")
 Work = Literal["shard", "queue", "lockstep"]
 
 
+_WORKS = dict(_core.Work.__members__)
+
+
 def _whole(option: str, value: Any) -> int | None:
-    if value is None:
-        return None
+    if value is None or (type(value) is int and 0 <= value < 2**63):
+        return value
     try:
         is_whole_float = isinstance(value, float) and value.is_integer()
         number = int(value) if is_whole_float else operator.index(value)
@@ -38,10 +41,10 @@ def options_of(
     unit: str = "it",
     pass_: int | None = None,
 ) -> _core.BarOptions:
-    if work not in _core.Work.__members__:
+    if work not in _WORKS:
         raise ValueError(f"work={work!r} is not 'shard', 'queue' or 'lockstep'")
     return _core.BarOptions(
-        _core.Work[work],
+        _WORKS[work],
         _whole("total", total),
         None if source is None else float(source),
         _whole("initial", initial),
@@ -90,6 +93,7 @@ class Bar(_core.Bar):
     _opener = 0
     _job: _job.Job | None = None  # while the pass is open
     _shared_as: tuple[str, int] | None = None
+    _counts_own_copies = True  # if it is shared: also those in the rank's own process
     _counter_cells: dict[str, _core.WorkerCell | None] = {}  # replaced, never changed
 
     def __init__(
@@ -148,6 +152,8 @@ class Bar(_core.Bar):
         elif is_shared:
             cell = self._counter_cells.get(name)
         counter._link_to(cell, is_shared, self.name, self._is_in_worker)
+        counter.name = f"{self.name}\0{name}"
+        counters[counter.name] = counter
         return counter
 
     def _conclude(self, error: type[BaseException] | None, stopped: bool = False) -> None:
@@ -190,6 +196,11 @@ class Bar(_core.Bar):
         """As `finish`, for a pass that was cut short by an error."""
         self._conclude(Exception)
 
+    def _withdraw(self) -> None:
+        """Ends the pass and takes it off the display, for work that can no longer be followed."""
+        self._set_style(False, 0)
+        self.finish()
+
     def __enter__(self) -> Bar:
         return self
 
@@ -197,12 +208,19 @@ class Bar(_core.Bar):
         self._conclude(error)
 
     def __reduce__(self) -> tuple[object, ...]:
-        state = (self._link, _workers.original_pid(self), self._counter_cells, self._added)
+        pid = _workers.original_pid(self)
+        state = (self._link, pid, self._counts_own_copies, self._counter_cells, self._added)
         return inert_bar, (self.name,), state
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        link, pid, self._counter_cells, self._added = state
-        _workers.link_copy(self, link, pid)
+        link, pid, counts_own_copies, self._counter_cells, self._added = state
+        if counts_own_copies or pid != os.getpid():
+            _workers.link_copy(self, link, pid)
+
+
+# For compiled code, which finds a counter by its `name`.
+counters: weakref.WeakValueDictionary[str, _core.Counter] = weakref.WeakValueDictionary()
+native_add: tuple[Any, Any] = (Bar.add, _core.Counter.add)
 
 
 def inert_bar(name: str = "") -> Bar:

@@ -1,5 +1,6 @@
 """Changes modules as soon as a program has imported them, and imports none itself."""
 
+import functools
 import importlib.util
 import sys
 from collections.abc import Callable
@@ -12,12 +13,13 @@ from rankbar import _job
 Hook = Callable[[ModuleType], None]
 
 
-def _run(hook: Hook, module: ModuleType) -> None:
+def _run(hook: Hook, warns: bool, module: ModuleType) -> None:
     try:
         hook(module)
     except Exception as error:
         name = module.__name__
-        _job.current().native.warn(name, f"{name} keeps its own progress bar: {error!r}")
+        if warns:
+            _job.warn(name, f"{name} is not as expected, so rankbar leaves it alone: {error!r}")
 
 
 class _Loader:
@@ -31,7 +33,7 @@ class _Loader:
         assert module.__spec__
         module.__loader__ = module.__spec__.loader = self._loader
         self._loader.exec_module(module)
-        _run(self._hook, module)
+        self._hook(module)
 
 
 class _Finder:
@@ -52,7 +54,9 @@ class _Finder:
         return spec  # type: ignore[no-any-return]
 
 
-def after_import(hooks: dict[str, Hook]) -> None:
-    for name in hooks.keys() & sys.modules.keys():
-        _run(hooks[name], sys.modules[name])
-    sys.meta_path.insert(0, _Finder({name: hooks[name] for name in hooks.keys() - sys.modules}))
+def after_import(hooks: dict[str, Hook], warns: bool = True) -> None:
+    safe: dict[str, Hook] = {name: functools.partial(_run, hook, warns) for name, hook in hooks.items()}
+    for name in safe.keys() & sys.modules.keys():
+        safe.pop(name)(sys.modules[name])
+    if safe:
+        sys.meta_path.insert(0, _Finder(safe))

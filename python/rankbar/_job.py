@@ -7,7 +7,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any, Literal
 
 from rankbar import _core, _notebook, _place, _waits
@@ -70,8 +70,10 @@ class Job:
         self.closed = True
         self.native.close_in_doubt()
 
-    def retire(self) -> None:
+    def retire(self, is_same_job: bool) -> None:
         """For a job that another takes the place of. Its open bars go on."""
+        if is_same_job:  # the process has only learned its rank
+            self.native.hand_over()
         self.native.stop_waiting_for_peers()
         if not self.running and not self.over_mpi:  # over MPI only all ranks together can close
             self.close()
@@ -79,6 +81,17 @@ class Job:
 
 # By bar name: waits for counts that compiled code has yet to make.
 flushers: dict[str, Callable[[], None]] = {}
+
+
+# Bring the bars that are kept up to date only now and then to their present counts.
+before_reading: list[Callable[[], None]] = []
+before_ending: list[Callable[[], None]] = []
+
+
+def _run_all(actions: list[Callable[[], None]]) -> None:
+    for action in actions:
+        with suppress(Exception):
+            action()
 
 
 def flush(name: str) -> None:
@@ -91,6 +104,7 @@ _job: Job | None = None
 _unclosed: list[Job] = []  # also those that `_job` has taken the place of
 _given: dict[str, object] = {}  # to `join`
 _is_exiting = False
+_launched_alone = False  # so only a framework can give it peers
 _wants_stop = False  # and the next job has yet to be told
 
 
@@ -108,8 +122,9 @@ def _native_settings(given: dict[str, object]) -> _core.Settings:
     return settings
 
 
-def _start(place: _place.Place | None, comm: object = None, only_to_close: bool = False) -> Job:
-    global _job, _wants_stop
+def _start(place: _place.Place | None, comm: object = None, only_to_close: bool = False, is_same_job: bool = False) -> Job:
+    global _job, _wants_stop, _launched_alone
+    _launched_alone = False
     settings = _native_settings(_given)
     display = os.environ.get("RANKBAR_DISPLAY") or _given.get("display", "auto")
     in_notebook = display == "auto" and not _place.is_forked() and _notebook.kernel() is not None
@@ -133,7 +148,7 @@ def _start(place: _place.Place | None, comm: object = None, only_to_close: bool 
     else:
         native = _core.Job()
     if _job is not None:
-        _job.retire()
+        _job.retire(is_same_job)
     _job = Job(native, place, comm is not None)
     _unclosed.append(_job)
     if _wants_stop:
@@ -154,7 +169,7 @@ def current() -> Job:
             _job.groups = _place.groups()
             place = _place.find()
             if place is not None and place.group and place != _job.place:
-                return _start(place)
+                return _start(place, is_same_job=True)
         return _job
 
 
@@ -164,10 +179,29 @@ def running(name: str) -> _core.Bar | None:
 
 
 def has_peers() -> bool:
-    """Starts no first job."""
+    """Starts no first job. It is quick, since each disabled tqdm asks."""
+    global _launched_alone
+    if _launched_alone and "torch.distributed" not in sys.modules and "jax" not in sys.modules:
+        return _job is not None and _job.over_mpi
     job = current() if _job is not None and not _job.closed else None
     place = job.place if job else _place.find()
+    _launched_alone = place is not None and place.ranks == 1
     return (job is not None and job.over_mpi) or (place is not None and place.ranks > 1)
+
+
+def is_disabled() -> bool:
+    """Starts no job."""
+    return _core.is_disabled(_native_settings(_given))
+
+
+def is_exiting() -> bool:
+    return _is_exiting
+
+
+def warn(topic: str, text: str) -> None:
+    """Never raises."""
+    with suppress(Exception):
+        current().native.warn(topic, text)
 
 
 def join(
@@ -203,14 +237,25 @@ def join(
         _start(None if comm is not None else _place.find(), comm)
 
 
+def never() -> bool:
+    return False
+
+
+is_being_compiled: Callable[[], bool] = never  # by torch.compile; see _compiler.py
+
+
 def phase(name: str) -> AbstractContextManager[None]:
     """Marks what this rank is doing, so that an alert can say which rank is slow or stuck."""
+    if is_being_compiled():
+        return nullcontext()
     return _core.Phase((_job or current()).native, name)
 
 
 def status() -> dict[str, Any]:
     """This rank's latest view of the job. It differs between ranks: never branch on it alone."""
     job = _job if _job is not None and _job.closed else current()
+    if not job.closed:
+        _run_all(before_reading)
     view: dict[str, Any] = json.loads(job.native.status())
     return view
 
@@ -236,6 +281,8 @@ def close() -> None:
     While an error is being handled, as in `except` or `finally`, it waits for no other rank, and
     the job is done only if the process goes on to end well.
     """
+    if _job is None or not _job.closed:
+        _run_all(before_reading + before_ending)
     if _job is None or _job.closed:
         return
     error = sys.exc_info()[1]
@@ -252,6 +299,8 @@ def _at_exit() -> None:
     """The core does the rest: it learns the exit code, and is called by MPI_Finalize."""
     global _is_exiting
     _is_exiting = True
+    if _job is None or not _job.closed:
+        _run_all(before_reading + before_ending)
     if _job is None:
         # Rank 0 should not have to wonder about a rank that had no bar to open.
         place = _place.find()

@@ -6,10 +6,10 @@ later, so only the readers, the filters and the batched maps are measured.
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import inspect
 import os
-import types
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -30,33 +30,41 @@ def _rows_in(batch: Any) -> int:
     return len(next(iter(batch.values()), ())) if isinstance(batch, Mapping) else len(batch)
 
 
-def _parquet_rows(file: Any) -> int | None:
-    """From the footer of a file that has just been opened."""
+def _parquet_rows(path: str) -> int | None:
+    """From its footer."""
     import pyarrow.parquet  # type: ignore[import-untyped]
 
     try:
-        return int(pyarrow.parquet.read_metadata(file).num_rows)
+        return int(pyarrow.parquet.read_metadata(path).num_rows)
     except (OSError, ValueError):
         return None  # the reader will report it
-    finally:
-        file.seek(0)
 
 
-def _with_open(method: Any, opened: Callable[[Any, Any], None]) -> Any:
-    """A copy of a builder's method that reports each file that it opens."""
-    function = getattr(method, "__func__", None)
-    if not isinstance(function, types.FunctionType) or "open" not in function.__globals__:
-        return method
+def _descriptors_of(path: str) -> set[int]:
+    """Those that this process has open on a file."""
+    found, real = set(), os.path.realpath(path)
+    for number in os.listdir("/proc/self/fd"):
+        with contextlib.suppress(OSError):
+            if os.readlink(f"/proc/self/fd/{number}") == real:
+                found.add(int(number))
+    return found
 
-    def open_and_report(path: Any, *arguments: Any, **keywords: Any) -> Any:
-        file = function.__globals__["open"](path, *arguments, **keywords)
-        opened(path, file)
-        return file
 
-    names = function.__globals__ | {"open": open_and_report}
-    own = types.FunctionType(function.__code__, names, None, function.__defaults__)
-    own.__kwdefaults__ = function.__kwdefaults__
-    return types.MethodType(own, method.__self__)
+class _ReadPosition:
+    """How far a reader has got in a local file. It is seen from outside, by the file's offset."""
+
+    def __init__(self, path: str) -> None:
+        self._path, self._before = path, _descriptors_of(path)
+        self._descriptors: set[int] | None = None
+
+    def get(self) -> int | None:
+        """Call it only once the reader has opened the file."""
+        if self._descriptors is None:
+            self._descriptors = _descriptors_of(self._path) - self._before
+        try:
+            return max(os.lseek(each, 0, os.SEEK_CUR) for each in self._descriptors)
+        except (OSError, ValueError):
+            return None
 
 
 class _Reader:
@@ -80,26 +88,21 @@ class _Reader:
     def __call__(self, **shard: Any) -> Iterator[Any]:
         size = self.size_of(shard, 1)
         recorded: tuple[int, float] = (0, 0)
-        followed = None
 
         def record(rows: int, position: float) -> None:
             nonlocal recorded
             self.ratio.record(rows - recorded[0], position - recorded[1])
             recorded = (rows, position)
 
-        def opened(path: Any, file: Any) -> None:
-            nonlocal followed
-            if self._has_footer and (rows := _parquet_rows(file)) is not None:
-                record(rows, size)
-            elif self._files and not self._is_parquet and os.path.isfile(path):
-                followed = file
-
+        paths = shard[self._files] if self._files else []
+        followed = _ReadPosition(paths[0]) if len(paths) == 1 and not self._is_parquet else None
+        if self._has_footer and len(paths) == 1 and (in_footer := _parquet_rows(paths[0])) is not None:
+            record(in_footer, size)
         rows = 0
-        for key, item in _with_open(self._read, opened)(**shard):
+        for key, item in self._read(**shard):
             rows += len(item) if self._gives_tables else 1
-            if followed is not None and not followed.closed:
-                # Text that is being read line by line cannot tell its own position.
-                record(rows, getattr(followed, "buffer", followed).tell())
+            if followed is not None and (position := followed.get()):
+                record(rows, min(position, size))
             yield key, item
         record(rows, size)
 

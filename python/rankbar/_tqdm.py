@@ -1,348 +1,133 @@
+"""`rankbar.tqdm`, for programs that change their import."""
+
 from __future__ import annotations
 
-import contextlib
+import inspect
 import math
-import numbers
-import operator
-import sys
 import threading
-import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import IO, Any, Generic, TypeVar
+import weakref
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from rankbar import _core, _job, _tqdm_names
-from rankbar._bar import Work, call_site, length_of
-from rankbar._tqdm_count import Counting
-from rankbar._tqdm_variables import with_defaults_from_environment
+from tqdm import std
+
+from rankbar import _job, _place, _tqdm_methods, _tqdm_workers
+from rankbar._bar import Bar, Work, options_of
+from rankbar._tqdm_mirror import Count, finite
+from rankbar._tqdm_variables import defaults_from_environment
 
 _T = TypeVar("_T")
 
+if TYPE_CHECKING:
+    _Base = std.tqdm
+else:
 
-def _factor_of(unit_scale: bool | float | None) -> float:
-    """A number other than 1 multiplies the count, where True and 1 ask for prefixes."""
-    if not unit_scale or unit_scale == 1 or not 0 < unit_scale < math.inf:
-        return 1
-    return int(unit_scale) if unit_scale % 1 == 0 else float(unit_scale)
-
-
-def _overflows_float(number: object) -> bool:
-    return isinstance(number, int) and abs(number) > sys.float_info.max
+    class _Base(std.tqdm, Generic[_T]):
+        """tqdm's class is generic only for a type checker."""
 
 
-class _CountingStream:
-    def __init__(self, stream: Any, method: str, update: Callable[[int], None]) -> None:
-        self.__stream, self.__method, self.__update = stream, method, update
+class _Followed:
+    """An attribute whose changes rankbar's bar shows at once. Reading it costs nothing extra."""
 
-    def __getattr__(self, name: str) -> Any:
-        attribute = getattr(self.__stream, name)
-        if name != self.__method:
-            return attribute
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
 
-        def counted(*arguments: Any, **keywords: Any) -> Any:
-            result = attribute(*arguments, **keywords)
-            self.__update(len(arguments[0] if name == "write" else result))
-            return result
-
-        return counted
+    def __set__(self, bar: Any, value: object) -> None:
+        bar.__dict__[self._name] = value
+        bar._rankbar_follow()
 
 
-class tqdm(Counting, Generic[_T]):
-    """tqdm's arguments and methods, over one bar for all ranks.
+class tqdm(_Base[_T]):
+    """tqdm, over one bar for all ranks.
 
-    Arguments about layout and timing have no effect. `disable` hides the bar on rank 0, but a
-    disabled bar still counts. `work`, `source` and `shared` are as for `Bar`.
+    It draws nothing itself, so arguments about layout have no effect. `disable` hides the bar on rank
+    0, but a disabled bar still counts. `work`, `source` and `shared` are as for `Bar`.
     """
 
+    # Apart from tqdm's own, whose bars are on the screen.
+    monitor_interval = 0
+    _instances: Any = weakref.WeakSet()
     _lock: Any = threading.RLock()
+    _rankbar: Any
 
-    @with_defaults_from_environment
+    if not TYPE_CHECKING:
+        total = _Followed()
+        # A disabled tqdm does not have these.
+        desc, postfix, unit, unit_scale, unit_divisor, initial = "", None, "it", False, 1000, 0
+
+    def __new__(cls, *arguments: Any, **keywords: Any) -> tqdm[_T]:
+        bar = object.__new__(cls)
+        cls._instances.add(bar)
+        return bar
+
     def __init__(
         self,
-        iterable: Iterable[_T] | None = None,
-        desc: str | None = None,
-        total: float | None = None,
-        leave: bool | None = True,
-        file: IO[str] | None = None,
-        ncols: int | None = None,
-        mininterval: float = 0.1,
-        maxinterval: float = 10.0,
-        miniters: float | None = None,
-        ascii: bool | str | None = None,
-        disable: bool | None = False,
-        unit: str = "it",
-        unit_scale: bool | float = False,
-        dynamic_ncols: bool = False,
-        smoothing: float = 0.3,
-        bar_format: str | None = None,
-        initial: float = 0,
-        position: int | None = None,
-        postfix: Any = None,
-        unit_divisor: float = 1000,
-        write_bytes: bool = False,
-        lock_args: tuple[Any, ...] | None = None,
-        nrows: int | None = None,
-        colour: str | None = None,
-        delay: float | None = 0.0,
-        gui: bool = False,
-        *,
+        *arguments: Any,
         work: Work = "shard",
         source: float | None = None,
         shared: bool = False,
+        **keywords: Any,
     ) -> None:
-        if total is None:
-            total = length_of(iterable)
-        total = None if total == math.inf else total
-        super().__init__(work, source, total, _factor_of(unit_scale), shared)
-        self.iterable = iterable
-        self.unit = unit
-        # These have no effect, but code that was written for tqdm reads them.
-        self.fp, self.pos, self.ncols, self.nrows = file or sys.stderr, position or 0, ncols, nrows
-        self.mininterval, self.maxinterval, self.miniters = mininterval, maxinterval, miniters or 0
-        self.ascii, self.dynamic_ncols, self.smoothing = ascii, dynamic_ncols, smoothing
-        self.bar_format, self.colour, self.delay = bar_format, colour, delay
-        self._leave = leave
-        self._disable = bool(disable)
-        self._unit_scale = unit_scale
-        self._unit_divisor = unit_divisor
-        self._description = str(desc or "")
-        self._postfix: Any = ""
-        names = self._names()
-        self._name = self._choose_name(names, self._description.removesuffix(": "))
-        self._is_outermost = names.all_closed() if position is None else position == 0
-        self._begin(initial)
-        if isinstance(postfix, Mapping):
-            self.set_postfix(postfix)
-        elif postfix:
-            self.postfix = postfix
-
-    def _choose_name(self, names: _tqdm_names.Names, description: str) -> str:
-        return names.choose(description, call_site())
-
-    def _counts(self) -> bool:
-        return not self._disable or _job.has_peers()
-
-    def _names(self) -> _tqdm_names.Names:
-        return _tqdm_names.of_this_job() if self._counts() else _tqdm_names.Names()
-
-    def _begin(self, initial: float) -> None:
-        self._gauges: dict[str, _core.Gauge] = {}
-        self.start_t = self.last_print_t = time.time()
-        self._open_pass(self._name, self.unit, initial, self._counts(), shown=not self._disable)
-        self._names().bars[self._name] = self
-        self._relabel()
-        self._restyle()
-
-    def _restyle(self) -> None:
-        leave = self._is_outermost if self._leave is None else bool(self._leave)
-        divisor = 1024 if self._unit_divisor == 1024 else 1000
-        self.bar._set_style(leave, divisor if self._unit_scale == 1 else 0)
-
-    def _relabel(self) -> None:
-        label = self._description.removesuffix(": ") or self._name
-        label += f" [{self._postfix}]" if self._postfix and isinstance(self._postfix, str) else ""
-        self.bar.set_label("" if label == self._name else label)
+        given = dict(zip(_tqdm_methods.PARAMETERS, arguments, strict=False))
+        given = dict(**given, **keywords) if given else keywords
+        given = defaults_from_environment() | given
+        if work != "shard":
+            options_of(work)  # refuses a wrong one
+        is_shown = not given.get("disable") or _job.has_peers()
+        if is_shown and _place.is_worker() and not _tqdm_workers.is_watched():
+            _tqdm_methods.init_without_variables(self, **given)
+        else:
+            _tqdm_methods.init_silently(_tqdm_methods.init_without_variables, self, given)
+        attributes = self.__dict__
+        if attributes["disable"]:
+            attributes.update({key: given[key] for key in _KEPT.intersection(given)})
+        if type(attributes["n"]) is not int:
+            attributes["n"] = finite(attributes["n"]) or 0
+        if not is_shown:
+            self._rankbar.is_open = self._rankbar.keeps_n = True
+        elif _place.is_worker():
+            _tqdm_workers.add_count(self, _tqdm_methods.frame_that_opened(self))
+        else:
+            frame = _tqdm_methods.frame_that_opened(self)
+            _tqdm_methods.add_mirror(
+                self, given, frame, is_own_class=True, work=work, source=source, shared=shared
+            )
 
     @property
-    def last_print_n(self) -> float:
-        return self.n
-
-    @last_print_n.setter
-    def last_print_n(self, count: float) -> None:
-        """Code that sets `n` often sets this too."""
+    def bar(self) -> Bar:
+        """rankbar's bar for this one, as for `should_stop`."""
+        return self._rankbar.bar  # type: ignore[no-any-return]
 
     @property
-    def disable(self) -> bool:
-        """As in tqdm, also true of a closed bar."""
-        return self._disable or self._closed
+    def n(self) -> Any:
+        """This rank's own count. In a loop, it is right after every item."""
+        attributes = self.__dict__
+        return (attributes.get("_rankbar") or _NO_COUNT).position(attributes)
 
-    @disable.setter
-    def disable(self, disable: bool | None) -> None:
-        self._disable = bool(disable)
-
-    @property
-    def leave(self) -> bool | None:
-        return self._leave
-
-    @leave.setter
-    def leave(self, leave: bool | None) -> None:
-        self._leave = leave
-        self._restyle()
-
-    @property
-    def unit_scale(self) -> bool | float:
-        return self._unit_scale
-
-    @unit_scale.setter
-    def unit_scale(self, unit_scale: bool | float) -> None:
-        self._unit_scale = unit_scale
-        self._set_length(self.total, _factor_of(unit_scale))
-        self._move()
-        self._restyle()
-
-    @property
-    def unit_divisor(self) -> float:
-        return self._unit_divisor
-
-    @unit_divisor.setter
-    def unit_divisor(self, unit_divisor: float) -> None:
-        self._unit_divisor = unit_divisor
-        self._restyle()
-
-    @property
-    def desc(self) -> str:
-        return self._description
-
-    @desc.setter
-    def desc(self, text: str | None) -> None:
-        self._description = str(text or "")
-        self._relabel()
-
-    @property
-    def postfix(self) -> Any:
-        return self._postfix
-
-    @postfix.setter
-    def postfix(self, text: Any) -> None:
-        """A list or a dict is kept for the program, which fills it for its own `bar_format`."""
-        self._postfix = text if isinstance(text, (list, dict)) else str(text or "")
-        self._relabel()
-
-    def set_description(self, desc: str | None = None, refresh: bool | None = True) -> None:
-        self.desc = f"{desc}: " if desc else ""
-
-    def set_description_str(self, desc: str | None = None, refresh: bool | None = True) -> None:
-        self.desc = desc
-
-    def set_postfix(
-        self,
-        ordered_dict: Mapping[str, object] | None = None,
-        refresh: bool | None = True,
-        **values: object,
-    ) -> None:
-        """Numbers become gauges, which are averaged over ranks. The rest is rank 0's, as text."""
-        texts = []
-        for key, value in {**dict(ordered_dict or {}), **values}.items():
-            if isinstance(value, numbers.Real) and not _overflows_float(value):
-                if key not in self._gauges:
-                    self._gauges[key] = self.bar.gauge(str(key))
-                self._gauges[key].set(float(value))
-            elif not self.disable:
-                texts.append(f"{key}={value}")
-        if texts or self._postfix:
-            self.postfix = ", ".join(texts)
-
-    def set_postfix_str(self, s: str = "", refresh: bool | None = True) -> None:
-        self.postfix = s
-
-    def reset(self, total: float | None = None) -> None:
-        """Starts the next pass, also of a closed bar."""
-        self.close()
-        if total is not None:
-            self._set_length(None if total == math.inf else total, self._scale)
-        self._begin(0)
-
-    def close(self) -> None:
-        self.__exit__(None)
-
-    @property
-    def format_dict(self) -> dict[str, Any]:
-        """Of this rank alone."""
-        elapsed = time.time() - self.start_t
-        return {
-            "n": self.n,
-            "total": self.total,
-            "elapsed": elapsed,
-            "rate": (self.n - self.initial) / elapsed if self.n > self.initial else None,
-            "prefix": self.desc,
-            "postfix": self.postfix,
-            "unit": self.unit,
-            "unit_scale": self.unit_scale,
-            "unit_divisor": self.unit_divisor,
-            "initial": self.initial,
-        }
-
-    def refresh(self, nolock: bool = False, lock_args: object = None) -> None:
-        """rankbar's own thread draws, so this and the next three have nothing to do."""
-
-    def clear(self, nolock: bool = False) -> None: ...
-
-    def display(self, msg: str | None = None, pos: int | None = None) -> None: ...
-
-    def unpause(self) -> None: ...
-
-    @classmethod
-    def write(
-        cls, s: str, file: IO[str] | None = None, end: str = "\n", nolock: bool = False
-    ) -> None:
-        print(s, file=file, end=end)
-
-    @classmethod
-    def external_write_mode(
-        cls, file: IO[str] | None = None, nolock: bool = False
-    ) -> contextlib.AbstractContextManager[None]:
-        return contextlib.nullcontext()
-
-    @classmethod
-    def set_lock(cls, lock: object) -> None:
-        cls._lock = lock
-
-    @classmethod
-    def get_lock(cls) -> Any:
-        return cls._lock
-
-    @classmethod
-    @contextlib.contextmanager
-    def wrapattr(
-        cls, stream: Any, method: str, total: float | None = None, bytes: bool = True, **rest: Any
-    ) -> Iterator[Any]:
-        """The stream, counting what its method "read" or "write" passes."""
-        if method not in ("read", "write"):
-            raise KeyError(f"can only wrap read or write, not {method!r}")
-        if bytes:
-            rest |= {"unit": "B", "unit_scale": True, "unit_divisor": 1024}
-        with cls(total=total, **rest) as progress:
-            yield _CountingStream(stream, method, progress.update)
-
-    @staticmethod
-    def format_interval(t: float) -> str:
-        minutes, seconds = divmod(int(t), 60)
-        hours, minutes = divmod(minutes, 60)
-        return f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes:02}:{seconds:02}"
-
-    def __iter__(self) -> Iterator[_T]:
-        if self.iterable is None:
-            raise TypeError("this tqdm was given no iterable")
-        return self._loop(self.iterable, self.__exit__)
-
-    def __reversed__(self) -> Iterator[_T]:
-        backwards = reversed(self.iterable)  # type: ignore[call-overload]
-        return self._loop(backwards, self.__exit__)
-
-    def __contains__(self, item: object) -> bool:
-        return item in self.iterable  # type: ignore[operator]
+    @n.setter
+    def n(self, count: Any) -> None:
+        self.__dict__["n"] = count
+        self._rankbar_follow()  # type: ignore[attr-defined]
 
     def __len__(self) -> int:
-        length = length_of(self.iterable)
-        if length is None and hasattr(self.iterable, "__length_hint__"):
-            length = operator.length_hint(self.iterable)
-        if length is None and self.total is not None and 0 <= self.total <= sys.maxsize:
-            length = math.ceil(self.total)
-        if length is None:
-            raise TypeError("this tqdm has no length")
-        return length
+        length: Any = super().__len__()
+        return math.ceil(length) if isinstance(length, float) else length  # type: ignore[no-any-return]
 
     def __bool__(self) -> bool:
-        return self.total > 0 if self.total is not None else length_of(self.iterable) != 0
+        return (self.total is None and self.iterable is None) or super().__bool__()
 
-    def __enter__(self) -> tqdm[_T]:
-        return self
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy has no file, and is a disabled tqdm that counts."""
+        return self.__dict__ | {"fp": None, "sp": None, "disable": True, "n": self.n}
 
-    def __exit__(self, error: type[BaseException] | None, *details: object) -> None:
-        self._close_pass(error)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._rankbar_follow()  # type: ignore[attr-defined]
 
-    def __str__(self) -> str:
-        total = "" if self.total is None else f"/{self.total}"
-        return f"{self._description.removesuffix(': ') or self._name}: {self.n}{total} {self.unit}"
+
+_KEPT = frozenset(_tqdm_methods.PARAMETERS) - {"iterable", "total", "disable", "file", "position"}
+_NO_COUNT = Count()
+_tqdm_methods.add_methods(tqdm)
+tqdm.__init__.__signature__ = inspect.signature(_tqdm_methods.init_without_variables)  # type: ignore[attr-defined]
 
 
 def trange(*arguments: int, **keywords: Any) -> tqdm[int]:

@@ -1,14 +1,9 @@
-"""The TQDM_ environment variables, which give tqdm's arguments other defaults."""
+"""The TQDM_ environment variables, which give `rankbar.tqdm`'s arguments other defaults."""
 
-import functools
-import inspect
 import os
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
 
-from rankbar import _job
-
-_Function = TypeVar("_Function", bound=Callable[..., None])
+from rankbar import _core, _job
 
 
 def _flag(text: str) -> bool:
@@ -34,22 +29,15 @@ _READERS: dict[str, Callable[[str], object]] = {
 }
 
 
-def with_defaults_from_environment(function: _Function) -> _Function:
-    """An argument that is passed wins over its variable, even if it has the default value."""
-    parameters = list(inspect.signature(function).parameters)
-    variables = [(name, f"TQDM_{name.upper()}", parameters.index(name)) for name in _READERS]
-
-    @functools.wraps(function)
-    def call(*arguments: Any, **keywords: Any) -> None:
-        for name, variable, position in variables:
-            text = os.environ.get(variable)
-            if text is None or name in keywords or position < len(arguments):
-                continue
-            try:
-                keywords[name] = _READERS[name](text)
-            except ValueError:
-                warning = f'{variable}="{text}" is not a number, so it is ignored'
-                _job.current().native.warn(variable, warning)
-        function(*arguments, **keywords)
-
-    return cast(_Function, call)
+def defaults_from_environment() -> dict[str, object]:
+    defaults: dict[str, object] = {}
+    for name, read in _READERS.items() if _core.has_tqdm_variables() else ():
+        variable = f"TQDM_{name.upper()}"
+        if (text := os.environ.get(variable)) is None:
+            continue
+        try:
+            defaults[name] = read(text)
+        except ValueError:
+            warning = f'{variable}="{text}" is not a number, so it is ignored'
+            _job.current().native.warn(variable, warning)
+    return defaults

@@ -1,4 +1,7 @@
-"""Gives each Transformers or Lightning trainer that a program makes rankbar's bar."""
+"""Adds rankbar's bar to each Transformers or Lightning trainer that a program makes.
+
+The trainer keeps all of its callbacks. Its own tqdm bars still run, and draw nothing.
+"""
 
 import functools
 import importlib
@@ -6,7 +9,29 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from rankbar import _job
+from rankbar import _import_hooks, _job, _tqdm_hook
+
+
+def never_raising(cls: type, is_hook: Callable[[str], bool], on_fault: Callable[[Any], None]) -> None:
+    """Has an observer turn itself off at its first error, which the program never sees."""
+
+    def guarded(hook: Any) -> Any:
+        @functools.wraps(hook)
+        def call(self: Any, *arguments: Any, **keywords: Any) -> None:
+            if vars(self).get("_is_off"):
+                return
+            try:
+                hook(self, *arguments, **keywords)
+            except Exception as error:
+                self._is_off = True
+                _job.warn("trainer", f"the trainer's progress is no longer shown: {error!r}")
+                _tqdm_hook.superseded_modules.clear()
+                on_fault(self)
+
+        return call
+
+    for name in filter(is_hook, vars(cls.__mro__[1])):
+        setattr(cls, name, guarded(getattr(cls, name)))
 
 
 def _after_init(cls: Any, action: Callable[[Any], None]) -> None:
@@ -15,44 +40,54 @@ def _after_init(cls: Any, action: Callable[[Any], None]) -> None:
     @functools.wraps(original)
     def init(self: Any, *arguments: Any, **keywords: Any) -> None:
         original(self, *arguments, **keywords)
-        if _job.current().native.rank is not None:  # which it is with RANKBAR_DISABLE
-            action(self)
+        try:
+            if not _job.is_disabled():
+                action(self)
+        except Exception as error:
+            _job.warn("trainer", f"the trainer keeps its own progress bar: {error!r}")
 
     cls.__init__ = init
 
 
-def hook_transformers(module: ModuleType) -> None:
+def _hook_transformers(module: ModuleType) -> None:
     def attach(trainer: Any) -> None:
-        from rankbar.transformers import ProgressBar
+        from rankbar import transformers
 
-        given = [each for each in trainer.callback_handler.callbacks if type(each) is ProgressBar]
-        (given[0] if given else ProgressBar()).attach(trainer)
+        callbacks = trainer.callback_handler.callbacks
+        given = [each for each in callbacks if type(each) is transformers.ProgressBar]
+        (given[0] if given else transformers._Observer()).attach(trainer)
+        _tqdm_hook.superseded_modules.add("transformers.trainer_callback")
 
     _after_init(module.Trainer, attach)
 
 
-def hook_lightning(module: ModuleType) -> None:
+def _hook_lightning(module: ModuleType) -> None:
     package = module.__name__.removesuffix(".trainer.trainer")
 
     def attach(trainer: Any) -> None:
         from rankbar import lightning
 
-        base = importlib.import_module(f"{package}.callbacks").ProgressBar
-        old = trainer.progress_bar_callback
+        base = importlib.import_module(f"{package}.callbacks").Callback
+        has_ours = isinstance(trainer.progress_bar_callback, lightning.ProgressBar)
         # If the program uses both of Lightning's packages, the other keeps its tqdm bars.
-        if issubclass(lightning.ProgressBar, base) and not isinstance(old, lightning.ProgressBar):
-            place = trainer.callbacks.index(old) if old else 0
-            trainer.callbacks[place : place + bool(old)] = [lightning._InPlaceOfDefault()]
+        if issubclass(lightning._Observer, base) and not has_ours:
+            # Checkpoints stay last, as Lightning wants them.
+            last = importlib.import_module(f"{package}.callbacks").Checkpoint
+            place = sum(not isinstance(each, last) for each in trainer.callbacks)
+            trainer.callbacks.insert(place, lightning._Observer())
+            _tqdm_hook.superseded_modules.add(f"{package}.callbacks.progress.tqdm_progress")
 
     _after_init(module.Trainer, attach)
 
 
-def hook_lightning_launcher(module: ModuleType) -> None:
+def _hook_lightning_launcher(module: ModuleType) -> None:
     """Lightning starts the other ranks by running the script again, which must be through us."""
 
     def with_rankbar(command: Any) -> Any:
-        if isinstance(command, tuple):  # Hydra's, with a working directory
+        if isinstance(command, tuple) and command:  # Hydra's, with a working directory
             return (with_rankbar(command[0]), *command[1:])
+        if not isinstance(command, list) or not command:
+            return command
         return [command[0], "-m", "rankbar", *command[1:]]
 
     def wrap(original: Any) -> Any:
@@ -60,3 +95,12 @@ def hook_lightning_launcher(module: ModuleType) -> None:
 
     for name in ("_basic_subprocess_cmd", "_hydra_subprocess_cmd"):
         setattr(module, name, wrap(getattr(module, name)))
+
+
+HOOKS: dict[str, _import_hooks.Hook] = {
+    "transformers.trainer": _hook_transformers,
+    "lightning.pytorch.trainer.trainer": _hook_lightning,
+    "pytorch_lightning.trainer.trainer": _hook_lightning,
+    "lightning.fabric.strategies.launchers.subprocess_script": _hook_lightning_launcher,
+    "lightning_fabric.strategies.launchers.subprocess_script": _hook_lightning_launcher,
+}

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from rankbar import _job, _lightning_stop
+from rankbar import _job, _lightning_stop, _trainer_hooks
 from rankbar._bar import Bar, Work, open_bar, options_of, pass_for
 from rankbar._samples import BatchSize
 from rankbar._steps import Follower, Phases, Steps
@@ -77,13 +77,8 @@ class _Run:
         return [own.bar for own in (self.evaluation, self.train, self.steps, self.epochs) if own]
 
 
-class ProgressBar(pl.callbacks.ProgressBar):
-    """Takes the place of the default bar: `Trainer(callbacks=[ProgressBar()])`.
-
-    `metrics` names logged values to show, as rank 0 has them. `batch_size` is a function that gives
-    a batch's number of samples, where its shapes do not. With `stop_in_time`, all ranks save a
-    checkpoint and end at the same step when `should_stop` turns true.
-    """
+class _Hooks(pl.Callback):
+    """Follows a trainer with rankbar's bars."""
 
     def __init__(
         self,
@@ -101,25 +96,6 @@ class ProgressBar(pl.callbacks.ProgressBar):
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_run": _Run()}
-
-    @property
-    def is_enabled(self) -> bool:
-        return self._enabled
-
-    @property
-    def is_disabled(self) -> bool:
-        return not self._enabled
-
-    def enable(self) -> None:
-        self._enabled = True
-
-    def disable(self) -> None:
-        """Lightning calls this on all ranks but 0, so it hides the bars and they still count."""
-        self._enabled = False
-
-    def print(self, *arguments: Any, **keywords: Any) -> None:
-        if self._enabled:
-            print(*arguments, **keywords)
 
     def _open(self, name: str, work: Work, unit: str, **options: Any) -> Bar:
         return open_bar(name, options_of(work, unit=unit, **options), self._enabled)
@@ -262,10 +238,49 @@ class ProgressBar(pl.callbacks.ProgressBar):
     on_test_end = on_predict_end = on_validation_end
 
 
-class _InPlaceOfDefault(ProgressBar):
-    """For `python -m rankbar`. As Lightning's bar does, it shows what has `prog_bar=True`."""
+class ProgressBar(_Hooks, pl.callbacks.ProgressBar):
+    """Takes the place of the default bar: `Trainer(callbacks=[ProgressBar()])`.
+
+    `metrics` names logged values to show, as rank 0 has them. `batch_size` is a function that gives
+    a batch's number of samples, where its shapes do not. With `stop_in_time`, all ranks save a
+    checkpoint and end at the same step when `should_stop` turns true.
+    """
+
+    @property
+    def is_enabled(self) -> bool:
+        return self._enabled
+
+    @property
+    def is_disabled(self) -> bool:
+        return not self._enabled
+
+    def enable(self) -> None:
+        self._enabled = True
+
+    def disable(self) -> None:
+        """Lightning calls this on all ranks but 0, so it hides the bars and they still count."""
+        self._enabled = False
+
+    def print(self, *arguments: Any, **keywords: Any) -> None:
+        if self._enabled:
+            print(*arguments, **keywords)
+
+
+class _Observer(_Hooks):
+    """For `python -m rankbar`. It stands beside the trainer's own bar, and shows the same metrics."""
+
+    def setup(self, trainer: pl.Trainer, pl_module: pl.LightningModule, stage: str) -> None:
+        self._enabled = trainer.is_global_zero
 
     def _show_metrics(self, trainer: pl.Trainer, bar: Bar) -> None:
         for name, value in trainer.progress_bar_metrics.items():
             if isinstance(value, (int, float)):
                 bar.gauge(name).set(value)
+
+    def _give_up(self) -> None:
+        self._run.phases.change_to(None)
+        for bar in self._run.bars():
+            bar._withdraw()
+
+
+_trainer_hooks.never_raising(_Observer, lambda name: name.startswith("on_"), _Observer._give_up)

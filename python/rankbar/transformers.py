@@ -8,7 +8,7 @@ from typing import Any
 
 from transformers import PrinterCallback, TrainerCallback
 
-from rankbar import _samples
+from rankbar import _samples, _trainer_hooks
 from rankbar._bar import Bar, length_of
 from rankbar._samples import BatchSize
 from rankbar._steps import Follower, Phases
@@ -51,6 +51,8 @@ class ProgressBar(TrainerCallback):
     end at the same step when `should_stop` turns true.
     """
 
+    _prints_logs = True
+
     def __init__(
         self,
         *,
@@ -75,7 +77,10 @@ class ProgressBar(TrainerCallback):
             for each in callbacks
             if type(each).__name__ not in _DEFAULT_BARS and not isinstance(each, ProgressBar)
         ]
-        callbacks.append(self)
+        self._add_to(trainer)
+
+    def _add_to(self, trainer: Any) -> None:
+        trainer.callback_handler.callbacks.append(self)
         self._trainer = trainer
         # No event of the trainer's has the batch, or tells of an error.
         for name in ("training_step", "prediction_step", "train"):
@@ -155,7 +160,7 @@ class ProgressBar(TrainerCallback):
 
     def on_log(self, args: Any, state: Any, control: Any, logs: Any = None, **rest: Any) -> None:
         logs, run = dict(logs or {}), self._run
-        if self._trainer is not None and state.is_world_process_zero:
+        if self._prints_logs and self._trainer is not None and state.is_world_process_zero:
             PrinterCallback().on_log(args, state, control, logs=dict(logs))  # as the old bar did
         if run.train is None:
             return
@@ -193,6 +198,25 @@ class ProgressBar(TrainerCallback):
 
     def on_predict(self, args: Any, state: Any, control: Any, metrics: Any, **rest: Any) -> None:
         self.on_evaluate(args, state, control, metrics=metrics)
+
+
+class _Observer(ProgressBar):
+    """For `python -m rankbar`. It stands beside the trainer's own bar, which still prints the logs."""
+
+    _prints_logs = False
+
+    def attach(self, trainer: Any) -> None:
+        self._add_to(trainer)
+
+    def _give_up(self) -> None:
+        self._run.phases.change_to(None)
+        for bar in filter(None, (self._run.evaluation, self._run.train and self._run.train.bar)):
+            bar._withdraw()
+
+
+_trainer_hooks.never_raising(
+    _Observer, lambda name: name.startswith("on_") or name == "_before", _Observer._give_up
+)
 
 
 def _call_through_bar(

@@ -53,6 +53,7 @@ void follow_in_xla(const Bar& bar);
 
 void bind_worker_cells(nb::module_& module);
 void bind_counting(nb::module_& module);
+void bind_tqdm_count(nb::module_& module);
 void bind_tracking(nb::module_& module);
 void bind_jobs(nb::module_& module);
 void bind_inspection(nb::module_& module);

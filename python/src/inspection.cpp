@@ -61,6 +61,36 @@ struct ProgramThread {
   pid_t id = 0;
 };
 
+/// Null unless something has put itself in the way of sys.stderr, as W&B does to keep a run's console.
+/// No bytecode runs here.
+nb::object wrapped_standard_error() {
+  const nb::handle stream = PySys_GetObject("stderr");
+  if (!stream.is_valid() || stream.is_none()) return {};
+  if (!stream.is(PySys_GetObject("__stderr__"))) return nb::borrow(stream);
+  const nb::object own = nb::getattr(stream, "__dict__", nb::none());
+  return PyDict_Check(own.ptr()) && PyDict_GetItemString(own.ptr(), "write") != nullptr ? nb::borrow(stream) : nb::object();
+}
+
+/// Gives rankbar's lines to whatever has wrapped sys.stderr, which would have got tqdm's.
+class PythonLines : public detail::LineWriter {
+ public:
+  void set_interpreter(std::shared_ptr<detail::Interpreter> interpreter) {
+    const std::lock_guard lock(mutex_);
+    interpreter_ = std::move(interpreter);
+  }
+
+  void write(const detail::File& standard_error, const std::string& line) override {
+    std::unique_lock lock(mutex_);
+    const std::shared_ptr<detail::Interpreter> interpreter = interpreter_;
+    lock.unlock();
+    if (!interpreter || !interpreter->ask_to_write(line)) standard_error.write(line);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::shared_ptr<detail::Interpreter> interpreter_;
+};
+
 class InspectionThread {
  public:
   /// `sample` is the `sample` of a rankbar._waits.TorchWaits. It looks at the calling thread and
@@ -74,6 +104,8 @@ class InspectionThread {
     if (!engine) return;
     interpreter_ = engine->interpreter();
     interpreter_->set_running(true);
+    if (const auto lines = std::dynamic_pointer_cast<PythonLines>(engine->console().stderr_info().line_writer))
+      lines->set_interpreter(interpreter_);
     try {
       thread_.start(detail::worker_thread_name, [this] { run(); });
     } catch (const std::system_error&) {
@@ -103,6 +135,7 @@ class InspectionThread {
       interpreter_->sleep(has_group ? gap : 1);
       if (!interpreter_->is_running()) return;
       const nb::gil_scoped_acquire locked;
+      write_line();
       try {
         if (interpreter_->wants_frames()) interpreter_->give_frames(shown_frames());
         const std::optional<detail::WaitSample> waits = sample_waits();
@@ -112,6 +145,22 @@ class InspectionThread {
         interpreter_->give_waits(std::nullopt);  // it relies on private parts of torch
       }
     }
+  }
+
+  void write_line() const {
+    const std::optional<std::string> line = interpreter_->take_line();
+    if (!line) return;
+    bool is_written = false;
+    try {
+      if (const nb::object stream = wrapped_standard_error(); stream.is_valid()) {
+        stream.attr("write")(nb::str(line->c_str()));
+        is_written = true;
+        stream.attr("flush")();
+      }
+    } catch (const std::exception&) {
+      // The wrapper is the program's. A line that it refuses goes the usual way.
+    }
+    interpreter_->end_line(is_written);
   }
 
   /// The thread that opened the first bar may have been a short-lived helper.
@@ -174,6 +223,10 @@ void StepEnd::run() noexcept {
 }
 
 void bind_inspection(nb::module_& module) {
+  // The parent's may be locked at the moment of a fork.
+  const auto renew = [] { new (&detail::line_writer()) std::shared_ptr<detail::LineWriter>(std::make_shared<PythonLines>()); };
+  renew();
+  pthread_atfork(nullptr, nullptr, renew);
   nb::class_<InspectionThread>(module, "InspectionThread")
       .def(nb::init<const Job&, nb::object, const nb::str&, nb::int_>())
       .def("stop", &InspectionThread::stop);

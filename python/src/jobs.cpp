@@ -111,6 +111,10 @@ void bind_jobs(nb::module_& module) {
            [](const Job& job) {
              if (Engine* engine = engine_of(job)) engine->stop_waiting_for_peers();
            })
+      .def("hand_over",
+           [](const Job& job) {
+             if (Engine* engine = engine_of(job)) engine->hand_over();
+           })
       .def("close_in_doubt",
            [](const Job& job) {
              const nb::gil_scoped_release unlocked;
@@ -154,6 +158,7 @@ void bind_jobs(nb::module_& module) {
       },
       "settings"_a, "timeout"_a, "program"_a, "group"_a.none(), "store"_a.none(),
       "only_to_close"_a);
+  module.def("is_disabled", [](const Settings& settings) { return detail::configure(settings, detail::variable).disable; });
   module.def("launched_as", [] {
     const detail::Launch launch = detail::read_launch(detail::variable);
     return std::pair(launch.rank, launch.ranks);

@@ -8,6 +8,7 @@ NB_MODULE(_core, module) {
   const nb::exception<rankbar::Error> error(module, "Error", PyExc_RuntimeError);
   bind_worker_cells(module);
   bind_counting(module);
+  bind_tqdm_count(module);
   bind_tracking(module);
   bind_jobs(module);
   bind_inspection(module);

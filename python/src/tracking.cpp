@@ -7,6 +7,7 @@
 #include "bindings.hpp"
 #include "mark.hpp"
 #include "runtime/engine.hpp"
+#include "tqdm_count.hpp"
 
 namespace rankbar::python {
 namespace {
@@ -59,6 +60,14 @@ class Tracker {
     end();
     throw nb::python_error();
   }
+  /// For a loop over a tqdm. As tqdm's own generator, it does nothing until its first item is asked for.
+  Tracker(nb::handle iterable, nb::handle tqdm, nb::handle count, nb::handle on_begin, nb::handle on_end)
+      : inner_(nb::borrow(iterable)),
+        bar_object_(nb::borrow(count)),
+        on_end_(nb::borrow(on_end)),
+        tqdm_(nb::borrow(tqdm)),
+        on_begin_(nb::borrow(on_begin)),
+        tqdm_count_(nb::cast<TqdmCount*>(count)) {}
   Tracker(const Tracker&) = delete;
   Tracker& operator=(const Tracker&) = delete;
   /// A for loop drops its iterator while the exception that ends it is still set.
@@ -75,7 +84,11 @@ class Tracker {
     if (!nb::inst_ready(object)) return nullptr;
     Tracker& self = *nb::inst_ptr<Tracker>(object);
     if (!self.inner_.is_valid()) return nullptr;
-    if (std::exchange(self.in_body_, false)) self.bar_->add(1);
+    if ((self.on_begin_.is_valid() && !self.begin()) || (std::exchange(self.in_body_, false) && !self.count_item())) {
+      self.end();
+      return nullptr;
+    }
+    if (!self.inner_.is_valid()) return nullptr;  // another thread has ended the loop meanwhile
     ++self.fetching_;
     self.mark_.begin_fetch();
     PyObject* item = PyIter_Next(self.inner_.ptr());
@@ -83,7 +96,7 @@ class Tracker {
     --self.fetching_;
     if (item != nullptr) {
       // Another thread has fetched an item meanwhile.
-      if (std::exchange(self.in_body_, true)) self.bar_->add(1);
+      if (std::exchange(self.in_body_, true) && !self.count_item()) Py_CLEAR(item);
     } else if (self.fetching_ == 0) {
       self.end();
     }
@@ -94,7 +107,7 @@ class Tracker {
     Py_VISIT(Py_TYPE(object));
     if (!nb::inst_ready(object)) return 0;
     const Tracker& self = *nb::inst_ptr<Tracker>(object);
-    for (const nb::object* held : {&self.inner_, &self.bar_object_, &self.on_end_}) {
+    for (const nb::object* held : {&self.inner_, &self.bar_object_, &self.on_end_, &self.tqdm_, &self.on_begin_}) {
       Py_VISIT(held->ptr());
     }
     return 0;
@@ -105,11 +118,36 @@ class Tracker {
     if (!nb::inst_ready(object)) return 0;
     Tracker& self = *nb::inst_ptr<Tracker>(object);
     self.on_end_.reset();
+    self.on_begin_.reset();
+    self.tqdm_.reset();
     self.inner_.reset();
     return 0;
   }
 
+  void close() {
+    end();
+    if (PyErr_Occurred() != nullptr) throw nb::python_error();
+  }
+
  private:
+  /// These two return false with an exception set.
+  bool begin() {
+    const nb::object on_begin = std::move(on_begin_);
+    if (tqdm_count_->bar != nullptr && detail::Access::pass(tqdm_count_->bar->bar)) mark_.enter(detail::body_phase);
+    mark_.begin_fetch();
+    inner_ = nb::steal(in_python([&] { return PyObject_GetIter(inner_.ptr()); }));
+    mark_.end_fetch();
+    std::optional<nb::error_scope> kept;
+    if (!inner_.is_valid()) kept.emplace();
+    const bool has_begun = nb::steal(in_python([&] { return PyObject_CallNoArgs(on_begin.ptr()); })).is_valid();
+    return has_begun && inner_.is_valid();
+  }
+  bool count_item() {
+    if (tqdm_count_ != nullptr) return tqdm_count_->step(tqdm_.ptr());
+    bar_->add(1);
+    return true;
+  }
+
   /// Handles an exception where none can be raised. KeyboardInterrupt is raised again later.
   static void handle_unraisable() {
     if (PyErr_ExceptionMatches(PyExc_KeyboardInterrupt) == 0) return PyErr_WriteUnraisable(nullptr);
@@ -124,7 +162,9 @@ class Tracker {
     std::optional<nb::error_scope> kept;
     if (!error.is_none()) kept.emplace();
     PyObject* const inner = inner_.release().ptr();
+    if (std::exchange(on_begin_, {}).is_valid()) on_end_.reset();  // it never began
     const nb::object on_end = std::move(on_end_);
+    const nb::object tqdm = std::move(tqdm_);
     mark_.leave();
     in_python([&] {
       Py_XDECREF(inner);
@@ -137,8 +177,12 @@ class Tracker {
   nb::object inner_;
   nb::object bar_object_;
   nb::object on_end_;
-  NativeBar* bar_;
-  const bool counts_break_;
+  nb::object tqdm_;
+  nb::object on_begin_;  // until it has been called
+  // One of these two is that of `bar_object_`.
+  NativeBar* bar_ = nullptr;
+  TqdmCount* tqdm_count_ = nullptr;
+  const bool counts_break_ = false;
   Mark mark_;
   bool in_body_ = false;
   int fetching_ = 0;
@@ -160,7 +204,9 @@ void bind_tracking(nb::module_& module) {
        {}}};
   nb::class_<Tracker>(module, "Tracker", nb::type_slots(slots.data()))
       .def(nb::init<nb::handle, nb::handle, nb::handle, bool>(), nb::arg().none(), nb::arg(),
-           nb::arg().none(), nb::arg());
+           nb::arg().none(), nb::arg())
+      .def(nb::init<nb::handle, nb::handle, nb::handle, nb::handle, nb::handle>(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg())
+      .def("close", &Tracker::close);
 }
 
 }  // namespace rankbar::python

@@ -40,7 +40,7 @@ inline std::size_t home_of(std::uintptr_t thread) noexcept {
 RANKBAR_API Cells& no_cells() noexcept;
 
 /// The slow path: for a thread's first call, a thread whose home cell is taken, a pending poll
-/// request, and an amount that fails `is_moderate`.
+/// request, and an amount that is not moderate.
 RANKBAR_API void add_slowly(Cells& cells, std::int64_t count, double covered) noexcept;
 
 template <class T>
@@ -48,10 +48,15 @@ inline void bump(std::atomic<T>& own, T amount) noexcept {
   own.store(own.load(std::memory_order_relaxed) + amount, std::memory_order_relaxed);
 }
 
+/// Whether so many of them fit into a cell that no program lives to overflow it. For a constant, the
+/// compiler removes this test.
+inline bool is_moderate_count(std::int64_t n) noexcept { return n < std::int64_t{1} << 40; }
+
 inline void add(Cells& cells, std::int64_t n) noexcept {
   const std::uintptr_t thread = this_thread();
   Cell& cell = cells[home_of(thread)];
-  if (__builtin_expect(static_cast<long>(cell.key.load(std::memory_order_relaxed) == thread), 1)) {
+  const bool own = cell.key.load(std::memory_order_relaxed) == thread;
+  if (__builtin_expect(static_cast<long>(own && is_moderate_count(n)), 1)) {
     bump(cell.count, static_cast<std::uint64_t>(n));
   } else {
     add_slowly(cells, n, 0);

@@ -19,11 +19,30 @@ using namespace detail;
 
 constexpr std::size_t most_history_bytes = std::size_t{256} << 20;
 
+/// A tool such as jq spreads each Status over many lines. The first of those ends in its opening brace.
+void join_lines_of_values(std::string& text) {
+  const auto is_alone = [&](std::size_t at) {
+    return text.compare(at + 1, 1, "\n") == 0 || text.compare(at + 1, 2, "\r\n") == 0;
+  };
+  int depth = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (depth == 0 && text[at] == '{' && is_alone(at)) depth = 1;
+    else if (depth > 0 && text[at] == '"') {
+      while (++at < text.size() && text[at] != '"') at += text[at] == '\\' ? 1U : 0U;
+    } else if (depth > 0) {
+      depth += text[at] == '{' ? 1 : (text[at] == '}' ? -1 : 0);
+      if (text[at] == '\n') text[at] = ' ';
+    }
+  }
+}
+
 /// A job that is killed may leave half a line, and the next one appends to that.
 std::vector<Status> statuses_in(const fs::path& path, FileVersion& version,
                                 Problems& problems) try {
   constexpr int most_bad_lines = 100;
-  std::istringstream lines(read_if_changed(path, most_history_bytes, version).value_or(""));
+  std::string text = read_named_file(path, most_history_bytes, version);
+  join_lines_of_values(text);
+  std::istringstream lines(std::move(text));
   std::vector<Status> statuses;
   std::string first_problem;
   int bad_lines = 0;

@@ -110,6 +110,14 @@ std::map<std::string, double> allocation_starts(const std::vector<RunHistory>& r
 std::optional<Report::TimeToAsk> time_needed(const RunHistory& run, double start) {
   const Status& last = run.back();
   const auto until = [&](const Status& status) { return start_of(last) - start + status.elapsed; };
+  // A wrapped program that was last seen far from its end may have been cut short.
+  double unseen = 0;
+  for (const BarStatus& bar : last.bars) {
+    const bool is_short = bar.printed && bar.fraction < 1 && bar.fraction > 0 && bar.rate > 0;
+    if (is_short && bar.total && (bar.state == State::done || bar.state == State::stopped))
+      unseen = std::max(unseen, real(*bar.total - bar.count) / *bar.rate);
+  }
+  if (unseen > until(last) / 2) return {{until(last) + unseen, "its mean rate, to the end that it was not seen to reach"}};
   if (last.state == State::done) return {{until(last), "the time that it took"}};
   for (std::size_t index = run.size(); index-- > 0;) {
     const Status& status = run[index];

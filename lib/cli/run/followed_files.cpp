@@ -81,16 +81,21 @@ off_t FollowedFiles::start_of_new_bytes(const Followed& followed) {
 
 bool FollowedFiles::read_more(Followed& followed) {
   const off_t kept = std::min(std::ssize(followed.tail), compared_bytes);
-  const std::string bytes = bytes_at(followed.file, followed.offset - kept, kept + piece_of_file);
-  const std::string_view old = std::string_view(bytes).substr(0, static_cast<std::size_t>(kept));
+  buffer_.resize(compared_bytes + piece_of_file);
+  const ssize_t got = pread(followed.file.descriptor(), buffer_.data(),
+                            static_cast<std::size_t>(kept + piece_of_file), followed.offset - kept);
+  const std::string_view bytes(buffer_.data(), static_cast<std::size_t>(std::max<ssize_t>(got, 0)));
+  const std::string_view old = bytes.substr(0, static_cast<std::size_t>(kept));
   if (std::ssize(old) < kept || !followed.tail.ends_with(old)) {
     move_to(followed, start_of_new_bytes(followed));
     return true;
   }
-  const std::string_view added = std::string_view(bytes).substr(old.size());
+  const std::string_view added = bytes.substr(old.size());
   if (followed.offset < compared_bytes) followed.head = bytes.substr(0, compared_bytes);
   followed.offset += std::ssize(added);
   followed.lines.add(added);
+  bytes_read_ += added.size();
+  if (std::ssize(added) == piece_of_file) followed.tail.clear();
   followed.tail += added;
   followed.tail.erase(
       0, followed.tail.size() - std::min<std::size_t>(followed.tail.size(), piece_of_file));
@@ -99,7 +104,7 @@ bool FollowedFiles::read_more(Followed& followed) {
 
 bool FollowedFiles::read() {
   const auto read_all = [&] {
-    return std::ranges::count_if(files_, [](auto& one) { return read_more(one.second); }) > 0;
+    return std::ranges::count_if(files_, [&](auto& one) { return read_more(one.second); }) > 0;
   };
   if (read_all()) return true;  // a file that has been replaced is read to its end first
   open_new_files(false);

@@ -23,6 +23,10 @@ class FollowedFiles {
   /// For a program that has ended well, after `read` has found no more.
   void finish();
   bool has_found_a_file() const { return !files_.empty(); }
+  /// Of the first file, or null.
+  const LineSplitter* lines() const { return files_.empty() ? nullptr : &files_.begin()->second.lines; }
+  /// Rises with each read that finds something.
+  std::uint64_t bytes_read() const { return bytes_read_; }
 
  private:
   struct Followed {
@@ -39,12 +43,14 @@ class FollowedFiles {
   std::vector<std::string> paths() const;
   void open_new_files(bool from_the_end);
   static void move_to(Followed& followed, off_t offset);
-  static bool read_more(Followed& followed);
+  bool read_more(Followed& followed);
 
   const std::string path_;
   const bool is_glob_;
   const std::function<void(std::string_view)> on_line_;
   std::map<std::string, Followed> files_;
+  std::vector<char> buffer_;
+  std::uint64_t bytes_read_ = 0;
 };
 
 }  // namespace rankbar::cli

@@ -1,8 +1,9 @@
 #include "cli/run/input_plan.hpp"
 
 #include <algorithm>
-#include <sstream>
+#include <algorithm>
 
+#include "cli/run/position.hpp"
 #include "system/file.hpp"
 
 namespace rankbar::cli {
@@ -21,11 +22,12 @@ class InputReader {
     detail::FileVersion any;
     if (++files_ > most_input_files) return false;
     std::string text = detail::read_if_changed(path, most_input_bytes, any).value_or("");
+    if (constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF"; text.starts_with(byte_order_mark))
+      text.erase(0, byte_order_mark.size());
     for (int i = 0; rules_.remove && i < deepest_nesting; ++i) {
       if (RE2::GlobalReplace(&text, rules_.remove->regex(), " ") == 0) break;
     }
-    std::istringstream lines(text);
-    for (std::string line; std::getline(lines, line);) {
+    for (const std::string& line : statements_in(text)) {
       std::optional<Pattern::Groups> groups;
       for (const Pattern& pattern : rules_.lines) {
         if (!groups) groups = pattern.search(line);
@@ -47,6 +49,20 @@ class InputReader {
   InputPlan plan;
 
  private:
+  /// Each is one line.
+  std::vector<std::string> statements_in(const std::string& text) const {
+    static const Pattern whole_line(R"(([^\r\n]+))");
+    std::vector<std::string> statements;
+    re2::StringPiece rest(text);
+    for (std::string statement;
+         RE2::FindAndConsume(&rest, rules_.statement.value_or(whole_line).regex(), &statement) &&
+         !statement.empty();) {
+      std::ranges::replace_if(statement, [](char one) { return one == '\n' || one == '\r'; }, ' ');
+      statements.push_back(statement);
+    }
+    return statements;
+  }
+
   /// The text, or the value of the variable that it names.
   std::string value_of(std::string_view text) const {
     const auto reference = rules_.variable ? rules_.variable->search(text) : std::nullopt;

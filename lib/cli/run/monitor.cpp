@@ -1,104 +1,88 @@
 #include "cli/run/monitor.hpp"
 
+#include <fcntl.h>
 #include <poll.h>
-#include <sys/socket.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "api/access.hpp"
-#include "cli/run/output_copier.hpp"
+#include "cli/run/position.hpp"
 #include "cli/run/record_exit.hpp"
 #include "join/from_environment.hpp"
 #include "runtime/engine.hpp"
 #include "system/format.hpp"
+#include "system/processes.hpp"
 #include "text/wording.hpp"
+#include "cli/run/between_lines.hpp"
 
 namespace rankbar::cli {
 
 using detail::Access;
+using detail::format_text;
 
-Monitor::Monitor(const RunOptions& options, const detail::Config& config,
-                 const detail::Launch& launch, std::optional<ProgressRules> rules,
-                 const detail::SharedPage& page)
-    : options_(options),
-      config_(config),
-      launch_(launch),
-      rules_(std::move(rules)),
-      name_(options.name.value_or(rules_ ? rules_->name : program_name(options))),
-      page_(page) {
+Monitor::Monitor(const Subject& subject)
+    : options_(subject.options),
+      config_(subject.config),
+      launch_(subject.launch),
+      rules_(subject.rules),
+      page_(subject.page),
+      outputs_(subject.outputs),
+      state_(subject.state),
+      name_(options_.name.value_or(rules_ ? rules_->name : program_name(options_))) {
   if (!rules_) return;
-  const auto end =
-      options.total ? std::optional(static_cast<double>(*options.total)) : options.source;
-  reader_.emplace(
-      *rules_, ProgressReader::Options{end, options.source.has_value(), options.match.has_value()});
-  if (launch.rank == 0 && (options.follow || !rules_->follow.empty())) {
-    files_.emplace(options.follow.value_or(rules_->follow), !options.follow,
-                   [this](std::string_view line) { read_line(line); });
-  }
+  progress_.emplace(options_, *rules_, launch_.rank, outputs_, page_,
+                    [this](const Progress& progress) { show(progress); });
 }
 
-void Monitor::read_line(std::string_view line) {
-  const Progress before = reader_->progress();
-  reader_->read_line(line);
-  const Progress& progress = reader_->progress();
-  if (progress == before) return;
+void Monitor::show(const Progress& progress) {
   // A rank that only says that it is at step 0 would hold back the count of all.
   if (launch_.rank == 0 || progress.position > 0 || has_seen_progress_) bar_->show(progress);
   has_seen_progress_ =
       has_seen_progress_ || progress.position > 0 || (launch_.rank == 0 && progress.position);
   program_.prints_progress = program_.prints_progress || progress.position > 0;
+  active_at_ = clock_.seconds();
+  // What comes just after its end may still be its own output.
+  if (looks_since_own_job_ > 1 && own_job_process_ != pid_ && progress.position) has_own_job_ = false;
 }
 
-/// Waits up to `seconds` for output, and reads one piece of each. Returns whether there was any.
-bool Monitor::read_streams(double seconds) {
-  std::vector<pollfd> events;
-  events.reserve(streams_.size() + 1);
-  for (const Stream& stream : streams_)
-    events.push_back({stream.is_open ? stream.socket : -1, POLLIN, 0});
-  events.push_back({exited_, POLLIN, 0});
-  poll(events.data(), events.size(), static_cast<int>(std::ceil(1000 * std::max(0.0, seconds))));
-  for (std::size_t i = 0; i < streams_.size(); ++i) {
-    if (events[i].revents == 0) continue;
-    message_.resize(1 + OutputCopier::piece_bytes);
-    const ssize_t got = recv(events[i].fd, message_.data(), message_.size(), 0);
-    streams_[i].is_open = got > 0;
-    if (got <= 0) continue;
-    if (message_[0] == OutputCopier::follows_a_gap) streams_[i].lines.skip_line();
-    streams_[i].lines.add({&message_[1], static_cast<std::size_t>(got - 1)});
-  }
-  return std::any_of(events.begin(), events.end() - 1, [](pollfd one) { return one.revents != 0; });
-}
-
-void Monitor::read_files(double now) {
-  if (launch_.rank != 0 || !rules_ || now < next_file_check_) return;
-  const auto& input = rules_->input;
-  if (input && (input_modified_at_ < 0 || input->reread)) {
-    const double modified_at = detail::modified_at(input->path);
-    if (std::exchange(input_modified_at_, modified_at) != modified_at) {
-      reader_->set_plan(read_plan(*input));
-      if (has_seen_progress_) bar_->show(reader_->progress());
-    }
-  }
-  const bool has_more = files_ && files_->read();
-  // The file may be on a shared file system, so an older job looks less often.
-  next_file_check_ = has_more ? now : now + std::clamp(now / 200, 0.05, 1.0);
-}
-
-void Monitor::sample(double now, const MonitorState& state) {
+/// While a process of the program's uses rankbar itself, its own bars and alerts are the only ones. If
+/// it was only a helper, ours come back with the first sign of the work that follows.
+void Monitor::check_for_own_job() {
   const RankbarPage page = page_.read();
-  if (!state.is_stopped) stopped_at_.reset();
-  if (state.is_stopped && !stopped_at_) stopped_at_ = now;
+  if (own_job_process_ != page.own_job_process) {
+    has_own_job_ = true;
+    own_job_process_ = page.own_job_process;
+    looks_since_own_job_ = 0;
+  }
+  if (!has_own_job_) return;
+  if (looks_since_own_job_ > 0 || !detail::is_alive(own_job_process_)) ++looks_since_own_job_;
+  if (looks_since_own_job_ == 0 || page.mpi_process == own_job_process_) mpi_calls_ = page.completed;
+  if (page.completed > mpi_calls_) has_own_job_ = false;
+}
+
+void Monitor::sample(double now) {
+  const RankbarPage page = page_.read();
+  if (!state_.program_is_stopped) stopped_at_.reset();
+  if (state_.program_is_stopped && !stopped_at_) stopped_at_ = now;
   program_.stopped_for = stopped_at_ ? std::optional(now - *stopped_at_) : std::nullopt;
+  if (rules_ && now >= std::max(next_activity_check_, active_at_ + 0.2)) {
+    // What a launcher's ranks do cannot be seen from here.
+    if (starts_a_launcher(options_) || activity_.has_worked(pid_, now)) active_at_ = now;
+    next_activity_check_ = now + std::min(config_.stall_after.value_or(60) / 2, 10.0);
+  }
+  program_.idle_for = now - active_at_;
   detail::Registry& registry = Access::engine(job_)->registry();
-  if (page.has_own_job != 0) {
-    // The program's own Job raises the alerts, so no timeout here may run out.
-    program_ = {.exit = program_.exit};
+  if (has_own_job_) {
     if (const auto& pass = Access::pass(mpi_bar_)) registry.set_style(*pass, false, 0);
     mpi_bar_ = {};
-  } else if (!rules_ && page.completed > mpi_calls_ && (now > 1 || program_.exit)) {
-    // By now a program that uses rankbar itself has usually said so.
-    if (mpi_calls_ == 0)
+    // The program's own Job raises the alerts, so no timeout here may run out.
+    return registry.set_program({.exit = program_.exit});
+  }
+  // After a second, a program that uses rankbar itself has usually said so.
+  if (!rules_ && page.completed > mpi_calls_ && (now > 1 || program_.exit)) {
+    if (!Access::pass(mpi_bar_))
       mpi_bar_ =
           job_.bar(name_, {.work = Work::queue, .unit = std::string(detail::mpi_calls_unit)});
     mpi_bar_.add(page.completed - std::exchange(mpi_calls_, page.completed));
@@ -110,119 +94,158 @@ void Monitor::note(std::string_view topic, const std::string& text) const {
   if (config_.display != Display::off) Access::engine(job_)->registry().context().warn(topic, text);
 }
 
-/// On rank 0, says why there is no progress to show, or no ETA.
+/// On rank 0, says what it cannot see.
 void Monitor::explain(double now, bool has_ended) {
-  if (page_.read().has_own_job != 0) return;
+  if (has_own_job_) return;
   has_followed_a_run_ = has_followed_a_run_ || job_.status().earlier_run;
   if (starts_a_launcher(options_)) {
-    note("launcher",
-         detail::format_text("this shows the job as one rank; with `{} ... rankbar run -- "
-                             "PROGRAM` it also sees each rank, and which ones wait in MPI",
-                             program_name(options_)));
+    note("launcher", format_text("this shows the job as one rank; with `{} ... rankbar run -- "
+                                 "PROGRAM` it also sees each rank, and which ones wait in MPI",
+                                 program_name(options_)));
   }
-  if (!reader_) {
-    if (now > 2 && !has_ended && !has_followed_a_run_) {
-      note("unknown",
-           detail::format_text(R"(the progress of "{}" is unknown; give --match with a pattern )"
-                               "for a line that it prints",
-                               name_));
+  if (now >= next_container_check_ && !options_.no_preload && page_.read().mpi_process == 0) {
+    next_container_check_ = 1.5 * now;
+    if (is_out_of_reach(pid_)) {
+      note("container",
+           "the program runs in a container that rankbar cannot reach into, so MPI calls are not "
+           "sampled and progress may come in bursts; put `rankbar run` inside the container");
     }
-    return;
   }
-  if (const auto& text = reader_->bad_position())
-    note("position",
-         detail::format_text(
-             R"(the pattern's group matched "{}", which is not a number of 0 or more)", *text));
-  const Progress& progress = reader_->progress();
+  if (progress_) return explain_progress(now, has_ended);
+  if (now > 2 && !has_ended && !has_followed_a_run_) {
+    note("unknown", format_text(R"(the progress of "{}" is unknown; give --match with a pattern )"
+                                "for a line that it prints",
+                                name_));
+  }
+}
+
+/// Says why there is no progress to show, or no ETA.
+void Monitor::explain_progress(double now, bool has_ended) {
+  if (progress_->has_left_a_shared_file()) {
+    return note("shared", format_text(R"(another program writes to the same file as "{}", so its )"
+                                      "progress is no longer read; give each a file of its own",
+                                      name_));
+  }
+  const ProgressReader& reader = progress_->reader();
+  if (const auto& text = reader.bad_position())
+    note("position", format_text(R"(the pattern's group matched "{}", which {})", *text,
+                                 problem_of_position(*text)));
+  const Progress& progress = progress_->shown();
   if (progress.moves > 0 && !progress.end && (!has_ended || !options_.match) &&
       (now > 1 || has_ended) && !has_followed_a_run_) {
     note("end",
-         detail::format_text(
+         format_text(
              R"(the end of "{}" is not known, so it has a count and a rate but no ETA; give {})",
              name_, progress.is_time ? "--source" : "--total"));
   }
   const double longest_wait =
       std::min(options_.match ? 10.0 : 60.0, config_.stall_after.value_or(60));
-  if (has_seen_progress_ || reader_->bad_position() || (now < longest_wait && !has_ended)) return;
+  if (has_seen_progress_ || reader.bad_position() || (now < longest_wait && !has_ended)) return;
   // Another rank may be the one that prints.
   has_seen_progress_ = launch_.ranks > 1 && options_.match && !job_.status().bars.empty();
   if (has_seen_progress_) return;
   const std::string what = options_.match
-                               ? detail::format_text("has matched '{}'", *options_.match)
-                               : detail::format_text("has shown the progress of {}", rules_->name);
+                               ? format_text("has matched '{}'", *options_.match)
+                               : format_text("has shown the progress of {}", rules_->name);
   const std::string where =
       options_.follow
-          ? detail::format_text(R"( of "{}"{})", *options_.follow,
-                                files_->has_found_a_file() ? "" : ", which does not exist,")
+          ? format_text(R"( of "{}"{})", *options_.follow,
+                        progress_->has_found_followed_file() ? "" : ", which does not exist,")
           : "";
-  note("match", detail::format_text("no line{} {} in {}", where, what, detail::duration_text(now)));
+  note("match", format_text("no line{} {} in {}", where, what, detail::duration_text(now)));
 }
 
-void Monitor::close(MonitorState& state) {
-  const bool failed = state.exit.code != 0;
-  while (read_streams(0)) ++state.heartbeats;
-  // Some other process may keep writing to the file.
-  for (const detail::Stopwatch reading{}; files_ && reading.seconds() < 5 && files_->read();)
-    ++state.heartbeats;
-  // A program that was cut off may have left half of a number.
-  for (Stream& stream : streams_) failed ? stream.lines.skip_line() : stream.lines.end_line();
-  if (files_ && !failed) files_->finish();
-  program_.exit = state.exit;
-  sample(clock_.seconds(), state);
+/// A program that saves and ends early has exit code 0 too. It has stopped if it says so, or if a
+/// signal has asked it to while it was far from its end.
+State Monitor::outcome() const {
+  if (state_.exit.code != 0) return State::failed;
+  if (!progress_) return State::done;
+  const Progress& progress = progress_->shown();
+  const bool was_cut_short = state_.was_signalled && progress_->reader().is_far_from_the_end();
+  return progress.has_stopped || was_cut_short ? State::stopped : State::done;
+}
+
+void Monitor::close() {
+  const detail::ProgramExit& exit = state_.exit;
+  const bool failed = exit.code != 0;
+  detail::line_writer()->stop_waiting();
+  check_for_own_job();
+  if (progress_) progress_->finish(failed);
+  program_.exit = exit;
+  sample(clock_.seconds());
   if (failed) Access::engine(job_)->registry().fail();
-  if (bar_) bar_->end(failed, !options_.match && reader_->is_within_a_step_of_the_end());
+  if (bar_)
+    bar_->end(outcome(), !options_.match && progress_->reader().is_within_a_step_of_the_end());
   failed ? mpi_bar_.fail() : mpi_bar_.finish();
 
-  const bool has_own_job = page_.read().has_own_job != 0;
-  if (failed && !state.exit.after_a_signal && (launch_.rank != 0 || has_own_job))
-    note("exit", detail::format_text("rank {} has failed with exit code {}", launch_.rank,
-                                     state.exit.code));
-  static MonitorState* const closing = &state;
-  detail::Engine::end({&Access::engine(job_), 1}, {.interrupted = [] {
-                        ++closing->heartbeats;
-                        return closing->was_told_to_end.load();
-                      }});
+  if (failed && !exit.after_a_signal && (launch_.rank != 0 || has_own_job_))
+    note("exit", format_text("rank {} has failed with exit code {}", launch_.rank, exit.code));
+  static const ParentState* const closing = &state_;
+  detail::Engine::end({&Access::engine(job_), 1},
+                      {.interrupted = [] { return closing->was_told_to_end.load(); }});
   if (launch_.rank == 0 && !failed) explain(clock_.seconds(), true);
   Access::engine(job_)->console().worker().drain(0.3);
   // Rank 0 may be killed before it hears of this, or its outputs may be the program's.
-  if (config_.status && launch_.rank == 0 && has_own_job) {
+  if (config_.status && launch_.rank == 0 && has_own_job_) {
     record_exit(*config_.status, job_.status().exit_code);
-  } else if (config_.status && launch_.rank != 0 && failed && !state.exit.after_a_signal) {
-    record_exit(*config_.status, state.exit.code);
+  } else if (config_.status && launch_.rank != 0 && failed && !exit.after_a_signal) {
+    record_exit(*config_.status, exit.code);
   }
 }
 
-void Monitor::watch(pid_t program, const std::vector<int>& copies, int exited,
-                    MonitorState& state) {
-  exited_ = exited;
-  job_ =
-      detail::join_environment({.name = options_.name.value_or("")},
-                               {.program = "run",
-                                .wrapped = detail::WrappedProgram{
-                                    program, [this] { return page_.read(); }, options_.command}});
-  for (const int socket : copies)
-    streams_.push_back({socket, LineSplitter([this](std::string_view line) { read_line(line); })});
-  sample(0, state);
+void Monitor::join() {
+  detail::line_writer() = std::make_shared<BetweenLines>(outputs_.relay_of_standard_error());
+  // A launcher starts each rank in a group of its own.
+  const pid_t script = getpgid(launch_.launcher != nullptr ? detail::parent_of(getppid()) : 0);
+  job_ = detail::join_environment(
+      {.name = options_.name.value_or("")},
+      {.program = "run",
+       .wrapped = detail::WrappedProgram{.pid = pid_,
+                                         .read_page = [this] { return page_.read(); },
+                                         .has_own_job = [this] { return page_.read().own_job_process != own_job_process_ || has_own_job_; },
+                                         .command = options_.command,
+                                         .name = name_,
+                                         .job = launch_.job,
+                                         .script = script,
+                                         .prefix = install_prefix()}});
+  // Whoever reads from the program, or writes to it, must not wait for this process.
+  const detail::File nothing = detail::File::open("/dev/null", O_RDWR);
+  for (const int descriptor : inherited_) {
+    if (descriptor != STDERR_FILENO) dup2(nothing.descriptor(), descriptor);
+  }
+}
+
+int Monitor::watch(pid_t program, int wakeup) noexcept try {
+  pid_ = program;
+  join();
+  sample(0);
   if (rules_) {
     bar_.emplace(job_, name_,
                  BarOptions{.work = options_.work, .unit = options_.unit.value_or(rules_->unit)});
-    read_files(0);
+    progress_->read(0);
     // With a pattern of the user's, it is not known which ranks will print.
     if (launch_.rank == 0 && (launch_.ranks == 1 || !options_.match || options_.follow))
-      bar_->show(reader_->progress());
+      bar_->show(progress_->shown());
   }
-  for (double next_sample = 0; !state.has_exited; ++state.heartbeats) {
+  for (double next_sample = 0; !state_.has_exited;) {
     const double now = clock_.seconds();
-    read_files(now);
+    check_for_own_job();
+    const bool has_more = progress_ && progress_->read(now);
     if (now >= next_sample) {
-      sample(now, state);
+      sample(now);
       if (launch_.rank == 0) explain(now, false);
-      next_sample = now + 0.1;
+      next_sample = now + 0.09;
     }
-    read_streams((files_ ? std::min(next_sample, next_file_check_) : next_sample) -
-                 clock_.seconds());
+    // A young bar's rate rests on the times of a few steps.
+    const int milliseconds = has_more ? 0 : (progress_ && now < 10 ? 20 : 100);
+    pollfd woken{wakeup, POLLIN, 0};
+    if (eventfd_t ignored = 0; poll(&woken, 1, milliseconds) > 0) eventfd_read(wakeup, &ignored);
   }
-  close(state);
+  close();
+  return 0;
+} catch (const std::exception& error) {
+  say(format_text("{}; the program goes on without progress", error.what()));
+  return 0;
 }
 
 }  // namespace rankbar::cli

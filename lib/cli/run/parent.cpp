@@ -1,16 +1,20 @@
 #include "cli/run/parent.hpp"
 
-#include <sys/stat.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <deque>
 
-#include "cli/run/fault_guard.hpp"
 #include "cli/run/monitor.hpp"
-#include "cli/run/output_copier.hpp"
+#include "cli/run/outputs.hpp"
 #include "cli/run/program_process.hpp"
+#include "cli/run/signal_forwarder.hpp"
+#include "cli/run/signal_listener.hpp"
+#include "status/claims.hpp"
 #include "system/format.hpp"
+#include "system/processes.hpp"
 
 namespace rankbar::cli {
 namespace {
@@ -18,39 +22,7 @@ namespace {
 namespace fs = std::filesystem;
 using namespace detail;
 
-/// Which of standard output and error go through which copier. One serves both if they lead to the
-/// same file, which keeps their order.
-struct Outputs {
-  void add_copiers() {
-    std::optional<struct stat> last;
-    for (const int number : {STDOUT_FILENO, STDERR_FILENO}) {
-      struct stat state {};
-      if (fstat(number, &state) != 0) continue;
-      if (!last || last->st_dev != state.st_dev || last->st_ino != state.st_ino)
-        copiers.emplace_back(number);
-      descriptors.emplace_back(copiers.back().programs_end(), number);
-      last = state;
-    }
-  }
-
-  std::deque<OutputCopier> copiers;
-  std::vector<std::pair<int, int>> descriptors;
-};
-
-std::vector<Variable> variables_for(const RunOptions& options, const SharedPage& page,
-                                    const Outputs& outputs, int rank) {
-  std::vector<Variable> variables{{RANKBAR_PAGE_VARIABLE, page.address()}};
-  const auto in_front_of = [](const char* name, const std::string& value) {
-    return Variable{name, value + (variable(name) ? ":" + *variable(name) : "")};
-  };
-  const auto pipe = outputs.copiers.empty() ? std::nullopt : outputs.copiers.front().pipe_inode();
-  if (pipe || (starts_a_launcher(options) && !outputs.copiers.empty())) {
-    // A launcher gives its ranks pipes of its own.
-    variables.emplace_back(RANKBAR_LINES_VARIABLE,
-                           std::to_string(starts_a_launcher(options) ? 0 : *pipe));
-    variables.emplace_back("PYTHONUNBUFFERED", "1");
-  }
-  if (options.no_preload) return variables;
+void add_preload(std::vector<Variable>& variables, int rank) {
   const fs::path library = install_prefix() / "lib/rankbar/librankbar_sampling.so";
   // The loader splits LD_PRELOAD at spaces and colons.
   if (access(library.c_str(), R_OK) != 0 ||
@@ -58,109 +30,173 @@ std::vector<Variable> variables_for(const RunOptions& options, const SharedPage&
     if (rank == 0)
       say(format_text(R"("{}" cannot be preloaded, so MPI calls are not sampled)",
                       library.native()));
-    return variables;
+    return;
   }
   // It comes last, since a library that the user preloads may insist on being first.
-  variables.emplace_back(
-      "LD_PRELOAD",
-      (variable("LD_PRELOAD") ? *variable("LD_PRELOAD") + ":" : "") + library.native());
-  variables.push_back(in_front_of("ASAN_OPTIONS", "verify_asan_link_order=0"));
-  return variables;
+  const auto others = variable("LD_PRELOAD");
+  variables.emplace_back("LD_PRELOAD", (others ? *others + ":" : "") + library.native());
+  const auto given = variable("ASAN_OPTIONS");
+  variables.emplace_back("ASAN_OPTIONS", "verify_asan_link_order=0" + (given ? ":" + *given : ""));
 }
 
-/// One rank's parent process. Its main thread only passes signals on, and waits.
+/// One rank's parent process. It has one thread, which only passes signals on and waits. Whatever
+/// could crash or hang runs in the monitor.
 class Parent {
  public:
   /// Throws std::system_error, before the program has started.
   Parent(const RunOptions& options, const Config& config, const Launch& launch,
          const std::optional<ProgressRules>& rules)
-      : rank_(launch.rank), monitor_(options, config, launch, rules, page_) {
+      : rank_(launch.rank) {
     if (starts_a_launcher(options)) page_.record_no_mpi_calls();
-    if (rules && !options.follow && (options.match || launch.rank == 0)) outputs_.add_copiers();
-    program_.start(options.command, variables_for(options, page_, outputs_, launch.rank),
-                   outputs_.descriptors);
+    if (rules && !options.follow && (options.match || launch.rank == 0)) {
+      outputs_.arrange({launch.launcher != nullptr, launch.ranks > 1,
+                        options.match && (options.work != Work::lockstep || counts_lines(*rules))});
+    }
+    Monitor monitor({options, config, launch, rules, page_, outputs_, state_});
+    program_.prepare(options.command, variables_for(options, launch), outputs_.replacements());
+    for (Relay& relay : outputs_.relays()) relay.start(wake_monitor_.descriptor());
+    signals_.start(program_.pid(), state_);
+    monitor_.start("run-monitor", [&] {
+      for (const int descriptor : descriptors_of_helpers()) close(descriptor);
+      return monitor.watch(program_.pid(), wake_monitor_.descriptor());
+    });
+    program_.release();
   }
 
   [[noreturn]] void wait_for_program() noexcept {
-    for (OutputCopier& copier : outputs_.copiers) copier.close_programs_end();
-    start_monitor();
-    for (double wait = 0.01; !program_.exit_code(); wait = std::min(2 * wait, 1.0))
-      handle_signal(wait);
-    const int code = program_.exit_code().value_or(0);
-    state_.exit = {code, unix_time(), program_.was_told_to_end()};
+    close_descriptors_of_the_job();
+    while (!program_.wait_status()) step(3600);
+    signals_.finish();
     const Stopwatch since_exit;
-    wait_for_output();
+    const double exited_at = unix_time();
+    const int status = with_lost_output(program_.wait_status().value_or(0));
+    const int code = exit_code_of(status);
+    state_.exit = {code, exited_at, state_.was_told_to_end};
     state_.has_exited = true;
-    exited_.in = {};
-    // Rank 0 may now wait for the other ranks, and whoever reads from it must not. After a failure,
-    // MPICH's launcher would take a closed descriptor as the signal to kill this process.
-    for (const int descriptor : inherited_) {
-      if (code == 0 && descriptor != STDERR_FILENO) close(descriptor);
-    }
+    eventfd_write(wake_monitor_.descriptor(), 1);
     wait_for_monitor(code != 0);
     // Open MPI kills all ranks as soon as one has obeyed its SIGTERM. Rank 0 has a Status to write.
-    while (rank_ != 0 && code != 0 && state_.exit.after_a_signal && since_exit.seconds() < 0.4)
-      handle_signal(0.05);
-    program_.exit_alike();
+    while (rank_ != 0 && code != 0 && state_.was_told_to_end && since_exit.seconds() < 0.4)
+      step(0.05);
+    exit_with(status);
   }
 
  private:
-  void start_monitor() noexcept try {
-    std::vector<int> copies;
-    copies.reserve(outputs_.copiers.size());
-    for (const OutputCopier& copier : outputs_.copiers) copies.push_back(copier.copies());
-    thread_.start(wrapper_thread_name, [this, copies, pid = program_.pid()] {
-      contain_faults(pid);
-      try {
-        monitor_.watch(pid, copies, exited_.out.descriptor(), state_);
-      } catch (const std::exception& error) {
-        say(format_text("{}; the program goes on without progress", error.what()));
-      }
-    });
-  } catch (const std::exception& error) {
-    say(format_text("{}; the program goes on without progress", error.what()));
+  std::vector<Variable> variables_for(const RunOptions& options, const Launch& launch) const {
+    std::vector<Variable> variables{{RANKBAR_PAGE_VARIABLE, page_.address()},
+                                    {wrapper_job_variable, launch.job}};
+    // A launcher gives its ranks pipes of its own.
+    const bool reads_ranks = starts_a_launcher(options) && outputs_.are_read();
+    if (reads_ranks || outputs_.buffered_output())
+      variables.emplace_back(RANKBAR_OUTPUT_VARIABLE,
+                             reads_ranks ? RANKBAR_ANY_PIPE : *outputs_.buffered_output());
+    if (!options.no_preload) add_preload(variables, rank_);
+    return variables;
   }
 
-  void handle_signal(double seconds) noexcept {
-    if (program_.handle_signal(seconds) == SIGWINCH) {
-      for (const OutputCopier& copier : outputs_.copiers) copier.copy_window_size();
+  std::vector<int> descriptors_of_helpers() const {
+    std::vector<int> all = signals_.descriptors();
+    for (const Relay& relay : outputs_.relays())
+      std::ranges::copy(relay.descriptors(), std::back_inserter(all));
+    return all;
+  }
+
+  void close_descriptors_of_the_job() const {
+    std::vector<int> kept = descriptors_of_helpers();
+    // MPICH's launcher takes the end of its socket as the signal to kill this process.
+    const auto to_launcher = static_cast<int>(number_in(variable, "PMI_FD").value_or(-1));
+    kept.insert(kept.end(),
+                {STDERR_FILENO, to_launcher, wake_monitor_.descriptor(), page_.descriptor()});
+    close_all_but(kept);
+  }
+
+  void step(double seconds, int also = -1) noexcept {
+    const std::vector<int> signals = signals_.step(seconds, also);
+    stop_is_due_ = program_.update() || stop_is_due_;
+    state_.program_is_stopped = program_.stop_signal() != 0;
+    for (const int signal : signals) note(signal);
+    if (monitor_.pid() > 0 && !monitor_.is_alive()) note_end_of_monitor();
+    if (signals_.is_idle() && std::exchange(stop_is_due_, false)) stop_with_program();
+  }
+
+  void note(int signal) {
+    if (signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT)
+      state_.was_told_to_end = state_.was_signalled = true;
+    if (signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGXCPU) state_.was_signalled = true;
+    if (is_stop_signal(signal)) was_told_to_stop_ = true;
+    if (signal == SIGCONT) {
+      was_told_to_stop_ = stop_is_due_ = false;
+      monitor_.signal(SIGCONT);
     }
-    state_.is_stopped = program_.is_stopped();
-    state_.was_told_to_end = program_.was_told_to_end();
+    for (const Relay& relay : outputs_.relays()) {
+      if (signal == SIGCONT) relay.resume();
+      if (signal == SIGWINCH) relay.copy_window_size();
+    }
   }
 
-  /// The output's reader may be slow. Only a rank that has been told to end does not wait for it.
-  void wait_for_output() noexcept {
-    for (OutputCopier& copier : outputs_.copiers) copier.finish();
+  /// A shell waits for this process to stop, as it would for the program.
+  void stop_with_program() {
+    if (program_.stop_signal() == 0 || !signals_.has_listener()) return;
+    // A job that is suspended as a whole is not silent, and must not be reported or ended as such.
+    if (std::exchange(was_told_to_stop_, false)) monitor_.signal(SIGSTOP);
+    state_.stops_with_program = true;
+    act_on_signal(program_.stop_signal());
+    state_.stops_with_program = false;
+    monitor_.signal(SIGCONT);
+  }
+
+  void note_end_of_monitor() {
+    const int code = exit_code_of(monitor_.wait_status());
+    if (code == abort_exit_code) {
+      if (!program_.wait_status()) kill_process_tree(program_.pid());
+      _exit(code);
+    }
+    if (code != 0 && !program_.wait_status() && rank_ == 0)
+      say(format_text("the monitor has ended with code {}; the program goes on without progress", code));
+  }
+
+  /// Waits for the relays, whose readers may be slow. The program's success does not stand if some of
+  /// its output was lost and it got no error.
+  int with_lost_output(int status) noexcept {
     const Stopwatch waited;
-    for (OutputCopier& copier : outputs_.copiers) {
-      while (!copier.is_finished() && !(program_.was_told_to_end() && waited.seconds() > 1))
-        handle_signal(std::clamp(waited.seconds() / 4, 0.0002, 0.05));
-      // A fork takes malloc's locks, which a thread that has faulted may hold.
-      if (copier.is_finished() && !has_faulted()) copier.leave_a_copier_if_needed();
+    for (Relay& relay : outputs_.relays()) {
+      pollfd finished{relay.finish(), POLLIN, 0};
+      while (poll(&finished, 1, 0) == 0 && !(state_.was_told_to_end && waited.seconds() > 1))
+        step(0.1, finished.fd);
+      const int loss = relay.state().loss;
+      if (loss != 0 && loss != EPIPE)
+        say("some of the program's output was lost: " + std::generic_category().message(loss));
+      if (loss != 0 && status == 0) status = loss == EPIPE ? SIGPIPE : W_EXITCODE(1, 0);
     }
+    return status;
   }
 
-  /// A monitor that shows no sign of life may be stuck on a file server.
+  /// Rank 0's monitor may wait long for the other ranks, and wakes often meanwhile. One that does not
+  /// run at all is stuck on a file server.
   void wait_for_monitor(bool failed) noexcept {
-    const double timeout = failed ? 0.5 : 10;
-    std::uint64_t heartbeats = 0;
-    for (Stopwatch quiet;
-         !has_faulted() && quiet.seconds() < timeout && !thread_.join_within(0.02);) {
-      handle_signal(0);
-      if (std::exchange(heartbeats, state_.heartbeats) != heartbeats) quiet = {};
+    constexpr double nap = 0.05;
+    const double timeout = failed ? 0.5 : 1.8;
+    monitor_.signal(SIGCONT);
+    std::string seen;
+    for (double idle = 0; monitor_.pid() > 0 && idle < timeout;) {
+      const Stopwatch slept;
+      step(nap);
+      const std::string now = signs_of_running(monitor_.pid());
+      const bool has_run = std::exchange(seen, now) != now || now.starts_with('R');
+      idle = has_run ? 0 : idle + std::min(slept.seconds(), 2 * nap);
     }
   }
 
   const int rank_;
-  const std::vector<int> inherited_ = open_descriptors();
   ProgramProcess program_;
   SharedPage page_;
+  ParentState& state_ = make_shared_with_children<ParentState>();
+  const File wake_monitor_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
   Outputs outputs_;
-  Pipe exited_;
-  MonitorState state_;
-  Monitor monitor_;
-  Thread thread_;
+  SignalForwarder signals_;
+  HelperProcess monitor_;
+  bool was_told_to_stop_ = false;  // by job control
+  bool stop_is_due_ = false;       // the program has stopped, and this process has yet to
 };
 
 }  // namespace

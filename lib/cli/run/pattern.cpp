@@ -1,8 +1,5 @@
 #include "cli/run/pattern.hpp"
 
-#include <algorithm>
-#include <charconv>
-#include <cmath>
 #include <stdexcept>
 #include "system/format.hpp"
 
@@ -11,6 +8,7 @@ namespace rankbar::cli {
 Pattern::Pattern(const std::string& expression) {
   RE2::Options options;
   options.set_log_errors(false);
+  options.set_encoding(RE2::Options::EncodingLatin1);  // any bytes match, in whatever encoding
   options.set_max_mem(512 << 10);
   regex_ = std::make_shared<const RE2>(expression, options);
   if (!regex_->ok()) {
@@ -36,17 +34,6 @@ std::optional<Pattern::Groups> Pattern::search(std::string_view text) const {
                        found[i].size());
   }
   return groups;
-}
-
-std::optional<double> position_in(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t+"), text.size()));
-  std::string number(text.substr(0, text.find_last_not_of(" \t") + 1));
-  std::ranges::replace_if(
-      number, [](char one) { return one == 'D' || one == 'd'; }, 'e');
-  double value = -1;
-  const auto [end, error] = std::from_chars(number.data(), number.data() + number.size(), value);
-  const bool is_whole_text = error == std::errc{} && end == number.data() + number.size();
-  return is_whole_text && value >= 0 && std::isfinite(value) ? std::optional(value) : std::nullopt;
 }
 
 }  // namespace rankbar::cli

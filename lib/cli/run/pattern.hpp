@@ -11,7 +11,7 @@
 
 namespace rankbar::cli {
 
-/// A regular expression that matches in linear time.
+/// A regular expression that matches bytes, in linear time.
 class Pattern {
  public:
   /// The text of each group that took part in a match. The first one without a name is under "".
@@ -26,8 +26,5 @@ class Pattern {
  private:
   std::shared_ptr<const RE2> regex_;
 };
-
-/// A finite number of 0 or more. Fortran's exponent, as in 1.0D+03, is understood.
-std::optional<double> position_in(std::string_view text);
 
 }  // namespace rankbar::cli

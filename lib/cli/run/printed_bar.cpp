@@ -13,6 +13,7 @@ void PrintedBar::show(const Progress& progress) {
     bar_.finish();
     bar_ = job_.bar(name_, options_);
     if (progress.is_time) time_ = bar_.gauge("time");
+    initial_ = count_ = 0;
   }
   const auto& pass = detail::Access::pass(bar_);
   if (!pass) return;
@@ -25,31 +26,34 @@ void PrintedBar::show(const Progress& progress) {
                          progress.end ? std::optional(to_count(*progress.end)) : std::nullopt);
     }
   }
-  // The first position may be where the program has resumed, so it is never taken for speed. But a
-  // queue adds up what each rank has counted, and has only one `initial`.
-  if (opens || !shown_->position || shown_->first != progress.first) {
-    count_ = progress.is_time ? (progress.position ? 1 : 0) : to_count(std::floor(progress.first));
-    if (options_.work == Work::queue) count_ = 0;
-    registry.start_printed_pass(*pass, count_);
+  const std::int64_t count = !progress.position ? 0
+                             : progress.is_time ? 1 + progress.moves
+                                                : to_count(std::floor(*progress.position));
+  // What is seen at the first look may have taken any time, or come from a checkpoint, so it is never
+  // taken for speed. But a queue adds up what each rank has counted, and has only one `initial`.
+  if (opens || !shown_->position || shown_->first != progress.first ||
+      progress.position < shown_->position) {
+    bar_.add(initial_ - count_);
+    initial_ = count_ = options_.work == Work::queue ? 0 : count;
+    registry.start_printed_pass(*pass, initial_);
   }
+  registry.set_starts_fresh(*pass, !progress.has_resumed);
   shown_ = progress;
   if (!progress.position) return;
-  const std::int64_t count =
-      progress.is_time ? 1 + progress.moves : to_count(std::floor(*progress.position));
   bar_.add(count - std::exchange(count_, count));
   if (!progress.is_time) return;
   bar_.cover_to(*progress.position);
   time_.set(*progress.position);
 }
 
-void PrintedBar::end(bool failed, bool reached_end) const {
+void PrintedBar::end(State state, bool reached_end) const {
   const auto& pass = detail::Access::pass(bar_);
   if (!pass || !shown_) return;
-  if (failed) return bar_.fail();
+  if (state == State::failed) return bar_.fail();
   if (reached_end) bar_.cover_to(shown_->end.value_or(0));
   // With no position and no end it would read as 100% of nothing, so it is not left on show.
   if (!shown_->position && !shown_->end) pass->registry->set_style(*pass, false, 0);
-  bar_.finish();
+  state == State::stopped ? bar_.stop() : bar_.finish();
 }
 
 }  // namespace rankbar::cli

@@ -16,7 +16,7 @@ class PrintedBar {
   /// Opens the bar, or its next pass, if need be.
   void show(const Progress& progress);
   /// `reached_end` says that the last position stands for the end.
-  void end(bool failed, bool reached_end) const;
+  void end(State state, bool reached_end) const;
 
  private:
   const Job& job_;
@@ -25,6 +25,7 @@ class PrintedBar {
   Bar bar_;
   Gauge time_;
   std::optional<Progress> shown_;
+  std::int64_t initial_ = 0;
   std::int64_t count_ = 0;
 };
 

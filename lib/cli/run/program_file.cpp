@@ -65,10 +65,12 @@ std::string path_for(const Strings& paths, Words arguments) {
 }
 
 InputRules input_rules_of(const Json& json, Words arguments) {
-  refuse_other_keys(json, {"paths", "reread", "remove", "variable", "variable_options", "lines"});
+  refuse_other_keys(json, {"paths", "reread", "remove", "statement", "variable", "variable_options", "lines"});
   InputRules input{path_for(value_at<Strings>(json, "paths"), arguments),
                    value_at<bool>(json, "reread")};
   if (json.contains("remove")) input.remove.emplace(value_at<std::string>(json, "remove"));
+  if (json.contains("statement"))
+    input.statement.emplace("(" + value_at<std::string>(json, "statement") + ")");
   if (json.contains("variable"))
     input.variable.emplace("^(?:" + value_at<std::string>(json, "variable") + ")$");
   const auto options = value_at<Strings>(json, "variable_options");
@@ -115,7 +117,7 @@ std::optional<ProgressRules> rules_in(const fs::path& file, Words command) {
                     {"schema", "name", "command", "unit", "lines", "column", "follow", "input"});
   ProgressRules rules{value_at<std::string>(json, "name", file.stem()),
                       value_at<std::string>(json, "unit", "steps"),
-                      patterns_at(json, {"step", "time", "end", "run_end"}),
+                      patterns_at(json, {"step", "time", "end", "run_end", "stopped"}),
                       value_at<std::string>(json, "column"),
                       path_for(value_at<Strings>(json, "follow"), *arguments)};
   if (rules.lines.empty() && rules.column.empty())
@@ -135,6 +137,11 @@ std::optional<ProgressRules> rules_in(const fs::path& file, Words command) {
 }
 
 }  // namespace
+
+bool counts_lines(const ProgressRules& rules) {
+  return std::ranges::any_of(
+      rules.lines, [](const Pattern& one) { return one.regex().NumberOfCapturingGroups() == 0; });
+}
 
 std::optional<ProgressRules> rules_for(const Strings& command, const std::vector<fs::path>& folders,
                                        const std::function<void(const std::string&)>& warn) {

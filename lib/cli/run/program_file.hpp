@@ -18,6 +18,7 @@ struct InputRules {
   std::filesystem::path path;
   bool reread = false;
   std::optional<Pattern> remove = std::nullopt;
+  std::optional<Pattern> statement = std::nullopt;  // its first group is the whole
   std::optional<Pattern> variable = std::nullopt;
   std::map<std::string, std::string> variables = {};  // from the command line
   std::vector<Pattern> lines = {};
@@ -32,6 +33,9 @@ struct ProgressRules {
   std::string follow = {};  // a glob
   std::optional<InputRules> input = std::nullopt;
 };
+
+/// Whether some pattern has no group, so that each line which it matches is a step.
+bool counts_lines(const ProgressRules& rules);
 
 /// The rules of the first file in `folders` whose program is among the words of `command`. A file
 /// that cannot be used is passed over, with a call of `warn`.

@@ -14,56 +14,48 @@ namespace rankbar::cli {
 
 using Variable = std::pair<std::string, std::string>;
 
-/// Starts the program, and gives it each signal as often as it would get it without a parent.
-///
-/// The program stays in this process's group. A launcher may signal the whole group, or every
-/// process of the job, or only this one, and the receiver cannot tell which. So a second child,
-/// which does nothing else, says whether it got the signal too. If it did, so did the program.
+/// The program, as its parent sees it. It stays in this process's group.
 class ProgramProcess {
  public:
-  /// Blocks all signals. Call it before any thread starts. Throws std::system_error.
+  /// Blocks all signals of this process.
   ProgramProcess();
   ProgramProcess(const ProgramProcess&) = delete;
   ProgramProcess& operator=(const ProgramProcess&) = delete;
-  /// Gives the signals back as they were.
+  /// Ends a child that was never released, and gives the signals back as they were.
   ~ProgramProcess();
 
-  /// `outputs` pairs a descriptor of ours with the number that it gets in the program. If the
-  /// program cannot be executed, the child says why and exits as a shell would. Throws
-  /// std::system_error.
-  void start(const detail::Strings& command, const std::vector<Variable>& variables,
-             const std::vector<std::pair<int, int>>& outputs);
+  /// Forks the child, which waits for `release`. `outputs` pairs a descriptor of ours with the number
+  /// that it gets in the program. Throws std::system_error.
+  void prepare(const detail::Strings& command, const std::vector<Variable>& variables,
+               const std::vector<std::pair<int, int>>& outputs);
+  /// If the program cannot be executed, the child says why and exits as a shell would.
+  void release() noexcept;
   pid_t pid() const { return pid_; }
 
-  /// Waits up to `seconds` for one signal, and deals with it. Returns it, or 0. Takes no lock.
-  int handle_signal(double seconds) noexcept;
-  bool is_stopped() const { return is_stopped_; }
-  /// Whether a signal has come that asks the job to end.
-  bool was_told_to_end() const { return was_told_to_end_; }
-  /// Once the program has ended: its exit code, or 128 plus its signal.
-  std::optional<int> exit_code() const;
-  /// Ends this process with the program's exit code, or by its signal.
-  [[noreturn]] void exit_alike() noexcept;
+  /// Learns what has become of the program. Never waits. Returns whether it has just stopped.
+  bool update() noexcept;
+  /// Zero unless the program is stopped.
+  int stop_signal() const { return stop_signal_; }
+  /// Once the program has ended: its status, as waitpid gives it.
+  std::optional<int> wait_status() const { return wait_status_; }
 
  private:
   void restore_signals() const noexcept;
-  void end_listener() noexcept;
-  bool listener_got(int signal) const noexcept;
-  void forward(int signal) noexcept;
-  bool has_left_the_group() const noexcept;
-  void reap() noexcept;
 
   sigset_t mask_before_{};
   struct sigaction child_action_before_ {};
-  pid_t listener_ = 0;
-  detail::File to_listener_;
   pid_t pid_ = 0;
+  detail::File gate_;
   std::optional<int> wait_status_;
-  bool is_stopped_ = false;
-  bool was_told_to_end_ = false;
-  bool was_told_to_stop_ = false;  // by job control
+  int stop_signal_ = 0;
 };
 
+/// The exit code of a wait status, or 128 plus its signal.
+int exit_code_of(int wait_status);
+/// Ends this process with that exit code, or by that signal.
+[[noreturn]] void exit_with(int wait_status) noexcept;
+/// Has a signal's default action stop or end this process, though the signal is blocked.
+void act_on_signal(int signal) noexcept;
 /// Replaces this process with the program, or says why not and exits with 127 or 126.
 [[noreturn]] void execute(const detail::Strings& command);
 

@@ -1,34 +1,42 @@
 #include "cli/run/progress_reader.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <utility>
+
+#include "cli/run/position.hpp"
 
 namespace rankbar::cli {
 namespace {
 
-std::vector<std::string_view> words_in(std::string_view line) {
-  std::vector<std::string_view> words;
-  for (std::size_t end = 0;;) {
-    const std::size_t start = line.find_first_not_of(" \t", end);
-    if (start == std::string_view::npos) return words;
-    end = line.find_first_of(" \t", start);
-    words.push_back(line.substr(start, end - start));
+/// Without the codes that set a colour, move the cursor or name the window.
+std::string without_escape_codes(std::string_view line) {
+  std::string text;
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    const std::size_t escape = std::min(line.find('\x1b', at), line.size());
+    text += line.substr(at, escape - at);
+    at = escape + 1;
+    const auto skip_while = [&](auto is_inside) {
+      while (at < line.size() && is_inside(line[at])) ++at;
+    };
+    if (at < line.size() && line[at] == ']') {
+      skip_while([](char one) { return one != '\a' && one != '\x1b'; });
+      if (at < line.size() && line[at] == '\x1b') ++at;
+    } else if (at < line.size() && line[at] == '[') {
+      ++at;
+      skip_while([](char one) { return one >= ' ' && one < '@'; });
+    } else {
+      skip_while([](char one) { return one >= ' ' && one < '0'; });
+    }
   }
-}
-
-bool is_number(std::string_view word) {
-  double ignored = 0;
-  return std::from_chars(word.data(), word.data() + word.size(), ignored).ptr ==
-         word.data() + word.size();
+  return text;
 }
 
 }  // namespace
 
-ProgressReader::ProgressReader(ProgressRules rules, const Options& options)
-    : rules_(std::move(rules)), options_(options) {
+ProgressReader::ProgressReader(const ProgressRules& rules, const Options& options)
+    : matcher_(std::make_shared<LineMatcher>(rules)), options_(options) {
   progress_.end = options.end;
-  progress_.is_time = options.is_time || std::ranges::any_of(rules_.lines, [](const Pattern& one) {
+  progress_.is_time = options.is_time || std::ranges::any_of(rules.lines, [](const Pattern& one) {
                         return one.regex().NamedCapturingGroups().contains("time");
                       });
 }
@@ -38,50 +46,54 @@ void ProgressReader::set_plan(InputPlan plan) {
   if (!options_.end && !printed_end_) progress_.end = plan_.end;
 }
 
-void ProgressReader::read_line(std::string_view line) {
-  if (!rules_.column.empty()) read_table(line);
-  for (const Pattern& pattern : rules_.lines) {
-    if (const auto groups = pattern.search(line)) apply(pattern, *groups);
-  }
+// NOLINTNEXTLINE(misc-no-recursion): the second call has no codes
+void ProgressReader::read_line(std::string_view line, int source) {
+  source_ = source;
+  const LineMatcher::Result& found = matcher_->match(line);
+  if (found.has_escape_codes) return read_line(without_escape_codes(line), source);
+  if (!found.words.empty()) read_table(found, line);
+  for (const LineMatcher::Match& match : found.matches) apply(match, line);
 }
 
-void ProgressReader::apply(const Pattern& pattern, const Pattern::Groups& groups) {
-  if (pattern.regex().NumberOfCapturingGroups() == 0)
-    return move_to(progress_.position.value_or(0) + 1);
-  if (groups.contains("end")) printed_end_ = position_in(groups.at("end"));
-  for (const char* name : {"step", "time", ""}) {
-    if (!groups.contains(name)) continue;
-    const auto position = position_in(groups.at(name));
+void ProgressReader::apply(const LineMatcher::Match& match, std::string_view line) {
+  if (match.counts_line) return move_to(progress_.position.value_or(0) + 1);
+  const Measure measure = progress_.is_time ? Measure::time : Measure::steps;
+  if (match.end) printed_end_ = position_in(match.end->in(line), measure);
+  if (match.position) {
+    const auto position = position_in(match.position->in(line), measure);
     if (position) move_to(*position);
-    if (!position) bad_position_ = groups.at(name).substr(0, 40);
-    break;
+    if (!position) bad_position_ = match.position->in(line).substr(0, 40);
   }
   if (printed_end_ && !options_.end) progress_.end = printed_end_;
-  if (groups.contains("run_end")) {
+  if (match.says_stopped) progress_.has_stopped = true;
+  if (match.ends_run) {
     ++run_;
     run_has_started_ = false;
     columns_ = 0;
   }
 }
 
-/// A header has the column's name and no number. A row has as many numbers as the header has words.
-void ProgressReader::read_table(std::string_view line) {
-  if (columns_ == 0 && line.find(rules_.column) == std::string_view::npos) return;
-  const std::vector<std::string_view> words = words_in(line);
-  const auto column = std::ranges::find(words, rules_.column);
-  if (column != words.end() && std::ranges::none_of(words, is_number)) {
-    columns_ = words.size();
-    step_column_ = static_cast<std::size_t>(column - words.begin());
-  } else if (columns_ > 0 && words.size() == columns_ && std::ranges::all_of(words, is_number) &&
-             words[step_column_].find_first_not_of("0123456789") == std::string_view::npos) {
-    if (const auto step = position_in(words[step_column_])) move_to(*step);
+void ProgressReader::read_table(const LineMatcher::Result& found, std::string_view line) {
+  if (found.column) {
+    columns_ = found.words.size();
+    step_column_ = *found.column;
+  } else if (found.words.size() == columns_) {
+    const std::string_view word = found.words[step_column_].in(line);
+    const bool is_whole = std::ranges::all_of(word, [](char one) { return one >= '0' && one <= '9'; });
+    if (const auto step = is_whole ? position_in(word) : std::nullopt) move_to(*step);
   }
 }
 
 void ProgressReader::start_pass(double position) {
-  if (progress_.moves > 0) ++progress_.pass;
+  if (progress_.moves > 0) {
+    previous_pass_ = progress_;
+    ++progress_.pass;
+  }
   progress_.position = progress_.first = position;
   progress_.moves = 0;
+  progress_.has_resumed = false;
+  source_of_position_ = source_;
+  lower_ = {};
 }
 
 /// A run that goes on where the last has ended, towards the same end, stays in the same pass.
@@ -94,20 +106,42 @@ void ProgressReader::start_run(double position) {
   progress_.end = end;
 }
 
+/// One step back is a step that is tried again. Several that rise from there show that the higher
+/// position was a stray number, or that the program has gone back to a checkpoint.
+void ProgressReader::move_back_to(double position) {
+  constexpr int convincing_length = 3;
+  if (source_ != source_of_position_ || (lower_.length > 0 && position == lower_.last)) return;
+  if (lower_.length == 0 || position < lower_.last) lower_ = {position, position, 0};
+  last_rise_ = position - std::exchange(lower_.last, position);
+  if (++lower_.length < convincing_length) return;
+  progress_.has_resumed = std::min(progress_.first, lower_.first) > 1.5 * last_rise_;
+  progress_.first = std::min(progress_.first, lower_.first);
+  progress_.position = position;
+  progress_.moves += std::exchange(lower_, {}).length;
+}
+
 void ProgressReader::move_to(double position) {
+  ++progress_.lines;
   if (!std::exchange(run_has_started_, true)) return start_run(position);
-  // Any other step back is a step that is tried again, or a line from a file that lags behind.
-  if (options_.may_start_again && position <= progress_.first && progress_.moves > 1)
+  if (options_.may_start_again && position <= progress_.first && progress_.moves > 1 &&
+      position < progress_.position)
     return start_pass(position);
-  if (position <= progress_.position) return;
+  if (position < progress_.position) return move_back_to(position);
+  // A time that is printed with few digits repeats itself when the steps become tiny.
+  if (position == progress_.position && !progress_.is_time) return;
   if (progress_.end && position > *progress_.end && !plan_.runs.empty() && !options_.end) {
     // One such number may be from other output. If they rise, the input was misread.
     if (position <= std::exchange(past_the_end_, position).value_or(position)) return;
     plan_ = {};
     progress_.end.reset();
   }
-  last_rise_ = position - std::exchange(progress_.position, position).value_or(0);
+  const double before = std::exchange(progress_.position, position).value_or(0);
+  if (position > before) last_rise_ = position - before;
+  if (position > before && before == progress_.first)
+    progress_.has_resumed = progress_.first > (progress_.is_time ? 3 : 1.5) * last_rise_;
   ++progress_.moves;
+  source_of_position_ = source_;
+  lower_.length = 0;
 }
 
 }  // namespace rankbar::cli

@@ -1,5 +1,9 @@
 #include "cli/run/run.hpp"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
 #include <algorithm>
 #include <array>
 #include <sstream>
@@ -8,6 +12,8 @@
 #include "cli/run/program_process.hpp"
 #include "record/limits.hpp"
 #include "system/format.hpp"
+#include "system/processes.hpp"
+#include "system/thread.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::cli {
@@ -16,7 +22,8 @@ namespace {
 namespace fs = std::filesystem;
 using namespace detail;
 
-std::vector<fs::path> program_folders(const Config& config) {
+/// Those of the user and of the site.
+std::vector<fs::path> added_program_folders(const Config& config) {
   std::vector<fs::path> folders;
   std::istringstream given(config.programs.value_or(""));
   for (std::string folder; std::getline(given, folder, ':');) folders.emplace_back(folder);
@@ -24,8 +31,48 @@ std::vector<fs::path> program_folders(const Config& config) {
     folders.push_back(fs::path(own.value_or(variable("HOME").value_or("") + "/.config")) /
                       "rankbar/programs");
   folders.emplace_back("/etc/rankbar/programs");
-  folders.push_back(install_prefix() / "share/rankbar/programs");
   return folders;
+}
+
+/// A folder may be on a file server that never answers, and the program must start all the same.
+std::optional<ProgressRules> rules_in_time(const Strings& command, const fs::path& folder,
+                                           Strings& problems) {
+  constexpr double longest_wait = 0.4;
+  struct Search {
+    std::atomic<pid_t> thread{0};
+    std::optional<ProgressRules> rules;
+    Strings problems;
+  };
+  const auto search = std::make_shared<Search>();
+  Thread thread;
+  thread.start(worker_thread_name, [=] {
+    search->thread = gettid();
+    search->rules = rules_for(command, {folder},
+                              [&](const std::string& text) { search->problems.push_back(text); });
+  });
+  while (!thread.join_within(longest_wait)) {
+    if (search->thread == 0 || signs_of_running(search->thread).starts_with('R')) continue;
+    problems.push_back(format_text(R"("{}" does not answer, so its program files are not used)",
+                                   folder.native()));
+    return std::nullopt;
+  }
+  std::ranges::move(search->problems, std::back_inserter(problems));
+  return search->rules;
+}
+
+std::optional<ProgressRules> known_rules(const Strings& command, const Config& config, int rank) {
+  Strings problems;
+  std::optional<ProgressRules> rules;
+  for (const fs::path& folder : can_start_thread() ? added_program_folders(config)
+                                                   : std::vector<fs::path>{}) {
+    if (!rules) rules = rules_in_time(command, folder, problems);
+  }
+  if (!rules) {
+    rules = rules_for(command, {install_prefix() / "share/rankbar/programs"},
+                      [&](const std::string& text) { problems.push_back(text); });
+  }
+  if (rank == 0) std::ranges::for_each(problems, say);
+  return rules;
 }
 
 /// Nothing if it is not known how to read the program's progress. Throws std::runtime_error.
@@ -43,9 +90,7 @@ std::optional<ProgressRules> choose_rules(const RunOptions& options, const Confi
     }
     return ProgressRules{.name = program_name(options), .lines = {pattern}};
   }
-  auto rules = rules_for(options.command, program_folders(config), [&](const std::string& problem) {
-    if (rank == 0) say(problem);
-  });
+  auto rules = known_rules(options.command, config, rank);
   if (!rules && (options.total || options.source || options.follow)) {
     throw std::runtime_error(format_text(
         R"(--total, --source and --follow need --match, since "{}" is not a known program)",
@@ -60,9 +105,27 @@ void say(const std::string& text) {
   std::fputs(("rankbar: " + printable(text) + "\n").c_str(), stderr);
 }
 
+// `srun --bcast` and PALS copy the executable to each node, and leave its other files behind.
 fs::path install_prefix() {
   std::error_code ignored;
-  return fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path();
+  const auto prefix_of = [&](const fs::path& command) {
+    return fs::canonical(command, ignored).parent_path().parent_path();
+  };
+  const auto has_our_files = [&](const fs::path& prefix) {
+    // Anyone could have put them into a folder such as /tmp.
+    struct stat folder {};
+    struct stat above {};
+    return !prefix.empty() && stat((prefix / "lib/rankbar").c_str(), &folder) == 0 &&
+           stat(prefix.c_str(), &above) == 0 &&
+           (folder.st_uid == 0 || folder.st_uid == geteuid() || (above.st_mode & S_IWOTH) == 0);
+  };
+  fs::path own = prefix_of("/proc/self/exe");
+  if (has_our_files(own)) return own;
+  std::istringstream path(variable("PATH").value_or(""));
+  for (std::string folder; std::getline(path, folder, ':');) {
+    if (fs::path prefix = prefix_of(fs::path(folder) / "rankbar"); has_our_files(prefix)) return prefix;
+  }
+  return has_our_files(RANKBAR_PREFIX) ? RANKBAR_PREFIX : own;
 }
 
 std::string program_name(const RunOptions& options) {
@@ -88,7 +151,7 @@ int run(const RunOptions& options) {
     say(error.what());
     return 2;
   }
-  if (config.disable) execute(options.command);
+  if (config.disable || launch.is_lone_peer) execute(options.command);
   try {
     run_as_parent(options, config, launch, rules);
   } catch (const std::exception& error) {

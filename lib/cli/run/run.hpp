@@ -24,7 +24,7 @@ struct RunOptions {
 
 /// Prints a line on standard error, where there is no Job to warn through.
 void say(const std::string& text);
-/// The folder above the command's own, which also holds lib/rankbar and share/rankbar.
+/// The folder that holds lib/rankbar and share/rankbar.
 std::filesystem::path install_prefix();
 
 /// The program's file name, short enough for a bar's.

@@ -1,94 +1,94 @@
 #include "cli/run/signal_listener.hpp"
 
 #include <poll.h>
-#include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
-#include <cerrno>
-#include <csignal>
-#include <cstring>
-#include <map>
 
+#include "cli/run/helper_process.hpp"
 #include "system/clock.hpp"
-#include "system/file.hpp"
+#include "system/process_stat.hpp"
 
 namespace rankbar::cli {
 namespace {
 
-/// SLURM signals a job's processes one after another, so the parent's signal may come first.
-constexpr double longest_wait_for_a_signal = 0.1;
-/// An older one was not meant for the parent as well.
-constexpr double longest_memory_of_a_signal = 1;
-
-/// Blanks our own words in the command line, so that `pkill -f` matches this process only where it
-/// matches the program.
-void hide_own_arguments() {
-  char* const first = program_invocation_name;
-  char* word = first;
-  while (std::strcmp(word, "--") != 0) word += std::strlen(word) + 1;
-  std::fill(first, word + 2, ' ');
-  std::ranges::copy(std::string_view("(listener)"), first);
+bool is_stopped(pid_t process) {
+  const auto stat = detail::stat_of_process(process);
+  return stat && stat->state == 'T';
 }
 
-class Listener {
+/// Keeps the program and its parent stopped or running together. The parent cannot do that itself:
+/// it cannot catch SIGSTOP, and does nothing while it is stopped.
+class StopMirror {
  public:
-  /// Returns when `socket` can be read, or after `seconds`, or when a signal has been noted.
-  bool wait(int socket, double seconds) {
-    std::array<pollfd, 2> events{{{socket, POLLIN, 0}, {signals_, POLLIN, 0}}};
-    poll(events.data(), events.size(), static_cast<int>(1000 * seconds));
-    std::erase_if(got_, [&](auto& one) {
-      return clock_.seconds() - one.second > longest_memory_of_a_signal;
-    });
-    for (signalfd_siginfo info{}; read(signals_, &info, sizeof info) > 0;)
-      got_.emplace(static_cast<int>(info.ssi_signo), clock_.seconds());
-    return events[0].revents != 0;
-  }
+  StopMirror(pid_t program, const ParentState& state) : program_(program), state_(state) {}
 
-  bool take(int signal) {
-    const detail::Stopwatch waited;
-    while (!got_.contains(signal) && waited.seconds() < longest_wait_for_a_signal) wait(-1, 0.01);
-    const auto found = got_.find(signal);
-    if (found != got_.end()) {
-      got_.erase(found);
-      taken_at_[signal] = clock_.seconds();
-      return true;
+  /// All processes are being continued, and the parent may be the last.
+  void note_continue() { were_both_stopped_ = true; }
+
+  void check() {
+    const bool parent_is_stopped = is_stopped(parent_);
+    const bool differ = (parent_is_stopped || has_stopped_program_) &&
+                        parent_is_stopped != is_stopped(program_);
+    if (!differ) were_both_stopped_ = parent_is_stopped;
+    if (!differ && !parent_is_stopped) has_stopped_program_ = false;
+    // A sender may be on its way from one process to the other.
+    if (!std::exchange(differed_, differ) || !differ) return;
+    differed_ = false;
+    if (!parent_is_stopped) {
+      kill(program_, SIGCONT);
+    } else if (were_both_stopped_ || state_.stops_with_program) {
+      kill(parent_, SIGCONT);
+    } else {
+      has_stopped_program_ = kill(program_, SIGSTOP) == 0;
     }
-    // Two that came in quick succession may have become one here, but not in the parent.
-    return taken_at_.contains(signal) &&
-           clock_.seconds() - waited.seconds() - taken_at_[signal] < 0.005;
   }
 
  private:
-  static int open_signals() {
-    sigset_t all;
-    sigfillset(&all);
-    return signalfd(-1, &all, SFD_NONBLOCK);
-  }
-
-  const int signals_ = open_signals();
-  const detail::Stopwatch clock_{};
-  std::multimap<int, double> got_;
-  std::map<int, double> taken_at_;
+  const pid_t parent_ = getppid();
+  const pid_t program_;
+  const ParentState& state_;
+  bool were_both_stopped_ = false;
+  bool has_stopped_program_ = false;
+  bool differed_ = false;
 };
 
 }  // namespace
 
-void listen_for_signals(int socket) {
-  prctl(PR_SET_NAME, "signal-listener");
-  hide_own_arguments();
-  // It must keep none of the job's pipes open.
-  for (const int descriptor : detail::open_descriptors()) {
-    if (descriptor != socket) close(descriptor);
-  }
-  for (Listener listener;;) {
-    int signal = 0;
-    if (!listener.wait(socket, 3600)) continue;
-    if (read(socket, &signal, sizeof signal) != sizeof signal) _exit(0);
-    if (!listener.take(signal)) signal = -signal;
-    if (write(socket, &signal, sizeof signal) < 0) _exit(0);
+detail::File open_signals() {
+  sigset_t all;
+  sigfillset(&all);
+  detail::File signals(signalfd(-1, &all, SFD_NONBLOCK | SFD_CLOEXEC));
+  if (!signals) detail::throw_errno();
+  return signals;
+}
+
+int listen_for_signals(int socket, pid_t program, const ParentState& state) {
+  constexpr double between_checks = 0.25;
+  close_all_but({socket});
+  const detail::File signals = open_signals();
+  std::array<pollfd, 2> events{{{socket, POLLIN, 0}, {signals.descriptor(), POLLIN, 0}}};
+  const auto tell = [&](std::uint32_t signal) {
+    const auto byte = static_cast<char>(signal);
+    send(socket, &byte, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+  };
+  StopMirror mirror(program, state);
+  for (detail::Stopwatch since_check;;) {
+    const int ready = poll(events.data(), events.size(), static_cast<int>(1000 * between_checks));
+    for (signalfd_siginfo info{}; ready > 0 && read(events[1].fd, &info, sizeof info) > 0;) {
+      if (static_cast<pid_t>(info.ssi_pid) == getppid()) continue;
+      if (info.ssi_signo == SIGCONT) mirror.note_continue();
+      tell(info.ssi_signo);
+    }
+    if (char question = 0; events[0].revents != 0) {
+      if (read(socket, &question, 1) <= 0) return 0;
+      tell(0);
+    }
+    if (since_check.seconds() < 0.9 * between_checks) continue;
+    since_check = {};
+    mirror.check();
   }
 }
 

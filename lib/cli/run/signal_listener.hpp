@@ -1,10 +1,24 @@
 #pragma once
 
+#include <sys/types.h>
+
+#include <csignal>
+
+#include "cli/run/parent_state.hpp"
+#include "system/file.hpp"
+
 namespace rankbar::cli {
 
-/// The whole life of the idle child of ProgramProcess, in which all signals are blocked. For each
-/// signal number that it reads from `socket`, it writes that number back if it has just got that
-/// signal, and its negative if not.
-[[noreturn]] void listen_for_signals(int socket);
+/// A descriptor from which this process reads its signals, all of which are blocked. Throws
+/// std::system_error.
+detail::File open_signals();
+
+constexpr bool is_stop_signal(int signal) {
+  return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+}
+
+/// The whole life of the idle helper that SignalForwarder starts. It writes the number of each signal
+/// that it gets to `socket`, as one byte. When it reads a byte, it answers with a zero.
+int listen_for_signals(int socket, pid_t program, const ParentState& state);
 
 }  // namespace rankbar::cli

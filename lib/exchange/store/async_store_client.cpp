@@ -46,6 +46,7 @@ struct AsyncStoreClient::Shared {
   std::uint64_t posted = 0;               // the caller's alone
   std::atomic<std::uint64_t> written{0};  // by the worker, for the caller
   std::atomic<bool> has_read{false};      // likewise
+  std::atomic<bool> has_written{false};   // likewise
   std::atomic<bool> write_failed{false};  // likewise, of the last write
   std::mutex mutex;
   std::optional<StoreContents> contents;  // of the last read; under the mutex
@@ -80,10 +81,13 @@ void AsyncStoreClient::send(Report report, double now) {
   next_snapshot_ = now + period(now) / (to_memory ? std::ceil(period(now)) : 1);
   const double least_gap = options_.through_hosts ? 0 : options_.ranks / rank_writes_per_second;
   earliest_snapshot_ = now + std::max(options_.interval, least_gap);
+  if (all_sent() || written_then_ != shared_->written) waits_since_ = now;
+  written_then_ = shared_->written;
   worker_.post_latest(
       [shared = shared_, number = ++shared_->posted,
        snapshot = RankSnapshot{options_.ranks, options_.pid, host_, promised, std::move(report)}] {
         shared->write_failed = !shared->attempt([&] { shared->store->put(snapshot); });
+        if (!shared->write_failed) shared->has_written = true;
         shared->written = number;
       });
 }
@@ -104,7 +108,14 @@ bool AsyncStoreClient::has_sent() const { return shared_->posted > 0; }
 
 bool AsyncStoreClient::all_sent() const { return shared_->written == shared_->posted; }
 
+bool AsyncStoreClient::is_stuck(double now) const {
+  // A store that has worked may only be slow.
+  return now - waits_since_ > (cannot_write() ? 1.3 : 5);
+}
+
 bool AsyncStoreClient::cannot_read() const { return has_tried_ && !shared_->has_read; }
+
+bool AsyncStoreClient::cannot_write() const { return !shared_->has_written; }
 
 double AsyncStoreClient::read_period() const {
   return std::max(std::min(period_at_age(options_.interval, asked_at_), period(asked_at_)) / 3,

@@ -53,6 +53,8 @@ class AsyncStoreClient {
   void send(Report report, double now);
   bool has_sent() const;
   bool all_sent() const;
+  /// Whether the store has kept a write waiting for too long to wait for it any more.
+  bool is_stuck(double now) const;
   /// The last call. It removes this rank's snapshot, and waits for that only briefly.
   void clean_up() noexcept;
 
@@ -72,6 +74,8 @@ class AsyncStoreClient {
   double read_period() const;
   /// Whether no read has ever worked, though one has been tried.
   bool cannot_read() const;
+  /// Whether no write has ever worked.
+  bool cannot_write() const;
 
  private:
   struct Shared;
@@ -82,6 +86,8 @@ class AsyncStoreClient {
   Options options_;
   double next_snapshot_;
   double earliest_snapshot_ = next_snapshot_;
+  double waits_since_ = 0;  // for the writes that have not ended
+  std::uint64_t written_then_ = 0;
   bool reading_ = false;
   bool has_tried_ = false;
   double asked_at_ = -1e9;

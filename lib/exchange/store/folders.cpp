@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <random>
+#include <map>
+#include <array>
 
 #include "record/label.hpp"
 #include "system/clock.hpp"
@@ -20,12 +22,50 @@ namespace fs = std::filesystem;
 
 constexpr double day = 86400;
 
+/// Every write is a rename, which stamps the run's folder.
+double last_written_at(const fs::path& job) {
+  double latest = modified_at(job);
+  for (const fs::path& run : entries_of(job)) latest = std::max(latest, modified_at(run));
+  return latest;
+}
+
+void remove_job(const fs::path& job) {
+  std::error_code ignored;
+  for (const fs::path& entry : entries_of(job)) {
+    if (is_own_folder(entry)) remove_run(entry);
+    if (entry.extension() == archive_suffix || entry.filename() == sweep_stamp_name ||
+        (fs::is_symlink(entry, ignored) && !fs::exists(entry, ignored)))
+      unlink(entry.c_str());
+  }
+  rmdir(job.c_str());
+}
+
+/// Each start of a small program outside a scheduler makes one.
+void clear_surplus_unnamed_jobs(const std::vector<fs::path>& entries, double now) {
+  constexpr std::size_t most = 100;
+  const std::array<std::string, 3> starts{file_name_for(host_name()).substr(0, file_name_for(host_name()).find('+')) + "-", "mpi-", "torch-"};
+  std::vector<fs::path> unnamed;
+  std::ranges::copy_if(entries, std::back_inserter(unnamed), [&](const fs::path& job) {
+    return job.extension() == job_suffix && std::ranges::any_of(starts, [&](const std::string& start) {
+             return job.filename().native().starts_with(start);
+           });
+  });
+  if (unnamed.size() < most + most / 5) return;
+  std::multimap<double, fs::path, std::greater<>> by_time;
+  for (const fs::path& job : unnamed) by_time.emplace(last_written_at(job), job);
+  std::size_t newer = 0;
+  for (const auto& [time, job] : by_time) {
+    if (++newer > most && now - time > RunFolder::open_for && is_own_folder(job)) remove_job(job);
+  }
+}
+
+}  // namespace
+
 bool is_own_folder(const fs::path& folder) {
   struct stat info {};
   return lstat(folder.c_str(), &info) == 0 && S_ISDIR(info.st_mode) && info.st_uid == geteuid();
 }
 
-/// Only what rankbar wrote, so a folder with anything else in it stays.
 void remove_run(const fs::path& run) {
   std::error_code ignored;
   for (const fs::path& file : entries_of(run)) {
@@ -34,8 +74,6 @@ void remove_run(const fs::path& run) {
   }
   rmdir(run.c_str());
 }
-
-}  // namespace
 
 void make_private_folders(const fs::path& folder) {
   fs::path made;
@@ -89,18 +127,13 @@ double time_in(const fs::path& folder) {
 void clear_old_jobs(const fs::path& root) {
   const fs::path stamp = root / ".rankbar-cleared";
   const double now = time_in(root);
+  const std::vector<fs::path> entries = entries_of(root);
+  clear_surplus_unnamed_jobs(entries, now);
   if (now - modified_at(stamp) < day) return;
   replace_private_file(stamp, "rankbar directory 1\n");
-  for (const fs::path& job : entries_of(root)) {
-    if (job.extension() != job_suffix || !is_own_folder(job)) continue;
-    // Every write is a rename, which stamps the run's folder.
-    const std::vector<fs::path> runs = entries_of(job);
-    const auto is_old = [&](const fs::path& path) { return now - modified_at(path) > 7 * day; };
-    if (!is_old(job) || !std::ranges::all_of(runs, is_old)) continue;
-    for (const fs::path& run : runs) {
-      if (is_own_folder(run)) remove_run(run);
-    }
-    rmdir(job.c_str());
+  for (const fs::path& job : entries) {
+    if (job.extension() == job_suffix && is_own_folder(job) && now - last_written_at(job) > 7 * day)
+      remove_job(job);
   }
 }
 
@@ -113,10 +146,14 @@ fs::path RunFolder::find_run() {
   };
   int number = 1;
   if (matching_ == Matching::latest_run) {
-    while (fs::exists(run(number))) ++number;
+    // Old runs may have been archived, so the numbers can have gaps.
+    for (const fs::path& other : entries_of(stem_.parent_path())) {
+      if (other.stem() == stem_.filename() && other.has_extension())
+ number = std::max(number, 1 + std::atoi(other.extension().native().substr(1).c_str()));
+    }
     const double now = time_in(root());
     while (number > 1 && !fs::exists(snapshot(number - 1)) &&
-           now - modified_at(run(number - 1)) < open_for)
+           now - modified_at(run(number - 1)) < open_for && (is_over_ == nullptr || !is_over_(run(number - 1), now)))
       --number;
   }
   for (;; ++number) {

@@ -25,6 +25,13 @@ inline constexpr std::string_view answer_suffix = ".answer";
 inline constexpr std::string_view stop_request_name = "stop";
 inline constexpr std::string_view stop_answer_suffix = ".promise";
 
+// Beside the runs, in a job's folder. See output/archive.hpp.
+inline constexpr std::string_view archive_suffix = ".archive";
+inline constexpr std::string_view sweep_stamp_name = ".rankbar-swept";
+
+/// Starts the name of each run of that task of an array.
+inline std::string task_prefix(std::int64_t task) { return "task" + std::to_string(task) + "-"; }
+
 inline bool is_name_in_a_run(std::string_view name) {
   return name == status_name || name == history_name || name == request_name ||
          name == stop_request_name || name.ends_with(snapshot_suffix) ||
@@ -48,7 +55,14 @@ std::string fresh_run_name();
 /// The present by the clock that stamps the folder's files, which need not be this host's.
 double time_in(const std::filesystem::path& folder);
 
-/// Removes the jobs that have been quiet for a week. It looks at most once a day.
+/// Whether it is a folder of this user's, and no link.
+bool is_own_folder(const std::filesystem::path& folder);
+
+/// Only what rankbar wrote, so a folder with anything else in it stays.
+void remove_run(const std::filesystem::path& run);
+
+/// Removes the jobs that have been quiet for a week, for which it looks once a day. Of the jobs that
+/// have no id from a scheduler or from the user, it keeps only the latest.
 void clear_old_jobs(const std::filesystem::path& root);
 
 /// One run's folder, made when it is first needed. Any thread may ask.
@@ -64,8 +78,12 @@ class RunFolder {
   /// Seconds after its last write for which a run may still gain a rank.
   static constexpr double open_for = 120;
 
-  RunFolder(std::filesystem::path stem, Matching matching = Matching::agreed, int rank = 0)
-      : stem_(std::move(stem)), matching_(matching), rank_(rank) {}
+  /// Says of a recent run that it cannot be this launch's. `now` is by the file system's clock.
+  using IsOver = bool (*)(const std::filesystem::path& run, double now);
+
+  RunFolder(std::filesystem::path stem, Matching matching = Matching::agreed, int rank = 0,
+            IsOver is_over = nullptr)
+      : stem_(std::move(stem)), matching_(matching), rank_(rank), is_over_(is_over) {}
 
   /// Throws std::runtime_error, and tries again at the next call.
   std::filesystem::path path();
@@ -82,6 +100,7 @@ class RunFolder {
   const std::filesystem::path stem_;
   const Matching matching_;
   const int rank_;
+  const IsOver is_over_;
   std::mutex mutex_;
   std::filesystem::path path_;
   std::filesystem::path earlier_snapshot_;

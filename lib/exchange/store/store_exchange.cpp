@@ -7,7 +7,6 @@
 namespace rankbar::detail {
 namespace {
 
-constexpr double last_write_timeout = 5;
 constexpr double read_timeout = 30;
 constexpr double last_read_timeout = 0.1;
 constexpr double start_up_allowance = 10;  // for ranks that have yet to write at all
@@ -44,7 +43,17 @@ JobView StoreExchange::view(double now) {
   JobView view = aggregate(now);
   if (view_.alive > 1) view.coverage.age += now - viewed_at_;
   rank_0_.add_to(view.coverage);
+  if (unheard_take_no_part_) view.coverage.absent = view_.unheard;
   return view;
+}
+
+/// Whether ranks that have never written may still do so.
+bool StoreExchange::expects_more_ranks(double now) {
+  if (!waiting_.may_be_starting) return true;
+  // Ranks on other hosts cannot be seen, and a large job's ranks write one after another.
+  const double usual_delay = 1 + 2 * (snapshot_period(ranks_, interval_, 0) - snapshot_period(2, interval_, 0));
+  if (now > may_start_until_ - 0.2 && waiting_.may_be_starting()) may_start_until_ = now + 0.3;
+  return listening_.until < std::max({usual_delay, may_start_until_, *closed_at_});
 }
 
 /// Whether rank 0, which has closed, goes on waiting for the others.
@@ -56,7 +65,7 @@ Exchange::Stage StoreExchange::stage_of_peers(const Input& input) {
     return Stage::running;
   }
   // A rank that has failed is on its way out, and the launcher is waiting to hear of that.
-  if (rank_ != 0 || has_failed_ || !input.waits_for_peers || client_->cannot_read())
+  if (rank_ != 0 || has_failed_ || !input.waits_for_peers || client_->cannot_read() || client_->cannot_write())
     return Stage::over;
   if (now - listening_.until > read_timeout + 2 * client_->read_period()) return Stage::over;
   const SnapshotAggregator::View& seen = aggregate(now);
@@ -69,7 +78,9 @@ Exchange::Stage StoreExchange::stage_of_peers(const Input& input) {
   const bool expects_unheard = waiting_.for_unheard == Waiting::ForUnheard::always ||
                                (waiting_.for_unheard == Waiting::ForUnheard::if_any_has_a_bar &&
                                 !seen.merged.of<BarRecord>().empty());
-  if (expects_unheard && seen.unheard > 0 && listening_.until < expected_by) return Stage::running;
+  if (expects_unheard && seen.unheard > 0 && listening_.until < expected_by && expects_more_ranks(now))
+    return Stage::running;
+  unheard_take_no_part_ = waiting_.may_be_starting != nullptr;
   if (seen.alive == 0) return Stage::over;
   const bool all_deferred = seen.alive == seen.deferred;
   if (all_deferred && !input.is_awaited) return Stage::deferred;
@@ -110,7 +121,7 @@ Exchange::Result StoreExchange::step(const Input& input) {
     if (rank_ != 0) return {std::min(client_->next_snapshot(), now + interval_)};
     return {client_->next_collect(now), Stage::running, ranks_ >= large_job && view_expires_ == 0};
   }
-  const bool sent = client_->all_sent() || now - *closed_at_ > last_write_timeout;
+  const bool sent = client_->all_sent() || client_->is_stuck(now);
   const Stage stage = sent ? stage_of_peers(input) : Stage::running;
   if (stage == Stage::over) view_expires_ = 0;
   return {now + std::clamp((now - *closed_at_) / 4, 0.001, 0.05), stage};

@@ -19,6 +19,9 @@ struct Waiting {
   std::optional<double> timeout = std::nullopt;
   /// When it gives ranks that have never written some time to start.
   enum class ForUnheard { always, if_any_has_a_bar, not_at_all } for_unheard = ForUnheard::always;
+  /// Is set where a rank need not use rankbar at all, as in Python. Ranks that were never heard are
+  /// then waited for only while this says so, and are otherwise no part of the job.
+  std::function<bool()> may_be_starting = nullptr;
 };
 
 /// For jobs with no rounds: each rank writes its snapshot to a store, and rank 0 reads them all.
@@ -44,6 +47,7 @@ class StoreExchange : public Exchange {
   bool snapshot_due(double now);
   Report own_report();
   const SnapshotAggregator::View& aggregate(double now);
+  bool expects_more_ranks(double now);
   Stage stage_of_peers(const Input& input);
 
   std::unique_ptr<AsyncStoreClient> client_;
@@ -55,6 +59,8 @@ class StoreExchange : public Exchange {
   std::optional<double> closed_at_;
   bool has_failed_ = false;
   bool is_awaited_ = false;
+  double may_start_until_ = 0;
+  bool unheard_take_no_part_ = false;
   std::optional<double> waiting_since_;  // for the next sign of progress
   Count closed_ranks_ = 0;
   bool pass_changed_ = false;  // since the last snapshot

@@ -148,6 +148,13 @@ Modules::Modules(pid_t process) {
     throw std::runtime_error("cannot list the process's libraries");
 }
 
+std::pair<std::string, Dwarf_Addr> Modules::place_of(Dwarf_Addr address) const {
+  Dwarf_Addr start = 0;
+  const char* file = dwfl_module_info(dwfl_addrmodule(dwfl_, address), nullptr, &start, nullptr,
+                                      nullptr, nullptr, nullptr, nullptr);
+  return {file != nullptr ? file : "", address - start};
+}
+
 std::optional<Modules::Symbol> Modules::symbol_at(Dwarf_Addr address) const {
   Dwfl_Module* module = dwfl_addrmodule(dwfl_, address);
   const auto [functions, is_new] = functions_.try_emplace(module);

@@ -22,8 +22,13 @@ class Modules {
 
   /// Throws std::runtime_error.
   explicit Modules(pid_t process);
+  Modules(const Modules&) = delete;
+  Modules& operator=(const Modules&) = delete;
+  ~Modules() { dwfl_end(dwfl_); }
 
   Dwfl* dwfl() const { return dwfl_; }
+  /// The file that holds an address, and its distance from the start of that. It reads no file.
+  std::pair<std::string, Dwarf_Addr> place_of(Dwarf_Addr address) const;
   /// The function that holds an address.
   std::optional<Symbol> symbol_at(Dwarf_Addr address) const;
   /// The code from an address to the end of its section. Empty if there is no code.
@@ -34,7 +39,7 @@ class Modules {
   bool is_outermost(Dwarf_Addr address) const;
 
  private:
-  Dwfl* dwfl_;  // lasts until the program ends
+  Dwfl* dwfl_;
   mutable std::map<Dwfl_Module*, std::vector<Symbol>> functions_;
 };
 

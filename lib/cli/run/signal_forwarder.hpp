@@ -1,0 +1,59 @@
+#pragma once
+
+#include <sys/signalfd.h>
+
+#include <deque>
+#include <map>
+#include <vector>
+
+#include "cli/run/helper_process.hpp"
+#include "cli/run/parent_state.hpp"
+#include "system/clock.hpp"
+
+namespace rankbar::cli {
+
+/// Gives the program each signal as often as it would get it without a parent.
+///
+/// A launcher may signal the whole group, or every process of the job, or only the parent, and the
+/// receiver cannot tell which. So an idle sibling of the program, the listener, reports the signals
+/// that it gets. Those have reached the program too, and only the others are passed on.
+class SignalForwarder {
+ public:
+  /// Throws std::system_error.
+  void start(pid_t program, const ParentState& state);
+  std::vector<int> descriptors() const { return {signals_.descriptor(), socket_.descriptor()}; }
+
+  /// Waits up to `seconds`, until a signal comes or `also` can be read. Returns the signals that have
+  /// come from outside the rank.
+  std::vector<int> step(double seconds, int also = -1);
+  /// Whether every signal so far has reached the program.
+  bool is_idle() const { return waiting_.empty(); }
+  /// Whether this process would be continued with the program, if it stopped now.
+  bool has_listener() { return listener_.is_alive(); }
+  /// The program has ended, and its id may soon be another's.
+  void finish() noexcept;
+
+ private:
+  struct Arrival {
+    signalfd_siginfo info;
+    double time;
+    int signal() const { return static_cast<int>(info.ssi_signo); }
+  };
+
+  bool read_reports();
+  std::vector<int> read_signals();
+  void drop_reported();
+  void forward(const signalfd_siginfo& info) const;
+  bool has_left_the_group() const;
+
+  pid_t program_ = 0;
+  detail::File signals_;
+  HelperProcess listener_;
+  detail::File socket_;
+  const detail::Stopwatch clock_{};
+  std::deque<Arrival> waiting_;          // for the listener to report them
+  std::multimap<int, double> reported_;  // and not yet seen here, each with its time
+  std::optional<double> asked_at_;       // whether the listener has any more to report
+};
+
+}  // namespace rankbar::cli

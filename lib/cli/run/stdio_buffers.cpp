@@ -1,0 +1,48 @@
+#include "cli/run/stdio_buffers.hpp"
+
+#include <sys/uio.h>
+
+#include <array>
+#include <bit>
+
+#include "cli/run/outputs.hpp"
+#include "system/format.hpp"
+
+namespace rankbar::cli {
+namespace {
+
+bool read_memory(pid_t process, std::uintptr_t address, void* into, std::size_t size) {
+  const iovec own{into, size};
+  const iovec theirs{std::bit_cast<void*>(address), size};
+  return process_vm_readv(process, &own, 1, &theirs, 1, 0) == static_cast<ssize_t>(size);
+}
+
+std::string bytes_in(const RankbarBuffer& buffer) {
+  constexpr std::size_t largest_buffer = 16 << 20;  // Lustre and GPFS give files large blocks
+  std::array<std::uintptr_t, 2> ends{};
+  std::array<std::uintptr_t, 2> later{};
+  if (!read_memory(buffer.process, buffer.address, ends.data(), sizeof ends) ||
+      ends[1] - ends[0] > largest_buffer)
+    return "";
+  std::string bytes(ends[1] - ends[0], '\0');
+  // If the buffer has been flushed meanwhile, the bytes are a mixture.
+  const bool is_whole = read_memory(buffer.process, ends[0], bytes.data(), bytes.size()) &&
+                        read_memory(buffer.process, buffer.address, later.data(), sizeof later) &&
+                        later[0] == ends[0] && later[1] >= ends[1];
+  return is_whole ? bytes : "";
+}
+
+}  // namespace
+
+std::string unflushed_output(const detail::SharedPage& page, const std::string& output) {
+  for (const RankbarBuffer& buffer : page.buffers()) {
+    std::string bytes = bytes_in(buffer);
+    if (!bytes.empty() &&
+        (output.empty() ||
+         output == identity_of_file(detail::format_text("/proc/{}/fd/1", buffer.process))))
+      return bytes;
+  }
+  return "";
+}
+
+}  // namespace rankbar::cli
