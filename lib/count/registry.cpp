@@ -236,8 +236,9 @@ void Registry::count_fractions(Pass& pass, double total) {
   pass.base_sample.fractional = true;
 }
 
-void Registry::start_printed_pass(Pass& pass, Count initial) {
+void Registry::start_printed_pass(Pass& pass, Count initial, bool has_stepped) {
   const std::lock_guard lock(mutex_);
+  pass.base_sample.has_stepped = has_stepped;
   pass.base_sample.initial = initial;
   pass.base_sample.opened_at = context_->now();
   pass.base_sample.is_printed = true;

@@ -75,7 +75,7 @@ class Registry : public std::enable_shared_from_this<Registry> {
   void set_deadline(Pass& pass, double seconds_from_now, bool runs_to_it);
   /// For `rankbar run`, which learns only from a program's output where a pass starts and ends. The
   /// time starts anew, so call it before counting.
-  void start_printed_pass(Pass& pass, Count initial);
+  void start_printed_pass(Pass& pass, Count initial, bool has_stepped = false);
   /// Says that the pass's `initial` is only its first steps, and comes from no checkpoint.
   void set_starts_fresh(Pass& pass, bool is_fresh);
   void set_source(Pass& pass, std::optional<double> source);

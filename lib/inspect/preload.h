@@ -24,7 +24,7 @@
 // NOLINTNEXTLINE(readability-non-const-parameter): the built-in function writes to it
 static inline int claim_for_this_process(int32_t* field) {
   int32_t owner = LOAD(*field);
-  const int is_free = owner == 0 || owner == getpid() || (owner > 0 && kill(owner, 0) != 0);
+  const int is_free = owner == 0 || owner == getpid() || kill(owner, 0) != 0;
   return is_free && __atomic_compare_exchange_n(field, &owner, getpid(), 0, __ATOMIC_RELAXED,
                                                 __ATOMIC_RELAXED);
 }

@@ -29,7 +29,7 @@ struct RankbarBuffer {
 
 /// The program writes each field and the monitor reads it, with relaxed atomic accesses.
 struct RankbarPage {
-  int32_t mpi_process;      // the one process whose calls are recorded; negative if none may be
+  int32_t mpi_process;      // the one process whose calls are recorded; or 0
   int32_t own_job_process;  // the last that has used rankbar itself; or 0
   uint32_t call;            // the call that is under way: its row in mpi_calls.h, from 1; or 0
   uint32_t last_poll;       // the same, for the last test or probe

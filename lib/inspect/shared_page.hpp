@@ -39,7 +39,6 @@ class SharedPage {
   int descriptor() const { return memory_.descriptor(); }
   /// The value of RANKBAR_PAGE_VARIABLE that leads to it.
   const std::string& address() const { return memory_.address(); }
-  void record_no_mpi_calls() { page_->mpi_process = -1; }
   RankbarPage read() const { return read_page(*page_); }
   /// Of the processes that live.
   std::vector<RankbarBuffer> buffers() const;

@@ -25,7 +25,7 @@ bool is_of_an_ended_launch(const std::filesystem::path& run, double now) try {
   const auto has_died = [](const StoredSnapshot& stored) {
     const RankSnapshot& rank = stored.snapshot;
     if (is_last(rank)) return job_in(snapshot_in(rank.report)).counts.failed > 0;
-    return stored.age > freshness_timeout(rank.period) || (rank.host == host_name() && !is_alive(rank.pid));
+    return stored.age > freshness_timeout(rank.period);
   };
   if (std::ranges::any_of(DirectoryStore(run, snapshot_suffix).collect().snapshots, has_died)) return true;
   FileVersion any;

@@ -159,6 +159,7 @@ void Presenter::publish(double now, std::optional<State> last) {
   using Mode = StatusBuilder::Mode;
   const bool is_rank_0 = launch_.rank == 0;
   auto limit = is_rank_0 ? allocation_.limit(now) : std::nullopt;
+  if (last == State::done) allocation_.wait_for_answer();
   Status status = header_at(now);
   if (limit) status.time_left = limit->left;
   if (limit) time_before_ = std::max(0.0, limit->used - now);

@@ -163,9 +163,7 @@ BarStatus summarize(const BarRecord& bar, int ranks, Count closed) {
   const bool overrun =
       pass.counts.overrunning > 0 || (status.total && status.count > *status.total);
   if (status.state == State::running && !overrun && !pass.live.source_stuck) {
-    // A total that would take longer only stands for having no end.
-    constexpr double century = 100 * 365.25 * 86400;
-    if (const auto eta = job_eta(pass); eta && eta->expected < century) {
+    if (const auto eta = job_eta(pass)) {
       status.eta = eta->expected;
       status.eta_low = eta->low;
       status.eta_high = eta->high;

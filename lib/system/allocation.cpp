@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 #include <system_error>
+#include <cmath>
 
 #include "system/clock.hpp"
 #include "system/launch_table.hpp"
@@ -72,7 +73,7 @@ Allocation::Allocation(std::optional<double> limit_from_now, const Launch& launc
   answers_ = std::make_shared<Answers>(launch);
   // Only the scheduler can say whether the job is a task, or was submitted by one.
   next_query_ = launch.task ? std::min(latest_first_query_of_a_task,
-                                       static_cast<double>(launch.task->tasks) / queries_of_an_array_per_second)
+                                       std::floor(static_cast<double>(launch.task->tasks) / queries_of_an_array_per_second))
                             : first_query;
   const auto end = number_in(variable, "SLURM_JOB_END_TIME");
   if (!end || launch.slurm_job.empty()) return;
@@ -108,6 +109,10 @@ std::optional<TimeLimit> Allocation::limit(double elapsed) {
   if (span.end == 0 || span.end - now > 300 * 86400) return std::nullopt;
   return TimeLimit{span.start > 0 ? std::max(elapsed, now - span.start) : elapsed,
                    std::max(0.0, span.end - now)};
+}
+
+void Allocation::wait_for_answer() {
+  if (answers_ && answers_->launch.task) worker_.drain(0.5);
 }
 
 bool Allocation::is_no_task() const { return answers_ && answers_->is_no_task; }

@@ -28,6 +28,8 @@ class Allocation {
   std::optional<TimeLimit> limit(double elapsed);
   /// As in SchedulerAnswer. It is false until the scheduler has answered.
   bool is_no_task() const;
+  /// For the end of a short job. Waits briefly for a query that would tell `is_no_task`.
+  void wait_for_answer();
 
  private:
   struct Answers;

@@ -8,6 +8,7 @@
 #include "cli/run/followed_files.hpp"
 #include "cli/run/line_splitter.hpp"
 #include "support/scratch_folder.hpp"
+#include "cli/run/position.hpp"
 
 namespace rankbar::cli {
 namespace {
@@ -98,10 +99,10 @@ TEST(ProgressReader, AReturnToTheStartIsANewPassButARetriedStepIsNot) {
   for (const char* line :
        {"step 1", "step 2", "step 5", "step 4", "step nan", "step -3", "step 1e999"})
     reader.read_line(line);
-  EXPECT_EQ(reader.progress(), (Progress{1, 5, 1, 2}));
+  EXPECT_EQ(reader.progress(), (Progress{.pass = 1, .position = 5, .first = 1, .moves = 2, .lines = 4}));
   EXPECT_EQ(reader.bad_position(), "1e999");
   reader.read_line("step 1");
-  EXPECT_EQ(reader.progress(), (Progress{2, 1, 1, 0}));
+  EXPECT_EQ(reader.progress(), (Progress{.pass = 2, .position = 1, .first = 1, .lines = 5}));
 }
 
 TEST(LineSplitter, JoinsPiecesAndPassesOverWhatIsTooLongOrFollowsAGap) {
@@ -134,6 +135,51 @@ TEST(FollowedFiles, ALogThatIsCutBackToACheckpointIsNotReadAgain) {
   folder.write("log", std::string(400, '\n') + "longer and new\n");
   read_all();
   EXPECT_THAT(lines, ElementsAre("step 3 again", "step 4", "longer and new"));
+}
+
+double position_after(const std::string& pattern, const std::vector<std::pair<int, std::string>>& lines) {
+  ProgressReader reader({.name = "", .lines = {Pattern(pattern)}}, {});
+  for (const auto& [source, line] : lines) reader.read_line(line, source);
+  return reader.progress().position.value_or(-1);
+}
+
+TEST(ProgressReader, ThreeRisingPositionsReplaceAHigherOneUnlessTheirFileOnlyLags) {
+  EXPECT_EQ(position_after("(\\d+)", {{0, "4000"}, {0, "1"}, {0, "2"}}), 4000);
+  EXPECT_EQ(position_after("(\\d+)", {{0, "4000"}, {0, "1"}, {0, "2"}, {0, "3"}}), 3);
+  EXPECT_EQ(position_after("(\\d+)", {{0, "4000"}, {1, "1"}, {1, "2"}, {1, "3"}}), 4000);
+}
+
+TEST(ProgressReader, MatchesWithoutColourCodesAndInAnyEncoding) {
+  EXPECT_EQ(position_after("^step (\\d+)$", {{0, "\x1b[1;32mstep \x1b(B\x1b]0;7\a12\x1b[0m"}}), 12);
+  EXPECT_EQ(position_after("(\\d+)", {{0, "\x1b[32mstep 7"}}), 7);
+  EXPECT_EQ(position_after("^.*tape (\\d+)", {{0, "\xe9tape 7"}}), 7);
+}
+
+TEST(ProgressReader, APatternThatNamesADigitTellsLinesOfOneShapeApart) {
+  for (const char* pattern : {"rank 0 at (\\d+)", "rank [0-2] at (\\d+)", "rank \\x30 at (\\d+)"})
+    EXPECT_EQ(position_after(pattern, {{0, "rank 0 at 5"}, {0, "rank 3 at 9"}}), 5) << pattern;
+}
+
+TEST(Position, IsReadAsProgramsPrintItUnlessThatIsAmbiguous) {
+  const std::map<std::string, double> read{{"10,000", 1e4}, {"1_000", 1e3}, {"0.1-100", 1e-101}, {"1.5,", 1.5},
+                                           {"1.5s", 1.5}, {"3.0D-03", 3e-3}, {" +12: ", 12}, {"1,234,567.5", 1234567.5}};
+  for (const auto& [text, value] : read) EXPECT_EQ(position_in(text), value) << text;
+  for (const char* text : {"", ",", "10k", "5ms", "1,5", "0,500", "3-100", "-1", "nan", "1/2"})
+    EXPECT_EQ(position_in(text), std::nullopt) << text;
+  EXPECT_EQ(position_in("1,500", Measure::time), std::nullopt);
+  EXPECT_THAT(std::string(problem_of_position("1,500")), testing::HasSubstr("ambiguous"));
+}
+
+TEST(OpenFoam, TheEndIsFoundHoweverItsFileIsLaidOut) {
+  const ScratchFolder folder;
+  fs::create_directory(folder.path / "system");
+  for (const char* text :
+       {"startTime 0; endTime 0.5;", "endTime\r\n  0.5\r\n;", "T 0.5;\nendTime ${T};", "\xEF\xBB\xBF" "endTime 0.5;",
+        "endTime 0.5;\n/* r\xe9glage\nendTime 2;\n*/", "FoamFile { version 2; }\nendTime 0.5; // ok",
+        "endTime 0.5;\nfunctions\n{\n  probe { endTime ${T}; } // }\n  endTime 2;\n}"}) {
+    folder.write("system/controlDict", text);
+    EXPECT_EQ(read_plan(known({"icoFoam", "-case", folder.path}).value().input.value()).end, 0.5) << text;
+  }
 }
 
 }  // namespace

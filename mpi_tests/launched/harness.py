@@ -44,7 +44,7 @@ def scratch_state_home():
 
 def environment(**variables):
     """Without the settings, the batch job or the state directory of whoever runs the tests."""
-    own = ("RANKBAR_", "SLURM_", "NO_COLOR", "XDG_STATE_HOME")
+    own = ("RANKBAR_", "SLURM_", "NO_COLOR", "PYTHONUNBUFFERED", "XDG_STATE_HOME")
     kept = {name: value for name, value in os.environ.items() if not name.startswith(own)}
     kept["RANKBAR_REMEMBER"] = "0"  # or one test's job would predict the next one's
     if "HOME" not in variables:

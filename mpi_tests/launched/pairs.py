@@ -107,14 +107,12 @@ def send_signals(setting, first, program, folder):
     catches = setting.program not in ("fortran", "script")
     noted = lambda: len(read(folder / "signals").split())  # noqa: E731
     is_stopped, pending, expected = False, set(), 0
-    resume = (signal.SIGCONT, "each")
-    for number, target in [*setting.signals, resume]:
-        if (number, target) == resume and not is_stopped and setting.signals[-1:] != [resume]:
-            continue
+    for number, target in [*setting.signals, (None, "each")]:
+        if number is None and not is_stopped:
+            break
+        number = number or signal.SIGCONT
         if is_stopped and (number in pending or number in STOPS or number == signal.SIGHUP):
             continue
-        if setting.program == "script" and number == signal.SIGCONT:
-            target = "each"
         pids = {"first": [first], "group": [-first], "each": [first, *descendants(first)]}[target]
         for pid in random.Random(number).sample(pids, len(pids)):
             with contextlib.suppress(ProcessLookupError):
@@ -151,7 +149,8 @@ def prepare(output):
 
 
 def observe(setting, is_wrapped, commands, homes):
-    command = [*commands[setting.program], setting.lines, setting.code, *map(int, CAUGHT)]
+    command = [*commands[setting.program], setting.lines, setting.code]
+    command += map(int, CAUGHT if setting.program != "script" else [])
     if is_wrapped:
         command = wrapped(*command, options=[*STEPS, "--total", 40_000] * setting.has_pattern)
     with tempfile.TemporaryDirectory(prefix="rb") as name:
@@ -170,7 +169,7 @@ def observe(setting, is_wrapped, commands, homes):
         output.hand_over()
         try:
             eventually(lambda: (folder / "ready").exists() or process.poll() is not None, str)
-            if setting.signals:
+            if setting.signals and process.poll() is None:
                 program = descendants(process.pid)[0] if is_wrapped else process.pid
                 send_signals(setting, process.pid, program, folder)
             (folder / "go").touch()

@@ -28,5 +28,6 @@ program subject
     end if
     write (6, '(a, i0)') "step ", step
   end do
-  stop code, quiet=.true.
+  flush (6)
+  if (code /= 0) stop 3
 end program

@@ -66,10 +66,11 @@ def endless(folder):
     ]
 
 
-def test_a_lone_process_is_a_job_of_one_and_leaves_no_files(folder, start):
+def test_a_lone_process_is_a_job_of_one_that_can_be_asked_about(folder, start):
     job = start(write_script(folder, 1, adding(5), NO_MPI), HOME=folder / "home")
     assert (job.finish()["ranks"], count(job.status)) == (1, 5)
-    assert not (folder / "home").exists()
+    [published] = folder.glob("home/.local/state/rankbar/*.rankbar/*/status.json")
+    assert published.read_text() == (folder / "status.json").read_text()
 
 
 @pytest.mark.every_mpi

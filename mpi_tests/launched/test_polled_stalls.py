@@ -44,10 +44,9 @@ def unshared_home(request, home):
 
 
 def files_in(folder):
-    """Without the one file that all jobs share, which says when old jobs were last cleared away."""
-    return [
-        path for path in folder.rglob("*") if path.is_file() and path.name != ".rankbar-cleared"
-    ]
+    """Without the files that every job leaves."""
+    usual = (".rankbar-cleared", "status.json", "history.jsonl")
+    return [path for path in folder.rglob("*") if path.is_file() and path.name not in usual]
 
 
 def endless(work):

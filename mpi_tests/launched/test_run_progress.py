@@ -17,13 +17,10 @@ from harness import (
     status_of,
     write_script,
 )
-from wrapped import STEPS, UNCHANGED, brief, python, rank_rows, wrapped
-
-HOLD = "until [ -e {} ]; do sleep 0.02; done"
+from wrapped import HOLD, STEPS, UNCHANGED, brief, python, rank_rows, shell, wrapped
 
 
-def shell(script, *options):
-    return wrapped("sh", "-c", script, options=options)
+
 
 
 @pytest.mark.every_mpi
@@ -75,7 +72,7 @@ def test_a_resumed_program_gets_a_rate_from_its_own_steps_alone(start):
     [work] = job.until(lambda status: count(status) > 9020 and status["bars"][0]["eta"])["bars"]
     assert work["rate"] < 25 and work["eta"] > 35
     job.release()
-    assert brief(job.finish()) == ("done", 0, 9059, 10000) and job.lines("ended at 90%")
+    assert brief(job.finish()) == ("done", 0, 9059, 10000) and job.lines("last seen at 90%")
 
 
 def test_simulated_time_gives_the_fraction_and_shows_on_the_bar(start):

@@ -204,7 +204,7 @@ def test_stacks_can_be_turned_off(launch_stuck):
 
 
 def test_without_the_unwinder_it_says_what_is_missing(start, folder):
-    (folder / "bin").mkdir()
+    (folder / "bin").mkdir(), (folder / "lib/rankbar").mkdir(parents=True)
     command = [shutil.copy(RANKBAR, folder / "bin"), "run", *STEPS, "--"]
     job = start([*command, "sh", "-c", "echo step 1; echo step 2; sleep 99"], RANKBAR_STALL_AFTER=1)
     assert "rankbar-unwind is not installed" in with_all_stacks(job)["stacks"][0]["note"]

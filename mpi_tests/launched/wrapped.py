@@ -9,6 +9,7 @@ from harness import PROGRAMS, RANKBAR, descendants, rankbar
 
 UNCHANGED = PROGRAMS / "unchanged"
 STEPS = ["--match", r"^step (\d+)"]
+HOLD = "until [ -e {} ]; do sleep 0.02; done"
 
 # Writes the file "ready", and at the file "go" the names of the signals that it has got.
 SIGNAL_COUNTER = """
@@ -27,6 +28,10 @@ while not os.path.exists("go"): time.sleep(0.01)
 
 def wrapped(*command, options=()):
     return [RANKBAR, "run", *options, "--", *command]
+
+
+def shell(script, *options):
+    return wrapped("sh", "-c", script, options=options)
 
 
 def python(code):

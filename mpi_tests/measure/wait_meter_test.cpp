@@ -20,7 +20,7 @@ struct SampledProgram {
   }
 
   WaitMeter meter{std::nullopt};
-  RankbarPage page{1, 0, 0, 0, 0, 0};
+  RankbarPage page{1, 0, 0, 0, 0, 0, 0, 0, {}};
   double now = 0;
 };
 

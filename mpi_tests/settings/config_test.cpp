@@ -21,7 +21,7 @@ TEST(Time, IsReadInEveryDocumentedForm) {
 }
 
 TEST(Time, IsRefusedWhenItIsAmbiguousOrNoTime) {
-  for (const char* text : {"", "fast", "-1", "10:00", "1,5h", "5 min", "nan", "inf", "1e999",
+  for (const char* text : {"", "fast", "-1", "10:00", "1,5h", "5 apples", "nan", "inf", "1e999",
                            "0:61:00", "1-", "1:2:3:4"}) {
     EXPECT_FALSE(parse_time(text)) << text;
   }
@@ -53,6 +53,13 @@ TEST(Settings, ABadOneIsNamedAndTakesItsDefault) {
   EXPECT_EQ(config.given.at("RANKBAR_INTERVAL").complaint,
             R"(RANKBAR_INTERVAL="fast" is not a time from 1ms to 1h; try 0.5s)");
   EXPECT_THAT(config.given.at("RANKBAR_STALL_AFTER").complaint, testing::HasSubstr(R"("-1")"));
+}
+
+TEST(Time, IsReadAsPeopleWriteIt) {
+  const std::map<std::string, double> times{{"1h30m", 5400}, {"90min", 5400}, {"1H", 3600}, {"1-12", 129600}, {"1-12:30", 131400},
+                                            {" 5 m ", 300}, {"1m27s", 87}, {"2 hours 5 minutes", 7500}, {"1d02h", 93600}};
+  for (const auto& [text, seconds] : times) EXPECT_EQ(parse_time(text), seconds) << text;
+  for (const char* text : {"1h30", "30m1h", "1h 1h", "h", "1-"}) EXPECT_FALSE(parse_time(text)) << text;
 }
 
 }  // namespace

@@ -30,14 +30,10 @@ def test_a_job_that_a_task_has_submitted_is_not_taken_for_the_task(login):
     (login.folder / "later.sh").write_text(f"#!/bin/sh\n{UNTIL_GO}\n")
     submit = "[ $SLURM_ARRAY_TASK_ID = 1 ] || sbatch --parsable --time=30 later.sh >later"
     array = login.wrap(f"seq 3 | rankbar pipe >/dev/null; {submit}", "--array=0-1", "--time=5")
-    eventually(lambda: "has only inherited" in login.logs(), login.logs)
-    later = (login.folder / "later").read_text().strip()
-
-    def its_status():
-        written = [json.loads(path.read_text()) for path in login.folder.rglob("status.json")]
-        return next((status for status in written if status["job"] == later), None)
-
-    assert 1700 < eventually(its_status, login.logs)["time_left"] <= 1800
+    path = login.folder / "later"
+    later = eventually(lambda: path.exists() and path.read_text().strip(), login.logs)
+    assert 1700 < login.until(later, lambda status: status["job"] == later)["time_left"] <= 1800
+    login.until(array, lambda status: status["state"] == "done")
     whole = json.loads(login.run(RANKBAR, "status", array, "--json").stdout)
     assert (whole["state"], whole["bars"][0]["count"]) == ("done", 6)
     (login.folder / "go").touch()

@@ -2,7 +2,7 @@
 
 import time
 
-from harness import RANKBAR, eventually
+from harness import PROGRAMS, RANKBAR, eventually
 from wrapped import SIGNAL_COUNTER, UNCHANGED, brief, signals_of
 
 
@@ -59,3 +59,14 @@ def test_an_array_lists_its_failed_tasks_as_sbatch_takes_them(login):
     )
     assert "failed tasks: --array=2,4-5\n" in login.run(RANKBAR, "status", job).stdout
     assert login.run("sbatch", "--test-only", "--array=2,4-5", "--wrap", "true").returncode == 0
+
+
+def test_a_job_that_slurm_suspends_is_said_to_be_so_and_runs_on_afterwards(login):
+    job = login.wrap(f"srun rankbar run --match 'step (\\d+)' -- {PROGRAMS / 'subject'} 100 0", "-N", 2)
+    login.until(job, lambda status: status["bars"][0]["count"] == 49)
+    assert login.run("scontrol", "suspend", job).returncode == 0
+    login.until(job, lambda status: status["cause"] == "suspended by SLURM")
+    assert " suspended " in login.run(RANKBAR, "status").stdout
+    assert login.run("scontrol", "resume", job).returncode == 0
+    (login.folder / "go").touch()
+    assert brief(login.wait(job))[:3] == ("done", 0, 99)

@@ -105,12 +105,14 @@ def test_too_short_a_limit_is_reported_early_and_the_work_is_saved_in_time(login
     assert login.logs().count("rankbar: time_limit: ") == 1
 
 
-def test_a_job_that_was_killed_shows_as_stale(login):
+def test_a_job_that_was_cancelled_says_so(login):
     endless = "srun -n 2 sh -c 'while echo; do sleep 0.1; done | rankbar pipe >/dev/null'"
     job = login.run("sbatch", "--parsable", "-n", 2, "--wrap", endless).stdout.strip()
     status = login.until(job, lambda status: status["elapsed"] > 4)
     assert (status["state"], status["time_left"]) == ("running", None)
     login.run("scancel", job)
-    bar = login.until(job, lambda status: status["state"] == "stale")["bars"][0]
+    status = login.until(job, lambda status: status["state"] == "failed")
+    assert status["cause"] == "cancelled in SLURM" and status["cause"] in login.run(RANKBAR, "status").stdout
+    bar = status["bars"][0]
     assert (bar["state"], bar["rate"]) == ("stale", None) and bar["count"] > 0
     assert login.run(RANKBAR, "watch", job).returncode == 1

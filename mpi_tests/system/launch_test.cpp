@@ -3,12 +3,14 @@
 #include <gmock/gmock.h>
 
 #include <map>
+#include <fcntl.h>
 
 #include "exchange/store/async_store_client.hpp"
 #include "support/eventually.hpp"
 #include "support/scratch_folder.hpp"
 #include "system/allocation.hpp"
 #include "system/clock.hpp"
+#include "system/format.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -36,7 +38,7 @@ TEST(Launch, TheBatchShellIsAJobOfOne) {
   EXPECT_EQ(place_of(launch_in({{"SLURM_STEP_ID", "4294967290"}}, srun_task)), std::pair(0, 1));
 }
 
-/// The allocation of an srun task, whose squeue is a script.
+/// The allocation of an srun task, whose squeue and scontrol are scripts.
 class AllocationOfATask : public testing::Test {
  protected:
   AllocationOfATask() {
@@ -48,11 +50,16 @@ class AllocationOfATask : public testing::Test {
     // NOLINTEND(concurrency-mt-unsafe)
   }
 
-  /// The job has no limit, and `for_the_step` is the command that answers for its step.
-  void install_squeue(const std::string& for_the_step) const {
-    const std::string script = "#!/bin/sh\ncase $2 in -s) " + for_the_step +
-                               " ;; *) echo $(date +%s) 0 UNLIMITED RUNNING N/A ;; esac\n";
-    std::filesystem::permissions(folder.write("squeue", script), std::filesystem::perms::owner_all);
+  void install(const std::string& command, const std::string& script) const {
+    std::filesystem::permissions(folder.write(command, "#!/bin/sh\n" + script + "\n"),
+                                 std::filesystem::perms::owner_all);
+  }
+
+  /// A job of ten hours whose step has eleven minutes, both begun a minute ago.
+  void install_slurm(int seconds_suspended, const std::string& before = "") const {
+    const auto start = static_cast<std::int64_t>(began);
+    install("squeue", format_text("{}echo {} {} 10:00:00 RUNNING N/A", before, start, start + 36000 + seconds_suspended));
+    install("scontrol", format_text(R"(echo "$@" >> {}; echo StepId=12.0 StartTime={} TimeLimit=00:11:00)", (folder.path / "asked").native(), start));
   }
 
   /// Waits for squeue's answer. The limit counts down on the system's clock meanwhile.
@@ -63,26 +70,28 @@ class AllocationOfATask : public testing::Test {
   }
 
   const Stopwatch since_start{};
+  const double began = unix_time() - 60;
   const ScratchFolder folder;
   std::optional<Allocation> allocation;
 };
 
 // In both, each gap between calls looks like a suspension, after which SLURM is asked again.
 TEST_F(AllocationOfATask, KeepsTheStepsLimitIfALaterQueryForItFails) {
-  install_squeue("echo 12.0 1:00 11:00");
+  install_slurm(0);
   expect_seconds_left(3, 600);
-  install_squeue("echo squeue: error: Socket timed out");
+  install("squeue", "echo squeue: error: Socket timed out");
   expect_seconds_left(6, 600);
 }
 
 TEST_F(AllocationOfATask, HasNoLimitAfterASuspensionUntilSlurmHasSaidWhereItHasMoved) {
-  install_squeue("echo 12.0 1:00 11:00");
+  install_slurm(0);
   expect_seconds_left(3, 600);
   const std::string answer = folder.path / "answer";
-  install_squeue("until [ -e " + answer + " ]; do sleep 0.01; done; echo 12.0 1:00 21:00");
+  install_slurm(600, "until [ -e " + answer + " ]; do sleep 0.01; done; ");
   EXPECT_FALSE(allocation->limit(60));
   folder.write("answer", "");
   expect_seconds_left(60, 1200);
+  EXPECT_EQ(File::open(folder.path / "asked", O_RDONLY).read(99), "show step 12.0\n");
 }
 
 TEST(Launch, TheInnermostLauncherWins) {
@@ -124,7 +133,9 @@ TEST(Launch, AJobHasItsSchedulersId) {
 }
 
 TEST(Launch, ARankWithNoSizeIsNamed) {
-  EXPECT_THAT(launch_in({{"PMIX_RANK", "1"}}).complaint, testing::HasSubstr("PMIX_RANK"));
+  EXPECT_TRUE(launch_in({{"PMIX_RANK", "1"}}).is_lone_peer);
+  EXPECT_FALSE(launch_in({{"PALS_RANKID", "0"}}).is_lone_peer);
+  EXPECT_THAT(launch_in({{"PALS_RANKID", "0"}}).complaint, testing::HasSubstr("PALS_RANKID"));
   EXPECT_EQ(launch_in({{"PMIX_RANK", "1"}}, srun_task).complaint, "");
 }
 
@@ -145,6 +156,10 @@ TEST(SnapshotPeriod, GrowsWithTheJobsSizeAndAge) {
   for (const int ranks : {2, 100, 10000}) EXPECT_LE(ranks / snapshot_period(ranks, 0.2, 0), 50);
   EXPECT_LT(snapshot_period(2, 0.2, 0), 1);
   EXPECT_GE(snapshot_period(2, 0.2, 3600), 5);
+}
+
+TEST(Launch, AFluxJobGoesByTheIdThatWasSubmitted) {
+  EXPECT_EQ(launch_in({{"FLUX_JOB_ID", "inner"}, {"FLUX_JOB_ID_PATH", "/batch/inner"}}).job, "batch");
 }
 
 }  // namespace

@@ -180,6 +180,7 @@ class InspectionThread:
         self,
         job: Job,
         sample: Callable[[list[tuple[int, str, str]]], object],
+        follow: Callable[[], None],
         own_folder: str,
         main_thread: int,
         /,

@@ -35,7 +35,7 @@ class Job:
         waits = _waits.TorchWaits()
         folder = os.path.dirname(__file__)
         main = threading.main_thread().ident or 0
-        self._inspection = _core.InspectionThread(self.native, waits.sample, folder, main)
+        self._inspection = _core.InspectionThread(self.native, waits.sample, lambda: _run_all(before_reading), folder, main)
 
     def stop_inspection(self) -> None:
         if self._inspection is not None:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import inspect
 import math
 import threading
+import time
 import weakref
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from tqdm import std
 
 from rankbar import _job, _place, _tqdm_methods, _tqdm_workers
-from rankbar._bar import Bar, Work, options_of
+from rankbar._bar import Bar, Work, length_of, options_of
 from rankbar._tqdm_mirror import Count, finite
 from rankbar._tqdm_variables import defaults_from_environment
 
@@ -53,11 +54,14 @@ class tqdm(_Base[_T]):
         total = _Followed()
         # A disabled tqdm does not have these.
         desc, postfix, unit, unit_scale, unit_divisor, initial = "", None, "it", False, 1000, 0
+        leave, pos, fp, ncols, nrows, dynamic_ncols, ascii = True, 0, None, None, None, False, None
+        bar_format = colour = None
+        mininterval, maxinterval, miniters, smoothing, delay = 0.1, 10.0, 0, 0.3, 0.0
+        _time = time.time
+        _ema_dn = _ema_dt = staticmethod(float)
 
     def __new__(cls, *arguments: Any, **keywords: Any) -> tqdm[_T]:
-        bar = object.__new__(cls)
-        cls._instances.add(bar)
-        return bar
+        return object.__new__(cls)
 
     def __init__(
         self,
@@ -73,17 +77,20 @@ class tqdm(_Base[_T]):
         if work != "shard":
             options_of(work)  # refuses a wrong one
         is_shown = not given.get("disable") or _job.has_peers()
-        if is_shown and _place.is_worker() and not _tqdm_workers.is_watched():
-            _tqdm_methods.init_without_variables(self, **given)
-        else:
-            _tqdm_methods.init_silently(_tqdm_methods.init_without_variables, self, given)
         attributes = self.__dict__
-        if attributes["disable"]:
-            attributes.update({key: given[key] for key in _KEPT.intersection(given)})
+        if given.get("disable"):
+            self._init_disabled(given)
+        else:
+            with self._lock:
+                self._instances.add(self)
+            if _place.is_worker() and not _tqdm_workers.is_watched():
+                _tqdm_methods.init_without_variables(self, **given)
+            else:
+                _tqdm_methods.init_silently(_tqdm_methods.init_without_variables, self, given)
         if type(attributes["n"]) is not int:
             attributes["n"] = finite(attributes["n"]) or 0
         if not is_shown:
-            self._rankbar.is_open = self._rankbar.keeps_n = True
+            self._rankbar.keeps_n = True
         elif _place.is_worker():
             _tqdm_workers.add_count(self, _tqdm_methods.frame_that_opened(self))
         else:
@@ -91,6 +98,13 @@ class tqdm(_Base[_T]):
             _tqdm_methods.add_mirror(
                 self, given, frame, is_own_class=True, work=work, source=source, shared=shared
             )
+
+    def _init_disabled(self, given: dict[str, Any]) -> None:
+        """tqdm's own would forget most of the arguments, which a program may read on every rank."""
+        iterable, total = given.get("iterable"), given.get("total")
+        self.__dict__.update(given, iterable=iterable, disable=True, _rankbar=Count())
+        self.__dict__["n"] = given.get("initial", 0)
+        self.__dict__["total"] = length_of(iterable) if total is None else finite(total)
 
     @property
     def bar(self) -> Bar:
@@ -124,7 +138,6 @@ class tqdm(_Base[_T]):
         self._rankbar_follow()  # type: ignore[attr-defined]
 
 
-_KEPT = frozenset(_tqdm_methods.PARAMETERS) - {"iterable", "total", "disable", "file", "position"}
 _NO_COUNT = Count()
 _tqdm_methods.add_methods(tqdm)
 tqdm.__init__.__signature__ = inspect.signature(_tqdm_methods.init_without_variables)  # type: ignore[attr-defined]

@@ -22,11 +22,16 @@ def hook(std: ModuleType) -> None:
         raise TypeError("this tqdm is too old, or takes other arguments")
     first_to_matter = parameters.index("disable")
 
-    def is_left_alone(is_disabled: bool) -> bool:
-        """A disabled bar counts only for the other ranks. A worker has no job, and keeps its bars."""
+    def has_peers() -> bool:
+        """A disabled bar counts only for the other ranks."""
         try:
-            if is_disabled and not _job.has_peers():
-                return True
+            return _job.has_peers()
+        except Exception:
+            return False
+
+    def is_left_alone() -> bool:
+        """A worker has no job, and keeps its own bars."""
+        try:
             return _place.is_worker() or _job.current().native.rank is None
         except Exception as error:
             _job.warn("tqdm", f"tqdm keeps its own bar: {error!r}")
@@ -34,12 +39,12 @@ def hook(std: ModuleType) -> None:
 
     @functools.wraps(methods.original.__init__)
     def open_bar(self: Any, *arguments: Any, **keywords: Any) -> None:
-        if keywords.get("disable") and len(arguments) <= first_to_matter and is_left_alone(True):
+        if keywords.get("disable") and len(arguments) <= first_to_matter and not has_peers():
             self._rankbar = None
             return init(self, *arguments, **keywords)  # type: ignore[no-any-return]
         given = dict(zip(parameters, arguments, strict=False), **keywords)
         # tqdm itself refuses an argument that is given twice.
-        if len(given) != len(arguments) + len(keywords) or is_left_alone(False):
+        if len(given) != len(arguments) + len(keywords) or is_left_alone():
             return init(self, *arguments, **keywords)  # type: ignore[no-any-return]
         file = given.get("file")
         if file is None or file is sys.stderr or file is sys.stdout:

@@ -116,9 +116,10 @@ class Methods:
     _rankbar: Any = None
 
     def __iter__(self: Any) -> Iterator[Any]:
-        count, attributes = self._rankbar, self.__dict__
+        count = self._rankbar
         if count is None or not count.is_open or count.loop_n is not None:
             return original.__iter__(self)  # type: ignore[no-any-return]
+        attributes = self.__dict__
 
         def begin() -> None:
             count.begin_loop(count.position(attributes))
@@ -153,13 +154,15 @@ class Methods:
         return _guarded(count.restart, attributes)
 
     def close(self: Any) -> None:
-        count, attributes = self._rankbar, self.__dict__
+        if (count := self._rankbar) is None:
+            return None if getattr(self, "disable", True) else original.close(self)
+        attributes = self.__dict__
         # In a loop, the end of that closes the pass, and knows why.
-        if count is not None and count.is_open and count.loop_n is None:
+        if count.is_open and count.loop_n is None:
             _guarded(count.close, attributes, None)
         if attributes.get("disable") is True:
             return
-        if count is None or not count.is_silent or "fp" not in attributes:
+        if not count.is_silent or "fp" not in attributes:
             return original.close(self)  # type: ignore[no-any-return]
         file, attributes["fp"] = attributes["fp"], DISCARD
         try:

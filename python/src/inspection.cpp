@@ -13,6 +13,7 @@
 #include "inspect/calls.hpp"
 #include "measure/phase_meter.hpp"
 #include "runtime/engine.hpp"
+#include "tqdm_count.hpp"
 
 namespace rankbar::python {
 namespace {
@@ -94,10 +95,11 @@ class PythonLines : public detail::LineWriter {
 class InspectionThread {
  public:
   /// `sample` is the `sample` of a rankbar._waits.TorchWaits. It looks at the calling thread and
-  /// at the main one, whose `threading` identifier is given.
-  InspectionThread(const Job& job, nb::object sample, const nb::str& own_folder,
+  /// at the main one, whose `threading` identifier is given. `follow` brings the tqdm bars up to date.
+  InspectionThread(const Job& job, nb::object sample, nb::object follow, const nb::str& own_folder,
                    nb::int_ main_thread)
       : sample_(std::move(sample)),
+        follow_(std::move(follow)),
         own_folder_(text_of(own_folder) + "/"),
         main_{std::move(main_thread), getpid()} {
     const auto& engine = detail::Access::engine(job);
@@ -137,6 +139,7 @@ class InspectionThread {
       const nb::gil_scoped_acquire locked;
       write_line();
       try {
+        if (std::exchange(TqdmCount::any_is_behind, false)) follow_();
         if (interpreter_->wants_frames()) interpreter_->give_frames(shown_frames());
         const std::optional<detail::WaitSample> waits = sample_waits();
         has_group = waits.has_value();
@@ -202,6 +205,7 @@ class InspectionThread {
   }
 
   const nb::object sample_;
+  const nb::object follow_;
   const std::string own_folder_;
   const ProgramThread main_;
   const ProgramThread joiner_{nb::int_(PyThread_get_thread_ident()), gettid()};
@@ -228,7 +232,7 @@ void bind_inspection(nb::module_& module) {
   renew();
   pthread_atfork(nullptr, nullptr, renew);
   nb::class_<InspectionThread>(module, "InspectionThread")
-      .def(nb::init<const Job&, nb::object, const nb::str&, nb::int_>())
+      .def(nb::init<const Job&, nb::object, nb::object, const nb::str&, nb::int_>())
       .def("stop", &InspectionThread::stop);
   // Returns what the last request brought, if an add() has come since, and makes the next request.
   module.def("issued_at_step_end", [] {

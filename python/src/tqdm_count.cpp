@@ -35,6 +35,25 @@ struct AttributeNames {
 const AttributeNames* names = nullptr;
 PyTypeObject* count_type = nullptr;
 
+/// Null if there is none. A lookup by a str cannot fail.
+PyObject* attribute(PyObject* attributes, PyObject* name) {
+  return PyDict_GetItemWithError(attributes, name);
+}
+
+bool is_count(PyObject* object) {
+  static PyTypeObject* last_seen = nullptr;  // rankbar's classes are never freed
+  if (Py_TYPE(object) != last_seen && !PyObject_TypeCheck(object, count_type)) return false;
+  last_seen = Py_TYPE(object);
+  return true;
+}
+
+/// It is a few milliseconds behind, and five times as quick to read as the exact clock.
+double coarse_time() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return static_cast<double>(now.tv_sec) + 1e-9 * static_cast<double>(now.tv_nsec);
+}
+
 /// NaN for anything but Python's own int and float.
 double value_of(PyObject* number) {
   if (number != nullptr && PyFloat_CheckExact(number)) return PyFloat_AS_DOUBLE(number);
@@ -45,22 +64,12 @@ double value_of(PyObject* number) {
 }
 
 double number_at(PyObject* attributes, PyObject* name) {
-  return value_of(PyDict_GetItem(attributes, name));
+  return value_of(attribute(attributes, name));
 }
 
 /// How many more items tqdm lets pass before it looks at the clock.
 double items_until_look(PyObject* attributes, double n) {
   return number_at(attributes, names->miniters) - (n - number_at(attributes, names->last_print_n));
-}
-
-/// Also true where tqdm itself has to decide, since one of its numbers is of another type.
-bool is_draw_due(PyObject* attributes, double n) {
-  if (items_until_look(attributes, n) > 0) return false;
-  const double now = detail::unix_time();
-  const bool is_early =
-      now - number_at(attributes, names->last_print_t) < number_at(attributes, names->mininterval) ||
-      now < number_at(attributes, names->start_t) + number_at(attributes, names->delay);
-  return !is_early;
 }
 
 nb::object attributes_of(PyObject* tqdm) { return nb::steal(PyObject_GenericGetDict(tqdm, nullptr)); }
@@ -81,18 +90,31 @@ PyObject* update_method(PyObject* self, PyObject* const* arguments, Py_ssize_t p
 }  // namespace
 
 nb::object TqdmCount::position(PyObject* attributes) const {
-  nb::object n = nb::borrow(PyDict_GetItem(attributes, has_hidden_n ? names->hidden_n : names->n));
+  nb::object n = nb::borrow(attribute(attributes, has_hidden_n ? names->hidden_n : names->n));
   if (!n.is_valid()) n = nb::int_(0);
   if (!loop_start.is_valid() || loop_items == 0) return n;
   nb::object of_loop = loop_start + nb::int_(loop_items);
   return of_loop > n ? of_loop : n;
 }
 
+bool TqdmCount::is_too_early_to_draw() const { return coarse_time() < draws_after_; }
+
+/// Also true where tqdm itself has to decide, since one of its numbers is of another type.
+bool TqdmCount::is_draw_due(PyObject* attributes, double n) {
+  if (items_until_look(attributes, n) > 0) return false;
+  const double wait = std::max(number_at(attributes, names->last_print_t) + number_at(attributes, names->mininterval),
+                               number_at(attributes, names->start_t) + number_at(attributes, names->delay)) -
+                      detail::unix_time();
+  // The program may change those, so they are read again soon.
+  constexpr double tick_of_the_clock = 0.01;
+  if (wait > 0) draws_after_ = coarse_time() + std::min(wait - tick_of_the_clock, 0.05);
+  return !(wait > 0);
+}
+
 bool TqdmCount::is_follow_due() {
   constexpr double period = 0.05;
-  timespec coarse{};
-  clock_gettime(CLOCK_MONOTONIC_COARSE, &coarse);
-  const double now = static_cast<double>(coarse.tv_sec) + 1e-9 * static_cast<double>(coarse.tv_nsec);
+  const double now = coarse_time();
+  any_is_behind = true;
   if (now < next_follow_) return false;
   next_follow_ = now + period;
   return true;
@@ -102,34 +124,35 @@ PyObject* TqdmCount::update(PyObject* tqdm, PyObject* amount) try {
   const nb::object held = attributes_of(tqdm);
   PyObject* const attributes = held.ptr();
   if (attributes == nullptr) return nullptr;
-  PyObject* const found = PyDict_GetItem(attributes, names->count);
-  if (found == Py_None && PyDict_GetItem(attributes, names->disable) == Py_True) Py_RETURN_NONE;
+  PyObject* const found = attribute(attributes, names->count);
+  if (found == Py_None && attribute(attributes, names->disable) == Py_True) Py_RETURN_NONE;
   const double by = value_of(amount);
-  if (found == nullptr || !PyObject_TypeCheck(found, count_type) || !(by >= 0 && by < HUGE_VAL))
+  if (found == nullptr || !is_count(found) || !(by >= 0 && by < HUGE_VAL))
     return PyObject_CallMethodOneArg(tqdm, names->other_update, amount);
   TqdmCount& self = *nb::inst_ptr<TqdmCount>(found);
   PyObject* const key = self.has_hidden_n ? names->hidden_n : names->n;
-  PyObject* const before = PyDict_GetItem(attributes, key);
-  const bool is_drawn = PyDict_GetItem(attributes, names->disable) == Py_False;
-  if (!self.is_open || std::isnan(value_of(before)) || !(is_drawn || self.keeps_n || self.has_hidden_n))
+  PyObject* const before = attribute(attributes, key);
+  const auto is_drawn = [&] { return attribute(attributes, names->disable) == Py_False; };
+  if (!self.is_open || before == nullptr || !(PyLong_CheckExact(before) || PyFloat_CheckExact(before)) ||
+      !(self.keeps_n || self.has_hidden_n || is_drawn()))
     return PyObject_CallMethodOneArg(tqdm, names->other_update, amount);
 
   const bool is_in_loop = self.loop_start.is_valid();
   const nb::object after = nb::steal(PyNumber_Add(
       is_in_loop && self.keeps_n ? self.position(attributes).ptr() : before, amount));
   if (!after.is_valid() || PyDict_SetItem(attributes, key, after.ptr()) != 0) return nullptr;
-  const double n = value_of(after.ptr());
   if (self.bar == nullptr) Py_RETURN_NONE;
+  const double n = value_of(after.ptr());
   constexpr double largest_exact = 0x1p53;
   const bool stays_plain = self.is_plain && PyLong_CheckExact(after.ptr()) && n < largest_exact &&
                            (is_in_loop || n >= static_cast<double>(self.counted)) &&
-                           PyDict_GetItem(attributes, names->total) == self.total.ptr();
+                           attribute(attributes, names->total) == self.total.ptr();
   if (stays_plain) {
     self.advance_to(static_cast<std::int64_t>(n));
   } else if ((self.is_plain || self.is_follow_due()) && !call(tqdm, names->follow)) {
     return nullptr;
   }
-  if (is_drawn && is_draw_due(attributes, n)) return PyObject_CallMethodNoArgs(tqdm, names->draw);
+  if (!self.is_too_early_to_draw() && is_drawn() && self.is_draw_due(attributes, n)) return PyObject_CallMethodNoArgs(tqdm, names->draw);
   Py_RETURN_NONE;
 } catch (nb::python_error& error) {
   error.restore();
@@ -142,9 +165,10 @@ bool TqdmCount::check_loop(PyObject* tqdm) {
   items_until_check = bar == nullptr ? INT64_MAX : 1;
   if (bar == nullptr) return true;
   if (!is_plain && is_follow_due() && !call(tqdm, names->follow)) return false;
+  if (is_too_early_to_draw()) return true;
   const nb::object attributes = attributes_of(tqdm);
   if (!attributes.is_valid()) return false;
-  const bool is_drawn = PyDict_GetItem(attributes.ptr(), names->disable) == Py_False;
+  const bool is_drawn = attribute(attributes.ptr(), names->disable) == Py_False;
   const double n = value_of(loop_start.ptr()) + static_cast<double>(loop_items);
   const double until_look = is_drawn ? items_until_look(attributes.ptr(), n) : most_between_checks;
   if (until_look > 0 && is_plain)
@@ -204,7 +228,7 @@ void bind_tqdm_count(nb::module_& module) {
     static PyMethodDef method{
         "update", reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(update_method)),
         METH_FASTCALL | METH_KEYWORDS,
-        "update($self, n=1)\n--\n\nAdds n to the count. Returns True if the bar was drawn."};
+        "update(self, n=1)\n--\n\nAdds n to the count. Returns True if the bar was drawn."};
     tqdm.attr("update") =
         nb::steal(PyDescr_NewMethod(reinterpret_cast<PyTypeObject*>(tqdm.ptr()), &method));
   });

@@ -26,6 +26,9 @@ struct TqdmCount {
   /// tqdm's `n`, or where the loop stands if that is further.
   nb::object position(PyObject* attributes) const;
 
+  /// Some bar may be behind its tqdm. The inspection thread then has Python bring it up to date.
+  static inline bool any_is_behind = false;
+
   nb::object bar_object;
   NativeBar* bar = nullptr;  // null if nothing is shown
   /// Whether the bar's count is `n`, and both are whole numbers. Then each item goes to the bar at once.
@@ -48,8 +51,11 @@ struct TqdmCount {
   }
   bool check_loop(PyObject* tqdm);
   bool is_follow_due();
+  bool is_too_early_to_draw() const;
+  bool is_draw_due(PyObject* attributes, double n);
 
   double next_follow_ = 0;
+  double draws_after_ = 0;
 };
 
 }  // namespace rankbar::python

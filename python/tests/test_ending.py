@@ -154,3 +154,9 @@ def test_closing_without_mpi_on_the_way_out_of_an_error_waits_for_no_peer(script
     """)
     first, _ = [several(path, RANK=rank, WORLD_SIZE=2, RANKBAR_STALL_AFTER="1h") for rank in (0, 1)]
     assert (first.wait(), first.status["state"]) == (1, "failed")
+
+
+def test_ranks_that_never_use_rankbar_are_not_waited_for(script, several):
+    path = script("list(rankbar.track(range(5), 'work'))")
+    status = several(path, RANK=0, WORLD_SIZE=3).finish()
+    assert (status["state"], status["bars"][0]["ranks"]) == ("done", 1) and status["elapsed"] < 10

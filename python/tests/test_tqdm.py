@@ -366,4 +366,43 @@ def test_epochs_that_all_ranks_take_together_also_show_one_ranks_count(script, s
 
 def test_layout_arguments_can_be_read_back(here):
     with tqdm(total=1, ncols=80, mininterval=2, position=3, file=sys.stdout) as bar:
-        assert (bar.ncols, bar.mininterval, bar.pos, bar.fp) == (80, 2, 3, sys.stdout)
+        assert (bar.ncols, bar.mininterval, bar.pos, bar.fp) == (80, 2, -3, sys.stdout)
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_bars_in_a_pools_workers_are_counted(python, method):
+    job = python(f"""
+        import multiprocessing
+        from rankbar import tqdm
+        def work(bar):
+            for _ in tqdm(range(10), desc="own"): bar.update()
+        if __name__ == "__main__":
+            with tqdm(total=40, desc="parents") as bar, multiprocessing.get_context("{method}").Pool(2) as pool:
+                pool.map(work, [bar] * 4, chunksize=1)
+    """)
+    assert brief(job.finish()) == {"parents": (1, 40, 40, "done"), "own": (1, 40, 40, "done")}
+    assert "lost" not in job.err
+
+
+def test_a_workers_bar_shows_while_it_runs_though_its_parent_has_none(python):
+    job = python("""
+        import multiprocessing
+        from rankbar import tqdm
+        def work(_):
+            for item in tqdm(range(10), desc="own"):
+                time.sleep(0.06)
+                if item == 5: wait_for("go")
+        with multiprocessing.get_context("fork").Pool(2) as pool: pool.map(work, range(2))
+    """)
+    job.until_count(10)
+    job.release()
+    assert brief(job.finish()) == {"own": (1, 20, 20, "done")} and job.err.splitlines() == job.lines()
+
+
+def test_the_largest_total_means_no_end_and_a_count_stops_at_the_largest(here):
+    endless, huge = tqdm(total=sys.maxsize, desc="endless"), rankbar.Bar("huge")
+    endless.update()
+    for _ in range(5):
+        huge.add(2**62)
+    huge.add()
+    assert (shown("endless", "total", "eta"), shown("huge", "count")) == ((None, None), (2**63 - 1,))

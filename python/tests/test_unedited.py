@@ -75,3 +75,23 @@ def test_an_error_fails_the_bar_and_the_job(unedited):
 def test_with_rankbar_disabled_tqdm_draws_as_ever(unedited):
     job = unedited("import tqdm; list(tqdm.trange(3))", RANKBAR_DISABLE=1)
     assert job.wait() == 0 and "100%|" in job.err
+
+
+def test_whatever_wraps_standard_error_gets_the_log_and_the_alerts(unedited, folder):
+    code = """
+        import sys, time, tqdm
+        captured, write = [], sys.stderr.write
+        sys.stderr.write = lambda text: (captured.append(text), write(text))[1]
+        for step in tqdm.trange(3, desc="train"):
+            while step == 2 and not any("stalled" in line for line in captured): time.sleep(0.05)
+        print(*captured)
+    """
+    job = unedited(code, RANKBAR_STALL_AFTER=3, RANKBAR_STACKS=0)
+    assert job.wait() == 0 and "train: 66% 2/3" in job.out and len(job.lines("rankbar: stalled")) == 1
+
+
+def test_a_tqdm_that_is_not_as_expected_is_left_alone(unedited, folder):
+    (folder / "tqdm").mkdir(), (folder / "tqdm/__init__.py").touch()
+    (folder / "tqdm/std.py").write_text("class tqdm:\n    def __init__(self): print('own')")
+    job = unedited("import tqdm.std; tqdm.std.tqdm()")
+    assert job.wait() == 0 and job.out == "own\n" and job.lines("leaves it alone")

@@ -50,7 +50,7 @@ void Monitor::show(const Progress& progress) {
 /// While a process of the program's uses rankbar itself, its own bars and alerts are the only ones. If
 /// it was only a helper, ours come back with the first sign of the work that follows.
 void Monitor::check_for_own_job() {
-  const RankbarPage page = page_.read();
+  const RankbarPage page = page_of_rank();
   if (own_job_process_ != page.own_job_process) {
     has_own_job_ = true;
     own_job_process_ = page.own_job_process;
@@ -62,14 +62,31 @@ void Monitor::check_for_own_job() {
   if (page.completed > mpi_calls_) has_own_job_ = false;
 }
 
-void Monitor::sample(double now) {
+/// A launcher's ranks are not this rank. Its page says so by a negative process id.
+RankbarPage Monitor::page_of_rank() const {
+  RankbarPage page = page_.read();
+  if (!is_launcher_) return page;
+  page.completed = 0;
+  page.mpi_process = -1;
+  return page;
+}
+
+bool Monitor::has_worked(double now) {
+  if (!is_launcher_) return activity_.has_worked(pid_, now);
+  // One of the ranks is sampled, if any runs on this host. Of the others nothing can be seen.
   const RankbarPage page = page_.read();
+  const bool has_communicated = std::exchange(completed_in_launch_, page.completed) != page.completed;
+  return page.mpi_process == 0 || has_communicated ||
+         (activity_.has_worked(page.mpi_process, now) && page.call == 0);
+}
+
+void Monitor::sample(double now) {
+  const RankbarPage page = page_of_rank();
   if (!state_.program_is_stopped) stopped_at_.reset();
   if (state_.program_is_stopped && !stopped_at_) stopped_at_ = now;
   program_.stopped_for = stopped_at_ ? std::optional(now - *stopped_at_) : std::nullopt;
   if (rules_ && now >= std::max(next_activity_check_, active_at_ + 0.2)) {
-    // What a launcher's ranks do cannot be seen from here.
-    if (starts_a_launcher(options_) || activity_.has_worked(pid_, now)) active_at_ = now;
+    if (has_worked(now)) active_at_ = now;
     next_activity_check_ = now + std::min(config_.stall_after.value_or(60) / 2, 10.0);
   }
   program_.idle_for = now - active_at_;
@@ -98,7 +115,7 @@ void Monitor::note(std::string_view topic, const std::string& text) const {
 void Monitor::explain(double now, bool has_ended) {
   if (has_own_job_) return;
   has_followed_a_run_ = has_followed_a_run_ || job_.status().earlier_run;
-  if (starts_a_launcher(options_)) {
+  if (is_launcher_) {
     note("launcher", format_text("this shows the job as one rank; with `{} ... rankbar run -- "
                                  "PROGRAM` it also sees each rank, and which ones wait in MPI",
                                  program_name(options_)));
@@ -201,7 +218,7 @@ void Monitor::join() {
       {.name = options_.name.value_or("")},
       {.program = "run",
        .wrapped = detail::WrappedProgram{.pid = pid_,
-                                         .read_page = [this] { return page_.read(); },
+                                         .read_page = [this] { return page_of_rank(); },
                                          .has_own_job = [this] { return page_.read().own_job_process != own_job_process_ || has_own_job_; },
                                          .command = options_.command,
                                          .name = name_,

@@ -40,6 +40,8 @@ class Monitor {
   void join();
   void show(const Progress& progress);
   void check_for_own_job();
+  RankbarPage page_of_rank() const;
+  bool has_worked(double now);
   void sample(double now);
   void explain(double now, bool has_ended);
   void explain_progress(double now, bool has_ended);
@@ -55,6 +57,7 @@ class Monitor {
   const Outputs& outputs_;
   const ParentState& state_;
   const std::string name_;
+  const bool is_launcher_ = starts_a_launcher(options_);
   const std::vector<int> inherited_ = inheritable_descriptors();
   const detail::Stopwatch clock_{};
   std::optional<ProgramProgress> progress_;
@@ -66,6 +69,7 @@ class Monitor {
   ActivityProbe activity_;
   double next_activity_check_ = 0;
   double active_at_ = 0;
+  std::uint64_t completed_in_launch_ = 0;
 
   // The main thread writes these two, and rankbar's thread reads them.
   std::atomic<pid_t> own_job_process_{0};  // the last of the program's that has used rankbar itself

@@ -38,19 +38,21 @@ std::string identity_of_file(const std::string& path) {
 }
 
 /// In a file that several programs write to, nothing says whose a line is.
-bool Outputs::has_file_to_itself(int descriptor, const Needs& needs) {
+Outputs::Way Outputs::way_for_file(int descriptor, const Needs& needs) {
   const std::string file = identity_of_descriptor(descriptor);
-  if (needs.has_peers) {
-    return !needs.lines_of_peers_would_count ||
-           file != identity_of_file(detail::format_text("/proc/{}/fd/{}", getppid(), descriptor));
+  if (needs.ranks > 1) {
+    if (file != identity_of_file(detail::format_text("/proc/{}/fd/{}", getppid(), descriptor)))
+      return Way::read;
+    // Where any rank's position is that of all, one reader is enough.
+    return needs.ranks_count_apart ? Way::relay : (needs.rank == 0 ? Way::read : Way::leave);
   }
-  if (detail::variable(RANKBAR_PAGE_VARIABLE)) return true;  // the claim is our own ancestor's
+  if (detail::variable(RANKBAR_PAGE_VARIABLE)) return Way::read;  // the claim is our own ancestor's
   const std::string name = "rankbar-output-" + file;
   if (detail::File claim = detail::listen_locally(name)) {
     claims_.push_back(std::move(claim));
-    return true;
+    return Way::read;
   }
-  return !detail::connect_locally(name);
+  return detail::connect_locally(name) ? Way::relay : Way::read;
 }
 
 bool Outputs::is_a_file_shared() const {
@@ -69,13 +71,12 @@ void Outputs::arrange(const Needs& needs) {
     // One relay serves both if they lead to the same place, which keeps their order.
     if (const std::string file = identity_of_descriptor(number); std::exchange(previous, file) != file) {
       relay = nullptr;
-      if (S_ISREG(state.st_mode) && has_file_to_itself(number, needs)) {
-        files_.push_back(number);
-      } else if (S_ISREG(state.st_mode) || can_be_relayed(number, state)) {
+      Way way = can_be_relayed(number, state) ? Way::relay : Way::leave;
+      if (S_ISREG(state.st_mode)) way = way_for_file(number, needs);
+      if (way == Way::leave) continue;
+      if (way == Way::read) files_.push_back(number);
+      if (way == Way::relay)
         relay = &relays_.emplace_back(number, needs.is_under_launcher && isatty(number) == 0);
-      } else {
-        continue;
-      }
     }
     if (relay != nullptr) replacements_.emplace_back(relay->programs_end(), number);
     if (relay != nullptr && number == STDERR_FILENO) relay_of_standard_error_ = &relay->state();

@@ -15,8 +15,9 @@ class Outputs {
  public:
   struct Needs {
     bool is_under_launcher = false;
-    bool has_peers = false;
-    bool lines_of_peers_would_count = false;
+    int rank = 0;
+    int ranks = 1;
+    bool ranks_count_apart = false;
   };
 
   /// Call it before the program starts. Throws std::system_error.
@@ -37,7 +38,9 @@ class Outputs {
   RelayState* relay_of_standard_error() const { return relay_of_standard_error_; }
 
  private:
-  bool has_file_to_itself(int descriptor, const Needs& needs);
+  enum class Way { leave, read, relay };
+
+  Way way_for_file(int descriptor, const Needs& needs);
 
   std::deque<Relay> relays_;
   std::vector<int> files_;

@@ -47,9 +47,8 @@ class Parent {
   Parent(const RunOptions& options, const Config& config, const Launch& launch,
          const std::optional<ProgressRules>& rules)
       : rank_(launch.rank) {
-    if (starts_a_launcher(options)) page_.record_no_mpi_calls();
     if (rules && !options.follow && (options.match || launch.rank == 0)) {
-      outputs_.arrange({launch.launcher != nullptr, launch.ranks > 1,
+      outputs_.arrange({launch.launcher != nullptr, launch.rank, launch.ranks,
                         options.match && (options.work != Work::lockstep || counts_lines(*rules))});
     }
     Monitor monitor({options, config, launch, rules, page_, outputs_, state_});
@@ -125,6 +124,7 @@ class Parent {
     if (signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGXCPU) state_.was_signalled = true;
     if (is_stop_signal(signal)) was_told_to_stop_ = true;
     if (signal == SIGCONT) {
+      ++state_.continues;
       was_told_to_stop_ = stop_is_due_ = false;
       monitor_.signal(SIGCONT);
     }

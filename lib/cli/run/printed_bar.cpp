@@ -35,7 +35,7 @@ void PrintedBar::show(const Progress& progress) {
       progress.position < shown_->position) {
     bar_.add(initial_ - count_);
     initial_ = count_ = options_.work == Work::queue ? 0 : count;
-    registry.start_printed_pass(*pass, initial_);
+    registry.start_printed_pass(*pass, initial_, progress.moves > 0);
   }
   registry.set_starts_fresh(*pass, !progress.has_resumed);
   shown_ = progress;

@@ -26,20 +26,20 @@ class StopMirror {
   StopMirror(pid_t program, const ParentState& state) : program_(program), state_(state) {}
 
   /// All processes are being continued, and the parent may be the last.
-  void note_continue() { were_both_stopped_ = true; }
+  void note_continue() { note_whether_both_stopped(); }
 
   void check() {
     const bool parent_is_stopped = is_stopped(parent_);
     const bool differ = (parent_is_stopped || has_stopped_program_) &&
                         parent_is_stopped != is_stopped(program_);
-    if (!differ) were_both_stopped_ = parent_is_stopped;
+    if (!differ && parent_is_stopped) note_whether_both_stopped();
     if (!differ && !parent_is_stopped) has_stopped_program_ = false;
     // A sender may be on its way from one process to the other.
     if (!std::exchange(differed_, differ) || !differ) return;
     differed_ = false;
     if (!parent_is_stopped) {
       kill(program_, SIGCONT);
-    } else if (were_both_stopped_ || state_.stops_with_program) {
+    } else if (both_stopped_at_ == state_.continues || state_.stops_with_program) {
       kill(parent_, SIGCONT);
     } else {
       has_stopped_program_ = kill(program_, SIGSTOP) == 0;
@@ -47,10 +47,16 @@ class StopMirror {
   }
 
  private:
+  void note_whether_both_stopped() {
+    const int continues = state_.continues;
+    if (is_stopped(parent_)) both_stopped_at_ = continues;
+  }
+
   const pid_t parent_ = getppid();
   const pid_t program_;
   const ParentState& state_;
-  bool were_both_stopped_ = false;
+  /// The parent's count of continues when it was stopped together with the program.
+  int both_stopped_at_ = -1;
   bool has_stopped_program_ = false;
   bool differed_ = false;
 };

@@ -78,3 +78,60 @@ def test_lightning_starts_its_other_ranks_through_rankbar(unedited):
     assert (status["ranks"], brief(status)) == (2, {"train": (1, 20, 20, "done")})
     assert (samples(status, "train"), bars(status)["train"]["gauges"]) == (80, {"loss": 19})
     assert "Epoch" not in job.out + job.err
+
+
+LIGHTNING_MODEL = """
+import torch, lightning as L
+from lightning.pytorch.callbacks import TQDMProgressBar
+class Model(L.LightningModule):
+    def __init__(self): super().__init__(); self.layer = torch.nn.Linear(2, 1)
+    def training_step(self, batch, index):
+        if bar := self.trainer.progress_bar_callback: bar.train_progress_bar.set_description("own")
+        return self.layer(batch).mean()
+    def configure_optimizers(self): return torch.optim.SGD(self.parameters(), lr=0.01)
+def fit(**options):
+    trainer = L.Trainer(max_epochs=1, logger=False, enable_checkpointing=False, enable_model_summary=False, **options)
+    trainer.fit(Model(), torch.utils.data.DataLoader(torch.ones(4, 2)))
+    return trainer
+"""
+
+
+def test_lightning_keeps_its_callbacks_and_never_sees_an_error_of_ours(unedited):
+    job = unedited(LIGHTNING_MODEL + """
+own = TQDMProgressBar()
+assert fit(callbacks=[own]).progress_bar_callback is own
+assert fit(enable_progress_bar=False).progress_bar_callback is None
+import rankbar.lightning
+rankbar.lightning._finite = None
+assert fit(enable_progress_bar=False).global_step == 4
+""")
+    assert [(bar["name"], bar["pass"]) for bar in job.finish()["bars"]] == [("train", 2)]
+    assert job.lines("no longer shown")
+
+
+def test_a_bar_before_the_process_group_does_not_end_the_job(unedited):
+    job = unedited("""
+        import torch.distributed, tqdm
+        list(tqdm.trange(3, desc="prepare"))
+        torch.distributed.init_process_group("gloo", "tcp://127.0.0.1:0", rank=0, world_size=1)
+        list(tqdm.trange(5, desc="train"))
+    """)
+    job.finish()
+    assert [len(job.lines(text)) for text in ("prepare: done", "train: done", "job done")] == [1] * 3
+
+
+def test_a_compiled_function_that_counts_and_marks_a_phase_stays_one_graph(python):
+    job = python("""
+        import torch
+        bar = rankbar.Bar("steps")
+        samples = bar.counter("samples")
+        @torch.compile(backend="eager", fullgraph=True)
+        def step(batch):
+            with rankbar.phase("forward"):
+                bar.add(), samples.add(batch.shape[0])
+                return batch * 2
+        for size in range(2, 22): step(torch.ones(size))
+        bar.add(5)
+    """)
+    [bar] = job.finish()["bars"]
+    assert (bar["count"], bar["counters"]["samples"]["count"]) == (25, sum(range(2, 22)))
