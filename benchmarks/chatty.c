@@ -12,8 +12,8 @@ static int print_step(const char* kind, long step) {
   if (strcmp(kind, "table") == 0)
     return printf("%10ld %14.8g %14.8g %14d\n", step, noise / 977, 1e4 / (noise + 0.5), 0);
   if (step % 100 == 0) return printf("Time = %ld\nstep %ld\n", step, step);
-  return printf("GAMG:  Solving for p, Initial residual = %g, No Iterations %ld\n", 1 / (noise + 5001),
-                step % 50);
+  return printf("GAMG:  Solving for p, Initial residual = %g, No Iterations %ld\n",
+                1 / (noise + 5001), step % 50);
 }
 
 int main(int argc, char** argv) {

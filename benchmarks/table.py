@@ -301,18 +301,31 @@ def chatty() -> Iterator[Row]:
         ]:
             for where, to in [("a file", "> out"), ("a pipe", "| cat > /dev/null")]:
                 tee = "| tee out > /dev/null" if where == "a file" else f"| tee out {to}"
-                ours, peer = cpu_of(f"{before} {program} {to}", folder), cpu_of(f"{program} {tee}", folder)
-                measured, beside = f"{ours / peer:.2f} of the peer's CPU time", f"`| tee` {peer:.2f} s"
-                yield Row(f"`run` on {what}, to {where}", measured, beside, "1.5", ours <= 1.5 * peer)
+                ours, peer = (
+                    cpu_of(f"{before} {program} {to}", folder),
+                    cpu_of(f"{program} {tee}", folder),
+                )
+                measured, beside = (
+                    f"{ours / peer:.2f} of the peer's CPU time",
+                    f"`| tee` {peer:.2f} s",
+                )
+                yield Row(
+                    f"`run` on {what}, to {where}", measured, beside, "1.5", ours <= 1.5 * peer
+                )
 
 
 def tqdm() -> Iterator[Row]:
     script = HERE / "tqdm_calls.py"
     ways = [[script], ["-m", "rankbar", script], [script, "own"]]
-    runs = [[lines_of(run(sys.executable, *way, PYTHONPATH=str(BUILD / "python")))[0] for way in ways] for _ in range(3)]
+    runs = [
+        [lines_of(run(sys.executable, *way, PYTHONPATH=str(BUILD / "python")))[0] for way in ways]
+        for _ in range(3)
+    ]
     for call in runs[0][0]:
         bare, hooked, own = (min(each[way][call] for each in runs) for way in range(3))
-        measured = f"{hooked / bare:.2f} of tqdm's with `-m rankbar`, {own / bare:.2f} with `rankbar.tqdm`"
+        measured = (
+            f"{hooked / bare:.2f} of tqdm's with `-m rankbar`, {own / bare:.2f} with `rankbar.tqdm`"
+        )
         yield Row(call, measured, f"tqdm {bare:,.0f} ns", "1", max(hooked, own) <= bare)
 
 

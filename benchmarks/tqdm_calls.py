@@ -64,4 +64,6 @@ def nanoseconds(calls: int, way: Callable[[int], None]) -> float:
 
 
 if __name__ == "__main__":
-    print(json.dumps({name: min(nanoseconds(*way) for _ in range(5)) for name, way in WAYS.items()}))
+    print(
+        json.dumps({name: min(nanoseconds(*way) for _ in range(5)) for name, way in WAYS.items()})
+    )

@@ -201,6 +201,7 @@ struct RANKBAR_STD_ABI Status {
   std::string cause;                 ///< Likewise: what has ended or suspended it from outside.
   std::string program;               ///< Under `rankbar run`: its name.
   std::string script;  ///< Under `rankbar run`: the same for the runs that one script has started.
+  int omitted_bars = 0;  ///< In the files of a running job: old bars that are done and left out.
 
   // The rest is known only to rank 0.
   std::optional<double> eta;  ///< Of the whole job, which takes an earlier run.

@@ -13,11 +13,14 @@ std::optional<Finding> find_quiet_program(const Evidence& evidence) {
     return std::nullopt;
   const bool communicates = evidence.ranks > 1 && job.waits.counts.ranks > 0 &&
                             *job.waits.live.quiet <= *job.live.timeout;
-  return Finding{.kind = AlertKind::quiet,
-                 .ranks = {},
-                 .text = format_text(communicates ? fmt::runtime("no output for {}, but the ranks still communicate")
-                                                  : fmt::runtime("no new position for {}, but the program may still be working"),
-                                     duration_text(quiet))};
+  return Finding{
+      .kind = AlertKind::quiet,
+      .ranks = {},
+      .text = format_text(
+          communicates
+              ? fmt::runtime("no output for {}, but the ranks still communicate")
+              : fmt::runtime("no new position for {}, but the program may still be working"),
+          duration_text(quiet))};
 }
 
 }  // namespace rankbar::detail

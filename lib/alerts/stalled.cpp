@@ -145,7 +145,8 @@ std::optional<Finding> find_stall(const Evidence& evidence) {
   if (is_only_quiet(job)) return std::nullopt;
   // When most ranks stand still they are more likely waiting for the rest.
   // Only silence could show that one wrapped program stands still, and that proves nothing.
-  const bool few = (job.program.counts.ranks == 0 || at_standstill(job)) && job.counts.stalled > 0 && job.counts.stalled <= std::max(1, evidence.ranks / 2);
+  const bool few = (job.program.counts.ranks == 0 || at_standstill(job)) &&
+                   job.counts.stalled > 0 && job.counts.stalled <= std::max(1, evidence.ranks / 2);
   // Ranks that are tied together reach their timeouts one by one, but none of them is advancing.
   const bool alone =
       job.counts.stalled == job.counts.busy || *job.live.quiet < job.live.stalled.value() / 2;

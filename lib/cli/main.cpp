@@ -12,8 +12,8 @@
 #include "cli/stop.hpp"
 #include "cli/watch.hpp"
 #include "record/limits.hpp"
-#include "text/wording.hpp"
 #include "system/format.hpp"
+#include "text/wording.hpp"
 
 namespace rankbar::cli {
 namespace {

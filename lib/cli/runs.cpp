@@ -1,20 +1,20 @@
 #include "cli/runs.hpp"
 
-#include <algorithm>
-#include <sstream>
-#include <cmath>
 #include <fcntl.h>
+#include <algorithm>
+#include <cmath>
 #include <map>
+#include <sstream>
 
 #include "exchange/store/directory_store.hpp"
 #include "exchange/store/snapshot_aggregator.hpp"
+#include "output/archive.hpp"
 #include "output/output.hpp"
 #include "status/claims.hpp"
 #include "status/reading.hpp"
 #include "status/status_builder.hpp"
 #include "status/summary.hpp"
 #include "system/format.hpp"
-#include "output/archive.hpp"
 #include "system/processes.hpp"
 
 namespace rankbar::cli {
@@ -97,20 +97,26 @@ std::optional<Run> read_snapshots(const fs::path& folder, double now,
 }
 
 bool has_snapshot_after(const fs::path& folder, double time) {
-  return modified_at(folder) > time && std::ranges::any_of(entries_of(folder), [&](const fs::path& file) {
-    return file.extension() == snapshot_suffix && modified_at(file) > time;
-  });
+  return modified_at(folder) > time &&
+         std::ranges::any_of(entries_of(folder), [&](const fs::path& file) {
+           return file.extension() == snapshot_suffix && modified_at(file) > time;
+         });
 }
 
-void add_archived_runs(const fs::path& archive, double now, std::vector<Run>& runs, Problems& problems) try {
+void add_archived_runs(const fs::path& archive, double now, std::vector<Run>& runs,
+                       Problems& problems) try {
   const auto identity_of = [](const Status& status) {
     return std::tuple(status.host, status.pid, std::round(status.time - status.elapsed));
   };
   FileVersion any;
   std::istringstream lines(read_if_changed(archive, most_archive_bytes, any).value_or(""));
-  const auto in_folders = std::ranges::find_if(runs, [](const Run& run) { return run.folder.extension() == archive_suffix; }) - runs.begin();
+  const auto in_folders =
+      std::ranges::find_if(
+          runs, [](const Run& run) { return run.folder.extension() == archive_suffix; }) -
+      runs.begin();
   std::set<decltype(identity_of({}))> known;
-  for (const Run& run : std::span(runs).first(static_cast<std::size_t>(in_folders))) known.insert(identity_of(run.status));
+  for (const Run& run : std::span(runs).first(static_cast<std::size_t>(in_folders)))
+    known.insert(identity_of(run.status));
   for (std::string line; std::getline(lines, line);) {
     Status status = status_from_json(line);
     if (known.contains(identity_of(status))) continue;
@@ -137,7 +143,9 @@ std::optional<Run> read_run(const fs::path& folder, double now, Problems& proble
   // Ranks that began after rank 0 had ended show only in their snapshots.
   const bool has_late_ranks = run && run->status.state == State::done && run->status.ranks > 1 &&
                               has_snapshot_after(folder, run->written_at);
-  if (run && run->status.state != State::stale && run->status.state != State::failed && !has_late_ranks) return run;
+  if (run && run->status.state != State::stale && run->status.state != State::failed &&
+      !has_late_ranks)
+    return run;
   // The snapshots of a job that was aborted end before its last Status, which says why.
   if (run && run->status.exit_code == abort_exit_code && !run->status.bars.empty()) return run;
   if (auto from_snapshots = read_snapshots(folder, now, run, problems)) return from_snapshots;
@@ -166,14 +174,18 @@ std::vector<ReceivedSnapshot> snapshots_in(const fs::path& folder, std::string_v
 }
 
 Run as_it_stands(Status written, const FileVersion& version, double now) {
-  const double written_at = version.modified_at > 0 ? version.modified_at : written.time;  // a pipe has no time
+  const double written_at =
+      version.modified_at > 0 ? version.modified_at : written.time;  // a pipe has no time
   Run run{std::move(written), written_at};
   Status& status = run.status;
   if (const auto left = status.time_to_stop ? status.time_to_stop : status.time_left)
     run.usable_time = status.elapsed + *left;
   const double quiet = std::max(0.0, now - run.written_at);
   // SLURM ends a job up to a minute after its limit, and soon forgets why.
-  const bool is_at_limit = status.time_left < std::min(2 * status.period + 1, status.elapsed / 10) && !status.allocation.empty();
+  const bool is_at_limit =
+      status.time_left &&
+      *status.time_left < std::min(2 * status.period + 1, status.elapsed / 10) &&
+      !status.allocation.empty();
   if (is_at_limit && status.state == State::failed) status.cause = time_limit_cause;
   if (is_last(status)) {
     status.time_left = status.time_to_stop = std::nullopt;
@@ -186,7 +198,8 @@ Run as_it_stands(Status written, const FileVersion& version, double now) {
   if (outdated || stall_of(status) != nullptr) drop_etas(status);
   if (outdated) drop_rates(status.bars);
   // A container may have the host's name and process ids of its own, but then the writes go on.
-  const bool is_gone = quiet > 2 * status.period && status.host == host_name() && status.pid > 0 && !is_alive(status.pid);
+  const bool is_gone = quiet > 2 * status.period && status.host == host_name() && status.pid > 0 &&
+                       !is_alive(status.pid);
   if (((outdated && now - version.failed_at > freshness_timeout(status.period)) || is_gone) &&
       status.unknown_state.empty()) {
     if (is_gone) status.cause = "rank 0 was killed or has crashed";
@@ -199,17 +212,21 @@ Run as_it_stands(Status written, const FileVersion& version, double now) {
 }
 
 std::string read_named_file(const fs::path& path, std::size_t limit, FileVersion& version) {
-  if (std::error_code ignored; !fs::is_fifo(path, ignored)) return read_if_changed(path, limit, version).value_or("");
+  if (std::error_code ignored; !fs::is_fifo(path, ignored))
+    return read_if_changed(path, limit, version).value_or("");
   // A pipe can be read only once, and a caller may ask again.
   static std::map<fs::path, std::string> pipes;
   if (!pipes.contains(path)) pipes[path] = File::open(path, O_RDONLY).read(limit + 1);
-  if (pipes[path].size() > limit) throw std::runtime_error(format_text("is too large: the limit is {} bytes", limit));
+  if (pipes[path].size() > limit)
+    throw std::runtime_error(format_text("is too large: the limit is {} bytes", limit));
   return pipes[path];
 }
 
 Run read_status_file(const fs::path& path, double now, bool is_named) try {
   FileVersion version;
-  const std::string text = is_named ? read_named_file(path, most_status_bytes, version) : read_if_changed(path, most_status_bytes, version).value_or("");
+  const std::string text = is_named
+                               ? read_named_file(path, most_status_bytes, version)
+                               : read_if_changed(path, most_status_bytes, version).value_or("");
   return as_it_stands(status_from_json(text), version, now);
 } catch (const TransientError& error) {
   throw TransientError(format_text(R"("{}" {})", path.native(), error.what()));
@@ -221,8 +238,10 @@ std::vector<Run> read_runs(const fs::path& job_folder, double now, Problems& pro
                            std::optional<std::int64_t> task) {
   std::vector<Run> runs;
   for (const FolderEntry& entry : listing_of(job_folder)) {
-    const bool is_another_tasks = task && entry.name.starts_with("task") && !entry.name.starts_with(task_prefix(*task));
-    if (is_another_tasks || entry.name.starts_with('.') || entry.name.ends_with(archive_suffix)) continue;
+    const bool is_another_tasks =
+        task && entry.name.starts_with("task") && !entry.name.starts_with(task_prefix(*task));
+    if (is_another_tasks || entry.name.starts_with('.') || entry.name.ends_with(archive_suffix))
+      continue;
     const fs::path folder = job_folder / entry.name;
     std::error_code error;
     if (!fs::is_directory(folder, error) && !error) {

@@ -30,12 +30,14 @@ std::vector<detail::ReceivedSnapshot> snapshots_in(const std::filesystem::path& 
 Run as_it_stands(Status written, const detail::FileVersion& version, double now);
 
 /// The content of a file or a pipe that the user has named. Throws as `read_if_changed` does.
-std::string read_named_file(const std::filesystem::path& path, std::size_t limit, detail::FileVersion& version);
+std::string read_named_file(const std::filesystem::path& path, std::size_t limit,
+                            detail::FileVersion& version);
 
 /// `is_named` says that the user has named it, so it may be a pipe. Throws std::runtime_error.
 Run read_status_file(const std::filesystem::path& path, double now, bool is_named = false);
 
 /// With a `task` of an array, it reads few of the other tasks' runs.
-std::vector<Run> read_runs(const std::filesystem::path& job_folder, double now, Problems& problems, std::optional<std::int64_t> task = std::nullopt);
+std::vector<Run> read_runs(const std::filesystem::path& job_folder, double now, Problems& problems,
+                           std::optional<std::int64_t> task = std::nullopt);
 
 }  // namespace rankbar::cli

@@ -32,11 +32,15 @@ bool is_worth_asking_slurm(const Status& status) {
 /// A job cannot tell that it is suspended, nor why it was ended. A suspended one reads as running.
 void add_cause(Status& status, const SlurmJob& job) {
   const std::map<std::string_view, std::string_view> causes{
-      {"TIMEOUT", time_limit_cause},         {"DEADLINE", "ended by SLURM at its deadline"},
-      {"CANCELLED", "cancelled in SLURM"},   {"PREEMPTED", "preempted by SLURM"},
-      {"NODE_FAIL", "one of its nodes failed"}, {"OUT_OF_MEMORY", "out of memory"}};
-  const bool is_unheard = status.state == State::running ||
-                          (status.state == State::stale && status.age > freshness_timeout(status.period));
+      {"TIMEOUT", time_limit_cause},
+      {"DEADLINE", "ended by SLURM at its deadline"},
+      {"CANCELLED", "cancelled in SLURM"},
+      {"PREEMPTED", "preempted by SLURM"},
+      {"NODE_FAIL", "one of its nodes failed"},
+      {"OUT_OF_MEMORY", "out of memory"}};
+  const bool is_unheard =
+      status.state == State::running ||
+      (status.state == State::stale && status.age > freshness_timeout(status.period));
   if (job.is_suspended() && is_unheard) {
     keep_running(status);
     drop_etas(status);
@@ -54,7 +58,9 @@ void add_cause(Status& status, const SlurmJob& job) {
 
 /// rankbar sees only the steps that use it.
 std::string allocation_text(const Status& status, const std::optional<SlurmJob>& job) {
-  if (!job || !job->is_alive() || job->state == "COMPLETING" || (!is_last(status) && !job->is_suspended())) return "";
+  if (!job || !job->is_alive() || job->state == "COMPLETING" ||
+      (!is_last(status) && !job->is_suspended()))
+    return "";
   return format_text("the allocation {} {}", printable(status.allocation),
                      job->is_suspended() ? "is suspended" : "lives on, so more steps may follow");
 }
@@ -69,7 +75,8 @@ std::string verdict_of(const Status& status) {
   if (!eta) return left + "; with no ETA there is no telling whether that is enough";
   const double usable = status.time_to_stop.value_or(*status.time_left);
   if (eta->high <= usable && status.earlier_run && !status.earlier_run->same_arguments)
-    return left + "; the only earlier run had other arguments, so it cannot say how much work is to come";
+    return left +
+           "; the only earlier run had other arguments, so it cannot say how much work is to come";
   if (eta->high <= usable)
     return left +
            (status.eta ? ": enough, going by an earlier run" : ": enough for what is running");
@@ -103,7 +110,8 @@ void print_report(const Status& status, const std::string& allocation) {
     print(bar.state == State::running ? progress_text(bar, etas[i], status)
                                       : end_text(bar, status));
   }
-  for (std::size_t i = 0; i < status.steps.size() && status.steps.size() > 1; ++i) print(step_text(status.steps[i], i + 1));
+  for (std::size_t i = 0; i < status.steps.size() && status.steps.size() > 1; ++i)
+    print(step_text(status.steps[i], i + 1));
   print(earlier_run_text(status, EtaWriter().write_job(status)));
   print(attempts_text(status));
   print(allocation);
@@ -119,14 +127,16 @@ std::string summary_of(const Status& status) {
   const auto running = std::ranges::find(status.bars, State::running, &BarStatus::state);
   if (bar == nullptr && running != status.bars.end()) bar = &*running;
   if (bar == nullptr && !status.bars.empty()) bar = &status.bars.back();
-  const std::string end = joined({status.cause == suspended_cause ? "" : printable(status.cause), failed_steps_text(status)}, ", ");
+  const std::string end = joined(
+      {status.cause == suspended_cause ? "" : printable(status.cause), failed_steps_text(status)},
+      ", ");
   if (bar == nullptr) return end;
   const std::string eta = EtaWriter().write(*bar).figure;
   std::string trouble = standstill_text(status);
   if (const Alert* stall = stall_of(status); stall != nullptr && trouble.empty())
     trouble = printable(stall->text);
-  return joined({joined({title_of(*bar), ended_short(*bar) ? state_text(*bar) + " at" : "", percent_of(*bar),
-                         count_text(*bar, Digits::brief), printable(bar->unit),
+  return joined({joined({title_of(*bar), ended_short(*bar) ? state_text(*bar) + " at" : "",
+                         percent_of(*bar), count_text(*bar, Digits::brief), printable(bar->unit),
                          eta.empty() ? "" : "ETA " + eta},
                         " "),
                  trouble, end},

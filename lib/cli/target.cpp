@@ -43,7 +43,8 @@ std::optional<Status> read_target(const std::string& target, std::vector<Run>& r
 
   const std::size_t split = target.rfind('_');
   if (split == std::string::npos) return std::nullopt;
-  runs = read_runs(job_folder(root, target.substr(0, split)), now, problems, std::atoll(&target[split + 1]));
+  runs = read_runs(job_folder(root, target.substr(0, split)), now, problems,
+                   std::atoll(&target[split + 1]));
   std::erase_if(runs, [&](const Run& run) {
     return !run.status.task || std::to_string(run.status.task->id) != target.substr(split + 1);
   });

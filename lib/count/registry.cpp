@@ -305,7 +305,8 @@ void Registry::suggest_total(Pass& pass, Count length) {
   const std::lock_guard lock(mutex_);
   PassSample& base_sample = pass.base_sample;
   if (base_sample.total || base_sample.source || base_sample.work == Work::queue) return;
-  if (pass.tally.count() == 0) base_sample.total = unless_endless(saturating_add(base_sample.initial, length));
+  if (pass.tally.count() == 0)
+    base_sample.total = unless_endless(saturating_add(base_sample.initial, length));
 }
 
 Metric Registry::metric(Pass& pass, NameKind kind, std::string_view name) {

@@ -62,7 +62,8 @@ bool Interpreter::ask_to_write(const std::string& line) {
   line_ = line;
   line_is_written_.reset();
   work_.notify();
-  for (const Stopwatch waited{}; !line_is_written_ && is_running_ && waited.seconds() < longest_wait; lock.lock()) {
+  for (const Stopwatch waited{};
+       !line_is_written_ && is_running_ && waited.seconds() < longest_wait; lock.lock()) {
     lock.unlock();
     line_ended_.sleep(0.02);
   }

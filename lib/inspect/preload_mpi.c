@@ -101,28 +101,28 @@ typedef uintptr_t Word;
 enum { no_call, RANKBAR_MPI_CALLS(CALL_NUMBER) };
 enum { mpi_success = 0, error_of_no_mpi = 16 };
 
-#define WRAP(symbol, name, count, meaning)             \
-  EXPORT int symbol(PARAMETERS_##count) {              \
-    static void* found;                                \
-    void* next = LOAD(found);                          \
-    if (__builtin_expect(!next, 0)) {                  \
-      next = find_next(#symbol);                       \
-      if (!next) return error_of_no_mpi;               \
-      STORE(found, next);                              \
-    }                                                  \
-    int (*function)(PARAMETERS_##count) = NULL;        \
-    memcpy(&function, &next, sizeof next);             \
-    if (depth > 0) return function(ARGUMENTS_##count); \
-    struct RankbarPage* to = LOAD(page);               \
-    const uint32_t call = call_##name;                 \
-    depth = 1;                                         \
+#define WRAP(symbol, name, count, meaning)                     \
+  EXPORT int symbol(PARAMETERS_##count) {                      \
+    static void* found;                                        \
+    void* next = LOAD(found);                                  \
+    if (__builtin_expect(!next, 0)) {                          \
+      next = find_next(#symbol);                               \
+      if (!next) return error_of_no_mpi;                       \
+      STORE(found, next);                                      \
+    }                                                          \
+    int (*function)(PARAMETERS_##count) = NULL;                \
+    memcpy(&function, &next, sizeof next);                     \
+    if (depth > 0) return function(ARGUMENTS_##count);         \
+    struct RankbarPage* to = LOAD(page);                       \
+    const uint32_t call = call_##name;                         \
+    depth = 1;                                                 \
     STORE(to->caller, (uintptr_t)__builtin_return_address(0)); \
-    STORE(to->call, call);                             \
-    const int result = function(ARGUMENTS_##count);    \
-    STORE(to->call, no_call);                          \
-    depth = 0;                                         \
-    if (result == mpi_success) (meaning);              \
-    return result;                                     \
+    STORE(to->call, call);                                     \
+    const int result = function(ARGUMENTS_##count);            \
+    STORE(to->call, no_call);                                  \
+    depth = 0;                                                 \
+    if (result == mpi_success) (meaning);                      \
+    return result;                                             \
   }
 
 // Fortran bindings and profiling tools call the names that start with P.

@@ -1,15 +1,16 @@
-// Part of the library that `rankbar run` preloads. Programs hold their output back when it goes to a
-// file or a pipe, so their progress would be seen in bursts. This acts only in a process whose
+// Part of the library that `rankbar run` preloads. Programs hold their output back when it goes to
+// a file or a pipe, so their progress would be seen in bursts. This acts only in a process whose
 // standard output is one that rankbar reads.
 
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "inspect/preload.h"
 
-static int output_is_read(void) {  // NOLINT(misc-no-recursion): see getenv
+static int output_is_read(void) {                 // NOLINT(misc-no-recursion): see getenv
   char* value = getenv(RANKBAR_OUTPUT_VARIABLE);  // NOLINT(concurrency-mt-unsafe): only reads
   const int saved_errno = errno;
   struct stat output;
@@ -46,8 +47,12 @@ __attribute__((constructor)) static void introduce_process(void) {
   errno = saved_errno;
 }
 
-/// The buffers of Python and of gfortran cannot be read from outside. Each asks for a variable as it
-/// starts, and is told here not to buffer. A real variable would also reach their other children.
+extern int Py_IsInitialized(void) __attribute__((weak));  // NOLINT(readability-identifier-naming)
+static int python_opens_its_streams;
+
+/// The buffers of Python and of gfortran cannot be read from outside. Each asks for a variable as
+/// it starts, and gfortran is then told not to buffer. A real variable would also reach their other
+/// children.
 EXPORT char* getenv(const char* name) {  // NOLINT(misc-no-recursion): ends at our own variable
   const size_t length = strlen(name);
   for (char** entry = environ; length > 0 && entry && *entry; ++entry) {
@@ -55,7 +60,19 @@ EXPORT char* getenv(const char* name) {  // NOLINT(misc-no-recursion): ends at o
       return *entry + length + 1;
   }
   static char yes[] = "1";
-  const int is_about_buffers = strcmp(name, "PYTHONUNBUFFERED") == 0 ||
-                               strcmp(name, "GFORTRAN_UNBUFFERED_PRECONNECTED") == 0;
-  return is_about_buffers && output_is_read() ? yes : NULL;
+  if (Py_IsInitialized && strcmp(name, "PYTHONUNBUFFERED") == 0 && !Py_IsInitialized())
+    python_opens_its_streams = 1;
+  return strcmp(name, "GFORTRAN_UNBUFFERED_PRECONNECTED") == 0 && output_is_read() ? yes : NULL;
+}
+
+/// Without a buffer, Python would drop the rest of a write that is cut short. It flushes each line
+/// instead if standard output seems a terminal as it opens that, which is just before standard
+/// error.
+EXPORT int isatty(int descriptor) {
+  if (python_opens_its_streams && descriptor == STDERR_FILENO) python_opens_its_streams = 0;
+  if (python_opens_its_streams && descriptor == STDOUT_FILENO && !Py_IsInitialized() &&
+      output_is_read())
+    return 1;
+  char modes[256];  // more than any kernel's termios
+  return syscall(SYS_ioctl, descriptor, TCGETS, modes) == 0;
 }

@@ -5,8 +5,8 @@
 
 #include <optional>
 
-#include "rankbar/api.hpp"
 #include "inspect/shared_page.h"
+#include "rankbar/api.hpp"
 
 namespace rankbar::detail {
 

@@ -7,8 +7,9 @@ namespace rankbar::detail {
 
 RankbarPage read_page(const RankbarPage& page) {
   const auto load = [](auto& field) { return __atomic_load_n(&field, __ATOMIC_RELAXED); };
-  return {load(page.mpi_process), load(page.own_job_process), load(page.call), load(page.last_poll),
-          load(page.completed), load(page.polls), load(page.caller), load(page.parent), {}};
+  return {load(page.mpi_process), load(page.own_job_process), load(page.call),
+          load(page.last_poll),   load(page.completed),       load(page.polls),
+          load(page.caller),      load(page.parent),          {}};
 }
 
 std::vector<RankbarBuffer> SharedPage::buffers() const {

@@ -4,10 +4,10 @@
 
 #include <system_error>
 
+#include "inspect/calls.hpp"
 #include "system/format.hpp"
 #include "system/launcher.hpp"
 #include "system/mappings.hpp"
-#include "inspect/calls.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -16,7 +16,8 @@ constexpr const char* unwinder_path = "lib/rankbar/rankbar-unwind";
 
 /// It is under `prefix`, or else in a folder above the file that holds this code.
 std::filesystem::path find_unwinder(const std::filesystem::path& prefix) {
-  if (const auto path = prefix / unwinder_path; !prefix.empty() && access(path.c_str(), X_OK) == 0) return path;
+  if (const auto path = prefix / unwinder_path; !prefix.empty() && access(path.c_str(), X_OK) == 0)
+    return path;
   const std::vector<Mapping> mappings = mappings_of(getpid());
   const Mapping* own = mapping_at(mappings, reinterpret_cast<std::uintptr_t>(&find_unwinder));
   std::filesystem::path folder = own != nullptr ? own->file : "";
@@ -77,7 +78,8 @@ NativeStack StackTaker::call_site() const try {
   ThreadCopy site{{.process = mpi_process(), .is_call_site = true}, ""};
   site.state.registers[ThreadCopy::program_counter] = page.caller;
   NativeStack stack = unwind(site);
-  stack.frames.insert(stack.frames.begin(), {{std::string(call_name(page.call)), "", 0}, "libmpi."});
+  stack.frames.insert(stack.frames.begin(),
+                      {{std::string(call_name(page.call)), "", 0}, "libmpi."});
   return stack;
 } catch (const std::runtime_error&) {
   return {};
@@ -116,7 +118,8 @@ RankStack StackTaker::take(MayStop may_stop) const {
     return shown_stack(native, thread && thread->state.is_blocked, *std::move(python));
   if (!thread) native = call_site();
   RankStack stack = native.frames.empty() ? RankStack{} : shown_stack(native);
-  if (!problem.empty()) stack.note = (stack.frames.empty() ? "no stack: " : "no outer frames: ") + problem;
+  if (!problem.empty())
+    stack.note = (stack.frames.empty() ? "no stack: " : "no outer frames: ") + problem;
   if (is_python && !python)
     stack.add_note("no Python frames, since a call keeps the interpreter's lock");
   return stack;

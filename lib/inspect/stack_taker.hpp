@@ -7,10 +7,10 @@
 
 #include "inspect/interpreter.hpp"
 #include "inspect/rank_stack.hpp"
+#include "inspect/sampling_library.hpp"
 #include "inspect/shared_page.hpp"
 #include "system/child.hpp"
 #include "system/process.hpp"
-#include "inspect/sampling_library.hpp"
 
 namespace rankbar::detail {
 

@@ -55,10 +55,12 @@ class InspectedThread {
   }
 
   ThreadCopy stop() const try {
-    if (std::optional<ThreadCopy> copy = stop_with_ptrace(thread_, memory_)) return *std::move(copy);
+    if (std::optional<ThreadCopy> copy = stop_with_ptrace(thread_, memory_))
+      return *std::move(copy);
     throw std::runtime_error("it does not stop");
   } catch (const std::system_error& error) {
-    throw std::runtime_error(format_text("{}, and ptrace is forbidden ({})", why_not(), error.code().message()));
+    throw std::runtime_error(
+        format_text("{}, and ptrace is forbidden ({})", why_not(), error.code().message()));
   }
 
  private:

@@ -32,7 +32,8 @@ struct ThreadCopy {
 /// notice that, so only the user can allow it.
 enum class MayStop { no, yes };
 /// Ends the reason for a stack that a stop would give.
-inline constexpr std::string_view advice_to_force = "`rankbar stacks --force` stops it for a moment";
+inline constexpr std::string_view advice_to_force =
+    "`rankbar stacks --force` stops it for a moment";
 
 /// Sends no signal. Throws std::runtime_error, which says why there is no copy.
 ThreadCopy copy_thread(pid_t process, pid_t thread, MayStop may_stop = MayStop::no);

@@ -8,9 +8,9 @@
 #include "exchange/store/store_exchange.hpp"
 #include "output/publishing.hpp"
 #include "runtime/engine.hpp"
+#include "status/reading.hpp"
 #include "system/format.hpp"
 #include "system/launcher.hpp"
-#include "status/reading.hpp"
 #include "system/mappings.hpp"
 #include "system/process_stat.hpp"
 #include "system/processes.hpp"
@@ -18,8 +18,8 @@
 namespace rankbar::detail {
 namespace {
 
-/// Whether a run was over before this process began. If it only lacks a rank 0, or rank 0 has given up
-/// on some ranks, this process may still be one of them.
+/// Whether a run was over before this process began. If it only lacks a rank 0, or rank 0 has given
+/// up on some ranks, this process may still be one of them.
 bool is_of_an_ended_launch(const std::filesystem::path& run, double now) try {
   if (now - modified_at(run) < age_of_process(getpid())) return false;
   const auto has_died = [](const StoredSnapshot& stored) {
@@ -27,9 +27,12 @@ bool is_of_an_ended_launch(const std::filesystem::path& run, double now) try {
     if (is_last(rank)) return job_in(snapshot_in(rank.report)).counts.failed > 0;
     return stored.age > freshness_timeout(rank.period);
   };
-  if (std::ranges::any_of(DirectoryStore(run, snapshot_suffix).collect().snapshots, has_died)) return true;
+  if (std::ranges::any_of(DirectoryStore(run, snapshot_suffix).collect().snapshots, has_died))
+    return true;
   FileVersion any;
-  return has_ended(status_from_json(read_if_changed(run / status_name, most_status_bytes, any).value_or("")).state);
+  return has_ended(
+      status_from_json(read_if_changed(run / status_name, most_status_bytes, any).value_or(""))
+          .state);
 } catch (const std::runtime_error&) {
   return false;
 }
@@ -39,7 +42,9 @@ bool has_starting_sibling() {
   return std::ranges::any_of(children_of(getppid()), [](pid_t sibling) {
     if (sibling == getpid()) return false;
     try {
-      const auto is_ours = [](const Mapping& one) { return one.file.find("rankbar/_core") != std::string::npos; };
+      const auto is_ours = [](const Mapping& one) {
+        return one.file.find("rankbar/_core") != std::string::npos;
+      };
       const char state = stat_of_process(sibling).value_or(ProcessStat{}).state;
       return state == 'R' || state == 'D' || std::ranges::any_of(mappings_of(sibling), is_ours);
     } catch (const std::system_error&) {
@@ -136,7 +141,9 @@ Job join_environment(const Settings& settings, const Hints& hints) {
   if (hints.timeout && launch.rank == 0 && launch.ranks > 1) {  // no other rank waits
     waiting.timeout = setup.config.stall_after.value_or(*hints.timeout);
     // Ranks of a group have begun together, so those that use rankbar have been heard by now.
-    waiting.may_be_starting = [has_group = hints.group.has_value()] { return !has_group && has_starting_sibling(); };
+    waiting.may_be_starting = [has_group = hints.group.has_value()] {
+      return !has_group && has_starting_sibling();
+    };
     if (hints.only_to_close) waiting.for_unheard = Waiting::ForUnheard::if_any_has_a_bar;
     // A rank's helper has its variables, but may have no peers, and the rank is waiting for it.
     if (!hints.group && has_ancestor_with_thread(main_thread_name))

@@ -14,7 +14,9 @@ bool at_rest(const PassSample& pass) {
   return pass.source && pass.covered >= *pass.source;
 }
 
-bool untouched(const PassSample& pass) { return pass.added == 0 && !pass.has_stepped && !pass.ended_at; }
+bool untouched(const PassSample& pass) {
+  return pass.added == 0 && !pass.has_stepped && !pass.ended_at;
+}
 
 }  // namespace
 

@@ -40,9 +40,11 @@ bool add_to_archive(const fs::path& archive, const std::string& lines) {
   return try_update_file(archive, [&] {
     FileVersion any;
     std::string all =
-        (modified_at(archive) > 0 ? read_if_changed(archive, most_archive_bytes, any).value_or("") : "") +
+        (modified_at(archive) > 0 ? read_if_changed(archive, most_archive_bytes, any).value_or("")
+                                  : "") +
         lines;
-    if (all.size() > most_archive_bytes) all.erase(0, all.find('\n', all.size() - most_archive_bytes) + 1);
+    if (all.size() > most_archive_bytes)
+      all.erase(0, all.find('\n', all.size() - most_archive_bytes) + 1);
     return all;
   });
 }

@@ -1,8 +1,8 @@
 #pragma once
 
 // A job with many runs, such as a large array, would fill a quota with their folders. So the last
-// Status of each ended run becomes a line of an archive, and its folder is removed. Each hundred tasks
-// share one archive.
+// Status of each ended run becomes a line of an archive, and its folder is removed. Each hundred
+// tasks share one archive.
 
 #include <cstdint>
 #include <filesystem>

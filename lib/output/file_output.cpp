@@ -11,6 +11,13 @@
 namespace rankbar::detail {
 namespace {
 
+Status without_old_bars(Status status) {
+  int surplus = status.omitted_bars = surplus_of_done_bars(status);
+  std::erase_if(status.bars,
+                [&](const BarStatus& bar) { return bar.state == State::done && surplus-- > 0; });
+  return status;
+}
+
 class FileOutput : public Output {
  public:
   using Write = std::function<void(const std::filesystem::path&, const Status&)>;
@@ -29,7 +36,7 @@ class FileOutput : public Output {
     next_ = std::clamp(next_ + period, status.elapsed + period / 2, status.elapsed + period);
     alerts_ = status.alerts;
     try {
-      write_(path_, status);
+      write_(path_, without_old_bars(status));
     } catch (const std::system_error& error) {
       throw std::runtime_error(format_text(R"(cannot write {}="{}": {}; the job goes on)", setting_,
                                            path_.native(), error.code().message()));

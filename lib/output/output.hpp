@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "alerts/finding.hpp"
 #include "rankbar/status.hpp"
 
@@ -22,6 +24,13 @@ inline bool has_ended(State state) {
 /// No Status follows this one.
 inline bool is_last(const Status& status) {
   return has_ended(status.state) || status.state == State::stale;
+}
+
+/// How many of a running job's done bars are too old to be written to its files again and again.
+inline int surplus_of_done_bars(const Status& status) {
+  constexpr int most = 100;
+  const auto done = std::ranges::count(status.bars, State::done, &BarStatus::state);
+  return is_last(status) ? 0 : std::max(0, static_cast<int>(done) - most);
 }
 
 /// For an alert that `status` no longer has: whether its cause has gone, and not just the job. A

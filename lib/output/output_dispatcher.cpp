@@ -27,13 +27,14 @@ void OutputDispatcher::add(std::unique_ptr<Output> output) {
 void OutputDispatcher::show(Status status, void (Output::*call)(const Status&)) {
   const auto shared = std::make_shared<const Status>(std::move(status));
   for (std::size_t i = 0; i < outputs_.size(); ++i) {
-    outputs_[i].worker->post_latest([shared, i, call, output = outputs_[i].output, console = console_] {
-      try {
-        (*output.*call)(*shared);
-      } catch (const std::exception& error) {
-        console->warn("output " + std::to_string(i), error.what());
-      }
-    });
+    outputs_[i].worker->post_latest(
+        [shared, i, call, output = outputs_[i].output, console = console_] {
+          try {
+            (*output.*call)(*shared);
+          } catch (const std::exception& error) {
+            console->warn("output " + std::to_string(i), error.what());
+          }
+        });
   }
 }
 

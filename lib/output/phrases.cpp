@@ -69,8 +69,11 @@ std::string per_rank_text(const BarStatus& bar, Digits digits) {
 std::string standstill_text(const Status& status) {
   const auto seconds = standstill_of(status);
   // A wrapped program may be advancing without a word.
-  const bool is_unseen = stall_of(status) == nullptr && std::ranges::any_of(status.bars, &BarStatus::printed);
-  return seconds ? (is_unseen ? "no new position for " : "no progress for ") + duration_text(*seconds) : "";
+  const bool is_unseen =
+      stall_of(status) == nullptr && std::ranges::any_of(status.bars, &BarStatus::printed);
+  return seconds
+             ? (is_unseen ? "no new position for " : "no progress for ") + duration_text(*seconds)
+             : "";
 }
 
 std::string state_text(const Status& status) {
@@ -194,7 +197,9 @@ std::string end_text(const BarStatus& bar, const Status& status) {
     state += " at " + percent_of(bar);
   // An array's bar knows only how long its longest task took.
   // Nor is it known how long a burst of printed lines has taken.
-  const std::string time = status.tasks || (bar.printed && !bar.rate && bar.state != State::stale) ? "" : " in " + duration_text(bar.elapsed);
+  const std::string time = status.tasks || (bar.printed && !bar.rate && bar.state != State::stale)
+                               ? ""
+                               : " in " + duration_text(bar.elapsed);
   return title_of(bar) + ": " +
          joined({state, amount_of(bar) + time, rate_text(bar.rate, bar.unit, bar.divisor),
                  joined(metric_texts(bar, Digits::all), ", "), coverage_text(bar, status),

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "output/archive.hpp"
 #include "output/file_output.hpp"
 #include "output/kept_history.hpp"
 #include "system/replace_file.hpp"
-#include "output/archive.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -18,7 +18,9 @@ class Publisher : public Output {
         says_errors_(says_errors),
         file_(file_output(
             "RANKBAR_DIR", folder_->root(), [](const Status& status) { return status.period; },
-            [this](const std::filesystem::path& /*root*/, const Status& status) { write(status); })) {}
+            [this](const std::filesystem::path& /*root*/, const Status& status) {
+              write(status);
+            })) {}
 
   void show(const Status& status) override try {
     file_->show(status);
@@ -38,7 +40,8 @@ class Publisher : public Output {
     history_.add(run / history_name, status);
     // A job that a task has submitted inherits its variables, and so began in the array's folder.
     const std::filesystem::path job = job_folder(folder_->root(), status.job);
-    if (job != run.parent_path() && !status.allocation.empty() && !std::exchange(is_linked_, true)) {
+    if (job != run.parent_path() && !status.allocation.empty() &&
+        !std::exchange(is_linked_, true)) {
       make_private_folders(job);
       std::filesystem::create_directory_symlink(run, job / fresh_run_name());
     }

@@ -17,8 +17,8 @@ std::optional<std::filesystem::path> job_folder_of(const Config& config, const L
 /// The name of a run's folder. That of an array's task says which task it is.
 std::string run_name_for(const Launch& launch, const std::string& name);
 
-/// Whether the user counts on the directory, and is told if it cannot be written. Every job uses it,
-/// but many containers have no home to write to.
+/// Whether the user counts on the directory, and is told if it cannot be written. Every job uses
+/// it, but many containers have no home to write to.
 bool expects_directory(const Config& config, const Launch& launch);
 
 /// Time between writes of the published Status. All tasks of an array may be running at once.

@@ -5,11 +5,11 @@
 
 #include "output/footer.hpp"
 #include "output/frame.hpp"
+#include "output/line_writer.hpp"
 #include "output/log.hpp"
 #include "output/output.hpp"
 #include "output/refresh_schedule.hpp"
 #include "rankbar/settings.hpp"
-#include "output/line_writer.hpp"
 
 namespace rankbar::detail {
 

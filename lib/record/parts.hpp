@@ -70,8 +70,8 @@ struct PassRecord {
     // A rank's total or else its source, and its progress in that unit, capped at the extent.
     double extent = 0;
     double reached = 0;
-    // Progress that was not work, as when a resume skips ahead. For a rank that has finished, less the
-    // work that was taken back.
+    // Progress that was not work, as when a resume skips ahead. For a rank that has finished, less
+    // the work that was taken back.
     double skipped_items = 0;
     double skipped_source = 0;
   } reals;

@@ -44,7 +44,8 @@ inline double since_sign_of_life(const JobRecord& job) {
   double since = *job.live.quiet;
   if (job.program.counts.ranks == 0) return since;
   if (job.waits.counts.ranks > 0) since = std::min(since, *job.waits.live.quiet);
-  if (job.waits.counts.waiting == 0) since = std::min(since, job.program.live.idle.get().value_or(since));
+  if (job.waits.counts.waiting == 0)
+    since = std::min(since, job.program.live.idle.get().value_or(since));
   return since;
 }
 

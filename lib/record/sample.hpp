@@ -44,7 +44,7 @@ struct PassSample {
   /// pass before says nothing about this one's length.
   bool is_printed = false;
 
-  bool has_stepped = false;  // before its first look, so `initial` includes its first step
+  bool has_stepped = false;   // before its first look, so `initial` includes its first step
   bool stopped = false;       // it has ended as work that is meant to be resumed
   bool asks_to_stop = false;  // the program has called should_stop on it
 

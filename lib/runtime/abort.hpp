@@ -39,7 +39,7 @@ class Abort {
   const double time_to_tell_all_;
   const std::shared_ptr<Console> console_;
   const std::string srun_step_;
-  const File hydra_;     // the socket to MPICH's launcher, if that has started this process
+  const File hydra_;  // the socket to MPICH's launcher, if that has started this process
   const Strings environment_ = copy_of_environment();
   double checked_at_ = 0;
   double hung_for_ = 0;

@@ -19,8 +19,8 @@ class AlertStacks {
   /// Holds a new alert back for a few seconds at most, so that it comes with its stacks. `silent`
   /// ranks are not waited for. With `is_last`, nothing is held back.
   void add_to(std::vector<Alert>& alerts, double now, const std::vector<int>& silent, bool is_last);
-  /// Asks again for the stacks that can be had only by stopping a thread. Returns false once there is
-  /// no such stack left to wait for.
+  /// Asks again for the stacks that can be had only by stopping a thread. Returns false once there
+  /// is no such stack left to wait for.
   bool force(const std::vector<Alert>& alerts, double now);
 
  private:

@@ -70,7 +70,8 @@ std::optional<Expectation> EarlierRuns::observe(double now, const std::optional<
   if (files_->has_loaded.exchange(false)) {
     for (StoredProfile& stored : std::exchange(files_->loaded, {})) {
       candidates_.push_back({ProfileFollower(std::move(stored.profile)), stored.time,
-                             stored.has_same_arguments, stored.has_same_arguments && !reads_standard_input_});
+                             stored.has_same_arguments,
+                             stored.has_same_arguments && !reads_standard_input_});
     }
   }
   std::optional<Expectation> best;
@@ -80,7 +81,8 @@ std::optional<Expectation> EarlierRuns::observe(double now, const std::optional<
     if (best && expected->weight < best->weight + 0.25) continue;
     best = std::move(expected);
     best->covers_the_job = candidate.has_same_arguments;
-    followed_ = {candidate.time, candidate.follower.profile().duration, candidate.has_same_arguments};
+    followed_ = {candidate.time, candidate.follower.profile().duration,
+                 candidate.has_same_arguments};
   }
   return best;
 }

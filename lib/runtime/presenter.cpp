@@ -196,9 +196,10 @@ void Presenter::publish(double now, std::optional<State> last) {
 
   if (last) {
     // The other ranks may hear of none but themselves.
-    status.state = last != State::done ? *last
-                                       : final_state(job_in(view.merged), status.bars,
-                                                     is_rank_0 ? launch_.ranks - view.coverage.absent : 0);
+    status.state = last != State::done
+                       ? *last
+                       : final_state(job_in(view.merged), status.bars,
+                                     is_rank_0 ? launch_.ranks - view.coverage.absent : 0);
     mark_stale(status);
   }
   replace({std::move(status), std::move(view), builder_, std::move(expected)});
@@ -238,7 +239,8 @@ void Presenter::present(std::optional<State> last) noexcept {
     publish(start, last);
     last_ = last;
     show(*published());
-    if (earlier_runs_ && published()->status.state == State::done && has_outputs_of_its_own() && !is_handed_over_)
+    if (earlier_runs_ && published()->status.state == State::done && has_outputs_of_its_own() &&
+        !is_handed_over_)
       earlier_runs_->save(unix_time());
   } catch (const std::exception& error) {
     console_->warn_of_fault(error);
@@ -247,7 +249,10 @@ void Presenter::present(std::optional<State> last) noexcept {
   // The lesser of two costs leaves out a time in which the thread was preempted.
   const double took = clock_->now() - start;
   const double cost = std::min(took, std::exchange(last_cost_, took));
-  const double affordable = std::min(5.0, (launch_.rank == 0 ? 50 : 1000) * cost);
+  const double thrift = launch_.rank != 0                               ? 1000
+                        : surplus_of_done_bars(published()->status) > 0 ? 250
+                                                                        : 50;
+  const double affordable = std::min(5.0, thrift * cost);
   const double shortest = std::clamp(config_.interval(), 0.02, 0.2);
   const double period = std::clamp(published()->view.coverage.round_interval.value_or(0), shortest,
                                    longest_default_interval);

@@ -96,7 +96,8 @@ std::optional<std::string> python_script_in(const Strings& command) {
     if (!word.starts_with('-')) return word;
     if (word == "--check-hash-based-pycs") ++i;
     // Options may be joined, and the value of the last one may follow at once, as in -uWignore.
-    const std::size_t option = word.starts_with("--") ? std::string::npos : word.find_first_of("cmWX");
+    const std::size_t option =
+        word.starts_with("--") ? std::string::npos : word.find_first_of("cmWX");
     if (option == std::string::npos) continue;
     std::string value = word.substr(option + 1);
     if (value.empty() && i + 1 < command.size()) value = command[++i];

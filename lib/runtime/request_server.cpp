@@ -34,8 +34,9 @@ struct RequestServer::Shared {
     if (last_answer.request == request.id) return last_answer;  // it has come both ways
     Answer answer{request.id, rank, local->pid, host_name(), ""};
     if (request.kind == RequestKind::stacks) {
-      answer.payload = encode(takes_stacks ? actions.take_stack(request.value == 1 ? MayStop::yes : MayStop::no)
-                                           : RankStack{{}, "no stack: RANKBAR_STACKS is 0"});
+      answer.payload =
+          encode(takes_stacks ? actions.take_stack(request.value == 1 ? MayStop::yes : MayStop::no)
+                              : RankStack{{}, "no stack: RANKBAR_STACKS is 0"});
     } else if (request.kind != RequestKind::rank_row) {
       answer.payload = ByteWriter().put(request.kind == RequestKind::stop && actions.stop()).bytes;
     } else {
@@ -136,8 +137,7 @@ void RequestServer::serve(double now, const Coverage& coverage) {
   if (!channel || now < next_check_ - period_ + channel->check_period(period_)) return;
   next_check_ = now + period_;
 
-  const bool checks_command =
-      shared_->command.channel && (!peers || coverage.rounds_stand_still());
+  const bool checks_command = shared_->command.channel && (!peers || coverage.rounds_stand_still());
   const bool checks_peers = peers && peers->may_block();
   if (!checks_command && !checks_peers) return;
   worker_.post_latest(ignoring_errors([shared = shared_, checks_command, checks_peers] {

@@ -51,8 +51,8 @@ struct Setup {
   bool any_polled = false;  // some rank uses the transport only inside the program's calls
 
   AsyncStoreClient::Options client_options() const {
-    return {launch.rank,        launch.ranks, config.interval(),
-            config.stall_after, expects_directory,    !has_thread};
+    return {launch.rank,        launch.ranks,      config.interval(),
+            config.stall_after, expects_directory, !has_thread};
   }
   Warn warn() const {
     return

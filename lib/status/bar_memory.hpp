@@ -24,7 +24,7 @@ class BarMemory {
     double changed_at = 0;
     int finished = 0;
     std::optional<double> rate = std::nullopt;  // as shown
-    double ended_rate = 0;  // of the ranks that finished last
+    double ended_rate = 0;                      // of the ranks that finished last
     double ended_at = 0;
   };
 

@@ -50,7 +50,7 @@ Json json_of(const BarStatus& bar) {
           {"per_rank", std::move(per_rank)},
           {"divisor", bar.divisor},
           {"remembered", bar.remembered},
-{"printed", bar.printed}};
+          {"printed", bar.printed}};
 }
 
 Json json_of(const TimeUse& use) {
@@ -134,13 +134,18 @@ std::string to_json(const Status& status) {
     attempts = {{"count", all->count}, {"elapsed", all->elapsed}, {"more", or_null(all->more)}};
   Json earlier_run;
   if (const auto& run = status.earlier_run)
-    earlier_run = {{"time", run->time}, {"elapsed", run->elapsed}, {"same_arguments", run->same_arguments}};
+    earlier_run = {
+        {"time", run->time}, {"elapsed", run->elapsed}, {"same_arguments", run->same_arguments}};
   Json steps = Json::array();
   for (const Step& step : status.steps) {
-    steps.push_back({{"name", step.name}, {"state", detail::name_of(step.state)},
-                     {"exit_code", or_null(step.exit_code)}, {"elapsed", step.elapsed}});
+    steps.push_back({{"name", step.name},
+                     {"state", detail::name_of(step.state)},
+                     {"exit_code", or_null(step.exit_code)},
+                     {"elapsed", step.elapsed}});
   }
-  const auto text_or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  const auto text_or_null = [](const std::string& text) {
+    return text.empty() ? Json() : Json(text);
+  };
   const Json json = {{"schema", status.schema},
                      {"time", status.time},
                      {"elapsed", status.elapsed},
@@ -171,10 +176,11 @@ std::string to_json(const Status& status) {
                      {"eta_high", or_null(status.eta_high)},
                      {"earlier_run", std::move(earlier_run)},
                      {"time_use", status.time_use ? json_of(*status.time_use) : Json()},
-{"steps", std::move(steps)},
-{"cause", text_or_null(status.cause)},
-{"program", text_or_null(status.program)},
-{"script", text_or_null(status.script)}};
+                     {"steps", std::move(steps)},
+                     {"cause", text_or_null(status.cause)},
+                     {"program", text_or_null(status.program)},
+                     {"script", text_or_null(status.script)},
+                     {"omitted_bars", status.omitted_bars}};
   return one_line(json);
 }
 

@@ -116,11 +116,14 @@ Status side_by_side(std::vector<Run> runs) {
              std::ssize(status.bars);
     };
     const bool had_open_work = has_open_work();
-    // Nothing says that a script's next run of a program does the same work, unless this one stopped.
-    const bool is_own_work = !status.program.empty() && in_one_script(all, status) && status.state != State::stopped;
+    // Nothing says that a script's next run of a program does the same work, unless this one
+    // stopped.
+    const bool is_own_work =
+        !status.program.empty() && in_one_script(all, status) && status.state != State::stopped;
     std::erase_if(status.bars, [&](const BarStatus& bar) {
       const auto [latest, is_new] = latest_began.try_emplace(bar.name, began(*run));
-      return !is_new && !is_own_work && !is_running(*run) && run->written_at < latest->second + coarsest_timestamp;
+      return !is_new && !is_own_work && !is_running(*run) &&
+             run->written_at < latest->second + coarsest_timestamp;
     });
     // A program that has failed may have had no bar.
     const bool failed_without_bars =

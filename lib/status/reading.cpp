@@ -198,7 +198,8 @@ std::vector<std::int64_t> task_ids_at(const Json& json, const char* key) {
 Json parsed(std::string_view text) try {
   constexpr int deepest = 32;
   return Json::parse(text, [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-    if (depth > deepest) throw std::runtime_error("is nested too deeply to be a Status of rankbar's");
+    if (depth > deepest)
+      throw std::runtime_error("is nested too deeply to be a Status of rankbar's");
     return true;
   });
 } catch (const Json::parse_error& error) {
@@ -264,15 +265,18 @@ Status status_from_json(std::string_view text) {
   status.eta_low = optional_at<double>(json, "eta_low");
   status.eta_high = optional_at<double>(json, "eta_high");
   if (const Json& run = object_at(json, "earlier_run"); !run.is_null())
-    status.earlier_run = {at<double>(run, "time"), at<double>(run, "elapsed"), optional_at<bool>(run, "same_arguments").value_or(true)};
+    status.earlier_run = {at<double>(run, "time"), at<double>(run, "elapsed"),
+                          optional_at<bool>(run, "same_arguments").value_or(true)};
   if (const Json& use = object_at(json, "time_use"); !use.is_null())
     status.time_use = time_use_of(use);
   for (const Json& step : list_at(json, "steps")) {
-    status.steps.push_back({at<std::string>(step, "name"), enum_of(at<std::string>(step, "state"), state_names, State::idle),
+    status.steps.push_back({at<std::string>(step, "name"),
+                            enum_of(at<std::string>(step, "state"), state_names, State::idle),
                             optional_at<int>(step, "exit_code"), at<double>(step, "elapsed")});
   }
   status.cause = optional_at<std::string>(json, "cause").value_or("");
   status.program = optional_at<std::string>(json, "program").value_or("");
+  status.omitted_bars = optional_at<int>(json, "omitted_bars").value_or(0);
   status.script = optional_at<std::string>(json, "script").value_or("");
   return status;
 }

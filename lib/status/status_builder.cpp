@@ -61,8 +61,8 @@ std::optional<JobProgress> job_progress(const std::vector<BarStatus>& bars,
     const auto caption = input.captions.find(key);
     const bool has_caption = caption != input.captions.end();
     if (has_caption && caption->second.hidden) continue;
-    const bool has_resumed = *pass.peaks.initial > 0 && bar.pass == 1 &&
-                             !(has_caption && caption->second.starts_fresh);
+    const bool has_resumed =
+        *pass.peaks.initial > 0 && bar.pass == 1 && !(has_caption && caption->second.starts_fresh);
     if (has_resumed || (has_caption && caption->second.deadline)) return std::nullopt;
     job[bar.name] = progress_in(bar, pass);
   }

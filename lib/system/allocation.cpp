@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <map>
 #include <mutex>
 #include <system_error>
-#include <cmath>
 
 #include "system/clock.hpp"
 #include "system/launch_table.hpp"
@@ -41,7 +41,8 @@ struct Allocation::Answers {
 
   void ask(const LaunchSystem& system) try {
     // If it gives no answer, the previous one stands.
-    const std::optional<SchedulerAnswer> answer = system.ask_time_left(launch, environment, last[&system]);
+    const std::optional<SchedulerAnswer> answer =
+        system.ask_time_left(launch, environment, last[&system]);
     if (!answer) return;
     last[&system] = answer;
     is_no_task = answer->is_no_task;
@@ -73,13 +74,15 @@ Allocation::Allocation(std::optional<double> limit_from_now, const Launch& launc
   answers_ = std::make_shared<Answers>(launch);
   // Only the scheduler can say whether the job is a task, or was submitted by one.
   next_query_ = launch.task ? std::min(latest_first_query_of_a_task,
-                                       std::floor(static_cast<double>(launch.task->tasks) / queries_of_an_array_per_second))
+                                       std::floor(static_cast<double>(launch.task->tasks) /
+                                                  queries_of_an_array_per_second))
                             : first_query;
   const auto end = number_in(variable, "SLURM_JOB_END_TIME");
   if (!end || launch.slurm_job.empty()) return;
   const auto start = number_in(variable, "SLURM_JOB_START_TIME").value_or(0);
   answers_->spans[launch.scheduler] = {static_cast<double>(start), static_cast<double>(*end)};
-  if (systems_.size() == 1 && launch.srun_step.empty() && !launch.task) next_query_ = between_queries;
+  if (systems_.size() == 1 && launch.srun_step.empty() && !launch.task)
+    next_query_ = between_queries;
 }
 
 void Allocation::ask_if_due(double elapsed) {

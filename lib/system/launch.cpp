@@ -31,8 +31,8 @@ bool take_ranks(Launch& launch, const Variables& variables, const char* rank_nam
   return true;
 }
 
-/// How many processes, from this one upwards, began with the variable as it is now. The process above
-/// them has set it. Zero if this process has.
+/// How many processes, from this one upwards, began with the variable as it is now. The process
+/// above them has set it. Zero if this process has.
 int generations_with(const Variables& variables, const char* name) {
   const std::string entry = '\0' + format_text("{}={}", name, variables(name).value_or("")) + '\0';
   int generations = 0;
@@ -54,12 +54,14 @@ std::vector<const LaunchSystem*> launchers_by_distance(const Variables& variable
   for (const LaunchSystem* system : found) {
     const int generations = std::min(generations_with(variables, system->rank),
                                      generations_with(variables, system->size));
-    // A launcher on another host passes on RANK as it has found it, together with its own variables.
+    // A launcher on another host passes on RANK as it has found it, together with its own
+    // variables.
     const bool may_be_passed_on = generations > 0 && system->rank == std::string_view("RANK") &&
                                   !variables("TORCHELASTIC_RUN_ID");
     distances[system] = {generations, may_be_passed_on};
   }
-  std::ranges::stable_sort(found, {}, [&](const LaunchSystem* system) { return distances[system]; });
+  std::ranges::stable_sort(found, {},
+                           [&](const LaunchSystem* system) { return distances[system]; });
   return found;
 }
 
@@ -73,11 +75,14 @@ void read_launcher(Launch& launch, const Variables& variables) {
     launch.step_is_unique = names->step_is_unique;
     return;
   }
-  launch.job = variables(wrapper_job_variable).value_or(format_text("{}-{}", host_name(), getpid()));
-  launch.is_lone_peer = number_in(variables, "PMIX_RANK") > 0 || number_in(variables, "PALS_RANKID") > 0;
+  launch.job =
+      variables(wrapper_job_variable).value_or(format_text("{}-{}", host_name(), getpid()));
+  launch.is_lone_peer =
+      number_in(variables, "PMIX_RANK") > 0 || number_in(variables, "PALS_RANKID") > 0;
   if (variables("PALS_RANKID") && launch.complaint.empty()) {
     launch.complaint =
-        "PALS_RANKID is set, but no variable gives the job's size, so only rank 0 is shown; set RANK "
+        "PALS_RANKID is set, but no variable gives the job's size, so only rank 0 is shown; set "
+        "RANK "
         "and WORLD_SIZE";
   }
 }

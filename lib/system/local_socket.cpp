@@ -27,7 +27,8 @@ File socket_after(Call call, const std::string& name) {
 File if_peer_is_this_user(File connected) {
   ucred peer{};
   socklen_t size = sizeof peer;
-  const bool is_known = getsockopt(connected.descriptor(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0;
+  const bool is_known =
+      getsockopt(connected.descriptor(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0;
   return is_known && peer.uid == geteuid() ? std::move(connected) : File();
 }
 

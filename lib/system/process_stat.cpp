@@ -19,8 +19,8 @@ std::optional<ProcessStat> stat_in(const std::filesystem::path& folder) try {
   if (after_name == std::string::npos ||
       std::sscanf(&text[after_name],
                   ") %c %d %d %*d %*d %d %*s %*s %*s %*s %*s %lf %lf %*s %*s %*s %*s %*s %*s %lf",
-                  &stat.state, &stat.parent, &stat.group, &stat.foreground_group, &stat.cpu_ticks, &kernel_ticks,
-                  &stat.started_at) != 7) {
+                  &stat.state, &stat.parent, &stat.group, &stat.foreground_group, &stat.cpu_ticks,
+                  &kernel_ticks, &stat.started_at) != 7) {
     return std::nullopt;
   }
   stat.cpu_ticks += kernel_ticks;

@@ -18,7 +18,8 @@ pid_t parent_of(pid_t process) { return stat_of_process(process).value_or(Proces
 bool is_alive(pid_t process) {
   const auto stat = stat_of_process(process);
   // The main thread may have ended before the others.
-  return stat && (stat->state != 'Z' || entries_of(format_text("/proc/{}/task", process)).size() > 1);
+  return stat &&
+         (stat->state != 'Z' || entries_of(format_text("/proc/{}/task", process)).size() > 1);
 }
 
 std::vector<pid_t> children_of(pid_t process) {

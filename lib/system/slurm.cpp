@@ -1,10 +1,10 @@
 #include "system/slurm.hpp"
 
+#include <unistd.h>
 #include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <sstream>
-#include <unistd.h>
 
 namespace rankbar::detail {
 
@@ -27,9 +27,9 @@ std::string ask_slurm_with(const Strings& command, Strings environment, double t
 }
 
 std::map<std::string, SlurmJob> own_slurm_jobs(Strings environment, double timeout) noexcept try {
-  std::istringstream lines(ask_slurm_with(
-      {"squeue", "-h", "-u", std::to_string(geteuid()), "-t", "all", "-o", "%i %T"},
-      std::move(environment), timeout));
+  std::istringstream lines(
+      ask_slurm_with({"squeue", "-h", "-u", std::to_string(geteuid()), "-t", "all", "-o", "%i %T"},
+                     std::move(environment), timeout));
   std::map<std::string, SlurmJob> jobs;
   for (std::string id, state; lines >> id >> state;) jobs[id].state = state;
   return jobs;
@@ -40,7 +40,8 @@ std::map<std::string, SlurmJob> own_slurm_jobs(Strings environment, double timeo
 std::optional<SlurmJob> ask_slurm(const std::string& id, Strings environment,
                                   double timeout) noexcept try {
   const std::string answer =
-      ask_slurm_with({"squeue", "-h", "-j", id, "-t", "all", "-o", "%S %e %l %T %K"}, std::move(environment), timeout);
+      ask_slurm_with({"squeue", "-h", "-j", id, "-t", "all", "-o", "%S %e %l %T %K"},
+                     std::move(environment), timeout);
   if (answer.find("Invalid job id specified") != std::string::npos) return SlurmJob{};
 
   std::optional<SlurmJob> found;

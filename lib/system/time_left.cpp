@@ -37,8 +37,8 @@ std::string word_after(const std::string& label, const std::string& text) {
   return word;
 }
 
-/// The limit that `srun --time` has set. `squeue -s` would have the controller list every step of the
-/// cluster.
+/// The limit that `srun --time` has set. `squeue -s` would have the controller list every step of
+/// the cluster.
 TimeSpan span_of_step(const Launch& launch, const Strings& environment) {
   const std::string answer =
       ask_slurm_with({"scontrol", "show", "step", launch.srun_step}, environment, query_timeout);
@@ -73,14 +73,16 @@ std::optional<SchedulerAnswer> ask_slurm_time_left(const Launch& launch, const S
 }
 
 std::optional<SchedulerAnswer> ask_flux_time_left(const Launch& /*launch*/,
-                                                  const Strings& environment, const std::optional<SchedulerAnswer>& /*last*/) {
+                                                  const Strings& environment,
+                                                  const std::optional<SchedulerAnswer>& /*last*/) {
   const auto answer = output_of({"flux", "job", "timeleft"}, environment, query_timeout);
   double seconds = 0;
   if (!(std::istringstream(answer.value_or("")) >> seconds)) return std::nullopt;
   return SchedulerAnswer{{0, unix_time() + seconds}};
 }
 
-std::optional<SchedulerAnswer> ask_pbs_time_left(const Launch& launch, const Strings& environment, const std::optional<SchedulerAnswer>& /*last*/) {
+std::optional<SchedulerAnswer> ask_pbs_time_left(const Launch& launch, const Strings& environment,
+                                                 const std::optional<SchedulerAnswer>& /*last*/) {
   const std::string answer =
       output_of({"qstat", "-f", launch.job}, environment, query_timeout).value_or("");
   const std::string limit = word_after(" Resource_List.walltime = ", answer);

@@ -27,8 +27,8 @@ struct SchedulerAnswer {
 };
 
 /// Nothing if the scheduler gives no answer. `last` is its latest one. Throws std::system_error.
-using AskTimeLeft = std::optional<SchedulerAnswer>(const Launch& launch,
-                                                   const Strings& environment, const std::optional<SchedulerAnswer>& last);
+using AskTimeLeft = std::optional<SchedulerAnswer>(const Launch& launch, const Strings& environment,
+                                                   const std::optional<SchedulerAnswer>& last);
 AskTimeLeft ask_slurm_time_left;
 AskTimeLeft ask_flux_time_left;
 AskTimeLeft ask_pbs_time_left;

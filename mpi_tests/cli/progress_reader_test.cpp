@@ -7,8 +7,8 @@
 
 #include "cli/run/followed_files.hpp"
 #include "cli/run/line_splitter.hpp"
-#include "support/scratch_folder.hpp"
 #include "cli/run/position.hpp"
+#include "support/scratch_folder.hpp"
 
 namespace rankbar::cli {
 namespace {
@@ -99,7 +99,8 @@ TEST(ProgressReader, AReturnToTheStartIsANewPassButARetriedStepIsNot) {
   for (const char* line :
        {"step 1", "step 2", "step 5", "step 4", "step nan", "step -3", "step 1e999"})
     reader.read_line(line);
-  EXPECT_EQ(reader.progress(), (Progress{.pass = 1, .position = 5, .first = 1, .moves = 2, .lines = 4}));
+  EXPECT_EQ(reader.progress(),
+            (Progress{.pass = 1, .position = 5, .first = 1, .moves = 2, .lines = 4}));
   EXPECT_EQ(reader.bad_position(), "1e999");
   reader.read_line("step 1");
   EXPECT_EQ(reader.progress(), (Progress{.pass = 2, .position = 1, .first = 1, .lines = 5}));
@@ -137,7 +138,8 @@ TEST(FollowedFiles, ALogThatIsCutBackToACheckpointIsNotReadAgain) {
   EXPECT_THAT(lines, ElementsAre("step 3 again", "step 4", "longer and new"));
 }
 
-double position_after(const std::string& pattern, const std::vector<std::pair<int, std::string>>& lines) {
+double position_after(const std::string& pattern,
+                      const std::vector<std::pair<int, std::string>>& lines) {
   ProgressReader reader({.name = "", .lines = {Pattern(pattern)}}, {});
   for (const auto& [source, line] : lines) reader.read_line(line, source);
   return reader.progress().position.value_or(-1);
@@ -161,8 +163,9 @@ TEST(ProgressReader, APatternThatNamesADigitTellsLinesOfOneShapeApart) {
 }
 
 TEST(Position, IsReadAsProgramsPrintItUnlessThatIsAmbiguous) {
-  const std::map<std::string, double> read{{"10,000", 1e4}, {"1_000", 1e3}, {"0.1-100", 1e-101}, {"1.5,", 1.5},
-                                           {"1.5s", 1.5}, {"3.0D-03", 3e-3}, {" +12: ", 12}, {"1,234,567.5", 1234567.5}};
+  const std::map<std::string, double> read{
+      {"10,000", 1e4}, {"1_000", 1e3},    {"0.1-100", 1e-101}, {"1.5,", 1.5},
+      {"1.5s", 1.5},   {"3.0D-03", 3e-3}, {" +12: ", 12},      {"1,234,567.5", 1234567.5}};
   for (const auto& [text, value] : read) EXPECT_EQ(position_in(text), value) << text;
   for (const char* text : {"", ",", "10k", "5ms", "1,5", "0,500", "3-100", "-1", "nan", "1/2"})
     EXPECT_EQ(position_in(text), std::nullopt) << text;
@@ -174,11 +177,15 @@ TEST(OpenFoam, TheEndIsFoundHoweverItsFileIsLaidOut) {
   const ScratchFolder folder;
   fs::create_directory(folder.path / "system");
   for (const char* text :
-       {"startTime 0; endTime 0.5;", "endTime\r\n  0.5\r\n;", "T 0.5;\nendTime ${T};", "\xEF\xBB\xBF" "endTime 0.5;",
-        "endTime 0.5;\n/* r\xe9glage\nendTime 2;\n*/", "FoamFile { version 2; }\nendTime 0.5; // ok",
+       {"startTime 0; endTime 0.5;", "endTime\r\n  0.5\r\n;", "T 0.5;\nendTime ${T};",
+        "\xEF\xBB\xBF"
+        "endTime 0.5;",
+        "endTime 0.5;\n/* r\xe9glage\nendTime 2;\n*/",
+        "FoamFile { version 2; }\nendTime 0.5; // ok",
         "endTime 0.5;\nfunctions\n{\n  probe { endTime ${T}; } // }\n  endTime 2;\n}"}) {
     folder.write("system/controlDict", text);
-    EXPECT_EQ(read_plan(known({"icoFoam", "-case", folder.path}).value().input.value()).end, 0.5) << text;
+    EXPECT_EQ(read_plan(known({"icoFoam", "-case", folder.path}).value().input.value()).end, 0.5)
+        << text;
   }
 }
 

@@ -35,7 +35,6 @@ class SharedCore : public testing::Test {
     for (int i = 0; i < threads; ++i) repeat([] {});
   }
 
-
  private:
   const int core_ = sched_getcpu();
   std::atomic<pid_t> last_started_{0};

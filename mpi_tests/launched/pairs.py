@@ -1,5 +1,5 @@
-"""Runs a program bare and under `rankbar run`, in a setting that a seed draws, and compares all that
-can be seen from outside."""
+"""Runs a program bare and under `rankbar run`, in a setting that a seed draws, and compares all
+that can be seen from outside."""
 
 import contextlib
 import os
@@ -164,7 +164,9 @@ def observe(setting, is_wrapped, commands, homes):
             stdout=output.standard,
             stderr=output.error,
             process_group=0,
-            preexec_fn=(lambda: prepare(setting.output)) if setting.output in FAILING_OUTPUTS else None,
+            preexec_fn=(lambda: prepare(setting.output))
+            if setting.output in FAILING_OUTPUTS
+            else None,
         )
         output.hand_over()
         try:

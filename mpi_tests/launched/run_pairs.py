@@ -20,7 +20,11 @@ def main(count, first, old_glibc):
 
             def difference(seed):
                 is_python = seed % 8 == 7
-                found = python_pairs.difference(seed) if is_python else pairs.difference(seed, commands, homes)
+                found = (
+                    python_pairs.difference(seed)
+                    if is_python
+                    else pairs.difference(seed, commands, homes)
+                )
                 print(found, end="\n" if found else "", flush=True)
                 return found
 

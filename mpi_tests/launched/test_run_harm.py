@@ -23,8 +23,15 @@ def redirected(redirection, command):
 
 @pytest.mark.parametrize("order", [list, reversed], ids=["parent first", "parent last"])
 def test_a_job_runs_on_after_what_slurm_sends_to_suspend_and_resume_it(start, order):
-    job = start(["setsid", *python("import os, subprocess, sys; sys.exit(subprocess.call(sys.argv[1:], process_group=0))"),
-                 *shell(f"echo step 1; {HOLD.format('go')}", *STEPS)])
+    job = start(
+        [
+            "setsid",
+            *python(
+                "import subprocess, sys; sys.exit(subprocess.call(sys.argv[1:], process_group=0))"
+            ),
+            *shell(f"echo step 1; {HOLD.format('go')}", *STEPS),
+        ]
+    )
     job.until_count(1)
     processes = descendants(job.process.pid)
     for number, pause in [(signal.SIGTSTP, 1.3), (signal.SIGSTOP, 0.1), (signal.SIGCONT, 0.5)]:
@@ -47,7 +54,7 @@ def test_stopping_or_continuing_either_process_does_so_for_both(start):
 
 
 def test_a_signal_that_the_program_sends_to_its_parent_reaches_the_shell(start):
-    script = f'trap "touch go" USR1; "$@" & wait $!; wait $!'
+    script = 'trap "touch go" USR1; "$@" & wait $!; wait $!'
     job = start(["bash", "-c", script, "bash", *shell(f"kill -USR1 $PPID; {HOLD.format('go')}")])
     assert job.wait() == 0
 
@@ -59,27 +66,40 @@ def test_the_program_gets_the_error_of_a_full_disk(start, folder, namespaces):
         assert (job.wait(), job.status["state"]) == (1, "failed")
 
 
-def test_shards_that_share_a_file_count_their_own_lines_and_a_loss_there_fails_them(start, folder, namespaces):
+def test_shards_that_share_a_file_count_their_own_lines_and_a_loss_there_fails_them(
+    start, folder, namespaces
+):
     ranks = 'RANK=1 "$@" & RANK=0 "$@" && wait $!'
     program = shell("seq -f 'step %g' $((10 + 20 * RANK))", *STEPS, "--work", "shard")
     job = start(["sh", "-c", ranks, "sh", *program], WORLD_SIZE=2, RANKBAR_JOB="a")
     assert brief(job.finish())[:3] == ("done", 0, 40)
     with full_disk(folder / "disk"):
-        job = start(redirected("> disk/log", ["sh", "-c", ranks, "sh", *program]), WORLD_SIZE=2, RANKBAR_JOB="b")
+        job = start(
+            redirected("> disk/log", ["sh", "-c", ranks, "sh", *program]),
+            WORLD_SIZE=2,
+            RANKBAR_JOB="b",
+        )
         assert job.wait() == 1 and "output was lost: No space left" in job.err
 
 
 def test_two_runs_that_write_to_one_file_never_show_each_others_steps(start):
     first = " ".join(f"'{word}'" for word in shell(f"echo step 1; {HOLD.format('go')}", *STEPS))
     second = shell("echo step 70; sleep 0.5; touch go", *STEPS, "--name", "second")
-    script = f'{first} & until [ -s status.json ]; do sleep 0.02; done; RANKBAR_STATUS=other "$@"; wait'
+    script = (
+        f'{first} & until [ -s status.json ]; do sleep 0.02; done; RANKBAR_STATUS=other "$@"; wait'
+    )
     job = start(["sh", "-c", script, "sh", *second])
     assert job.finish()["bars"][0]["count"] <= 1 and job.read("other")["bars"][0]["count"] == 70
     assert job.lines("another program writes to the same file")
 
 
 def test_a_program_that_ends_before_its_reader_leaves_still_fails_by_sigpipe(start):
-    job = start(redirected(f"| {{ {HOLD.format('go')}; }}", shell("head -c 100000 /dev/zero; touch written", *STEPS)))
+    job = start(
+        redirected(
+            f"| {{ {HOLD.format('go')}; }}",
+            shell("head -c 100000 /dev/zero; touch written", *STEPS),
+        )
+    )
     eventually((job.folder / "written").exists, job.describe)
     time.sleep(0.3)
     job.release()
@@ -88,9 +108,13 @@ def test_a_program_that_ends_before_its_reader_leaves_still_fails_by_sigpipe(sta
 
 @pytest.mark.parametrize("home", [dead_file_server, full_disk])
 @pytest.mark.parametrize("launcher", [[], ["sh", "-c", 'RANK=1 "$@" & RANK=0 "$@"; wait', "sh"]])
-def test_a_home_that_fails_holds_up_neither_the_start_nor_the_end(start, folder, namespaces, home, launcher):
+def test_a_home_that_fails_holds_up_neither_the_start_nor_the_end(
+    start, folder, namespaces, home, launcher
+):
     with home(folder / "home") as path:
-        job = start([*launcher, *wrapped("echo", "ran")], HOME=path, WORLD_SIZE=2, RANKBAR_REMEMBER=1)
+        job = start(
+            [*launcher, *wrapped("echo", "ran")], HOME=path, WORLD_SIZE=2, RANKBAR_REMEMBER=1
+        )
         assert job.wait() == 0 and job.out.startswith("ran\n")
     # Rank 0 would give the other rank 10 s to start.
     assert job.status["state"] != "running" and job.status["elapsed"] < 9, job.describe()
@@ -99,7 +123,9 @@ def test_a_home_that_fails_holds_up_neither_the_start_nor_the_end(start, folder,
 @pytest.mark.parametrize("redirection", ["> log 2>&1", "2>&1 | cat > log"])
 def test_rankbars_lines_come_only_between_the_programs(start, folder, redirection):
     script = "for i in $(seq 12); do printf 'step %d' $i; sleep 0.2; echo 0; sleep 0.1; done"
-    job = start(redirected(redirection, shell(script, "--match", r"(\d+)")), RANKBAR_LOG_INTERVAL=0.1)
+    job = start(
+        redirected(redirection, shell(script, "--match", r"(\d+)")), RANKBAR_LOG_INTERVAL=0.1
+    )
     assert job.finish()["bars"][0]["count"] == 120
     log = (folder / "log").read_bytes()
     assert OWN_LINE.sub(b"", log).decode() == "".join(f"step {i}0\n" for i in range(1, 13))
@@ -114,14 +140,18 @@ def test_steps_show_while_c_still_holds_them_back(start, folder, redirection):
     assert job.finish()["bars"][0]["count"] == 60
 
 
-def test_python_and_fortran_are_unbuffered_only_on_the_output_that_is_read(start, folder):
-    show = f"{sys.executable} -c 'import sys; print(sys.stdout.write_through)'"
-    script = f"{show} > data; {show}; {PROGRAMS / 'subject_fortran'} 60 0; env | grep UNBUFFERED; true"
+def test_python_and_fortran_flush_their_lines_only_on_the_output_that_is_read(start, folder):
+    show = (
+        f"{sys.executable} -c 'import sys; print(sys.stdout.line_buffering, sys.stdout.isatty())'"
+    )
+    script = (
+        f"{show} > data; {show}; {PROGRAMS / 'subject_fortran'} 60 0; env | grep UNBUFFERED; true"
+    )
     job = start(shell(script, *STEPS))
     job.until_count(29)
     job.release()
-    assert job.wait() == 0 and job.out.startswith("True\n") and "UNBUFFERED" not in job.out
-    assert (folder / "data").read_text() == "False\n"
+    assert job.wait() == 0 and job.out.startswith("True False\n") and "UNBUFFERED" not in job.out
+    assert (folder / "data").read_text() == "False False\n"
 
 
 def test_the_preloaded_library_needs_only_an_old_glibc():
@@ -147,3 +177,17 @@ def test_a_rank_that_knows_no_size_is_left_alone_unless_it_is_rank_0(start, fold
     assert not (folder / "state").exists()
     job = start(shell("echo step 1", *STEPS), PALS_RANKID=0)
     assert job.finish()["state"] == "done" and job.lines("only rank 0 is shown")
+
+
+def test_timeout_ends_a_program_that_has_left_the_process_group(start):
+    assert start(["timeout", 2, *wrapped("timeout", 900, "sleep", 900)]).wait() == 124
+
+
+@pytest.mark.parametrize(
+    "script", ["kill -USR1 $PPID", f"(kill -USR1 $PPID; {HOLD.format('got')})&{HOLD.format('got')}"]
+)
+def test_a_last_signal_to_the_parent_or_one_from_a_child_reaches_the_shell(start, folder, script):
+    caller = "import signal, subprocess, sys\n"
+    caller += "signal.signal(signal.SIGUSR1, lambda *_: open('got', 'w'))\n"
+    caller += "sys.exit(subprocess.call(sys.argv[1:]))"
+    assert start([*python(caller), *shell(script)]).wait() == 0 and (folder / "got").exists()

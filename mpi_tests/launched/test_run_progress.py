@@ -20,9 +20,6 @@ from harness import (
 from wrapped import HOLD, STEPS, UNCHANGED, brief, python, rank_rows, shell, wrapped
 
 
-
-
-
 @pytest.mark.every_mpi
 @pytest.mark.parametrize("order", ["mpirun run", "run mpirun"])
 def test_lines_that_only_rank_0_prints_arrive_while_it_runs_and_stand_for_all(start, order):

@@ -10,7 +10,17 @@ from pathlib import Path
 
 import pytest
 from harness import MPIEXEC, PROGRAMS, TIMEOUT, descendants, environment, eventually, status_of
-from wrapped import SIGNAL_COUNTER, STEPS, UNCHANGED, brief, helper_named, python, signals_of, state_of, wrapped
+from wrapped import (
+    SIGNAL_COUNTER,
+    STEPS,
+    UNCHANGED,
+    brief,
+    helper_named,
+    python,
+    signals_of,
+    state_of,
+    wrapped,
+)
 
 
 @pytest.fixture
@@ -23,8 +33,6 @@ def call(folder):
         )
 
     return call_one
-
-
 
 
 @pytest.mark.every_mpi
@@ -196,7 +204,15 @@ def test_no_process_stays_when_the_parent_is_killed(start, folder):
 
 def test_a_crash_of_the_monitor_does_not_end_the_program(start):
     script = "echo step 1; until [ -e go ]; do sleep 0.02; done; seq 300000; exit 5"
-    job = start(["bash", "-c", '"$@" | cat; exit ${PIPESTATUS[0]}', "bash", *wrapped("sh", "-c", script, options=STEPS)])
+    job = start(
+        [
+            "bash",
+            "-c",
+            '"$@" | cat; exit ${PIPESTATUS[0]}',
+            "bash",
+            *wrapped("sh", "-c", script, options=STEPS),
+        ]
+    )
     job.until_count(1)
     os.kill(helper_named("run-monitor", job.process.pid), signal.SIGKILL)
     eventually(lambda: "goes on without progress" in job.err, job.describe)
@@ -225,7 +241,9 @@ def test_a_process_left_behind_is_not_waited_for_and_can_still_write(start):
 
 
 def test_a_line_of_a_gigabyte_passes_in_bounded_memory(folder):
-    script = "head -c 1000000000 /dev/zero; echo; echo step 7; for helper in $(cat /proc/$PPID/task/*/children); do grep VmHWM /proc/$helper/status; done >&2"
+    script = "head -c 1000000000 /dev/zero; echo; echo step 7; "
+    script += "for helper in $(cat /proc/$PPID/task/*/children); "
+    script += "do grep VmHWM /proc/$helper/status; done >&2"
     command = list(map(str, wrapped("sh", "-c", script, options=STEPS)))
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=environment()

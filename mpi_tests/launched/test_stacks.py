@@ -1,9 +1,11 @@
 """Real jobs that hang: which rank is named, and the stacks in the alert and from the command."""
 
+import contextlib
 import os
 import re
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
 from consumers import run
@@ -208,3 +210,27 @@ def test_without_the_unwinder_it_says_what_is_missing(start, folder):
     command = [shutil.copy(RANKBAR, folder / "bin"), "run", *STEPS, "--"]
     job = start([*command, "sh", "-c", "echo step 1; echo step 2; sleep 99"], RANKBAR_STALL_AFTER=1)
     assert "rankbar-unwind is not installed" in with_all_stacks(job)["stacks"][0]["note"]
+
+
+def readers_of_symbols():
+    """Each has a parent that starts it again if it runs out of memory, and both have the limit."""
+    limited = {}
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if (
+                (process / "comm").read_text() == "rankbar-unwind\n"
+                and os.readlink(process / "ns/mnt") == os.readlink("/proc/self/ns/mnt")
+                and re.search(f"data size +{512 << 20}", (process / "limits").read_text())
+            ):
+                parent = (process / "stat").read_text().split()[3]
+                limited[process.name] = parent, (process / "oom_score_adj").read_text()
+    return [score for parent, score in limited.values() if parent in limited]
+
+
+def test_a_host_has_one_reader_of_symbols_which_is_limited_and_killed_first(launch_stuck):
+    job = launch_stuck("read", RANKBAR_JOB="j")
+    with_all_stacks(job)
+    eventually(
+        lambda: stacks_command(job).stdout and readers_of_symbols() == ["1000\n"], job.describe
+    )
+    finish(job)

@@ -15,5 +15,3 @@ def test_many_stacks_leave_a_programs_calls_signals_and_results_unchanged(before
     seen = json.loads(subprocess.check_output(command, timeout=2 * TIMEOUT))
     assert (seen["disturbed"], seen["extra_signals"], len(set(seen["results"]))) == ({}, 0, 1)
     assert seen["in_step"] >= (19 if before else 190)
-
-

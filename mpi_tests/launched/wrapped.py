@@ -47,7 +47,9 @@ def state_of(pid):
 
 
 def helper_named(name, parent):
-    [pid] = [pid for pid in descendants(parent) if Path(f"/proc/{pid}/comm").read_text() == name + "\n"]
+    [pid] = [
+        pid for pid in descendants(parent) if Path(f"/proc/{pid}/comm").read_text() == name + "\n"
+    ]
     return pid
 
 

@@ -4,6 +4,7 @@
 
 #include "alerts/alert_tracker.hpp"
 #include "output/eta_text.hpp"
+#include "status/bar_memory.hpp"
 #include "support/eta_jobs.hpp"
 
 namespace rankbar::detail {
@@ -222,6 +223,45 @@ TEST(Nesting, SurvivesTheRoundingOfTheFigures) {
   const std::vector<EtaText> texts = writers.write(bars);
   EXPECT_EQ(std::pair(texts[0].figure, texts[1].figure),
             (std::pair<std::string, std::string>("21s", "21s")));
+}
+
+TEST(Skip, IsNoPartOfTheRateInTheLastLine) {
+  VirtualJob job = job_of(2, [](int /*rank*/, double time) {
+    return PassSample{.total = 1000,
+                      .added = 900 + items_by(std::min(time, 10.0), 10),
+                      .ended_at = time >= 10 ? std::optional(10.0) : std::nullopt};
+  });
+  job.run_until(10, 0.04);
+  EXPECT_NEAR(job.first_bar().rate.value_or(0), 20, 2);
+}
+
+TEST(CountSetBack, KeepsTheTrueRateWhileItRunsAndAtItsEnd) {
+  VirtualJob job = job_of(1, [](int /*rank*/, double time) {
+    return PassSample{.total = 100,
+                      .added = items_by(time < 10 ? time : std::min(time, 20.0) - 10, 10),
+                      .ended_at = time >= 20 ? std::optional(20.0) : std::nullopt};
+  });
+  for (const double time : {13.0, 20.0}) {
+    job.run_until(time, 0.1);
+    EXPECT_NEAR(job.first_bar().rate.value_or(0), 10, 1) << time;
+  }
+}
+
+TEST(RankThatHasJustEnded, StillCountsInTheRateOfTheLastSeconds) {
+  BarMemory memory;
+  std::vector<BarStatus> bars(1);
+  bars[0].ranks = 2;
+  bars[0].elapsed = 60;
+  bars[0].state = State::running;
+  const auto shown = [&](double now, int finished) {
+    bars[0].finished = finished;
+    bars[0].rate = 10 * (2 - finished);
+    memory.update(now, bars);
+    return bars[0].rate;
+  };
+  EXPECT_EQ(shown(60, 0), 20);
+  EXPECT_EQ(shown(61, 1), 20);
+  EXPECT_EQ(shown(72, 1), 10);
 }
 
 }  // namespace

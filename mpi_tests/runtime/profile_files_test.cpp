@@ -71,11 +71,14 @@ TEST(ProfileFiles, ADamagedOneIsPassedOverOrGivesAnEtaThatIsANumber) {
 }
 
 TEST(RunIdentity, OfPythonIsThatOfItsScript) {
-  const auto program_of = [](const Strings& command) { return RunIdentity::of(command, "", "").value().program; };
+  const auto program_of = [](const Strings& command) {
+    return RunIdentity::of(command, "", "").value().program;
+  };
   const std::string script = program_of({"python", "x.py"});
   EXPECT_EQ(program_of({"python3", "-W", "ignore", "-uXdev", "x.py"}), script);
   EXPECT_EQ(program_of({"python", "-m", "rankbar", "--local-rank=0", "x.py"}), script);
-  EXPECT_NE(program_of({"python", "-m", "rankbar", "-m", "y"}), program_of({"python", "-mrankbar", "z.py"}));
+  EXPECT_NE(program_of({"python", "-m", "rankbar", "-m", "y"}),
+            program_of({"python", "-mrankbar", "z.py"}));
 }
 
 }  // namespace

@@ -30,6 +30,8 @@ struct Schedule {
   double stop_at = 1;
   std::optional<double> time_limit = std::nullopt;
   std::optional<double> margin = std::nullopt;
+  double compiling =
+      0;  // after the first call of should_stop, as in a loop that asks before its step
   int idle_rank = -1;  // closes at the start
   /// No message arrives in this time.
   std::pair<double, double> outage{never, never};
@@ -156,7 +158,7 @@ class SteppingJob {
     if (rank.place == Rank::before_step) {
       if (rank.steps++ == schedule_.steps) return end(rank);
       rank.place = Rank::computing;
-      wait = schedule_.step * (0.5 + uniform(1));
+      wait = schedule_.step * (0.5 + uniform(1)) + (rank.steps == 2 ? schedule_.compiling : 0);
     } else if (rank.place == Rank::in_call) {
       wait = continue_call(rank);
     } else if (rank.place == Rank::before_call) {
@@ -288,6 +290,12 @@ TEST(StopAgreement, ComesBeforeTheTimeLimitAndLeavesTheMarginButLittleMore) {
                 testing::AllOf(testing::Ge(8), testing::Le(seed % 2 == 0 ? 15 : 12)))
         << "seed " << seed;
   }
+}
+
+TEST(StopAgreement, ALongFirstStepDoesNotSetTheMargin) {
+  SteppingJob job({.step = 1, .stop_at = never, .time_limit = 3600, .compiling = 1200}, 1);
+  ASSERT_TRUE(job.run_until(3600));
+  EXPECT_GT(job.time(), 3200);
 }
 
 }  // namespace

@@ -56,10 +56,13 @@ TEST(Settings, ABadOneIsNamedAndTakesItsDefault) {
 }
 
 TEST(Time, IsReadAsPeopleWriteIt) {
-  const std::map<std::string, double> times{{"1h30m", 5400}, {"90min", 5400}, {"1H", 3600}, {"1-12", 129600}, {"1-12:30", 131400},
-                                            {" 5 m ", 300}, {"1m27s", 87}, {"2 hours 5 minutes", 7500}, {"1d02h", 93600}};
+  const std::map<std::string, double> times{
+      {"1h30m", 5400},     {"90min", 5400}, {"1H", 3600},  {"1-12", 129600},
+      {"1-12:30", 131400}, {" 5 m ", 300},  {"1m27s", 87}, {"2 hours 5 minutes", 7500},
+      {"1d02h", 93600}};
   for (const auto& [text, seconds] : times) EXPECT_EQ(parse_time(text), seconds) << text;
-  for (const char* text : {"1h30", "30m1h", "1h 1h", "h", "1-"}) EXPECT_FALSE(parse_time(text)) << text;
+  for (const char* text : {"1h30", "30m1h", "1h 1h", "h", "1-"})
+    EXPECT_FALSE(parse_time(text)) << text;
 }
 
 }  // namespace

@@ -62,7 +62,9 @@ def test_an_array_lists_its_failed_tasks_as_sbatch_takes_them(login):
 
 
 def test_a_job_that_slurm_suspends_is_said_to_be_so_and_runs_on_afterwards(login):
-    job = login.wrap(f"srun rankbar run --match 'step (\\d+)' -- {PROGRAMS / 'subject'} 100 0", "-N", 2)
+    job = login.wrap(
+        f"srun rankbar run --match 'step (\\d+)' -- {PROGRAMS / 'subject'} 100 0", "-N", 2
+    )
     login.until(job, lambda status: status["bars"][0]["count"] == 49)
     assert login.run("scontrol", "suspend", job).returncode == 0
     login.until(job, lambda status: status["cause"] == "suspended by SLURM")

@@ -112,7 +112,10 @@ def test_a_job_that_was_cancelled_says_so(login):
     assert (status["state"], status["time_left"]) == ("running", None)
     login.run("scancel", job)
     status = login.until(job, lambda status: status["state"] == "failed")
-    assert status["cause"] == "cancelled in SLURM" and status["cause"] in login.run(RANKBAR, "status").stdout
+    assert (
+        status["cause"] == "cancelled in SLURM"
+        and status["cause"] in login.run(RANKBAR, "status").stdout
+    )
     bar = status["bars"][0]
     assert (bar["state"], bar["rate"]) == ("stale", None) and bar["count"] > 0
     assert login.run(RANKBAR, "watch", job).returncode == 1

@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include <map>
 #include <fcntl.h>
+#include <map>
 
 #include "exchange/store/async_store_client.hpp"
 #include "support/eventually.hpp"
@@ -58,8 +58,11 @@ class AllocationOfATask : public testing::Test {
   /// A job of ten hours whose step has eleven minutes, both begun a minute ago.
   void install_slurm(int seconds_suspended, const std::string& before = "") const {
     const auto start = static_cast<std::int64_t>(began);
-    install("squeue", format_text("{}echo {} {} 10:00:00 RUNNING N/A", before, start, start + 36000 + seconds_suspended));
-    install("scontrol", format_text(R"(echo "$@" >> {}; echo StepId=12.0 StartTime={} TimeLimit=00:11:00)", (folder.path / "asked").native(), start));
+    install("squeue", format_text("{}echo {} {} 10:00:00 RUNNING N/A", before, start,
+                                  start + 36000 + seconds_suspended));
+    install("scontrol",
+            format_text(R"(echo "$@" >> {}; echo StepId=12.0 StartTime={} TimeLimit=00:11:00)",
+                        (folder.path / "asked").native(), start));
   }
 
   /// Waits for squeue's answer. The limit counts down on the system's clock meanwhile.
@@ -159,7 +162,8 @@ TEST(SnapshotPeriod, GrowsWithTheJobsSizeAndAge) {
 }
 
 TEST(Launch, AFluxJobGoesByTheIdThatWasSubmitted) {
-  EXPECT_EQ(launch_in({{"FLUX_JOB_ID", "inner"}, {"FLUX_JOB_ID_PATH", "/batch/inner"}}).job, "batch");
+  EXPECT_EQ(launch_in({{"FLUX_JOB_ID", "inner"}, {"FLUX_JOB_ID_PATH", "/batch/inner"}}).job,
+            "batch");
 }
 
 }  // namespace

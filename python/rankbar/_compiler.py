@@ -14,7 +14,7 @@ from rankbar import _bar, _core, _import_hooks, _job
 
 
 def _add_later(key: str, amount: str) -> None:
-    """The compiler calls this after the graph, as it does `print`, but only with text and tensors."""
+    """The compiler calls this after the graph, as it does `print`, with only text and tensors."""
     if (handle := _bar.counters.get(key) or _job.running(key)) is not None:
         _bar.native_add[isinstance(handle, _core.Counter)](handle, int(amount))
 

@@ -55,7 +55,9 @@ class _Finder:
 
 
 def after_import(hooks: dict[str, Hook], warns: bool = True) -> None:
-    safe: dict[str, Hook] = {name: functools.partial(_run, hook, warns) for name, hook in hooks.items()}
+    safe: dict[str, Hook] = {
+        name: functools.partial(_run, hook, warns) for name, hook in hooks.items()
+    }
     for name in safe.keys() & sys.modules.keys():
         safe.pop(name)(sys.modules[name])
     if safe:

@@ -35,7 +35,9 @@ class Job:
         waits = _waits.TorchWaits()
         folder = os.path.dirname(__file__)
         main = threading.main_thread().ident or 0
-        self._inspection = _core.InspectionThread(self.native, waits.sample, lambda: _run_all(before_reading), folder, main)
+        self._inspection = _core.InspectionThread(
+            self.native, waits.sample, lambda: _run_all(before_reading), folder, main
+        )
 
     def stop_inspection(self) -> None:
         if self._inspection is not None:
@@ -122,7 +124,12 @@ def _native_settings(given: dict[str, object]) -> _core.Settings:
     return settings
 
 
-def _start(place: _place.Place | None, comm: object = None, only_to_close: bool = False, is_same_job: bool = False) -> Job:
+def _start(
+    place: _place.Place | None,
+    comm: object = None,
+    only_to_close: bool = False,
+    is_same_job: bool = False,
+) -> Job:
     global _job, _wants_stop, _launched_alone
     _launched_alone = False
     settings = _native_settings(_given)

@@ -18,6 +18,7 @@ usage: python -m rankbar (SCRIPT | -m MODULE | -c COMMAND) [ARGUMENT ...]
 
 Runs a Python program with its tqdm bars, and those of its libraries, shown by rankbar.
 """
+_IS_PATH_SAFE = getattr(sys.flags, "safe_path", False) or sys.flags.isolated
 
 
 def _refuse(problem: str) -> SystemExit:
@@ -50,16 +51,35 @@ def _code_of_script(path: str, names: dict[str, Any]) -> CodeType:
     with io.open_code(path) as file:
         source = file.read()
     is_compiled = path.endswith(".pyc")
-    kind = importlib.machinery.SourcelessFileLoader if is_compiled else importlib.machinery.SourceFileLoader
+    kind = (
+        importlib.machinery.SourcelessFileLoader
+        if is_compiled
+        else importlib.machinery.SourceFileLoader
+    )
     names.update(__loader__=kind("__main__", path), __file__=path, __cached__=None)
     if is_compiled:
         return marshal.loads(source[16:])  # type: ignore[no-any-return]
     return compile(source, path, "exec", dont_inherit=True)
 
 
+def _forget_modules_hidden_by(folder: str) -> None:
+    """The program may have a module of its own with the name of one that rankbar has imported."""
+    names = list(sys.modules)
+    for name in names[names.index("site") + 1 if "site" in names else 0 :]:
+        ours = getattr(sys.modules[name], "__spec__", None) if name.isidentifier() else None
+        if ours is None or not ours.has_location or name == "rankbar":
+            continue
+        its = importlib.machinery.PathFinder.find_spec(name, [folder])
+        if its and its.has_location and its.origin != ours.origin:
+            for part in names:
+                if part.partition(".")[0] == name:
+                    del sys.modules[part]
+
+
 def _set_first_path(folder: str) -> None:
-    if not getattr(sys.flags, "safe_path", False) and not sys.flags.isolated:
+    if not _IS_PATH_SAFE:
         sys.path[0] = folder
+        _forget_modules_hidden_by(folder)
 
 
 def _hide_own_frames(error: BaseException) -> None:
@@ -88,8 +108,12 @@ def run() -> None:
     names.clear()
     names.update(__name__="__main__", __doc__=None, __package__=None)
     names.update(__loader__=importlib.machinery.BuiltinImporter, __spec__=None)
-    names.update({"__annotations__": {}} if sys.version_info < (3, 14) else {}, __builtins__=builtins)
-    path = os.path.join(os.getcwd(), program) if not option and not os.path.isabs(program) else program
+    names.update(
+        {"__annotations__": {}} if sys.version_info < (3, 14) else {}, __builtins__=builtins
+    )
+    path = (
+        os.path.join(os.getcwd(), program) if not option and not os.path.isabs(program) else program
+    )
     try:
         if option == "-m":
             runpy._run_module_as_main(program)  # type: ignore[attr-defined]
@@ -97,7 +121,8 @@ def run() -> None:
             _set_first_path("")
             exec(compile(program, "<string>", "exec", dont_inherit=True), names)
         elif pkgutil.get_importer(path) is not None:  # a folder or a zip file
-            sys.path[: 0 if getattr(sys.flags, "safe_path", False) or sys.flags.isolated else 1] = [path]
+            sys.path[: 0 if _IS_PATH_SAFE else 1] = [path]
+            _forget_modules_hidden_by(path)
             runpy._run_module_as_main("__main__", False)  # type: ignore[attr-defined]
         else:
             _set_first_path(os.path.dirname(os.path.realpath(program)))

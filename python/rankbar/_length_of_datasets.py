@@ -96,7 +96,11 @@ class _Reader:
 
         paths = shard[self._files] if self._files else []
         followed = _ReadPosition(paths[0]) if len(paths) == 1 and not self._is_parquet else None
-        if self._has_footer and len(paths) == 1 and (in_footer := _parquet_rows(paths[0])) is not None:
+        if (
+            self._has_footer
+            and len(paths) == 1
+            and (in_footer := _parquet_rows(paths[0])) is not None
+        ):
             record(in_footer, size)
         rows = 0
         for key, item in self._read(**shard):

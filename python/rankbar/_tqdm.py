@@ -40,8 +40,8 @@ class _Followed:
 class tqdm(_Base[_T]):
     """tqdm, over one bar for all ranks.
 
-    It draws nothing itself, so arguments about layout have no effect. `disable` hides the bar on rank
-    0, but a disabled bar still counts. `work`, `source` and `shared` are as for `Bar`.
+    It draws nothing itself, so arguments about layout have no effect. `disable` hides the bar on
+    rank 0, but a disabled bar still counts. `work`, `source` and `shared` are as for `Bar`.
     """
 
     # Apart from tqdm's own, whose bars are on the screen.

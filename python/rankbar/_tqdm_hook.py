@@ -53,7 +53,9 @@ def hook(std: ModuleType) -> None:
             init(self, **given)
         try:
             frame = methods.frame_that_opened(self)
-            if superseded_modules.isdisjoint((frame.f_globals.get("__name__"), type(self).__module__)):
+            if superseded_modules.isdisjoint(
+                (frame.f_globals.get("__name__"), type(self).__module__)
+            ):
                 methods.add_mirror(self, given, frame, is_own_class=False)
         except Exception as error:
             _job.warn("tqdm", f"a tqdm bar is not shown: {error!r}")

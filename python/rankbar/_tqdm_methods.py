@@ -68,7 +68,7 @@ def frame_that_opened(bar: object) -> FrameType:
 
 
 def init_silently(initialise: Any, bar: Any, given: dict[str, Any]) -> None:
-    """Runs tqdm's `__init__` so that the bar draws nothing, though it keeps the file it was given."""
+    """Runs tqdm's `__init__` so that the bar draws nothing, yet keeps the file it was given."""
     silent = bar.__dict__["_rankbar"] = Count()
     initialise(bar, **given | {"file": DISCARD})
     attributes = bar.__dict__

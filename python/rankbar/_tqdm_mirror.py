@@ -1,4 +1,4 @@
-"""rankbar's bar for one of tqdm's. tqdm's `n` and `total` may be any numbers, and ours are whole."""
+"""rankbar's bar for one of tqdm's. tqdm's `n` and `total` may be floats, and ours are whole."""
 
 from __future__ import annotations
 
@@ -68,13 +68,16 @@ class Count(_core.TqdmCount):
     """For a bar that rankbar does not show. A tqdm has one of these as its `_rankbar`."""
 
     bar = inert_bar()
-    postfix: tuple[object, Mapping[str, object]] = (None, {})  # tqdm's text, and what it was made of
+    postfix: tuple[object, Mapping[str, object]] = (
+        None,
+        {},
+    )  # tqdm's text, and what it was made of
 
     def position(self, attributes: dict[str, Any]) -> Any:
         return self.position_and_added(attributes)[0]
 
     def follow(self, attributes: dict[str, Any]) -> None:
-        """Brings the bar up to date. `attributes` are the tqdm's, which programs also set directly."""
+        """Brings the bar up to date. `attributes` are the tqdm's, which programs may set."""
 
     def close(self, attributes: dict[str, Any], error: type[BaseException] | None) -> None:
         self.is_open = False
@@ -159,7 +162,13 @@ class Mirror(Count):
         with _lock:
             self._follow_count(attributes, known)
         get = known.get
-        seen = (get("desc"), id(get("postfix")), get("leave"), get("unit_scale"), get("unit_divisor"))
+        seen = (
+            get("desc"),
+            id(get("postfix")),
+            get("leave"),
+            get("unit_scale"),
+            get("unit_divisor"),
+        )
         if seen != self._seen or self.postfix is not self._seen_postfix:
             self._seen = seen
             self._follow_looks(known)
@@ -202,7 +211,9 @@ class Mirror(Count):
         if (total, in_fractions) != (self._total, self._in_fractions):
             self._set_total(total, in_fractions)
         is_whole = scale == 1 and type(position) is int and position == count
-        return self.set_plain(is_whole and total != 0 and not in_fractions, self._initial, given_total)
+        return self.set_plain(
+            is_whole and total != 0 and not in_fractions, self._initial, given_total
+        )
 
     def _set_total(self, total: float | None, in_fractions: bool) -> None:
         if total is None or (self._in_fractions and not in_fractions):

@@ -12,7 +12,9 @@ from typing import Any
 from rankbar import _import_hooks, _job, _tqdm_hook
 
 
-def never_raising(cls: type, is_hook: Callable[[str], bool], on_fault: Callable[[Any], None]) -> None:
+def never_raising(
+    cls: type, is_hook: Callable[[str], bool], on_fault: Callable[[Any], None]
+) -> None:
     """Has an observer turn itself off at its first error, which the program never sees."""
 
     def guarded(hook: Any) -> Any:

@@ -1,7 +1,7 @@
 """Counts the bars that a rank's worker processes open, on bars of the rank's own.
 
-Each worker keeps running sums for each name, in its own row of a table that it shares with the rank.
-A thread of the rank's adds the rows up.
+Each worker keeps running sums for each name, in its own row of a table that it shares with the
+rank. A thread of the rank's adds the rows up.
 """
 
 from __future__ import annotations
@@ -112,7 +112,9 @@ class _Collector:
 
     def _sums(self, table: _Table) -> dict[tuple[str, str], Sums]:
         sums: dict[tuple[str, str], Sums] = defaultdict(Sums)
-        rows = table.memory[_HEADER.size : _HEADER.size + _HEADER.unpack_from(table.memory)[0] * _ROW.size]
+        rows = table.memory[
+            _HEADER.size : _HEADER.size + _HEADER.unpack_from(table.memory)[0] * _ROW.size
+        ]
         for count, total, without_total, open_bars, *texts in _ROW.iter_unpack(rows):
             name, unit = (text.rstrip(b"\0").decode(errors="ignore") for text in texts)
             own = sums[name, unit]

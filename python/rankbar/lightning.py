@@ -267,7 +267,7 @@ class ProgressBar(_Hooks, pl.callbacks.ProgressBar):
 
 
 class _Observer(_Hooks):
-    """For `python -m rankbar`. It stands beside the trainer's own bar, and shows the same metrics."""
+    """For `python -m rankbar`. It stands beside the trainer's own bar, with the same metrics."""
 
     def setup(self, trainer: pl.Trainer, pl_module: pl.LightningModule, stage: str) -> None:
         self._enabled = trainer.is_global_zero

@@ -201,7 +201,7 @@ class ProgressBar(TrainerCallback):
 
 
 class _Observer(ProgressBar):
-    """For `python -m rankbar`. It stands beside the trainer's own bar, which still prints the logs."""
+    """For `python -m rankbar`. It stands beside the trainer's own bar, which prints the logs."""
 
     _prints_logs = False
 

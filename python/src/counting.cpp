@@ -88,9 +88,10 @@ nb::tuple as_inert(nb::handle self) { return nb::make_tuple(self.type(), nb::tup
 
 void bind_counting(nb::module_& module) {
   give_add<NativeCounter>(
-      bind_linked<NativeCounter>(module, "Counter", nb::dynamic_attr(), nb::is_weak_referenceable()).def("__reduce__", [](nb::handle self) {
-        return nb::module_::import_("rankbar._workers").attr("reduce_counter")(self);
-      }));
+      bind_linked<NativeCounter>(module, "Counter", nb::dynamic_attr(), nb::is_weak_referenceable())
+          .def("__reduce__", [](nb::handle self) {
+            return nb::module_::import_("rankbar._workers").attr("reduce_counter")(self);
+          }));
   nb::class_<Gauge>(module, "Gauge")
       .def(nb::init<>())
       .def("set", &Gauge::set, "value"_a)

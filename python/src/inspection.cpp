@@ -62,14 +62,16 @@ struct ProgramThread {
   pid_t id = 0;
 };
 
-/// Null unless something has put itself in the way of sys.stderr, as W&B does to keep a run's console.
-/// No bytecode runs here.
+/// Null unless something has put itself in the way of sys.stderr, as W&B does to keep a run's
+/// console. No bytecode runs here.
 nb::object wrapped_standard_error() {
   const nb::handle stream = PySys_GetObject("stderr");
   if (!stream.is_valid() || stream.is_none()) return {};
   if (!stream.is(PySys_GetObject("__stderr__"))) return nb::borrow(stream);
   const nb::object own = nb::getattr(stream, "__dict__", nb::none());
-  return PyDict_Check(own.ptr()) && PyDict_GetItemString(own.ptr(), "write") != nullptr ? nb::borrow(stream) : nb::object();
+  return PyDict_Check(own.ptr()) && PyDict_GetItemString(own.ptr(), "write") != nullptr
+             ? nb::borrow(stream)
+             : nb::object();
 }
 
 /// Gives rankbar's lines to whatever has wrapped sys.stderr, which would have got tqdm's.
@@ -95,7 +97,8 @@ class PythonLines : public detail::LineWriter {
 class InspectionThread {
  public:
   /// `sample` is the `sample` of a rankbar._waits.TorchWaits. It looks at the calling thread and
-  /// at the main one, whose `threading` identifier is given. `follow` brings the tqdm bars up to date.
+  /// at the main one, whose `threading` identifier is given. `follow` brings the tqdm bars up to
+  /// date.
   InspectionThread(const Job& job, nb::object sample, nb::object follow, const nb::str& own_folder,
                    nb::int_ main_thread)
       : sample_(std::move(sample)),
@@ -106,7 +109,8 @@ class InspectionThread {
     if (!engine) return;
     interpreter_ = engine->interpreter();
     interpreter_->set_running(true);
-    if (const auto lines = std::dynamic_pointer_cast<PythonLines>(engine->console().stderr_info().line_writer))
+    if (const auto lines =
+            std::dynamic_pointer_cast<PythonLines>(engine->console().stderr_info().line_writer))
       lines->set_interpreter(interpreter_);
     try {
       thread_.start(detail::worker_thread_name, [this] { run(); });
@@ -228,7 +232,10 @@ void StepEnd::run() noexcept {
 
 void bind_inspection(nb::module_& module) {
   // The parent's may be locked at the moment of a fork.
-  const auto renew = [] { new (&detail::line_writer()) std::shared_ptr<detail::LineWriter>(std::make_shared<PythonLines>()); };
+  const auto renew = [] {
+    new (&detail::line_writer())
+        std::shared_ptr<detail::LineWriter>(std::make_shared<PythonLines>());
+  };
   renew();
   pthread_atfork(nullptr, nullptr, renew);
   nb::class_<InspectionThread>(module, "InspectionThread")

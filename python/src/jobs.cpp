@@ -158,7 +158,9 @@ void bind_jobs(nb::module_& module) {
       },
       "settings"_a, "timeout"_a, "program"_a, "group"_a.none(), "store"_a.none(),
       "only_to_close"_a);
-  module.def("is_disabled", [](const Settings& settings) { return detail::configure(settings, detail::variable).disable; });
+  module.def("is_disabled", [](const Settings& settings) {
+    return detail::configure(settings, detail::variable).disable;
+  });
   module.def("launched_as", [] {
     const detail::Launch launch = detail::read_launch(detail::variable);
     return std::pair(launch.rank, launch.ranks);

@@ -72,7 +72,9 @@ double items_until_look(PyObject* attributes, double n) {
   return number_at(attributes, names->miniters) - (n - number_at(attributes, names->last_print_n));
 }
 
-nb::object attributes_of(PyObject* tqdm) { return nb::steal(PyObject_GenericGetDict(tqdm, nullptr)); }
+nb::object attributes_of(PyObject* tqdm) {
+  return nb::steal(PyObject_GenericGetDict(tqdm, nullptr));
+}
 
 bool call(PyObject* tqdm, PyObject* method) {
   return nb::steal(PyObject_CallMethodNoArgs(tqdm, method)).is_valid();
@@ -102,9 +104,11 @@ bool TqdmCount::is_too_early_to_draw() const { return coarse_time() < draws_afte
 /// Also true where tqdm itself has to decide, since one of its numbers is of another type.
 bool TqdmCount::is_draw_due(PyObject* attributes, double n) {
   if (items_until_look(attributes, n) > 0) return false;
-  const double wait = std::max(number_at(attributes, names->last_print_t) + number_at(attributes, names->mininterval),
-                               number_at(attributes, names->start_t) + number_at(attributes, names->delay)) -
-                      detail::unix_time();
+  const double wait =
+      std::max(
+          number_at(attributes, names->last_print_t) + number_at(attributes, names->mininterval),
+          number_at(attributes, names->start_t) + number_at(attributes, names->delay)) -
+      detail::unix_time();
   // The program may change those, so they are read again soon.
   constexpr double tick_of_the_clock = 0.01;
   if (wait > 0) draws_after_ = coarse_time() + std::min(wait - tick_of_the_clock, 0.05);
@@ -133,13 +137,14 @@ PyObject* TqdmCount::update(PyObject* tqdm, PyObject* amount) try {
   PyObject* const key = self.has_hidden_n ? names->hidden_n : names->n;
   PyObject* const before = attribute(attributes, key);
   const auto is_drawn = [&] { return attribute(attributes, names->disable) == Py_False; };
-  if (!self.is_open || before == nullptr || !(PyLong_CheckExact(before) || PyFloat_CheckExact(before)) ||
+  if (!self.is_open || before == nullptr ||
+      !(PyLong_CheckExact(before) || PyFloat_CheckExact(before)) ||
       !(self.keeps_n || self.has_hidden_n || is_drawn()))
     return PyObject_CallMethodOneArg(tqdm, names->other_update, amount);
 
   const bool is_in_loop = self.loop_start.is_valid();
-  const nb::object after = nb::steal(PyNumber_Add(
-      is_in_loop && self.keeps_n ? self.position(attributes).ptr() : before, amount));
+  const nb::object after = nb::steal(
+      PyNumber_Add(is_in_loop && self.keeps_n ? self.position(attributes).ptr() : before, amount));
   if (!after.is_valid() || PyDict_SetItem(attributes, key, after.ptr()) != 0) return nullptr;
   if (self.bar == nullptr) Py_RETURN_NONE;
   const double n = value_of(after.ptr());
@@ -152,7 +157,8 @@ PyObject* TqdmCount::update(PyObject* tqdm, PyObject* amount) try {
   } else if ((self.is_plain || self.is_follow_due()) && !call(tqdm, names->follow)) {
     return nullptr;
   }
-  if (!self.is_too_early_to_draw() && is_drawn() && self.is_draw_due(attributes, n)) return PyObject_CallMethodNoArgs(tqdm, names->draw);
+  if (!self.is_too_early_to_draw() && is_drawn() && self.is_draw_due(attributes, n))
+    return PyObject_CallMethodNoArgs(tqdm, names->draw);
   Py_RETURN_NONE;
 } catch (nb::python_error& error) {
   error.restore();
@@ -172,55 +178,60 @@ bool TqdmCount::check_loop(PyObject* tqdm) {
   const double n = value_of(loop_start.ptr()) + static_cast<double>(loop_items);
   const double until_look = is_drawn ? items_until_look(attributes.ptr(), n) : most_between_checks;
   if (until_look > 0 && is_plain)
-    items_until_check = static_cast<std::int64_t>(std::ceil(std::min(until_look, most_between_checks)));
+    items_until_check =
+        static_cast<std::int64_t>(std::ceil(std::min(until_look, most_between_checks)));
   return until_look > 0 || !is_draw_due(attributes.ptr(), n) || call(tqdm, names->draw_loop);
 }
 
 void bind_tqdm_count(nb::module_& module) {
   names = new AttributeNames;
-  auto type =
-      nb::class_<TqdmCount>(module, "TqdmCount")
-          .def(nb::init<>())
-          .def_rw("is_open", &TqdmCount::is_open)
-          .def_rw("is_silent", &TqdmCount::is_silent)
-          .def_rw("keeps_n", &TqdmCount::keeps_n)
-          .def_rw("has_hidden_n", &TqdmCount::has_hidden_n)
-          .def_ro("is_plain", &TqdmCount::is_plain)
-          .def("count_on",
-               [](TqdmCount& self, nb::handle bar) {
-                 self.bar = nb::cast<NativeBar*>(self.bar_object = nb::borrow(bar));
-                 self.is_plain = false;
-               })
-          // No other thread can count between the two readings.
-          .def("position_and_added",
-               [](const TqdmCount& self, const nb::dict& attributes) {
-                 return nb::make_tuple(self.position(attributes.ptr()),
-                                       self.bar != nullptr ? static_cast<std::int64_t>(self.bar->added) : 0);
-               })
-          .def(
-              "set_plain",
-              [](TqdmCount& self, bool is_plain, std::int64_t initial, nb::handle total) {
-                self.is_plain = is_plain && self.bar != nullptr &&
-                                (!self.loop_start.is_valid() || PyLong_CheckExact(self.loop_start.ptr()));
-                if (self.is_plain) self.counted = initial + static_cast<std::int64_t>(self.bar->added);
-                self.total = nb::borrow(total);
-                self.items_until_check = 0;
-              },
-              nb::arg(), nb::arg(), nb::arg().none())
-          .def("begin_loop",
-               [](TqdmCount& self, nb::handle start) {
-                 const double value = value_of(start.ptr());
-                 self.loop_start = nb::borrow(start);
-                 self.whole_loop_start = std::abs(value) < 0x1p53 ? static_cast<std::int64_t>(value) : 0;
-                 self.is_plain = self.is_plain && PyLong_CheckExact(start.ptr());
-                 self.loop_items = self.items_until_check = 0;
-               })
-          .def_prop_ro("loop_n",
-                       [](const TqdmCount& self) {
-                         return self.loop_start.is_valid() ? self.loop_start + nb::int_(self.loop_items)
-                                                           : nb::object(nb::none());
+  auto type = nb::class_<TqdmCount>(module, "TqdmCount")
+                  .def(nb::init<>())
+                  .def_rw("is_open", &TqdmCount::is_open)
+                  .def_rw("is_silent", &TqdmCount::is_silent)
+                  .def_rw("keeps_n", &TqdmCount::keeps_n)
+                  .def_rw("has_hidden_n", &TqdmCount::has_hidden_n)
+                  .def_ro("is_plain", &TqdmCount::is_plain)
+                  .def("count_on",
+                       [](TqdmCount& self, nb::handle bar) {
+                         self.bar = nb::cast<NativeBar*>(self.bar_object = nb::borrow(bar));
+                         self.is_plain = false;
                        })
-          .def("end_loop", [](TqdmCount& self) { self.loop_start.reset(); });
+                  // No other thread can count between the two readings.
+                  .def("position_and_added",
+                       [](const TqdmCount& self, const nb::dict& attributes) {
+                         return nb::make_tuple(
+                             self.position(attributes.ptr()),
+                             self.bar != nullptr ? static_cast<std::int64_t>(self.bar->added) : 0);
+                       })
+                  .def(
+                      "set_plain",
+                      [](TqdmCount& self, bool is_plain, std::int64_t initial, nb::handle total) {
+                        self.is_plain = is_plain && self.bar != nullptr &&
+                                        (!self.loop_start.is_valid() ||
+                                         PyLong_CheckExact(self.loop_start.ptr()));
+                        if (self.is_plain)
+                          self.counted = initial + static_cast<std::int64_t>(self.bar->added);
+                        self.total = nb::borrow(total);
+                        self.items_until_check = 0;
+                      },
+                      nb::arg(), nb::arg(), nb::arg().none())
+                  .def("begin_loop",
+                       [](TqdmCount& self, nb::handle start) {
+                         const double value = value_of(start.ptr());
+                         self.loop_start = nb::borrow(start);
+                         self.whole_loop_start =
+                             std::abs(value) < 0x1p53 ? static_cast<std::int64_t>(value) : 0;
+                         self.is_plain = self.is_plain && PyLong_CheckExact(start.ptr());
+                         self.loop_items = self.items_until_check = 0;
+                       })
+                  .def_prop_ro("loop_n",
+                               [](const TqdmCount& self) {
+                                 return self.loop_start.is_valid()
+                                            ? self.loop_start + nb::int_(self.loop_items)
+                                            : nb::object(nb::none());
+                               })
+                  .def("end_loop", [](TqdmCount& self) { self.loop_start.reset(); });
   count_type = reinterpret_cast<PyTypeObject*>(type.ptr());
 
   module.def("give_update", [](const nb::type_object& tqdm) {

@@ -7,9 +7,9 @@
 
 namespace rankbar::python {
 
-/// The base class of rankbar._tqdm_mirror.Count: what `update` and a loop need for each item of a tqdm
-/// bar. They do here what tqdm does between two draws, in less time than tqdm takes, and call Python
-/// for all else. The GIL guards it.
+/// The base class of rankbar._tqdm_mirror.Count: what `update` and a loop need for each item of a
+/// tqdm bar. They do here what tqdm does between two draws, in less time than tqdm takes, and call
+/// Python for all else. The GIL guards it.
 ///
 /// A call that returns false or null has set a Python exception.
 struct TqdmCount {
@@ -31,16 +31,16 @@ struct TqdmCount {
 
   nb::object bar_object;
   NativeBar* bar = nullptr;  // null if nothing is shown
-  /// Whether the bar's count is `n`, and both are whole numbers. Then each item goes to the bar at once.
-  /// Otherwise Python brings the bar up to date, several times a second.
+  /// Whether the bar's count is `n`, and both are whole numbers. Then each item goes to the bar at
+  /// once. Otherwise Python brings the bar up to date, several times a second.
   bool is_plain = false;
   std::int64_t counted = 0;  // the `n` at which a plain bar stands
   nb::object total;          // tqdm's, when Python last saw it
   bool is_open = true;
-  bool is_silent = true;     // tqdm draws nothing
-  bool keeps_n = false;      // `n` counts even while tqdm's own would not
+  bool is_silent = true;      // tqdm draws nothing
+  bool keeps_n = false;       // `n` counts even while tqdm's own would not
   bool has_hidden_n = false;  // tqdm's `n` must stand still, so the count is kept beside it
-  nb::object loop_start;     // `n` when the running loop began; invalid outside one
+  nb::object loop_start;      // `n` when the running loop began; invalid outside one
   std::int64_t whole_loop_start = 0;
   std::int64_t loop_items = 0;
   std::int64_t items_until_check = 0;

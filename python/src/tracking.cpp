@@ -60,8 +60,10 @@ class Tracker {
     end();
     throw nb::python_error();
   }
-  /// For a loop over a tqdm. As tqdm's own generator, it does nothing until its first item is asked for.
-  Tracker(nb::handle iterable, nb::handle tqdm, nb::handle count, nb::handle on_begin, nb::handle on_end)
+  /// For a loop over a tqdm. As tqdm's own generator, it does nothing until its first item is asked
+  /// for.
+  Tracker(nb::handle iterable, nb::handle tqdm, nb::handle count, nb::handle on_begin,
+          nb::handle on_end)
       : inner_(nb::borrow(iterable)),
         bar_object_(nb::borrow(count)),
         on_end_(nb::borrow(on_end)),
@@ -84,7 +86,8 @@ class Tracker {
     if (!nb::inst_ready(object)) return nullptr;
     Tracker& self = *nb::inst_ptr<Tracker>(object);
     if (!self.inner_.is_valid()) return nullptr;
-    if ((self.on_begin_.is_valid() && !self.begin()) || (std::exchange(self.in_body_, false) && !self.count_item())) {
+    if ((self.on_begin_.is_valid() && !self.begin()) ||
+        (std::exchange(self.in_body_, false) && !self.count_item())) {
       self.end();
       return nullptr;
     }
@@ -107,7 +110,8 @@ class Tracker {
     Py_VISIT(Py_TYPE(object));
     if (!nb::inst_ready(object)) return 0;
     const Tracker& self = *nb::inst_ptr<Tracker>(object);
-    for (const nb::object* held : {&self.inner_, &self.bar_object_, &self.on_end_, &self.tqdm_, &self.on_begin_}) {
+    for (const nb::object* held :
+         {&self.inner_, &self.bar_object_, &self.on_end_, &self.tqdm_, &self.on_begin_}) {
       Py_VISIT(held->ptr());
     }
     return 0;
@@ -133,13 +137,15 @@ class Tracker {
   /// These two return false with an exception set.
   bool begin() {
     const nb::object on_begin = std::move(on_begin_);
-    if (tqdm_count_->bar != nullptr && detail::Access::pass(tqdm_count_->bar->bar)) mark_.enter(detail::body_phase);
+    if (tqdm_count_->bar != nullptr && detail::Access::pass(tqdm_count_->bar->bar))
+      mark_.enter(detail::body_phase);
     mark_.begin_fetch();
     inner_ = nb::steal(in_python([&] { return PyObject_GetIter(inner_.ptr()); }));
     mark_.end_fetch();
     std::optional<nb::error_scope> kept;
     if (!inner_.is_valid()) kept.emplace();
-    const bool has_begun = nb::steal(in_python([&] { return PyObject_CallNoArgs(on_begin.ptr()); })).is_valid();
+    const bool has_begun =
+        nb::steal(in_python([&] { return PyObject_CallNoArgs(on_begin.ptr()); })).is_valid();
     return has_begun && inner_.is_valid();
   }
   bool count_item() {
@@ -205,7 +211,8 @@ void bind_tracking(nb::module_& module) {
   nb::class_<Tracker>(module, "Tracker", nb::type_slots(slots.data()))
       .def(nb::init<nb::handle, nb::handle, nb::handle, bool>(), nb::arg().none(), nb::arg(),
            nb::arg().none(), nb::arg())
-      .def(nb::init<nb::handle, nb::handle, nb::handle, nb::handle, nb::handle>(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(), nb::arg())
+      .def(nb::init<nb::handle, nb::handle, nb::handle, nb::handle, nb::handle>(), nb::arg().none(),
+           nb::arg(), nb::arg(), nb::arg(), nb::arg())
       .def("close", &Tracker::close);
 }
 

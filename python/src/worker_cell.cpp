@@ -109,7 +109,8 @@ void bind_worker_cells(nb::module_& module) {
   pthread_atfork(nullptr, nullptr, [] { ++forks; });
   // Python has os.memfd_create only if it was built against a recent glibc.
   module.def("memory_file", [](const std::string& name, std::size_t bytes) {
-    return fcntl(detail::make_memory_file(name, bytes).descriptor(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    return fcntl(detail::make_memory_file(name, bytes).descriptor(), F_DUPFD_CLOEXEC,
+                 STDERR_FILENO + 1);
   });
   nb::class_<WorkerCell>(module, "WorkerCell")
       .def(nb::init<std::string, std::uint32_t>())

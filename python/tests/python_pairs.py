@@ -42,7 +42,8 @@ PARTS = [
     """
     class Noisy:
         def __iter__(self): print("begins"); return iter("ab")
-    items = iter(tqdm(Noisy())); print("made"); print(next(items)); items.close(); print(list(items))
+    items = iter(tqdm(Noisy())); print("made"); print(next(items))
+    items.close(); print(list(items))
     """,
     """
     log = io.StringIO()
@@ -55,7 +56,8 @@ PARTS = [
         def display(self, *rest, **named): print("display", self.n); return True
     list(Own(range(3), mininterval=0, miniters=1))
     """,
-    "bar = tqdm(total=3, disable=True); bar.update(2); print(bar.n, pickle.loads(pickle.dumps(bar)).n)",
+    "bar = tqdm(total=3, disable=True); bar.update(2)\n"
+    "print(bar.n, pickle.loads(pickle.dumps(bar)).n)",
     "tqdm.write('written'); print('through', file=tqdm(file=sys.stdout, delay=1000).fp)",
     """
     try: tqdm(range(3), colr="red")
@@ -100,7 +102,9 @@ def draw_program(seed):
     parts = draw.sample(PARTS, draw.randrange(1, 6))
     mark = f"sys.stderr.write({END_MARK!r})"
     code = "\n".join(map(textwrap.dedent, [START, *parts, mark, draw.choice(ENDINGS)]))
-    words = draw.choice([["job/main.py"], ["./job/main.py"], ["-m", "job.main"], ["job"], ["-c", code]])
+    words = draw.choice(
+        [["job/main.py"], ["./job/main.py"], ["-m", "job.main"], ["job"], ["-c", code]]
+    )
     return code, words + draw.choice([[], ["--epochs", "2"], ["--", "-m", "", "-h"]])
 
 
@@ -129,4 +133,8 @@ def difference(seed):
     code, words = draw_program(seed)
     bare, ours = (observe(code, words, before) for before in ([], ["-m", "rankbar"]))
     names = [name for name in bare.keys() | ours.keys() if bare.get(name) != ours.get(name)]
-    return f"seed {seed}: {[(name, bare.get(name), ours.get(name)) for name in names]}" if names else ""
+    return (
+        f"seed {seed}: {[(name, bare.get(name), ours.get(name)) for name in names]}"
+        if names
+        else ""
+    )

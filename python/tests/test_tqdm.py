@@ -377,7 +377,8 @@ def test_bars_in_a_pools_workers_are_counted(python, method):
         def work(bar):
             for _ in tqdm(range(10), desc="own"): bar.update()
         if __name__ == "__main__":
-            with tqdm(total=40, desc="parents") as bar, multiprocessing.get_context("{method}").Pool(2) as pool:
+            context = multiprocessing.get_context("{method}")
+            with tqdm(total=40, desc="parents") as bar, context.Pool(2) as pool:
                 pool.map(work, [bar] * 4, chunksize=1)
     """)
     assert brief(job.finish()) == {"parents": (1, 40, 40, "done"), "own": (1, 40, 40, "done")}
@@ -396,7 +397,9 @@ def test_a_workers_bar_shows_while_it_runs_though_its_parent_has_none(python):
     """)
     job.until_count(10)
     job.release()
-    assert brief(job.finish()) == {"own": (1, 20, 20, "done")} and job.err.splitlines() == job.lines()
+    assert (
+        brief(job.finish()) == {"own": (1, 20, 20, "done")} and job.err.splitlines() == job.lines()
+    )
 
 
 def test_the_largest_total_means_no_end_and_a_count_stops_at_the_largest(here):
@@ -405,4 +408,23 @@ def test_the_largest_total_means_no_end_and_a_count_stops_at_the_largest(here):
     for _ in range(5):
         huge.add(2**62)
     huge.add()
-    assert (shown("endless", "total", "eta"), shown("huge", "count")) == ((None, None), (2**63 - 1,))
+    assert (shown("endless", "total", "eta"), shown("huge", "count")) == (
+        (None, None),
+        (2**63 - 1,),
+    )
+
+
+def test_a_running_jobs_file_leaves_out_old_done_bars_and_the_last_has_them_all(python):
+    job = python("""
+        import rankbar
+        for number in range(300):
+            with rankbar.Bar(f"file {number}", total=1) as bar: bar.add()
+        with rankbar.Bar("last"):
+            wait_for("go")
+            assert len(rankbar.status()["bars"]) == 301
+    """)
+    status = job.until(lambda status: "last" in bars(status))
+    assert (status["omitted_bars"], list(bars(status))[::100]) == (200, ["file 200", "last"])
+    job.release()
+    status = job.finish()
+    assert (status["omitted_bars"], len(status["bars"])) == (0, 301)

@@ -2,6 +2,7 @@
 
 import sys
 
+from harness import history_in
 from helpers import brief
 
 
@@ -87,7 +88,9 @@ def test_whatever_wraps_standard_error_gets_the_log_and_the_alerts(unedited, fol
         print(*captured)
     """
     job = unedited(code, RANKBAR_STALL_AFTER=3, RANKBAR_STACKS=0)
-    assert job.wait() == 0 and "train: 66% 2/3" in job.out and len(job.lines("rankbar: stalled")) == 1
+    assert (
+        job.wait() == 0 and "train: 66% 2/3" in job.out and len(job.lines("rankbar: stalled")) == 1
+    )
 
 
 def test_a_tqdm_that_is_not_as_expected_is_left_alone(unedited, folder):
@@ -95,3 +98,27 @@ def test_a_tqdm_that_is_not_as_expected_is_left_alone(unedited, folder):
     (folder / "tqdm/std.py").write_text("class tqdm:\n    def __init__(self): print('own')")
     job = unedited("import tqdm.std; tqdm.std.tqdm()")
     assert job.wait() == 0 and job.out == "own\n" and job.lines("leaves it alone")
+
+
+def test_a_run_with_other_arguments_gives_no_job_eta_and_never_says_enough(start, folder):
+    (folder / "epochs.py").write_text(
+        "import sys, time, tqdm\n"
+        "for epoch in range(int(sys.argv[2])):\n"
+        "    for _ in tqdm.trange(50, desc=f'Epoch {epoch}'): time.sleep(0.04)\n"
+    )
+    own = {"XDG_STATE_HOME": folder, "RANKBAR_REMEMBER": 1, "RANKBAR_LOG_INTERVAL": 0.5}
+    command = [sys.executable, "-m", "rankbar", "epochs.py", "--epochs"]
+    start([*command, 2], **own).finish()
+    job = start([*command, 3], RANKBAR_TIME_LIMIT="1h", RANKBAR_HISTORY="history", **own)
+    job.finish()
+    history = history_in(folder / "history")
+    assert any(status["earlier_run"] for status in history)
+    assert all(status["eta"] is None for status in history) and "enough" not in job.err
+
+
+def test_a_scripts_own_module_wins_over_one_that_rankbar_has_imported(start, folder):
+    (folder / "app").mkdir()
+    (folder / "app/json.py").write_text("own = 1")
+    (folder / "app/main.py").write_text("import json, tqdm; print(json.own, *tqdm.trange(1))")
+    job = start([sys.executable, "-m", "rankbar", "app/main.py"])
+    assert job.finish()["bars"][0]["count"] == 1 and job.out == "1 0\n"

@@ -48,8 +48,8 @@ inline void bump(std::atomic<T>& own, T amount) noexcept {
   own.store(own.load(std::memory_order_relaxed) + amount, std::memory_order_relaxed);
 }
 
-/// Whether so many of them fit into a cell that no program lives to overflow it. For a constant, the
-/// compiler removes this test.
+/// Whether so many of them fit into a cell that no program lives to overflow it. For a constant,
+/// the compiler removes this test.
 inline bool is_moderate_count(std::int64_t n) noexcept { return n < std::int64_t{1} << 40; }
 
 inline void add(Cells& cells, std::int64_t n) noexcept {

@@ -19,14 +19,16 @@ using namespace detail;
 
 constexpr std::size_t most_history_bytes = std::size_t{256} << 20;
 
-/// A tool such as jq spreads each Status over many lines. The first of those ends in its opening brace.
+/// A tool such as jq spreads each Status over many lines. The first of those ends in its opening
+/// brace.
 void join_lines_of_values(std::string& text) {
   const auto is_alone = [&](std::size_t at) {
     return text.compare(at + 1, 1, "\n") == 0 || text.compare(at + 1, 2, "\r\n") == 0;
   };
   int depth = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
-    if (depth == 0 && text[at] == '{' && is_alone(at)) depth = 1;
+    if (depth == 0 && text[at] == '{' && is_alone(at))
+      depth = 1;
     else if (depth > 0 && text[at] == '"') {
       while (++at < text.size() && text[at] != '"') at += text[at] == '\\' ? 1U : 0U;
     } else if (depth > 0) {

@@ -117,7 +117,8 @@ std::optional<Report::TimeToAsk> time_needed(const RunHistory& run, double start
     if (is_short && bar.total && (bar.state == State::done || bar.state == State::stopped))
       unseen = std::max(unseen, real(*bar.total - bar.count) / *bar.rate);
   }
-  if (unseen > until(last) / 2) return {{until(last) + unseen, "its mean rate, to the end that it was not seen to reach"}};
+  if (unseen > until(last) / 2)
+    return {{until(last) + unseen, "its mean rate, to the end that it was not seen to reach"}};
   if (last.state == State::done) return {{until(last), "the time that it took"}};
   for (std::size_t index = run.size(); index-- > 0;) {
     const Status& status = run[index];

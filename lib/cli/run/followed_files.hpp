@@ -24,7 +24,9 @@ class FollowedFiles {
   void finish();
   bool has_found_a_file() const { return !files_.empty(); }
   /// Of the first file, or null.
-  const LineSplitter* lines() const { return files_.empty() ? nullptr : &files_.begin()->second.lines; }
+  const LineSplitter* lines() const {
+    return files_.empty() ? nullptr : &files_.begin()->second.lines;
+  }
   /// Rises with each read that finds something.
   std::uint64_t bytes_read() const { return bytes_read_; }
 

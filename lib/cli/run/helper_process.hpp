@@ -24,8 +24,9 @@ Value& make_shared_with_children() {
 /// Forks a child that is killed if this process is. Throws std::system_error.
 pid_t fork_dependent();
 
-/// Closes all descriptors but those in `kept`. Standard input and output and error lead to /dev/null
-/// instead. A pipe ends only when all processes have closed it, and its other end may wait for that.
+/// Closes all descriptors but those in `kept`. Standard input and output and error lead to
+/// /dev/null instead. A pipe ends only when all processes have closed it, and its other end may
+/// wait for that.
 void close_all_but(const std::vector<int>& kept);
 
 /// The descriptors that the program will get, since all of rankbar's own are closed on exec.

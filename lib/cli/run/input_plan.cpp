@@ -1,7 +1,6 @@
 #include "cli/run/input_plan.hpp"
 
 #include <algorithm>
-#include <algorithm>
 
 #include "cli/run/position.hpp"
 #include "system/file.hpp"
@@ -22,7 +21,8 @@ class InputReader {
     detail::FileVersion any;
     if (++files_ > most_input_files) return false;
     std::string text = detail::read_if_changed(path, most_input_bytes, any).value_or("");
-    if (constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF"; text.starts_with(byte_order_mark))
+    if (constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+        text.starts_with(byte_order_mark))
       text.erase(0, byte_order_mark.size());
     for (int i = 0; rules_.remove && i < deepest_nesting; ++i) {
       if (RE2::GlobalReplace(&text, rules_.remove->regex(), " ") == 0) break;
@@ -57,7 +57,8 @@ class InputReader {
     for (std::string statement;
          RE2::FindAndConsume(&rest, rules_.statement.value_or(whole_line).regex(), &statement) &&
          !statement.empty();) {
-      std::ranges::replace_if(statement, [](char one) { return one == '\n' || one == '\r'; }, ' ');
+      std::ranges::replace_if(
+          statement, [](char one) { return one == '\n' || one == '\r'; }, ' ');
       statements.push_back(statement);
     }
     return statements;

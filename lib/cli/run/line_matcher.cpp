@@ -11,8 +11,10 @@ constexpr int remembered_bits = 10;
 
 /// Whether a digit stands in it for itself, and not in 0-9 or in a count such as {2,3}.
 bool names_a_digit(std::string expression) {
-  static const RE2 harmless(R"(((?:^|[^\\])(?:\\\\)*)(?:\[\^?(?:\\.|[^\]\\0-9])*0-9|\{\d+(?:,\d*)?\}))");
-  while (expression.find("\\Q") == std::string::npos && expression.find("\\x") == std::string::npos &&
+  static const RE2 harmless(
+      R"(((?:^|[^\\])(?:\\\\)*)(?:\[\^?(?:\\.|[^\]\\0-9])*0-9|\{\d+(?:,\d*)?\}))");
+  while (expression.find("\\Q") == std::string::npos &&
+         expression.find("\\x") == std::string::npos &&
          RE2::Replace(&expression, harmless, "\\1")) {
   }
   return expression.find_first_of("0123456789") != std::string::npos;
@@ -85,7 +87,8 @@ void LineMatcher::match_patterns(std::string_view line, Result& result) const {
     const auto span_of = [&](std::string_view name) -> std::optional<Span> {
       const auto found = groups->find(name);
       if (found == groups->end()) return std::nullopt;
-      return Span{static_cast<std::size_t>(found->second.data() - line.data()), found->second.size()};
+      return Span{static_cast<std::size_t>(found->second.data() - line.data()),
+                  found->second.size()};
     };
     Match match{.counts_line = pattern.regex().NumberOfCapturingGroups() == 0,
                 .end = span_of("end"),

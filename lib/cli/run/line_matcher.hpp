@@ -11,9 +11,9 @@ namespace rankbar::cli {
 
 /// Finds the parts of a line that the rules ask for.
 ///
-/// A chatty program prints the same few lines again and again, with other digits. Most patterns treat
-/// all digits alike, so their result is remembered for the line's shape: its text with every digit
-/// made zero. That is several times as fast as matching.
+/// A chatty program prints the same few lines again and again, with other digits. Most patterns
+/// treat all digits alike, so their result is remembered for the line's shape: its text with every
+/// digit made zero. That is several times as fast as matching.
 class LineMatcher {
  public:
   struct Span {

@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "api/access.hpp"
+#include "cli/run/between_lines.hpp"
 #include "cli/run/position.hpp"
 #include "cli/run/record_exit.hpp"
 #include "join/from_environment.hpp"
@@ -15,7 +16,6 @@
 #include "system/format.hpp"
 #include "system/processes.hpp"
 #include "text/wording.hpp"
-#include "cli/run/between_lines.hpp"
 
 namespace rankbar::cli {
 
@@ -44,11 +44,12 @@ void Monitor::show(const Progress& progress) {
   program_.prints_progress = program_.prints_progress || progress.position > 0;
   active_at_ = clock_.seconds();
   // What comes just after its end may still be its own output.
-  if (looks_since_own_job_ > 1 && own_job_process_ != pid_ && progress.position) has_own_job_ = false;
+  if (looks_since_own_job_ > 1 && own_job_process_ != pid_ && progress.position)
+    has_own_job_ = false;
 }
 
-/// While a process of the program's uses rankbar itself, its own bars and alerts are the only ones. If
-/// it was only a helper, ours come back with the first sign of the work that follows.
+/// While a process of the program's uses rankbar itself, its own bars and alerts are the only ones.
+/// If it was only a helper, ours come back with the first sign of the work that follows.
 void Monitor::check_for_own_job() {
   const RankbarPage page = page_of_rank();
   if (own_job_process_ != page.own_job_process) {
@@ -58,7 +59,8 @@ void Monitor::check_for_own_job() {
   }
   if (!has_own_job_) return;
   if (looks_since_own_job_ > 0 || !detail::is_alive(own_job_process_)) ++looks_since_own_job_;
-  if (looks_since_own_job_ == 0 || page.mpi_process == own_job_process_) mpi_calls_ = page.completed;
+  if (looks_since_own_job_ == 0 || page.mpi_process == own_job_process_)
+    mpi_calls_ = page.completed;
   if (page.completed > mpi_calls_) has_own_job_ = false;
 }
 
@@ -75,7 +77,8 @@ bool Monitor::has_worked(double now) {
   if (!is_launcher_) return activity_.has_worked(pid_, now);
   // One of the ranks is sampled, if any runs on this host. Of the others nothing can be seen.
   const RankbarPage page = page_.read();
-  const bool has_communicated = std::exchange(completed_in_launch_, page.completed) != page.completed;
+  const bool has_communicated =
+      std::exchange(completed_in_launch_, page.completed) != page.completed;
   return page.mpi_process == 0 || has_communicated ||
          (activity_.has_worked(page.mpi_process, now) && page.call == 0);
 }
@@ -217,14 +220,16 @@ void Monitor::join() {
   job_ = detail::join_environment(
       {.name = options_.name.value_or("")},
       {.program = "run",
-       .wrapped = detail::WrappedProgram{.pid = pid_,
-                                         .read_page = [this] { return page_of_rank(); },
-                                         .has_own_job = [this] { return page_.read().own_job_process != own_job_process_ || has_own_job_; },
-                                         .command = options_.command,
-                                         .name = name_,
-                                         .job = launch_.job,
-                                         .script = script,
-                                         .prefix = install_prefix()}});
+       .wrapped = detail::WrappedProgram{
+           .pid = pid_,
+           .read_page = [this] { return page_of_rank(); },
+           .has_own_job =
+               [this] { return page_.read().own_job_process != own_job_process_ || has_own_job_; },
+           .command = options_.command,
+           .name = name_,
+           .job = launch_.job,
+           .script = script,
+           .prefix = install_prefix()}});
   // Whoever reads from the program, or writes to it, must not wait for this process.
   const detail::File nothing = detail::File::open("/dev/null", O_RDWR);
   for (const int descriptor : inherited_) {

@@ -15,8 +15,8 @@
 
 namespace rankbar::cli {
 
-/// Makes one rank of a Job out of what a program prints and does in MPI. It runs in a process of its
-/// own, which may crash or hang without harm to the program.
+/// Makes one rank of a Job out of what a program prints and does in MPI. It runs in a process of
+/// its own, which may crash or hang without harm to the program.
 class Monitor {
  public:
   struct Subject {
@@ -32,8 +32,9 @@ class Monitor {
   /// In the parent, before the program starts.
   explicit Monitor(const Subject& subject);
 
-  /// The whole life of the monitor's process, which gives its exit code. The eventfd `wakeup` ends a
-  /// sleep. If the job is aborted, the process exits with that code, and the parent ends the program.
+  /// The whole life of the monitor's process, which gives its exit code. The eventfd `wakeup` ends
+  /// a sleep. If the job is aborted, the process exits with that code, and the parent ends the
+  /// program.
   int watch(pid_t program, int wakeup) noexcept;
 
  private:

@@ -23,8 +23,8 @@ std::string identity_of_descriptor(int descriptor) {
 bool can_be_relayed(int descriptor, const struct stat& state) {
   pollfd broken{descriptor, 0, 0};
   struct stat nothing {};
-  const bool is_null =
-      stat("/dev/null", &nothing) == 0 && S_ISCHR(state.st_mode) && state.st_rdev == nothing.st_rdev;
+  const bool is_null = stat("/dev/null", &nothing) == 0 && S_ISCHR(state.st_mode) &&
+                       state.st_rdev == nothing.st_rdev;
   return poll(&broken, 1, 0) == 0 &&
          (S_ISFIFO(state.st_mode) || S_ISSOCK(state.st_mode) || is_null || isatty(descriptor) != 0);
 }
@@ -69,7 +69,8 @@ void Outputs::arrange(const Needs& needs) {
     struct stat state {};
     if (fstat(number, &state) != 0 || (fcntl(number, F_GETFL) & O_ACCMODE) == O_RDONLY) continue;
     // One relay serves both if they lead to the same place, which keeps their order.
-    if (const std::string file = identity_of_descriptor(number); std::exchange(previous, file) != file) {
+    if (const std::string file = identity_of_descriptor(number);
+        std::exchange(previous, file) != file) {
       relay = nullptr;
       Way way = can_be_relayed(number, state) ? Way::relay : Way::leave;
       if (S_ISREG(state.st_mode)) way = way_for_file(number, needs);

@@ -39,6 +39,16 @@ void add_preload(std::vector<Variable>& variables, int rank) {
   variables.emplace_back("ASAN_OPTIONS", "verify_asan_link_order=0" + (given ? ":" + *given : ""));
 }
 
+/// The parent must not wait for a reader, since it passes no signal on meanwhile.
+void say_unless_blocked(const std::string& text) {
+  if (pollfd room{STDERR_FILENO, POLLOUT, 0}; poll(&room, 1, 200) > 0) say(text);
+}
+
+bool is_ignored(int signal) {
+  struct sigaction action {};
+  return sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
 /// One rank's parent process. It has one thread, which only passes signals on and waits. Whatever
 /// could crash or hang runs in the monitor.
 class Parent {
@@ -65,7 +75,7 @@ class Parent {
   [[noreturn]] void wait_for_program() noexcept {
     close_descriptors_of_the_job();
     while (!program_.wait_status()) step(3600);
-    signals_.finish();
+    for (const int signal : signals_.finish()) note(signal);
     const Stopwatch since_exit;
     const double exited_at = unix_time();
     const int status = with_lost_output(program_.wait_status().value_or(0));
@@ -119,8 +129,11 @@ class Parent {
   }
 
   void note(int signal) {
-    if (signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT)
+    if ((signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT) &&
+        !is_ignored(signal)) {
       state_.was_told_to_end = state_.was_signalled = true;
+      told_to_end_by_ = signal;
+    }
     if (signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGXCPU) state_.was_signalled = true;
     if (is_stop_signal(signal)) was_told_to_stop_ = true;
     if (signal == SIGCONT) {
@@ -152,27 +165,38 @@ class Parent {
       _exit(code);
     }
     if (code != 0 && !program_.wait_status() && rank_ == 0)
-      say(format_text("the monitor has ended with code {}; the program goes on without progress", code));
+      say_unless_blocked(format_text(
+          "the monitor has ended with code {}; the program goes on without progress", code));
   }
 
-  /// Waits for the relays, whose readers may be slow. The program's success does not stand if some of
-  /// its output was lost and it got no error.
+  /// Waits for the relays, whose readers may be slow. The program's success does not stand if some
+  /// of its output was lost and it got no error.
   int with_lost_output(int status) noexcept {
+    if (status == 0) told_to_end_by_ = 0;  // the program has dealt with that one
     const Stopwatch waited;
     for (Relay& relay : outputs_.relays()) {
       pollfd finished{relay.finish(), POLLIN, 0};
-      while (poll(&finished, 1, 0) == 0 && !(state_.was_told_to_end && waited.seconds() > 1))
+      while (poll(&finished, 1, 0) == 0) {
+        // Without the relay, the program would have got the signal in its last write.
+        if (told_to_end_by_ != 0 && waited.seconds() > 1)
+          return status != 0 ? status : told_to_end_by_;
         step(0.1, finished.fd);
-      const int loss = relay.state().loss;
-      if (loss != 0 && loss != EPIPE)
-        say("some of the program's output was lost: " + std::generic_category().message(loss));
+      }
+      const int loss = relay.state().has_finished ? relay.state().loss.load() : ECANCELED;
+      if (loss == ECANCELED) {
+        say_unless_blocked(
+            "the output's relay was killed, so some of the program's output may be lost");
+      } else if (loss != 0 && loss != EPIPE) {
+        say_unless_blocked("some of the program's output was lost: " +
+                           std::generic_category().message(loss));
+      }
       if (loss != 0 && status == 0) status = loss == EPIPE ? SIGPIPE : W_EXITCODE(1, 0);
     }
     return status;
   }
 
-  /// Rank 0's monitor may wait long for the other ranks, and wakes often meanwhile. One that does not
-  /// run at all is stuck on a file server.
+  /// Rank 0's monitor may wait long for the other ranks, and wakes often meanwhile. One that does
+  /// not run at all is stuck on a file server.
   void wait_for_monitor(bool failed) noexcept {
     constexpr double nap = 0.05;
     const double timeout = failed ? 0.5 : 1.8;
@@ -195,6 +219,7 @@ class Parent {
   Outputs outputs_;
   SignalForwarder signals_;
   HelperProcess monitor_;
+  int told_to_end_by_ = 0;         // the latest such signal
   bool was_told_to_stop_ = false;  // by job control
   bool stop_is_due_ = false;       // the program has stopped, and this process has yet to
 };

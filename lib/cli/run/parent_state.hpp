@@ -11,7 +11,7 @@ namespace rankbar::cli {
 struct ParentState {
   std::atomic<bool> program_is_stopped{false};
   std::atomic<bool> stops_with_program{false};  // the parent is stopped because the program is
-  std::atomic<int> continues{0};  // how often it has got SIGCONT
+  std::atomic<int> continues{0};                // how often it has got SIGCONT
   std::atomic<bool> was_told_to_end{false};
   std::atomic<bool> was_signalled{false};  // to end, or as a warning of the time limit
   std::atomic<bool> has_exited{false};     // set after `exit`, and after all output is relayed

@@ -26,7 +26,8 @@ std::optional<double> decorated_number_in(std::string_view text, Measure measure
   std::string fraction;
   std::string exponent;
   std::string bare_exponent;  // Fortran leaves the letter out where the exponent needs its place
-  if (!RE2::FullMatch({text.data(), text.size()}, form, &whole, &fraction, &exponent, &bare_exponent))
+  if (!RE2::FullMatch({text.data(), text.size()}, form, &whole, &fraction, &exponent,
+                      &bare_exponent))
     return std::nullopt;
   const bool may_be_decimal_comma =
       measure == Measure::time && fraction.empty() && std::ranges::count(whole, ',') == 1;

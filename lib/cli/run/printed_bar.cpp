@@ -29,8 +29,9 @@ void PrintedBar::show(const Progress& progress) {
   const std::int64_t count = !progress.position ? 0
                              : progress.is_time ? 1 + progress.moves
                                                 : to_count(std::floor(*progress.position));
-  // What is seen at the first look may have taken any time, or come from a checkpoint, so it is never
-  // taken for speed. But a queue adds up what each rank has counted, and has only one `initial`.
+  // What is seen at the first look may have taken any time, or come from a checkpoint, so it is
+  // never taken for speed. But a queue adds up what each rank has counted, and has only one
+  // `initial`.
   if (opens || !shown_->position || shown_->first != progress.first ||
       progress.position < shown_->position) {
     bar_.add(initial_ - count_);

@@ -65,7 +65,8 @@ std::string path_for(const Strings& paths, Words arguments) {
 }
 
 InputRules input_rules_of(const Json& json, Words arguments) {
-  refuse_other_keys(json, {"paths", "reread", "remove", "statement", "variable", "variable_options", "lines"});
+  refuse_other_keys(
+      json, {"paths", "reread", "remove", "statement", "variable", "variable_options", "lines"});
   InputRules input{path_for(value_at<Strings>(json, "paths"), arguments),
                    value_at<bool>(json, "reread")};
   if (json.contains("remove")) input.remove.emplace(value_at<std::string>(json, "remove"));

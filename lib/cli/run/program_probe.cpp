@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <sstream>
 
+#include "system/file.hpp"
 #include "system/format.hpp"
-#include "system/processes.hpp"
 #include "system/mappings.hpp"
 #include "system/process_stat.hpp"
-#include "system/file.hpp"
+#include "system/processes.hpp"
 
 namespace rankbar::cli {
 namespace {
@@ -17,7 +17,8 @@ namespace {
 using detail::format_text;
 
 double bytes_moved_by(pid_t process) try {
-  std::istringstream in(detail::File::open(format_text("/proc/{}/io", process), O_RDONLY).read(256));
+  std::istringstream in(
+      detail::File::open(format_text("/proc/{}/io", process), O_RDONLY).read(256));
   std::string label;
   double read = 0;
   double written = 0;
@@ -29,8 +30,10 @@ double bytes_moved_by(pid_t process) try {
 
 bool is_in_other_namespace(pid_t process, std::string_view kind) {
   std::error_code error;
-  const auto theirs = std::filesystem::read_symlink(format_text("/proc/{}/ns/{}", process, kind), error);
-  return !error && theirs != std::filesystem::read_symlink(format_text("/proc/self/ns/{}", kind), error);
+  const auto theirs =
+      std::filesystem::read_symlink(format_text("/proc/{}/ns/{}", process, kind), error);
+  return !error &&
+         theirs != std::filesystem::read_symlink(format_text("/proc/self/ns/{}", kind), error);
 }
 
 bool has_preloaded_library(pid_t process) try {

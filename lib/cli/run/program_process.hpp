@@ -24,8 +24,8 @@ class ProgramProcess {
   /// Ends a child that was never released, and gives the signals back as they were.
   ~ProgramProcess();
 
-  /// Forks the child, which waits for `release`. `outputs` pairs a descriptor of ours with the number
-  /// that it gets in the program. Throws std::system_error.
+  /// Forks the child, which waits for `release`. `outputs` pairs a descriptor of ours with the
+  /// number that it gets in the program. Throws std::system_error.
   void prepare(const detail::Strings& command, const std::vector<Variable>& variables,
                const std::vector<std::pair<int, int>>& outputs);
   /// If the program cannot be executed, the child says why and exits as a shell would.

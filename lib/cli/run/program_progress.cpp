@@ -104,11 +104,13 @@ void ProgramProgress::read_unflushed(double now) {
     lines = &relayed_.front().lines;
   if (!output_files_.empty() && outputs_.files().front() == STDOUT_FILENO)
     lines = output_files_.front().lines();
-  if (lines == nullptr || (!outputs_.buffered_output() && !is_launcher_) || now < next_look_at_buffer_)
+  if (lines == nullptr || (!outputs_.buffered_output() && !is_launcher_) ||
+      now < next_look_at_buffer_)
     return;
   const detail::Stopwatch cost{};
   const std::string before = std::exchange(
-      unflushed_, unflushed_output(page_, is_launcher_ ? "" : outputs_.buffered_output().value_or("")));
+      unflushed_,
+      unflushed_output(page_, is_launcher_ ? "" : outputs_.buffered_output().value_or("")));
   if (std::exchange(output_bytes_at_look_, output_bytes_) != output_bytes_ ||
       !unflushed_.starts_with(before)) {
     ahead_.reset();
@@ -117,7 +119,8 @@ void ProgramProgress::read_unflushed(double now) {
       ahead_lines_.emplace(*lines, on_line_of(ahead_.emplace(reader_), STDOUT_FILENO));
       unflushed_read_ = 0;
     }
-    ahead_lines_->add(std::string_view(before).substr(std::exchange(unflushed_read_, before.size())));
+    ahead_lines_->add(
+        std::string_view(before).substr(std::exchange(unflushed_read_, before.size())));
     show_if_newer(ahead_->progress());
   }
   next_look_at_buffer_ = now + std::clamp(200 * cost.seconds(), 0.04, 1.0);

@@ -79,7 +79,8 @@ void ProgressReader::read_table(const LineMatcher::Result& found, std::string_vi
     step_column_ = *found.column;
   } else if (found.words.size() == columns_) {
     const std::string_view word = found.words[step_column_].in(line);
-    const bool is_whole = std::ranges::all_of(word, [](char one) { return one >= '0' && one <= '9'; });
+    const bool is_whole =
+        std::ranges::all_of(word, [](char one) { return one >= '0' && one <= '9'; });
     if (const auto step = is_whole ? position_in(word) : std::nullopt) move_to(*step);
   }
 }

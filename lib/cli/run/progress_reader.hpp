@@ -27,8 +27,8 @@ struct Progress {
   bool operator==(const Progress&) const = default;
 };
 
-/// Turns a program's lines into Progress. It reads no file and no clock. A copy goes on from the same
-/// place.
+/// Turns a program's lines into Progress. It reads no file and no clock. A copy goes on from the
+/// same place.
 class ProgressReader {
  public:
   struct Options {
@@ -50,7 +50,8 @@ class ProgressReader {
 
   /// Whether at least two more positions were to be printed.
   bool is_far_from_the_end() const {
-    return progress_.position && progress_.end && *progress_.position + 2 * last_rise_ < *progress_.end;
+    return progress_.position && progress_.end &&
+           *progress_.position + 2 * last_rise_ < *progress_.end;
   }
 
   const Progress& progress() const { return progress_; }

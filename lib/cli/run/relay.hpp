@@ -20,16 +20,17 @@ struct RelayState {
   std::atomic<bool> rankbar_waits{false};  // for its turn; written by the monitor
   /// The errno of output that was lost without the program's knowledge. Written by the relay.
   std::atomic<int> loss{0};
+  std::atomic<bool> has_finished{false};  // set by the relay, unless it is killed first
 };
 
 /// Stands between one output of the program and its real destination. A process of its own copies
-/// every byte there, and leaves a copy for the monitor. It ends only when nobody has the output open
-/// any more, so what the program has written arrives even if the rank is killed.
+/// every byte there, and leaves a copy for the monitor. It ends only when nobody has the output
+/// open any more, so what the program has written arrives even if the rank is killed.
 class Relay {
  public:
   /// `target` is our standard output or error. The program gets a terminal if that is one, and
-  /// otherwise a pipe. With `keeps_lines_whole`, the half line at the end of a full buffer waits for
-  /// its other half. Throws std::system_error.
+  /// otherwise a pipe. With `keeps_lines_whole`, the half line at the end of a full buffer waits
+  /// for its other half. Throws std::system_error.
   Relay(int target, bool keeps_lines_whole);
 
   /// The descriptor to give to the program.

@@ -8,6 +8,7 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include <sys/time.h>
 #include <array>
 #include <cstring>
 #include <string>
@@ -35,6 +36,19 @@ bool wait_until(double seconds, Condition holds) {
   return false;
 }
 
+/// Makes every call that blocks fail with EINTR after a while.
+void interrupt_now_and_then() {
+  struct sigaction action {};
+  action.sa_handler = [](int) {};
+  sigaction(SIGALRM, &action, nullptr);
+  sigset_t alarm_only;
+  sigemptyset(&alarm_only);
+  sigaddset(&alarm_only, SIGALRM);
+  pthread_sigmask(SIG_UNBLOCK, &alarm_only, nullptr);
+  const itimerval period{{4, 0}, {4, 0}};
+  setitimer(ITIMER_REAL, &period, nullptr);
+}
+
 class RelayLoop {
  public:
   RelayLoop(const RelaySetup& setup, RelayState& state)
@@ -43,29 +57,58 @@ class RelayLoop {
     is_file_ = fstat(setup.target, &target) == 0 && S_ISREG(target.st_mode);
   }
 
-  /// When it returns, the process ends. That closes the source, so the program gets the error at its
-  /// next write, as it would have from the target.
+  /// When it returns, the process ends. That closes the source, so the program gets the error at
+  /// its next write, as it would have from the target.
   void run() {
     std::array<pollfd, 3> events{
-        {{setup_.source, POLLIN, 0}, {setup_.target, 0, 0}, {setup_.control, POLLIN, 0}}};
+        {{setup_.source, POLLIN, 0}, {setup_.target, 0, 0}, {-1, POLLIN, 0}}};
     for (bool is_open = true; is_open && events[1].revents == 0;) {
-      poll(events.data(), events.size(), -1);
+      events[2].fd = setup_.control;
+      // The reader may be waiting for the half line that is held.
+      const int ready = poll(events.data(), events.size(), held_.empty() ? -1 : 500);
+      if (ready == 0) is_open = write_held_bytes();
+      if (ready <= 0) continue;
       if (events[0].revents != 0) is_open = copy_piece();
       if (events[2].revents == 0) continue;
-      // This is more than a pipe or a terminal holds, but a process that is left behind may write on.
-      constexpr int most_last_pieces = 256;
-      for (int i = 0; is_open && i < most_last_pieces && is_readable(setup_.source); ++i)
-        is_open = copy_piece();
-      is_open = is_open && write_held_bytes();
+      is_open = is_open && copy_the_rest() && write_held_bytes();
       copy_terminal_modes();
-      setup_.keeps_lines_whole = false;
-      is_skipping_ = has_finished_ = true;
-      close(std::exchange(events[2].fd, -1));
+      finish();
     }
     write_held_bytes();
+    state_.has_finished = true;
   }
 
  private:
+  /// Copies what the program wrote before it ended. A process that it left behind may write on.
+  bool copy_the_rest() {
+    int in_pipe = 0;
+    ioctl(setup_.source, FIONREAD, &in_pipe);
+    constexpr std::size_t more_than_a_terminal_holds = 256 << 10;
+    const std::size_t end =
+        copied_ + (is_terminal_ ? more_than_a_terminal_holds : static_cast<std::size_t>(in_pipe));
+    while (copied_ < end && is_readable(setup_.source)) {
+      if (!copy_piece()) return false;
+    }
+    return true;
+  }
+
+  /// Lets the parent end.
+  void finish() {
+    setup_.keeps_lines_whole = false;
+    state_.has_finished = is_skipping_ = has_finished_ = true;
+    close(std::exchange(setup_.control, -1));
+  }
+
+  /// The caller may read only once the parent has ended, and the bytes that block the relay may be
+  /// those of a process that the program left behind. They still arrive, since the relay lives on.
+  void finish_if_only_others_may_wait() {
+    constexpr double patience = 10;
+    pollfd without_writers{setup_.source, 0, 0};
+    if (!is_terminal_ && since_write_.seconds() > patience && is_readable(setup_.control) &&
+        poll(&without_writers, 1, 0) == 0)
+      finish();
+  }
+
   /// Where the next piece is read to. The program is not kept waiting for a monitor that is stuck.
   std::span<char> room_for_piece() {
     ByteRing& copies = state_.copies;
@@ -81,8 +124,9 @@ class RelayLoop {
   bool copy_piece() {
     const std::span<char> room = room_for_piece();
     const ssize_t got = read(setup_.source, room.data(), room.size());
-    if (got <= 0) return false;
+    if (got <= 0) return got < 0 && errno == EINTR;
     const std::string_view piece(room.data(), static_cast<std::size_t>(got));
+    copied_ += piece.size();
     copy_terminal_modes();
     // The copy goes first, so that progress shows even while the target's reader is slow.
     if (!is_skipping_) {
@@ -126,17 +170,20 @@ class RelayLoop {
   }
 
   bool write_fully(std::string_view bytes) {
-    while (!bytes.empty()) {
+    for (since_write_ = {}; !bytes.empty(); finish_if_only_others_may_wait()) {
       const ssize_t written = write(setup_.target, bytes.data(), bytes.size());
       if (written >= 0) {
+        since_write_ = {};
         bytes.remove_prefix(static_cast<std::size_t>(written));
       } else if (errno == EAGAIN) {
         pollfd writable{setup_.target, POLLOUT, 0};
         poll(&writable, 1, -1);
+      } else if (errno == EINTR) {
+        continue;
       } else if (is_file_) {
         state_.loss = errno;  // a pipe cannot give the program this error, and the disk may recover
         return true;
-      } else if (errno != EINTR) {
+      } else {
         if (errno == EPIPE && has_spared_program_a_sigpipe(bytes.size())) state_.loss = EPIPE;
         return false;
       }
@@ -151,7 +198,8 @@ class RelayLoop {
     ioctl(setup_.source, FIONREAD, &in_source);
     ioctl(setup_.target, FIONREAD, &in_target);
     pollfd source{setup_.source, 0, 0};
-    const bool has_ended = poll(&source, 1, 0) > 0 || (!has_finished_ && is_readable(setup_.control));
+    const bool has_ended =
+        poll(&source, 1, 0) > 0 || (!has_finished_ && is_readable(setup_.control));
     return has_ended && static_cast<long>(unwritten) + in_source + in_target >
                             fcntl(setup_.target, F_GETPIPE_SZ);
   }
@@ -177,6 +225,8 @@ class RelayLoop {
   bool is_file_ = false;
   bool is_skipping_ = false;  // the monitor gets no copies
   bool has_finished_ = false;
+  std::size_t copied_ = 0;
+  detail::Stopwatch since_write_;
   std::string held_;
   std::array<char, 64 << 10> spare_;
 };
@@ -184,6 +234,7 @@ class RelayLoop {
 }  // namespace
 
 void relay_until_the_end(const RelaySetup& setup, RelayState& state) {
+  interrupt_now_and_then();
   RelayLoop(setup, state).run();
 }
 

@@ -3,9 +3,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <sstream>
 
 #include "cli/run/parent.hpp"
@@ -52,8 +52,8 @@ std::optional<ProgressRules> rules_in_time(const Strings& command, const fs::pat
   });
   while (!thread.join_within(longest_wait)) {
     if (search->thread == 0 || signs_of_running(search->thread).starts_with('R')) continue;
-    problems.push_back(format_text(R"("{}" does not answer, so its program files are not used)",
-                                   folder.native()));
+    problems.push_back(
+        format_text(R"("{}" does not answer, so its program files are not used)", folder.native()));
     return std::nullopt;
   }
   std::ranges::move(search->problems, std::back_inserter(problems));
@@ -63,8 +63,8 @@ std::optional<ProgressRules> rules_in_time(const Strings& command, const fs::pat
 std::optional<ProgressRules> known_rules(const Strings& command, const Config& config, int rank) {
   Strings problems;
   std::optional<ProgressRules> rules;
-  for (const fs::path& folder : can_start_thread() ? added_program_folders(config)
-                                                   : std::vector<fs::path>{}) {
+  for (const fs::path& folder :
+       can_start_thread() ? added_program_folders(config) : std::vector<fs::path>{}) {
     if (!rules) rules = rules_in_time(command, folder, problems);
   }
   if (!rules) {
@@ -123,7 +123,8 @@ fs::path install_prefix() {
   if (has_our_files(own)) return own;
   std::istringstream path(variable("PATH").value_or(""));
   for (std::string folder; std::getline(path, folder, ':');) {
-    if (fs::path prefix = prefix_of(fs::path(folder) / "rankbar"); has_our_files(prefix)) return prefix;
+    if (fs::path prefix = prefix_of(fs::path(folder) / "rankbar"); has_our_files(prefix))
+      return prefix;
   }
   return has_our_files(RANKBAR_PREFIX) ? RANKBAR_PREFIX : own;
 }

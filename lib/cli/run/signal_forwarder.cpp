@@ -10,6 +10,7 @@
 
 #include "cli/run/signal_listener.hpp"
 #include "system/local_socket.hpp"
+#include "system/processes.hpp"
 
 namespace rankbar::cli {
 namespace {
@@ -36,11 +37,17 @@ void SignalForwarder::start(pid_t program, const ParentState& state) {
   socket_ = std::move(pair.one);
 }
 
-void SignalForwarder::finish() noexcept {
+std::vector<int> SignalForwarder::finish() noexcept {
+  has_program_ended_ = true;
+  std::vector<int> from_outside = step(0);
+  std::erase_if(waiting_, [](const Arrival& one) { return !one.is_for_our_parent; });
+  for (const detail::Stopwatch waited{}; !is_idle() && waited.seconds() < 1;)
+    std::ranges::copy(step(0.01), std::back_inserter(from_outside));
   program_ = 0;
   waiting_.clear();
   listener_.end();
   socket_ = {};
+  return from_outside;
 }
 
 /// Returns whether the listener has answered.
@@ -50,7 +57,10 @@ bool SignalForwarder::read_reports() {
     const ssize_t got = recv(socket_.descriptor(), &signal, 1, MSG_DONTWAIT);
     if (got < 0 && errno == EAGAIN) break;
     if (got <= 0) socket_ = {};
-    if (got > 0 && signal != 0) reported_.emplace(signal, clock_.seconds());
+    // The parent stands for the program, so it leaves the group as well, unless it leads it.
+    if (got > 0 && signal == left_the_group) setpgid(0, 0);
+    if (got > 0 && signal != 0 && signal != left_the_group)
+      reported_.emplace(signal, clock_.seconds());
     has_answered = has_answered || (got > 0 && signal == 0);
   }
   return has_answered;
@@ -68,22 +78,19 @@ std::vector<int> SignalForwarder::read_signals() {
     const bool is_about_a_child = signal == SIGCHLD && next.info.ssi_code > 0;
     if (is_about_a_child || sender == getpid() || (sender != 0 && sender == listener_.pid()))
       continue;
+    next.is_for_our_parent = is_of_the_program(sender);
     if (program_ > 0) waiting_.push_back(next);
-    if (sender == 0 || sender != program_) from_outside.push_back(signal);
+    if (!next.is_for_our_parent) from_outside.push_back(signal);
   }
   return from_outside;
 }
 
 void SignalForwarder::drop_reported() {
-  // Without a parent the program would lead the group, and so could not have left it.
-  if (has_left_the_group() && socket_ && getpgid(listener_.pid()) == getpgrp()) {
-    setpgid(listener_.pid(), listener_.pid());
-    reported_.clear();
-  }
   std::erase_if(reported_, [&](const auto& report) {
     const auto is_same = [&](const Arrival& one) { return one.signal() == report.first; };
     const auto first = std::ranges::find_if(waiting_, is_same);
-    if (first == waiting_.end()) return clock_.seconds() - report.second > longest_memory_of_a_report;
+    if (first == waiting_.end())
+      return clock_.seconds() - report.second > longest_memory_of_a_report;
     // Two in quick succession may have become one in the listener. Real-time signals never do.
     const double time = first->time;
     waiting_.erase(first);
@@ -94,15 +101,17 @@ void SignalForwarder::drop_reported() {
   });
 }
 
-bool SignalForwarder::has_left_the_group() const {
-  return program_ > 0 && getpgrp() == getpid() && getpgid(program_) != getpgrp();
+/// A sender that has already ended can be recognised only if it was the program itself.
+bool SignalForwarder::is_of_the_program(pid_t sender) const {
+  while (sender > 1 && sender != program_) sender = detail::parent_of(sender);
+  return sender > 1;
 }
 
-void SignalForwarder::forward(const signalfd_siginfo& info) const {
-  // What the program sends to its parent is meant for ours.
-  const pid_t to = static_cast<pid_t>(info.ssi_pid) == program_ ? getppid() : program_;
+void SignalForwarder::forward(const Arrival& arrival) const {
+  const signalfd_siginfo& info = arrival.info;
+  const pid_t to = arrival.is_for_our_parent ? getppid() : program_;
   const auto signal = static_cast<int>(info.ssi_signo);
-  if (to <= 0) return;
+  if (to <= 0 || (to == program_ && has_program_ended_)) return;
   if (info.ssi_code == SI_QUEUE) {
     sigqueue(to, signal, std::bit_cast<sigval>(info.ssi_ptr));
   } else {
@@ -124,10 +133,11 @@ std::vector<int> SignalForwarder::step(double seconds, int also) {
   if (!asked_at_ && !is_idle() && now - waiting_.front().time >= longest_wait_for_a_report) {
     asked_at_ = now;
     send(socket_.descriptor(), "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
-  } else if (asked_at_ && (has_answered || !socket_ || now - *asked_at_ > longest_wait_for_an_answer)) {
+  } else if (asked_at_ &&
+             (has_answered || !socket_ || now - *asked_at_ > longest_wait_for_an_answer)) {
     for (; !is_idle() && *asked_at_ - waiting_.front().time >= longest_wait_for_a_report;
          waiting_.pop_front())
-      forward(waiting_.front().info);
+      forward(waiting_.front());
     asked_at_.reset();
   } else if (asked_at_ && now - *asked_at_ > longest_wait_for_a_report) {
     listener_.signal(SIGCONT);  // the group was stopped, and only the parent continued

@@ -23,30 +23,32 @@ class SignalForwarder {
   void start(pid_t program, const ParentState& state);
   std::vector<int> descriptors() const { return {signals_.descriptor(), socket_.descriptor()}; }
 
-  /// Waits up to `seconds`, until a signal comes or `also` can be read. Returns the signals that have
-  /// come from outside the rank.
+  /// Waits up to `seconds`, until a signal comes or `also` can be read. Returns the signals that
+  /// have come from outside the rank.
   std::vector<int> step(double seconds, int also = -1);
   /// Whether every signal so far has reached the program.
   bool is_idle() const { return waiting_.empty(); }
   /// Whether this process would be continued with the program, if it stopped now.
   bool has_listener() { return listener_.is_alive(); }
-  /// The program has ended, and its id may soon be another's.
-  void finish() noexcept;
+  /// The program has ended, and its id may soon be another's. Returns as `step` does.
+  std::vector<int> finish() noexcept;
 
  private:
   struct Arrival {
     signalfd_siginfo info;
     double time;
+    bool is_for_our_parent = false;  // the program or a child of it has sent it to its parent
     int signal() const { return static_cast<int>(info.ssi_signo); }
   };
 
   bool read_reports();
   std::vector<int> read_signals();
   void drop_reported();
-  void forward(const signalfd_siginfo& info) const;
-  bool has_left_the_group() const;
+  void forward(const Arrival& arrival) const;
+  bool is_of_the_program(pid_t sender) const;
 
   pid_t program_ = 0;
+  bool has_program_ended_ = false;
   detail::File signals_;
   HelperProcess listener_;
   detail::File socket_;

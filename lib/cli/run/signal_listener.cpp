@@ -30,8 +30,8 @@ class StopMirror {
 
   void check() {
     const bool parent_is_stopped = is_stopped(parent_);
-    const bool differ = (parent_is_stopped || has_stopped_program_) &&
-                        parent_is_stopped != is_stopped(program_);
+    const bool differ =
+        (parent_is_stopped || has_stopped_program_) && parent_is_stopped != is_stopped(program_);
     if (!differ && parent_is_stopped) note_whether_both_stopped();
     if (!differ && !parent_is_stopped) has_stopped_program_ = false;
     // A sender may be on its way from one process to the other.
@@ -41,6 +41,7 @@ class StopMirror {
       kill(program_, SIGCONT);
     } else if (both_stopped_at_ == state_.continues || state_.stops_with_program) {
       kill(parent_, SIGCONT);
+      both_stopped_at_ = -1;
     } else {
       has_stopped_program_ = kill(program_, SIGSTOP) == 0;
     }
@@ -83,10 +84,15 @@ int listen_for_signals(int socket, pid_t program, const ParentState& state) {
   StopMirror mirror(program, state);
   for (detail::Stopwatch since_check;;) {
     const int ready = poll(events.data(), events.size(), static_cast<int>(1000 * between_checks));
+    // What is sent to the group from then on does not reach the program, and must not be reported.
+    const pid_t programs_group = getpgid(program);
+    const bool leaves = getpgrp() != getpid() && programs_group > 0 && programs_group != getpgrp();
+    if (leaves) setpgid(0, 0);
+    if (leaves) tell(left_the_group);
     for (signalfd_siginfo info{}; ready > 0 && read(events[1].fd, &info, sizeof info) > 0;) {
       if (static_cast<pid_t>(info.ssi_pid) == getppid()) continue;
       if (info.ssi_signo == SIGCONT) mirror.note_continue();
-      tell(info.ssi_signo);
+      if (!leaves) tell(info.ssi_signo);
     }
     if (char question = 0; events[0].revents != 0) {
       if (read(socket, &question, 1) <= 0) return 0;

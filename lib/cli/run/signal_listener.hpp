@@ -17,8 +17,11 @@ constexpr bool is_stop_signal(int signal) {
   return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
 }
 
-/// The whole life of the idle helper that SignalForwarder starts. It writes the number of each signal
-/// that it gets to `socket`, as one byte. When it reads a byte, it answers with a zero.
+/// The listener's word that the program has left the process group, and that the listener has too.
+constexpr char left_the_group = 127;
+
+/// The whole life of the idle helper that SignalForwarder starts. It writes the number of each
+/// signal that it gets to `socket`, as one byte. When it reads a byte, it answers with a zero.
 int listen_for_signals(int socket, pid_t program, const ParentState& state);
 
 }  // namespace rankbar::cli

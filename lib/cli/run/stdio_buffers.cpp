@@ -37,9 +37,8 @@ std::string bytes_in(const RankbarBuffer& buffer) {
 std::string unflushed_output(const detail::SharedPage& page, const std::string& output) {
   for (const RankbarBuffer& buffer : page.buffers()) {
     std::string bytes = bytes_in(buffer);
-    if (!bytes.empty() &&
-        (output.empty() ||
-         output == identity_of_file(detail::format_text("/proc/{}/fd/1", buffer.process))))
+    if (!bytes.empty() && (output.empty() || output == identity_of_file(detail::format_text(
+                                                           "/proc/{}/fd/1", buffer.process))))
       return bytes;
   }
   return "";

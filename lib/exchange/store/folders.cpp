@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <random>
-#include <map>
 #include <array>
+#include <map>
+#include <random>
 
 #include "record/label.hpp"
 #include "system/clock.hpp"
@@ -43,10 +43,13 @@ void remove_job(const fs::path& job) {
 /// Each start of a small program outside a scheduler makes one.
 void clear_surplus_unnamed_jobs(const std::vector<fs::path>& entries, double now) {
   constexpr std::size_t most = 100;
-  const std::array<std::string, 3> starts{file_name_for(host_name()).substr(0, file_name_for(host_name()).find('+')) + "-", "mpi-", "torch-"};
+  const std::array<std::string, 3> starts{
+      file_name_for(host_name()).substr(0, file_name_for(host_name()).find('+')) + "-", "mpi-",
+      "torch-"};
   std::vector<fs::path> unnamed;
   std::ranges::copy_if(entries, std::back_inserter(unnamed), [&](const fs::path& job) {
-    return job.extension() == job_suffix && std::ranges::any_of(starts, [&](const std::string& start) {
+    return job.extension() == job_suffix &&
+           std::ranges::any_of(starts, [&](const std::string& start) {
              return job.filename().native().starts_with(start);
            });
   });
@@ -149,11 +152,12 @@ fs::path RunFolder::find_run() {
     // Old runs may have been archived, so the numbers can have gaps.
     for (const fs::path& other : entries_of(stem_.parent_path())) {
       if (other.stem() == stem_.filename() && other.has_extension())
- number = std::max(number, 1 + std::atoi(other.extension().native().substr(1).c_str()));
+        number = std::max(number, 1 + std::atoi(other.extension().native().substr(1).c_str()));
     }
     const double now = time_in(root());
     while (number > 1 && !fs::exists(snapshot(number - 1)) &&
-           now - modified_at(run(number - 1)) < open_for && (is_over_ == nullptr || !is_over_(run(number - 1), now)))
+           now - modified_at(run(number - 1)) < open_for &&
+           (is_over_ == nullptr || !is_over_(run(number - 1), now)))
       --number;
   }
   for (;; ++number) {

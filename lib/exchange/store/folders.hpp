@@ -61,8 +61,8 @@ bool is_own_folder(const std::filesystem::path& folder);
 /// Only what rankbar wrote, so a folder with anything else in it stays.
 void remove_run(const std::filesystem::path& run);
 
-/// Removes the jobs that have been quiet for a week, for which it looks once a day. Of the jobs that
-/// have no id from a scheduler or from the user, it keeps only the latest.
+/// Removes the jobs that have been quiet for a week, for which it looks once a day. Of the jobs
+/// that have no id from a scheduler or from the user, it keeps only the latest.
 void clear_old_jobs(const std::filesystem::path& root);
 
 /// One run's folder, made when it is first needed. Any thread may ask.

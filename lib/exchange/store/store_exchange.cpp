@@ -51,7 +51,8 @@ JobView StoreExchange::view(double now) {
 bool StoreExchange::expects_more_ranks(double now) {
   if (!waiting_.may_be_starting) return true;
   // Ranks on other hosts cannot be seen, and a large job's ranks write one after another.
-  const double usual_delay = 1 + 2 * (snapshot_period(ranks_, interval_, 0) - snapshot_period(2, interval_, 0));
+  const double usual_delay =
+      1 + 2 * (snapshot_period(ranks_, interval_, 0) - snapshot_period(2, interval_, 0));
   if (now > may_start_until_ - 0.2 && waiting_.may_be_starting()) may_start_until_ = now + 0.3;
   return listening_.until < std::max({usual_delay, may_start_until_, *closed_at_});
 }
@@ -65,7 +66,8 @@ Exchange::Stage StoreExchange::stage_of_peers(const Input& input) {
     return Stage::running;
   }
   // A rank that has failed is on its way out, and the launcher is waiting to hear of that.
-  if (rank_ != 0 || has_failed_ || !input.waits_for_peers || client_->cannot_read() || client_->cannot_write())
+  if (rank_ != 0 || has_failed_ || !input.waits_for_peers || client_->cannot_read() ||
+      client_->cannot_write())
     return Stage::over;
   if (now - listening_.until > read_timeout + 2 * client_->read_period()) return Stage::over;
   const SnapshotAggregator::View& seen = aggregate(now);
@@ -78,7 +80,8 @@ Exchange::Stage StoreExchange::stage_of_peers(const Input& input) {
   const bool expects_unheard = waiting_.for_unheard == Waiting::ForUnheard::always ||
                                (waiting_.for_unheard == Waiting::ForUnheard::if_any_has_a_bar &&
                                 !seen.merged.of<BarRecord>().empty());
-  if (expects_unheard && seen.unheard > 0 && listening_.until < expected_by && expects_more_ranks(now))
+  if (expects_unheard && seen.unheard > 0 && listening_.until < expected_by &&
+      expects_more_ranks(now))
     return Stage::running;
   unheard_take_no_part_ = waiting_.may_be_starting != nullptr;
   if (seen.alive == 0) return Stage::over;

@@ -1,8 +1,8 @@
 // rankbar-unwind: reads a ThreadCopy on standard input, and prints its NativeStack.
 //
-// All ranks of a host may start one at once, in the job's own cgroup, and debug information can take
-// gigabytes. So each only passes its input on. The first also starts the host's one reader, which
-// serves them in turn with limited memory, and ends when no more come.
+// All ranks of a host may start one at once, in the job's own cgroup, and debug information can
+// take gigabytes. So each only passes its input on. The first also starts the host's one reader,
+// which serves them in turn with limited memory, and ends when no more come.
 
 #include <fcntl.h>
 #include <poll.h>

@@ -10,7 +10,8 @@ namespace rankbar::detail {
 
 /// By a file, an offset in it, and whether lines were wanted. Ranks that stand at the same places
 /// need no second look at the debug information.
-using KnownFrames = std::map<std::tuple<std::string, std::uint64_t, bool>, std::vector<NativeFrame>>;
+using KnownFrames =
+    std::map<std::tuple<std::string, std::uint64_t, bool>, std::vector<NativeFrame>>;
 
 /// Throws std::runtime_error.
 NativeStack stack_of(const ThreadCopy& copy, KnownFrames& known);

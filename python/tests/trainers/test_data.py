@@ -184,3 +184,16 @@ def test_the_stateful_dataloader_example_resumes_where_it_stopped(python, data):
     [bar] = python(example, data).finish()["bars"]
     assert (bar["state"], bar["fraction"]) == ("done", 1)
     assert bar["count"] in (444, 445)
+
+
+def test_a_builder_whose_generator_calls_super_is_read_as_it_is(here, tmp_path):
+    from datasets.packaged_modules.text.text import Text
+
+    class Lines(Text):
+        def _generate_tables(self, *arguments, **keywords):
+            yield from super()._generate_tables(*arguments, **keywords)
+
+    (tmp_path / "a.txt").write_text("line\n" * 50)
+    builder = Lines(data_files=str(tmp_path / "a.txt"), cache_dir=str(tmp_path / "cache"))
+    rows = rankbar.data.track(builder.as_streaming_dataset("train"), "lines")
+    assert [row["text"] for row in rows] == ["line"] * 50

@@ -90,21 +90,25 @@ class Model(L.LightningModule):
         return self.layer(batch).mean()
     def configure_optimizers(self): return torch.optim.SGD(self.parameters(), lr=0.01)
 def fit(**options):
-    trainer = L.Trainer(max_epochs=1, logger=False, enable_checkpointing=False, enable_model_summary=False, **options)
+    trainer = L.Trainer(max_epochs=1, logger=False, enable_checkpointing=False,
+                        enable_model_summary=False, **options)
     trainer.fit(Model(), torch.utils.data.DataLoader(torch.ones(4, 2)))
     return trainer
 """
 
 
 def test_lightning_keeps_its_callbacks_and_never_sees_an_error_of_ours(unedited):
-    job = unedited(LIGHTNING_MODEL + """
+    job = unedited(
+        LIGHTNING_MODEL
+        + """
 own = TQDMProgressBar()
 assert fit(callbacks=[own]).progress_bar_callback is own
 assert fit(enable_progress_bar=False).progress_bar_callback is None
 import rankbar.lightning
 rankbar.lightning._finite = None
 assert fit(enable_progress_bar=False).global_step == 4
-""")
+"""
+    )
     assert [(bar["name"], bar["pass"]) for bar in job.finish()["bars"]] == [("train", 2)]
     assert job.lines("no longer shown")
 
@@ -117,7 +121,9 @@ def test_a_bar_before_the_process_group_does_not_end_the_job(unedited):
         list(tqdm.trange(5, desc="train"))
     """)
     job.finish()
-    assert [len(job.lines(text)) for text in ("prepare: done", "train: done", "job done")] == [1] * 3
+    assert [len(job.lines(text)) for text in ("prepare: done", "train: done", "job done")] == [
+        1
+    ] * 3
 
 
 def test_a_compiled_function_that_counts_and_marks_a_phase_stays_one_graph(python):
