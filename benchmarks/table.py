@@ -307,7 +307,7 @@ def chatty() -> Iterator[Row]:
                 )
                 measured, beside = (
                     f"{ours / peer:.2f} of the peer's CPU time",
-                    f"`| tee` {peer:.2f} s",
+                    f"tee {peer:.2f} s",
                 )
                 yield Row(
                     f"`run` on {what}, to {where}", measured, beside, "1.5", ours <= 1.5 * peer
@@ -316,7 +316,7 @@ def chatty() -> Iterator[Row]:
 
 def tqdm() -> Iterator[Row]:
     script = HERE / "tqdm_calls.py"
-    ways = [[script], ["-m", "rankbar", script], [script, "own"]]
+    ways: list[list[str | Path]] = [[script], ["-m", "rankbar", script], [script, "own"]]
     runs = [
         [lines_of(run(sys.executable, *way, PYTHONPATH=str(BUILD / "python")))[0] for way in ways]
         for _ in range(3)

@@ -21,6 +21,7 @@ def loop(calls: int, **options: Any) -> None:
 
 
 def update(calls: int, amount: float = 1, **options: Any) -> None:
+    bar: Any
     with tqdm(total=calls, **options) as bar:
         for _ in range(calls):
             bar.update(amount)
@@ -32,12 +33,14 @@ def short_bars(calls: int, **options: Any) -> None:
 
 
 def set_postfix(calls: int, refresh: bool) -> None:
+    bar: Any
     with tqdm(total=calls) as bar:
         for step in range(calls):
             bar.set_postfix(loss=1 / (step + 1), step=step, refresh=refresh)
 
 
 def set_description(calls: int) -> None:
+    bar: Any
     with tqdm(total=calls) as bar:
         for step in range(calls):
             bar.set_description(f"step {step}")

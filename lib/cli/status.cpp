@@ -127,7 +127,7 @@ std::string summary_of(const Status& status) {
   const auto running = std::ranges::find(status.bars, State::running, &BarStatus::state);
   if (bar == nullptr && running != status.bars.end()) bar = &*running;
   if (bar == nullptr && !status.bars.empty()) bar = &status.bars.back();
-  const std::string end = joined(
+  std::string end = joined(
       {status.cause == suspended_cause ? "" : printable(status.cause), failed_steps_text(status)},
       ", ");
   if (bar == nullptr) return end;

@@ -15,7 +15,7 @@ namespace rankbar::detail {
 inline constexpr std::array<std::string_view, 4> display_names{"auto", "live", "log", "off"};
 
 /// Seconds from "90", "250ms", "1.5h", "1h30m", "90 min", "HH:MM:SS" or "D-HH[:MM[:SS]]".
-std::optional<double> parse_time(std::string_view text);
+std::optional<double> parse_time(std::string_view given);
 
 struct TimeParser {
   double least;

@@ -109,6 +109,10 @@ def test_gromacs_is_followed_through_its_log_also_after_a_restart(start, folder)
         [bar] = job.status["bars"]
         assert bar["rate"] * bar["elapsed"] == pytest.approx(400)
 
+    gmx("convert-tpr -nsteps 10000000 -o longer.tpr")
+    job = start([*MPIRUN, *wrapped(*mdrun, "-s", "longer.tpr", "-maxh", 0.0005)])
+    assert brief(job.finish())[:2] == ("stopped", 0)
+
 
 def test_openfoam_shows_its_simulated_time_also_after_a_restart(start, folder):
     case = shutil.copytree(DAM_BREAK, folder / "case")

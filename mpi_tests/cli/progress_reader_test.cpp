@@ -178,9 +178,7 @@ TEST(OpenFoam, TheEndIsFoundHoweverItsFileIsLaidOut) {
   fs::create_directory(folder.path / "system");
   for (const char* text :
        {"startTime 0; endTime 0.5;", "endTime\r\n  0.5\r\n;", "T 0.5;\nendTime ${T};",
-        "\xEF\xBB\xBF"
-        "endTime 0.5;",
-        "endTime 0.5;\n/* r\xe9glage\nendTime 2;\n*/",
+        "\357\273\277endTime 0.5;", "endTime 0.5;\n/* r\xe9glage\nendTime 2;\n*/",
         "FoamFile { version 2; }\nendTime 0.5; // ok",
         "endTime 0.5;\nfunctions\n{\n  probe { endTime ${T}; } // }\n  endTime 2;\n}"}) {
     folder.write("system/controlDict", text);

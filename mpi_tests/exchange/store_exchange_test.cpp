@@ -24,7 +24,7 @@ class StoreJob {
         : state(local.registry(), options.rank, std::nullopt),
           exchange(std::make_unique<AsyncStoreClient>(
                        std::move(store), [](auto&&...) {}, options, Worker::Runs::in_caller),
-                   state, options.rank, options.ranks, 0.2, waiting) {}
+                   state, options.rank, options.ranks, 0.2, std::move(waiting)) {}
 
     void close() {
       local.registry()->close();
@@ -43,7 +43,7 @@ class StoreJob {
   /// With no `ranks_a_host`, each rank writes for itself.
   explicit StoreJob(int ranks, int ranks_a_host = 0) : size_(ranks), ranks_a_host_(ranks_a_host) {}
 
-  Rank& add(int rank, Waiting waiting = {.timeout = 60}) {
+  Rank& add(int rank, const Waiting& waiting = {.timeout = 60}) {
     const AsyncStoreClient::Options options{
         .rank = rank, .ranks = size_, .warns = false, .through_hosts = ranks_a_host_ > 0};
     std::shared_ptr<SnapshotStore> store = std::make_shared<FakeStore>(storage);

@@ -124,7 +124,7 @@ class tqdm(_Base[_T]):
 
     def __len__(self) -> int:
         length: Any = super().__len__()
-        return math.ceil(length) if isinstance(length, float) else length  # type: ignore[no-any-return]
+        return math.ceil(length) if isinstance(length, float) else length
 
     def __bool__(self) -> bool:
         return (self.total is None and self.iterable is None) or super().__bool__()

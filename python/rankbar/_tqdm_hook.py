@@ -37,7 +37,7 @@ def hook(std: ModuleType) -> None:
             _job.warn("tqdm", f"tqdm keeps its own bar: {error!r}")
             return True
 
-    @functools.wraps(methods.original.__init__)
+    @functools.wraps(vars(methods.original)["__init__"])
     def open_bar(self: Any, *arguments: Any, **keywords: Any) -> None:
         if keywords.get("disable") and len(arguments) <= first_to_matter and not has_peers():
             self._rankbar = None

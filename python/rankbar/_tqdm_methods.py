@@ -12,7 +12,7 @@ import io
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from types import FrameType, SimpleNamespace
+from types import FrameType, ModuleType, SimpleNamespace
 from typing import Any
 
 from tqdm import std
@@ -32,7 +32,9 @@ original = SimpleNamespace(
 _declared_init: Any = vars(std.tqdm)["__init__"]
 # tqdm gives its arguments the defaults of the TQDM_ variables by way of a slow wrapper.
 init_without_variables = inspect.unwrap(getattr(_declared_init, "func", _declared_init))
-init = original.__init__ if getattr(_declared_init, "keywords", True) else _declared_init.func
+init = (
+    vars(original)["__init__"] if getattr(_declared_init, "keywords", True) else _declared_init.func
+)
 PARAMETERS = list(inspect.signature(init_without_variables).parameters)[1:]
 
 
@@ -53,7 +55,8 @@ def _guarded(action: Callable[..., None], *arguments: Any) -> None:
     try:
         action(*arguments)
     except Exception as error:
-        _job.warn("tqdm", f"a tqdm bar may be shown wrongly: {error!r}")
+        if not sys.is_finalizing():
+            _job.warn("tqdm", f"a tqdm bar may be shown wrongly: {error!r}")
 
 
 def frame_that_opened(bar: object) -> FrameType:
@@ -142,7 +145,8 @@ class Methods:
     def reset(self: Any, total: Any = None) -> None:
         count, attributes = self._rankbar, self.__dict__
         if count is None or not (count.is_open or count.keeps_n):
-            return original.reset(self, total)  # type: ignore[no-any-return]
+            original.reset(self, total)
+            return
         _guarded(count.close, attributes, None)
         if count.keeps_n and "start_t" in attributes:  # ours opens again, where tqdm's stays closed
             attributes["disable"] = False
@@ -151,11 +155,13 @@ class Methods:
             attributes["_rankbar_n"] = 0
         if count.loop_n is not None:
             count.begin_loop(0)
-        return _guarded(count.restart, attributes)
+        _guarded(count.restart, attributes)
 
     def close(self: Any) -> None:
         if (count := self._rankbar) is None:
-            return None if getattr(self, "disable", True) else original.close(self)
+            if not getattr(self, "disable", True):
+                original.close(self)
+            return
         attributes = self.__dict__
         # In a loop, the end of that closes the pass, and knows why.
         if count.is_open and count.loop_n is None:
@@ -245,3 +251,9 @@ def add_methods(cls: type) -> None:
         elif name.startswith("_rankbar"):
             setattr(cls, name, method)
     _core.give_update(cls)
+
+
+# At exit Python empties all modules, and may collect and close a bar afterwards. A copy takes this
+# module's place, so that the names which the methods use stay.
+sys.modules[__name__] = ModuleType(__name__)
+vars(sys.modules[__name__]).update(globals())

@@ -210,8 +210,9 @@ class _Observer(ProgressBar):
 
     def _give_up(self) -> None:
         self._run.phases.change_to(None)
-        for bar in filter(None, (self._run.evaluation, self._run.train and self._run.train.bar)):
-            bar._withdraw()
+        for bar in (self._run.evaluation, self._run.train.bar if self._run.train else None):
+            if bar is not None:
+                bar._withdraw()
 
 
 _trainer_hooks.never_raising(

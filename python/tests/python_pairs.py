@@ -58,6 +58,7 @@ PARTS = [
     """,
     "bar = tqdm(total=3, disable=True); bar.update(2)\n"
     "print(bar.n, pickle.loads(pickle.dumps(bar)).n)",
+    "sys.closed_after_the_modules = list(sys.modules.values()), tqdm(total=3, disable=True)",
     "tqdm.write('written'); print('through', file=tqdm(file=sys.stdout, delay=1000).fp)",
     """
     try: tqdm(range(3), colr="red")

@@ -122,3 +122,9 @@ def test_a_scripts_own_module_wins_over_one_that_rankbar_has_imported(start, fol
     (folder / "app/main.py").write_text("import json, tqdm; print(json.own, *tqdm.trange(1))")
     job = start([sys.executable, "-m", "rankbar", "app/main.py"])
     assert job.finish()["bars"][0]["count"] == 1 and job.out == "1 0\n"
+
+
+def test_a_bar_that_is_collected_after_the_modules_raises_nothing(start):
+    code = "import sys, tqdm; sys.kept = tqdm.tqdm(disable=True), list(sys.modules.values())"
+    job = start([sys.executable, "-m", "rankbar", "-c", code])
+    assert (job.wait(), job.err) == (0, "")

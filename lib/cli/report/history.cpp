@@ -30,7 +30,7 @@ void join_lines_of_values(std::string& text) {
     if (depth == 0 && text[at] == '{' && is_alone(at))
       depth = 1;
     else if (depth > 0 && text[at] == '"') {
-      while (++at < text.size() && text[at] != '"') at += text[at] == '\\' ? 1U : 0U;
+      for (++at; at < text.size() && text[at] != '"'; ++at) at += text[at] == '\\' ? 1U : 0U;
     } else if (depth > 0) {
       depth += text[at] == '{' ? 1 : (text[at] == '}' ? -1 : 0);
       if (text[at] == '\n') text[at] = ' ';
