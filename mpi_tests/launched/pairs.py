@@ -49,7 +49,7 @@ def draw_setting(seed, programs, homes):
     draw = random.Random(seed)
     program = draw.choice(programs)
     output = draw.choice(WORKING_OUTPUTS * 2 + FAILING_OUTPUTS)
-    # Python and gfortran are told not to buffer, so they meet an error at another line.
+    # Python and gfortran flush each line, so they meet an error at another line.
     if program in ("python", "fortran") and output in FAILING_OUTPUTS:
         output = "full device"
     signals = []
@@ -59,7 +59,9 @@ def draw_setting(seed, programs, homes):
         targets = ["group", "each"] if program == "script" else ["first", "group", "each"]
         signals = [(draw.choice(choices), draw.choice(targets)) for _ in range(draw.randrange(5))]
         if draw.random() < 0.25:
-            signals.append((draw.choice([signal.SIGHUP, signal.SIGKILL]), draw.choice(targets[:2])))
+            # A shell that is killed after its child has time to say "Killed", but only by chance.
+            targets = ["group"] if program == "script" else ["first", "group"]
+            signals.append((draw.choice([signal.SIGHUP, signal.SIGKILL]), draw.choice(targets)))
     lines = draw.choice([2, 50, 3000, 40_000])
     code = draw.choice([0, 0, 3])
     return Setting(program, output, lines, code, draw.random() < 0.85, draw.choice(homes), signals)
@@ -102,17 +104,27 @@ class Output:
             assert not self._reader.is_alive(), "some process keeps the output open"
 
 
+def wait_until_taken(pid):
+    """Linux makes one signal of two of a kind, if the first is still pending or being read."""
+    status = Path(f"/proc/{pid}/status")
+    eventually(lambda: re.search(r"State:\tS.*ShdPnd:\t0+\n", status.read_text(), re.DOTALL), str)
+    time.sleep(0.01)
+
+
 def send_signals(setting, first, program, folder):
     """Waits for each signal's effect, so that both runs get them in the same state."""
     catches = setting.program not in ("fortran", "script")
     noted = lambda: len(read(folder / "signals").split())  # noqa: E731
-    is_stopped, pending, expected = False, set(), 0
+    is_stopped, pending, expected, sent = False, set(), 0, set()
     for number, target in [*setting.signals, (None, "each")]:
         if number is None and not is_stopped:
             break
         number = number or signal.SIGCONT
         if is_stopped and (number in pending or number in STOPS or number == signal.SIGHUP):
             continue
+        if number in sent and not is_stopped:
+            wait_until_taken(first)
+        sent.add(number)
         pids = {"first": [first], "group": [-first], "each": [first, *descendants(first)]}[target]
         for pid in random.Random(number).sample(pids, len(pids)):
             with contextlib.suppress(ProcessLookupError):

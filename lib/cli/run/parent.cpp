@@ -74,7 +74,7 @@ class Parent {
 
   [[noreturn]] void wait_for_program() noexcept {
     close_descriptors_of_the_job();
-    while (!program_.wait_status()) step(3600);
+    while (!program_.wait_status()) step(program_.stop_signal() != 0 ? 0.05 : 3600);
     for (const int signal : signals_.finish()) note(signal);
     const Stopwatch since_exit;
     const double exited_at = unix_time();
@@ -121,11 +121,13 @@ class Parent {
 
   void step(double seconds, int also = -1) noexcept {
     const std::vector<int> signals = signals_.step(seconds, also);
-    stop_is_due_ = program_.update() || stop_is_due_;
+    program_.update();
     state_.program_is_stopped = program_.stop_signal() != 0;
     for (const int signal : signals) note(signal);
     if (monitor_.pid() > 0 && !monitor_.is_alive()) note_end_of_monitor();
-    if (signals_.is_idle() && std::exchange(stop_is_due_, false)) stop_with_program();
+    // A sender that continues all processes may not have reached the program yet.
+    const bool has_settled = !since_continue_ || since_continue_->seconds() > 0.3;
+    if (signals_.is_idle() && has_settled) stop_with_program();
   }
 
   void note(int signal) {
@@ -138,7 +140,8 @@ class Parent {
     if (is_stop_signal(signal)) was_told_to_stop_ = true;
     if (signal == SIGCONT) {
       ++state_.continues;
-      was_told_to_stop_ = stop_is_due_ = false;
+      was_told_to_stop_ = false;
+      since_continue_.emplace();
       monitor_.signal(SIGCONT);
     }
     for (const Relay& relay : outputs_.relays()) {
@@ -152,9 +155,10 @@ class Parent {
     if (program_.stop_signal() == 0 || !signals_.has_listener()) return;
     // A job that is suspended as a whole is not silent, and must not be reported or ended as such.
     if (std::exchange(was_told_to_stop_, false)) monitor_.signal(SIGSTOP);
-    state_.stops_with_program = true;
+    state_.stop_with_program = ++stops_;
     act_on_signal(program_.stop_signal());
-    state_.stops_with_program = false;
+    state_.stop_with_program = 0;
+    since_continue_.emplace();
     monitor_.signal(SIGCONT);
   }
 
@@ -221,7 +225,8 @@ class Parent {
   HelperProcess monitor_;
   int told_to_end_by_ = 0;         // the latest such signal
   bool was_told_to_stop_ = false;  // by job control
-  bool stop_is_due_ = false;       // the program has stopped, and this process has yet to
+  int stops_ = 0;
+  std::optional<Stopwatch> since_continue_;
 };
 
 }  // namespace

@@ -69,15 +69,12 @@ void ProgramProcess::release() noexcept {
   gate_ = {};
 }
 
-bool ProgramProcess::update() noexcept {
-  bool has_stopped = false;
+void ProgramProcess::update() noexcept {
   for (int status = 0;
        !wait_status_ && waitpid(pid_, &status, WNOHANG | WUNTRACED | WCONTINUED) > 0;) {
-    has_stopped = WIFSTOPPED(status);
-    stop_signal_ = has_stopped ? WSTOPSIG(status) : 0;
+    stop_signal_ = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
     if (WIFEXITED(status) || WIFSIGNALED(status)) wait_status_ = status;
   }
-  return has_stopped;
 }
 
 int exit_code_of(int wait_status) {

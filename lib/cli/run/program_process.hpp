@@ -32,8 +32,8 @@ class ProgramProcess {
   void release() noexcept;
   pid_t pid() const { return pid_; }
 
-  /// Learns what has become of the program. Never waits. Returns whether it has just stopped.
-  bool update() noexcept;
+  /// Learns what has become of the program. Never waits.
+  void update() noexcept;
   /// Zero unless the program is stopped.
   int stop_signal() const { return stop_signal_; }
   /// Once the program has ended: its status, as waitpid gives it.

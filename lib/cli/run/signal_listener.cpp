@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 
 #include "cli/run/helper_process.hpp"
@@ -25,8 +26,12 @@ class StopMirror {
  public:
   StopMirror(pid_t program, const ParentState& state) : program_(program), state_(state) {}
 
-  /// All processes are being continued, and the parent may be the last.
-  void note_continue() { note_whether_both_stopped(); }
+  /// All processes are being continued. If the parent is stopped after that, it is a new stop.
+  void note_continue() {
+    both_stopped_at_ = -1;
+    ended_stop_ = std::max<int>(ended_stop_, state_.stop_with_program);
+    differed_ = false;
+  }
 
   void check() {
     const bool parent_is_stopped = is_stopped(parent_);
@@ -39,7 +44,7 @@ class StopMirror {
     differed_ = false;
     if (!parent_is_stopped) {
       kill(program_, SIGCONT);
-    } else if (both_stopped_at_ == state_.continues || state_.stops_with_program) {
+    } else if (both_stopped_at_ == state_.continues || state_.stop_with_program > ended_stop_) {
       kill(parent_, SIGCONT);
       both_stopped_at_ = -1;
     } else {
@@ -58,6 +63,7 @@ class StopMirror {
   const ParentState& state_;
   /// The parent's count of continues when it was stopped together with the program.
   int both_stopped_at_ = -1;
+  int ended_stop_ = 0;
   bool has_stopped_program_ = false;
   bool differed_ = false;
 };
