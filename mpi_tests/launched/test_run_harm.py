@@ -9,10 +9,19 @@ import sys
 import time
 
 import pytest
-from harness import BUILD, MPIEXEC, PROGRAMS, RANKBAR, descendants, eventually
+from harness import (
+    BUILD,
+    MPIEXEC,
+    PROGRAMS,
+    RANKBAR,
+    descendants,
+    environment,
+    eventually,
+    kill_tree,
+)
 from homes import dead_file_server, full_disk
 from pairs import OWN_LINE
-from wrapped import HOLD, STEPS, UNCHANGED, brief, python, shell, state_of, wrapped
+from wrapped import HOLD, STEPS, UNCHANGED, brief, helper_named, python, shell, state_of, wrapped
 
 SUBJECT = PROGRAMS / "subject"
 
@@ -191,3 +200,21 @@ def test_a_last_signal_to_the_parent_or_one_from_a_child_reaches_the_shell(start
     caller += "signal.signal(signal.SIGUSR1, lambda *_: open('got', 'w'))\n"
     caller += "sys.exit(subprocess.call(sys.argv[1:]))"
     assert start([*python(caller), *shell(script)]).wait() == 0 and (folder / "got").exists()
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTSTP, signal.SIGSTOP])
+def test_a_continue_that_a_stop_overtook_does_not_swallow_the_next(folder, stop):
+    command = shell("touch ready; exec sleep 900")
+    parent = subprocess.Popen(command, cwd=folder, env=environment(), process_group=0)
+    try:
+        eventually((folder / "ready").exists, str)
+        both = [parent.pid, descendants(parent.pid)[0]]
+        for _ in range(2):
+            os.kill(helper_named("signal-listener", parent.pid), signal.SIGCONT)
+            os.kill(parent.pid, stop)
+            eventually(lambda: set(map(state_of, both)) == {"T"}, str)
+            os.kill(parent.pid, signal.SIGCONT)
+            eventually(lambda: set(map(state_of, both)) == {"S"}, str)
+    finally:
+        kill_tree(parent.pid)
+        parent.wait()

@@ -23,7 +23,7 @@ PARTS = [
     "print(sys.orig_argv[1:2], __name__, __package__, __spec__ and __spec__.name, __doc__)",
     "print([name for name in globals() if name[:2] == '__'], type(__builtins__), type(__loader__))",
     "atexit.register(save, 'at_exit')",
-    "threading.Thread(target=lambda: (time.sleep(0.1), save('in_thread'))).start()",
+    "threading.Thread(target=lambda: (threading.main_thread().join(), save('in_thread'))).start()",
     "print(sum(tqdm(range(1000), 'sum')), [x for x in tqdm('abc', disable=True)])",
     """
     with tqdm(total=7, mininterval=1000) as bar:

@@ -87,10 +87,14 @@ std::vector<int> SignalForwarder::read_signals() {
 
 void SignalForwarder::drop_reported() {
   std::erase_if(reported_, [&](const auto& report) {
-    const auto is_same = [&](const Arrival& one) { return one.signal() == report.first; };
+    const auto is_same = [&](const Arrival& one) {
+      return one.signal() == report.first && !one.is_reported;
+    };
     const auto first = std::ranges::find_if(waiting_, is_same);
     if (first == waiting_.end())
       return clock_.seconds() - report.second > longest_memory_of_a_report;
+    // The report may be of an earlier SIGCONT, which a stop has discarded here.
+    if (report.first == SIGCONT) return first->is_reported = true;
     // Two in quick succession may have become one in the listener. Real-time signals never do.
     const double time = first->time;
     waiting_.erase(first);
@@ -112,6 +116,7 @@ void SignalForwarder::forward(const Arrival& arrival) const {
   const pid_t to = arrival.is_for_our_parent ? getppid() : program_;
   const auto signal = static_cast<int>(info.ssi_signo);
   if (to <= 0 || (to == program_ && has_program_ended_)) return;
+  if (arrival.is_reported && !is_stopped(program_)) return;
   if (info.ssi_code == SI_QUEUE) {
     sigqueue(to, signal, std::bit_cast<sigval>(info.ssi_ptr));
   } else {

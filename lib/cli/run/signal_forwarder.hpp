@@ -37,6 +37,7 @@ class SignalForwarder {
   struct Arrival {
     signalfd_siginfo info;
     double time;
+    bool is_reported = false;  // a SIGCONT that is passed on only if the program is still stopped
     bool is_for_our_parent = false;  // the program or a child of it has sent it to its parent
     int signal() const { return static_cast<int>(info.ssi_signo); }
   };

@@ -15,11 +15,6 @@
 namespace rankbar::cli {
 namespace {
 
-bool is_stopped(pid_t process) {
-  const auto stat = detail::stat_of_process(process);
-  return stat && stat->state == 'T';
-}
-
 /// Keeps the program and its parent stopped or running together. The parent cannot do that itself:
 /// it cannot catch SIGSTOP, and does nothing while it is stopped.
 class StopMirror {
@@ -69,6 +64,11 @@ class StopMirror {
 };
 
 }  // namespace
+
+bool is_stopped(pid_t process) {
+  const auto stat = detail::stat_of_process(process);
+  return stat && stat->state == 'T';
+}
 
 detail::File open_signals() {
   sigset_t all;

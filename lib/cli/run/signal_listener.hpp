@@ -13,6 +13,8 @@ namespace rankbar::cli {
 /// std::system_error.
 detail::File open_signals();
 
+bool is_stopped(pid_t process);
+
 constexpr bool is_stop_signal(int signal) {
   return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
 }
