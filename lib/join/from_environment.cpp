@@ -141,8 +141,12 @@ Job join_environment(const Settings& settings, const Hints& hints) {
   if (hints.timeout && launch.rank == 0 && launch.ranks > 1) {  // no other rank waits
     waiting.timeout = setup.config.stall_after.value_or(*hints.timeout);
     // Ranks of a group have begun together, so those that use rankbar have been heard by now.
-    waiting.may_be_starting = [has_group = hints.group.has_value()] {
-      return !has_group && has_starting_sibling();
+    // Those on other hosts cannot be seen, so they get the time that a start may take.
+    waiting.may_be_starting = [has_group = hints.group.has_value(),
+                               has_other_hosts = spans_hosts(variable, launch.ranks),
+                               since_join = Stopwatch()] {
+      return !has_group &&
+             ((has_other_hosts && since_join.seconds() < 10) || has_starting_sibling());
     };
     if (hints.only_to_close) waiting.for_unheard = Waiting::ForUnheard::if_any_has_a_bar;
     // A rank's helper has its variables, but may have no peers, and the rank is waiting for it.

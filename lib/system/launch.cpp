@@ -153,4 +153,12 @@ Launch read_launch(const Variables& variables, const std::optional<Group>& group
   return launch;
 }
 
+bool spans_hosts(const Variables& variables, int ranks) {
+  for (const char* name :
+       {"LOCAL_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "PALS_LOCAL_SIZE"}) {
+    if (const auto here = number_in(variables, name)) return *here < ranks;
+  }
+  return number_in(variables, "SLURM_STEP_NUM_NODES").value_or(1) > 1;
+}
+
 }  // namespace rankbar::detail

@@ -50,6 +50,9 @@ struct Group {
 /// rest.
 Launch read_launch(const Variables& variables, const std::optional<Group>& group = {});
 
+/// Whether the launcher says that some of the job's ranks run on other hosts.
+bool spans_hosts(const Variables& variables, int ranks);
+
 /// A whole variable as a number that is not negative.
 std::optional<std::int64_t> number_in(const Variables& variables, const char* name);
 

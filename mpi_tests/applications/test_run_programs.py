@@ -102,12 +102,12 @@ def test_gromacs_is_followed_through_its_log_also_after_a_restart(start, folder)
     assert brief(job.finish()) == ("done", 0, 2000, 2000)
     assert (folder / "confout.gro").read_bytes() == bare
 
-    for last, options in [(2400, []), (2800, ["-noappend", "-v"])]:
+    for last, options in [(4000, []), (6000, ["-noappend", "-v"])]:
         gmx(f"convert-tpr -nsteps {last} -o longer.tpr")
         job = start([*MPIRUN, *wrapped(*mdrun, "-s", "longer.tpr", "-cpi", "state.cpt", *options)])
         assert brief(job.finish()) == ("done", 0, last, last)
         [bar] = job.status["bars"]
-        assert bar["rate"] * bar["elapsed"] == pytest.approx(400)
+        assert bar["rate"] * bar["elapsed"] == pytest.approx(2000)
 
     gmx("convert-tpr -nsteps 10000000 -o longer.tpr")
     job = start([*MPIRUN, *wrapped(*mdrun, "-s", "longer.tpr", "-maxh", 0.0005)])

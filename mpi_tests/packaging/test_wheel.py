@@ -16,10 +16,10 @@ def test_a_wheel_from_a_git_url_works_outside_the_checkout_and_brings_the_comman
     same |= {"CC": "cc", "CXX": "c++"}
     pip = [sys.executable, "-m", "pip"]
     run(*pip, "wheel", *options, f"git+file://{source}", cwd=folder, MAKEFLAGS=f"-j{CORES}", **same)
-    [wheel] = folder.glob("*.whl")
+    [wheel] = folder.glob("rankbar-*.whl")
     run(sys.executable, "-m", "venv", "--without-pip", folder / "venv")
     python, command = folder / "venv/bin/python", folder / "venv/bin/rankbar"
-    run(*pip, "--python", python, "install", "--no-index", wheel, PYTHONPATH="")
+    run(*pip, "--python", python, "install", "--no-index", "-f", folder, wheel, PYTHONPATH="")
 
     [package] = folder.glob("venv/lib/*/site-packages/rankbar")
     sources = {path.name for path in (ROOT / "python/rankbar").glob("*.*")}

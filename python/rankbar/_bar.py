@@ -152,8 +152,6 @@ class Bar(_core.Bar):
         elif is_shared:
             cell = self._counter_cells.get(name)
         counter._link_to(cell, is_shared, self.name, self._is_in_worker)
-        counter.name = f"{self.name}\0{name}"
-        counters[counter.name] = counter
         return counter
 
     def _conclude(self, error: type[BaseException] | None, stopped: bool = False) -> None:
@@ -216,11 +214,6 @@ class Bar(_core.Bar):
         link, pid, counts_own_copies, self._counter_cells, self._added = state
         if counts_own_copies or pid != os.getpid():
             _workers.link_copy(self, link, pid)
-
-
-# For compiled code, which finds a counter by its `name`.
-counters: weakref.WeakValueDictionary[str, _core.Counter] = weakref.WeakValueDictionary()
-native_add: tuple[Any, Any] = (Bar.add, _core.Counter.add)
 
 
 def inert_bar(name: str = "") -> Bar:

@@ -13,31 +13,29 @@ from typing import Any
 from rankbar import _bar, _core, _import_hooks, _job
 
 
-def _add_later(key: str, amount: str) -> None:
-    """The compiler calls this after the graph, as it does `print`, with only text and tensors."""
-    if (handle := _bar.counters.get(key) or _job.running(key)) is not None:
-        _bar.native_add[isinstance(handle, _core.Counter)](handle, int(amount))
-
-
 def _make_traceable(*_: object) -> None:
     if _job.is_being_compiled is not _job.never:
         return
     is_being_compiled = _job.is_being_compiled = sys.modules["torch"].compiler.is_dynamo_compiling
 
-    def traceable(native: Any) -> Any:
+    def make_traceable(cls: Any) -> None:
+        native = cls.add
+
         def add(self: Any, n: int = 1) -> None:
             if is_being_compiled():
-                _add_later(self.name, f"{n}")
+                self._to_add += n
             else:
                 native(self, n)
 
-        return add
+        # The compiler takes this for a plain attribute, which it sets after the graph has run.
+        cls._to_add = property(lambda _: 0, native)
+        cls.add = add
 
-    _bar.Bar.add, _core.Counter.add = map(traceable, _bar.native_add)  # type: ignore[method-assign]
+    make_traceable(_bar.Bar)
+    make_traceable(_core.Counter)
 
 
 def _hook(dynamo: ModuleType) -> None:
-    dynamo.config.reorderable_logging_functions.add(_add_later)
     dynamo.on_compile_start(_make_traceable)
 
 

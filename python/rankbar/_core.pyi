@@ -28,7 +28,6 @@ class _Linked:
 class Counter(_Linked):
     """A second count beside a bar's items, such as tokens. Summed over ranks."""
 
-    name: str
     def add(self, n: SupportsIndex = 1) -> None: ...
 
 class Gauge:

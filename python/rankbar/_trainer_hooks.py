@@ -36,15 +36,18 @@ def never_raising(
         setattr(cls, name, guarded(getattr(cls, name)))
 
 
-def _after_init(cls: Any, action: Callable[[Any], None]) -> None:
+def _after_init(cls: Any, action: Callable[[Any, list[Any]], None]) -> None:
+    """`action` gets the trainer, and the callbacks that the program gave it by keyword."""
     original = cls.__init__
 
     @functools.wraps(original)
     def init(self: Any, *arguments: Any, **keywords: Any) -> None:
+        given = keywords.get("callbacks")
+        given = list(given) if isinstance(given, (list, tuple)) else [given]
         original(self, *arguments, **keywords)
         try:
             if not _job.is_disabled():
-                action(self)
+                action(self, given)
         except Exception as error:
             _job.warn("trainer", f"the trainer keeps its own progress bar: {error!r}")
 
@@ -52,7 +55,7 @@ def _after_init(cls: Any, action: Callable[[Any], None]) -> None:
 
 
 def _hook_transformers(module: ModuleType) -> None:
-    def attach(trainer: Any) -> None:
+    def attach(trainer: Any, _: list[Any]) -> None:
         from rankbar import transformers
 
         callbacks = trainer.callback_handler.callbacks
@@ -66,7 +69,7 @@ def _hook_transformers(module: ModuleType) -> None:
 def _hook_lightning(module: ModuleType) -> None:
     package = module.__name__.removesuffix(".trainer.trainer")
 
-    def attach(trainer: Any) -> None:
+    def attach(trainer: Any, given: list[Any]) -> None:
         from rankbar import lightning
 
         base = importlib.import_module(f"{package}.callbacks").Callback
@@ -78,6 +81,10 @@ def _hook_lightning(module: ModuleType) -> None:
             place = sum(not isinstance(each, last) for each in trainer.callbacks)
             trainer.callbacks.insert(place, lightning._Observer())
             _tqdm_hook.superseded_modules.add(f"{package}.callbacks.progress.tqdm_progress")
+            # Where rich is installed, the default bar is not tqdm's. It is off as on other ranks.
+            bar = trainer.progress_bar_callback
+            if type(bar).__name__ == "RichProgressBar" and not any(bar is each for each in given):
+                bar.disable()
 
     _after_init(module.Trainer, attach)
 

@@ -38,9 +38,9 @@ nb::tuple link_of(const Counting& self) {
   return nb::make_tuple(self.link.cell, self.link.is_shared, self.link.bar.c_str());
 }
 
-template <class Counting, class... Features>
-nb::class_<Counting> bind_linked(nb::module_& module, const char* name, Features... features) {
-  return nb::class_<Counting>(module, name, features...)
+template <class Counting>
+nb::class_<Counting> bind_linked(nb::module_& module, const char* name) {
+  return nb::class_<Counting>(module, name)
       .def(nb::init<>())
       .def("_link_to", link_to<Counting>, nb::arg().none(), nb::arg(), nb::arg(), nb::arg())
       .def_prop_ro("_link", link_of<Counting>)
@@ -88,10 +88,9 @@ nb::tuple as_inert(nb::handle self) { return nb::make_tuple(self.type(), nb::tup
 
 void bind_counting(nb::module_& module) {
   give_add<NativeCounter>(
-      bind_linked<NativeCounter>(module, "Counter", nb::dynamic_attr(), nb::is_weak_referenceable())
-          .def("__reduce__", [](nb::handle self) {
-            return nb::module_::import_("rankbar._workers").attr("reduce_counter")(self);
-          }));
+      bind_linked<NativeCounter>(module, "Counter").def("__reduce__", [](nb::handle self) {
+        return nb::module_::import_("rankbar._workers").attr("reduce_counter")(self);
+      }));
   nb::class_<Gauge>(module, "Gauge")
       .def(nb::init<>())
       .def("set", &Gauge::set, "value"_a)

@@ -160,3 +160,11 @@ def test_ranks_that_never_use_rankbar_are_not_waited_for(script, several):
     path = script("list(rankbar.track(range(5), 'work'))")
     status = several(path, RANK=0, WORLD_SIZE=3).finish()
     assert (status["state"], status["bars"][0]["ranks"]) == ("done", 1) and status["elapsed"] < 10
+
+
+def test_a_rank_on_another_host_that_starts_late_is_waited_for(script, several):
+    path = script("list(rankbar.track(range(5), 'work'))")
+    first = several(path, RANK=0, WORLD_SIZE=2, LOCAL_WORLD_SIZE=1)
+    first.until(lambda status: status["elapsed"] > 2 or status["state"] == "done")
+    several(path, RANK=1, WORLD_SIZE=2, LOCAL_WORLD_SIZE=1).wait()
+    assert first.finish()["bars"][0]["count"] == 10

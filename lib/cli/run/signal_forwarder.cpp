@@ -73,7 +73,9 @@ std::vector<int> SignalForwarder::read_signals() {
     const auto sender = static_cast<pid_t>(next.info.ssi_pid);
     const int signal = next.signal();
     const auto is_cancelled = [&](int earlier) { return cancels(signal, earlier); };
-    std::erase_if(waiting_, [&](const Arrival& one) { return is_cancelled(one.signal()); });
+    std::erase_if(waiting_, [&](const Arrival& one) {
+      return is_cancelled(one.signal()) || (signal == SIGCONT && one.is_reported);
+    });
     std::erase_if(reported_, [&](const auto& one) { return is_cancelled(one.first); });
     const bool is_about_a_child = signal == SIGCHLD && next.info.ssi_code > 0;
     if (is_about_a_child || sender == getpid() || (sender != 0 && sender == listener_.pid()))

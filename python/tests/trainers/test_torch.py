@@ -92,6 +92,7 @@ def test_dataloader_workers_do_no_harm_however_they_are_started(python):
     assert {name: bar[:2] for name, bar in brief(status).items()} == {
         "at import": (1, 4),
         "held": (1, 0),
+        "in a worker": (1, 2 * 3 * 600),
         **dict.fromkeys(["fork", "spawn", "forkserver"], (1, 12)),
     }
     assert len(job.lines("job done")) == 1 and status["state"] == "done"

@@ -134,10 +134,10 @@ def test_a_compiled_function_that_counts_and_marks_a_phase_stays_one_graph(pytho
         @torch.compile(backend="eager", fullgraph=True)
         def step(batch):
             with rankbar.phase("forward"):
-                bar.add(), samples.add(batch.shape[0])
+                bar.add(), bar.add(2), samples.add(batch.shape[0])
                 return batch * 2
         for size in range(2, 22): step(torch.ones(size))
         bar.add(5)
     """)
     [bar] = job.finish()["bars"]
-    assert (bar["count"], bar["counters"]["samples"]["count"]) == (25, sum(range(2, 22)))
+    assert (bar["count"], bar["counters"]["samples"]["count"]) == (65, sum(range(2, 22)))
