@@ -101,7 +101,8 @@ set_target_properties(rankbar_sampling PROPERTIES
 add_dependencies(rankbar_command rankbar_sampling)
 
 if(rankbar_has_libdw)
-  add_executable(rankbar_unwind system/file.cpp system/format.cpp system/local_socket.cpp)
+  add_executable(rankbar_unwind system/file.cpp system/format.cpp system/local_socket.cpp
+    system/process_stat.cpp)
   rankbar_add_folders(rankbar_unwind inspect/unwind)
   target_include_directories(rankbar_unwind PRIVATE . ../include)
   target_link_libraries(rankbar_unwind PRIVATE rankbar_libdw rankbar_dependencies)

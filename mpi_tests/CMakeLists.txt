@@ -95,6 +95,7 @@ set_tests_properties(unit.long packaging.default_build launched.watch launched.s
   launched.true_states launched.polled_stalls launched.waiting launched.stopping slurm.steps
   PROPERTIES COST 100)
 set_tests_properties(unit unit.eta launched.no_harm launched.ranks launched.life_cycle
+  launched.run_words launched.run_sampling launched.run_progress
   launched.earlier_runs launched.long_job launched.report slurm.slurm slurm.requeue_and_abort
   PROPERTIES COST 50)
 

@@ -220,7 +220,7 @@ def readers_of_symbols():
             if (
                 (process / "comm").read_text() == "rankbar-unwind\n"
                 and os.readlink(process / "ns/mnt") == os.readlink("/proc/self/ns/mnt")
-                and re.search(f"data size +{512 << 20}", (process / "limits").read_text())
+                and re.search(r"data size +5\d{8} ", (process / "limits").read_text())
             ):
                 parent = (process / "stat").read_text().split()[3]
                 limited[process.name] = parent, (process / "oom_score_adj").read_text()

@@ -18,6 +18,7 @@
 #include "inspect/unwind/unwinder.hpp"
 #include "system/format.hpp"
 #include "system/local_socket.hpp"
+#include "system/process_stat.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -62,7 +63,9 @@ void start_reader(const File& listener) {
   if (fork() != 0) return;
   const File nothing = File::open("/dev/null", O_RDWR);
   dup2(nothing.descriptor(), STDOUT_FILENO);  // the rank waits for its end
-  const rlimit memory{most_reader_bytes, most_reader_bytes};
+  // A sanitizer has already mapped terabytes that it does not use.
+  const rlim_t bytes = most_reader_bytes + 1024 * std::stoull(status_field("/proc/self", "VmData"));
+  const rlimit memory{bytes, bytes};
   const rlimit no_core_file{};
   setrlimit(RLIMIT_DATA, &memory);
   setrlimit(RLIMIT_CORE, &no_core_file);
