@@ -54,7 +54,10 @@ def test_a_stray_high_number_gives_way_to_the_real_steps(start):
 
 
 def test_a_time_that_is_printed_again_and_again_is_a_collapsed_step(start):
-    script = "for t in $(seq 9) $(yes 9 | head -n 9999); do echo t = $t; sleep 0.03; done"
+    # rankbar must have seen the time advance, or it may only be printed with few digits.
+    seen = """until grep -qs '"time":'$t.0} status.json; do sleep 0.02; done"""
+    script = f"for t in $(seq 6); do echo t = $t; {seen}; done; "
+    script += "while echo t = 6; do sleep 0.03; done"
     job = start(shell(script, "--match", "t = (.*)", "--source", 99), RANKBAR_STALL_AFTER=2)
     assert "its source no longer advances" in job.until_alert("stalled")["text"]
 
