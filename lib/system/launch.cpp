@@ -82,8 +82,7 @@ void read_launcher(Launch& launch, const Variables& variables) {
   if (variables("PALS_RANKID") && launch.complaint.empty()) {
     launch.complaint =
         "PALS_RANKID is set, but no variable gives the job's size, so only rank 0 is shown; set "
-        "RANK "
-        "and WORLD_SIZE";
+        "RANK and WORLD_SIZE";
   }
 }
 

@@ -95,7 +95,7 @@ class RelayLoop {
   /// Lets the parent end.
   void finish() {
     setup_.keeps_lines_whole = false;
-    state_.has_finished = is_skipping_ = has_finished_ = true;
+    state_.has_finished = is_skipping_ = true;
     close(std::exchange(setup_.control, -1));
   }
 
@@ -112,7 +112,7 @@ class RelayLoop {
   /// Where the next piece is read to. The program is not kept waiting for a monitor that is stuck.
   std::span<char> room_for_piece() {
     ByteRing& copies = state_.copies;
-    if (is_skipping_ && !has_finished_ && copies.size() == 0) {
+    if (is_skipping_ && !state_.has_finished && copies.size() == 0) {
       copies.mark_gap();
       is_skipping_ = false;
     }
@@ -199,7 +199,7 @@ class RelayLoop {
     ioctl(setup_.target, FIONREAD, &in_target);
     pollfd source{setup_.source, 0, 0};
     const bool has_ended =
-        poll(&source, 1, 0) > 0 || (!has_finished_ && is_readable(setup_.control));
+        poll(&source, 1, 0) > 0 || (!state_.has_finished && is_readable(setup_.control));
     return has_ended && static_cast<long>(unwritten) + in_source + in_target >
                             fcntl(setup_.target, F_GETPIPE_SZ);
   }
@@ -224,7 +224,6 @@ class RelayLoop {
   const bool is_terminal_;
   bool is_file_ = false;
   bool is_skipping_ = false;  // the monitor gets no copies
-  bool has_finished_ = false;
   std::size_t copied_ = 0;
   detail::Stopwatch since_write_;
   std::string held_;

@@ -9,8 +9,8 @@
 #include <bit>
 
 #include "cli/run/signal_listener.hpp"
+#include "system/launcher.hpp"
 #include "system/local_socket.hpp"
-#include "system/processes.hpp"
 
 namespace rankbar::cli {
 namespace {
@@ -80,7 +80,8 @@ std::vector<int> SignalForwarder::read_signals() {
     const bool is_about_a_child = signal == SIGCHLD && next.info.ssi_code > 0;
     if (is_about_a_child || sender == getpid() || (sender != 0 && sender == listener_.pid()))
       continue;
-    next.is_for_our_parent = is_of_the_program(sender);
+    // A sender that has already ended can be recognised only if it was the program itself.
+    next.is_for_our_parent = program_ > 0 && detail::descends_from(sender, program_);
     if (program_ > 0) waiting_.push_back(next);
     if (!next.is_for_our_parent) from_outside.push_back(signal);
   }
@@ -105,12 +106,6 @@ void SignalForwarder::drop_reported() {
     });
     return true;
   });
-}
-
-/// A sender that has already ended can be recognised only if it was the program itself.
-bool SignalForwarder::is_of_the_program(pid_t sender) const {
-  while (sender > 1 && sender != program_) sender = detail::parent_of(sender);
-  return sender > 1;
 }
 
 void SignalForwarder::forward(const Arrival& arrival) const {

@@ -46,7 +46,6 @@ class SignalForwarder {
   std::vector<int> read_signals();
   void drop_reported();
   void forward(const Arrival& arrival) const;
-  bool is_of_the_program(pid_t sender) const;
 
   pid_t program_ = 0;
   bool has_program_ended_ = false;

@@ -93,8 +93,10 @@ int listen_for_signals(int socket, pid_t program, const ParentState& state) {
     // What is sent to the group from then on does not reach the program, and must not be reported.
     const pid_t programs_group = getpgid(program);
     const bool leaves = getpgrp() != getpid() && programs_group > 0 && programs_group != getpgrp();
-    if (leaves) setpgid(0, 0);
-    if (leaves) tell(left_the_group);
+    if (leaves) {
+      setpgid(0, 0);
+      tell(left_the_group);
+    }
     for (signalfd_siginfo info{}; ready > 0 && read(events[1].fd, &info, sizeof info) > 0;) {
       if (static_cast<pid_t>(info.ssi_pid) == getppid()) continue;
       if (info.ssi_signo == SIGCONT) mirror.note_continue();
