@@ -140,7 +140,7 @@ def test_a_first_run_with_no_scheduler_has_a_status_a_report_and_a_cause(start, 
     ask = lambda *words: rankbar(*words, XDG_STATE_HOME=folder).stdout  # noqa: E731
     name = f"{os.uname().nodename}-{job.process.pid}"
     eventually(lambda: "job running" in ask("status", name), job.describe)
-    assert "sh" in ask("report", name)
+    eventually(lambda: "sh" in ask("report", name), job.describe)
     os.kill(helper_named("run-monitor", job.process.pid), signal.SIGKILL)
     eventually(lambda: "rank 0 was killed" in ask("status", name), job.describe)
     assert "rank 0 was killed" in ask("status")

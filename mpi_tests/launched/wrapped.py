@@ -46,10 +46,16 @@ def state_of(pid):
         return "Z"
 
 
+def name_of(pid):
+    """None for a process that is gone."""
+    try:
+        return Path(f"/proc/{pid}/comm").read_text().rstrip("\n")
+    except OSError:
+        return None
+
+
 def helper_named(name, parent):
-    [pid] = [
-        pid for pid in descendants(parent) if Path(f"/proc/{pid}/comm").read_text() == name + "\n"
-    ]
+    [pid] = [pid for pid in descendants(parent) if name_of(pid) == name]
     return pid
 
 
