@@ -9,6 +9,7 @@
 #include "system/clock.hpp"
 #include "system/file.hpp"
 #include "system/format.hpp"
+#include "system/process_stat.hpp"
 
 namespace rankbar::detail {
 
@@ -45,8 +46,15 @@ class InspectedThread {
     return std::nullopt;
   }
 
-  /// Seconds for which it is worth trying without a stop.
-  double patience() const { return perf_error_.empty() ? longest_wait_for_a_copy : 0.3; }
+  /// Whether it is worth trying again without a stop. With no perf events, the only hope is that
+  /// the thread blocks. It cannot while it waits for a core, so only the time that it has run
+  /// counts.
+  bool may_give_a_copy(double waited, MayStop may_stop) const {
+    constexpr double longest_run_without_blocking = 0.3;
+    if (waited >= longest_wait_for_a_copy) return false;
+    if (perf_error_.empty() || waited < longest_run_without_blocking) return true;
+    return may_stop == MayStop::no && cpu_seconds() - cpu_at_start_ < longest_run_without_blocking;
+  }
 
   std::string why_not() const {
     return perf_error_.empty()
@@ -64,6 +72,8 @@ class InspectedThread {
   }
 
  private:
+  double cpu_seconds() const { return stat_in(folder_).value_or(ProcessStat{}).cpu_ticks / 100; }
+
   std::string read(const char* name) const {
     return File::open(folder_ / name, O_RDONLY).read(16384);
   }
@@ -71,6 +81,7 @@ class InspectedThread {
   const pid_t thread_;
   const std::filesystem::path folder_;
   const std::shared_ptr<const StackMemory> memory_;
+  const double cpu_at_start_ = cpu_seconds();
   std::string perf_error_;
 };
 
@@ -79,7 +90,7 @@ class InspectedThread {
 ThreadCopy copy_thread(pid_t process, pid_t thread, MayStop may_stop) try {
   InspectedThread inspected(process, thread);
   std::optional<ThreadCopy> copy;
-  for (const Stopwatch waited{}; waited.seconds() < inspected.patience();
+  for (const Stopwatch waited{}; inspected.may_give_a_copy(waited.seconds(), may_stop);
        Wakeup().sleep(milliseconds_between_checks / 1000.0)) {
     if ((copy = inspected.copy_if_blocked()) || (copy = inspected.sample())) break;
   }

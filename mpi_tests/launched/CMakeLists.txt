@@ -8,8 +8,10 @@ set_target_properties(puppet scenarios PROPERTIES ENABLE_EXPORTS ON)
 add_executable(stopping stopping.cpp)
 target_link_libraries(stopping PRIVATE rankbar::mpi Threads::Threads)
 add_executable(forbid forbid.c)
-add_executable(many_stacks many_stacks.cpp)
-target_link_libraries(many_stacks PRIVATE rankbar_core)
+foreach(program crowded_stack many_stacks)
+  add_executable(${program} ${program}.cpp)
+  target_link_libraries(${program} PRIVATE rankbar_core)
+endforeach()
 
 # Compilers, and their levels of optimisation, differ in what they leave for an unwinder.
 foreach(program stuck stuck_O0)
