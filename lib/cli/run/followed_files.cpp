@@ -20,7 +20,7 @@ std::string bytes_at(const detail::File& file, off_t from, off_t size) {
 }
 
 struct stat state_of(const detail::File& file) {
-  struct stat state {};
+  struct stat state{};
   fstat(file.descriptor(), &state);
   return state;
 }
@@ -53,7 +53,7 @@ void FollowedFiles::move_to(Followed& followed, off_t offset) {
 
 void FollowedFiles::open_new_files(bool from_the_end) {
   for (const std::string& path : paths()) {
-    struct stat state {};
+    struct stat state{};
     // Reading from a pipe would take lines away from its real reader.
     if (stat(path.c_str(), &state) != 0 || !S_ISREG(state.st_mode)) continue;
     if (files_.contains(path) && files_.at(path).inode == state.st_ino) continue;
@@ -79,7 +79,7 @@ off_t FollowedFiles::start_of_new_bytes(const Followed& followed) {
   return was_cut_further_back ? state_of(followed.file).st_size : 0;
 }
 
-bool FollowedFiles::read_more(Followed& followed) {
+bool FollowedFiles::read_more(Followed& followed, const OnBytes& on_bytes) {
   const off_t kept = std::min(std::ssize(followed.tail), compared_bytes);
   buffer_.resize(compared_bytes + piece_of_file);
   const ssize_t got = pread(followed.file.descriptor(), buffer_.data(),
@@ -93,8 +93,8 @@ bool FollowedFiles::read_more(Followed& followed) {
   const std::string_view added = bytes.substr(old.size());
   if (followed.offset < compared_bytes) followed.head = bytes.substr(0, compared_bytes);
   followed.offset += std::ssize(added);
+  if (on_bytes) on_bytes(added);
   followed.lines.add(added);
-  bytes_read_ += added.size();
   if (std::ssize(added) == piece_of_file) followed.tail.clear();
   followed.tail += added;
   followed.tail.erase(
@@ -102,9 +102,10 @@ bool FollowedFiles::read_more(Followed& followed) {
   return std::ssize(added) == piece_of_file;
 }
 
-bool FollowedFiles::read() {
+bool FollowedFiles::read(const OnBytes& on_bytes) {
   const auto read_all = [&] {
-    return std::ranges::count_if(files_, [&](auto& one) { return read_more(one.second); }) > 0;
+    return std::ranges::count_if(files_,
+                                 [&](auto& one) { return read_more(one.second, on_bytes); }) > 0;
   };
   if (read_all()) return true;  // a file that has been replaced is read to its end first
   open_new_files(false);

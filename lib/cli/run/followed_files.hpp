@@ -15,11 +15,14 @@ namespace rankbar::cli {
 /// be truncated, or be replaced.
 class FollowedFiles {
  public:
+  using OnBytes = std::function<void(std::string_view)>;
+
   /// `path` names one file, or with `is_glob` any number.
   FollowedFiles(std::string path, bool is_glob, std::function<void(std::string_view)> on_line);
 
   /// Reads a bounded amount. Returns whether there may be more.
-  bool read();
+  /// `on_bytes` gets what is new, before it is cut into lines.
+  bool read(const OnBytes& on_bytes = nullptr);
   /// For a program that has ended well, after `read` has found no more.
   void finish();
   bool has_found_a_file() const { return !files_.empty(); }
@@ -27,8 +30,6 @@ class FollowedFiles {
   const LineSplitter* lines() const {
     return files_.empty() ? nullptr : &files_.begin()->second.lines;
   }
-  /// Rises with each read that finds something.
-  std::uint64_t bytes_read() const { return bytes_read_; }
 
  private:
   struct Followed {
@@ -45,14 +46,13 @@ class FollowedFiles {
   std::vector<std::string> paths() const;
   void open_new_files(bool from_the_end);
   static void move_to(Followed& followed, off_t offset);
-  bool read_more(Followed& followed);
+  bool read_more(Followed& followed, const OnBytes& on_bytes);
 
   const std::string path_;
   const bool is_glob_;
   const std::function<void(std::string_view)> on_line_;
   std::map<std::string, Followed> files_;
   std::vector<char> buffer_;
-  std::uint64_t bytes_read_ = 0;
 };
 
 }  // namespace rankbar::cli

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "cli/run/stdio_buffers.hpp"
 #include "output/log.hpp"
 #include "system/clock.hpp"
 #include "system/format.hpp"
@@ -58,6 +57,20 @@ void ProgramProgress::show_if_newer(const Progress& progress) {
   show_(progress);
 }
 
+/// Null unless the program's standard output is read.
+const LineSplitter* ProgramProgress::lines_of_standard_output() const {
+  if (!relayed_.empty() && outputs_.relays().front().target() == STDOUT_FILENO)
+    return &relayed_.front().lines;
+  if (!output_files_.empty() && outputs_.files().front() == STDOUT_FILENO)
+    return output_files_.front().lines();
+  return nullptr;
+}
+
+void ProgramProgress::note_output(const LineSplitter& lines, std::string_view bytes) {
+  output_bytes_ += bytes.size();
+  if (&lines == lines_of_standard_output()) tail_.add(bytes);
+}
+
 bool ProgramProgress::read_outputs() {
   bool has_more = false;
   for (Relayed& output : relayed_) {
@@ -66,7 +79,7 @@ bool ProgramProgress::read_outputs() {
     if (output.copies.take_gap()) output.lines.skip_line();
     output.lines.add(bytes);
     output.copies.take(bytes.size());
-    output_bytes_ += bytes.size();
+    note_output(output.lines, bytes);
     has_more = has_more || output.copies.size() >= ByteRing::capacity / 8 || outputs_have_ended_;
   }
   if (!output_files_.empty() && outputs_.is_a_file_shared()) {
@@ -74,9 +87,8 @@ bool ProgramProgress::read_outputs() {
     has_left_a_shared_file_ = true;
   }
   for (FollowedFiles& file : output_files_) {
-    const std::uint64_t before = file.bytes_read();
-    has_more = file.read() || has_more;
-    output_bytes_ += file.bytes_read() - before;
+    const auto on_bytes = [&](std::string_view bytes) { note_output(*file.lines(), bytes); };
+    has_more = file.read(on_bytes) || has_more;
   }
   return has_more;
 }
@@ -96,25 +108,27 @@ bool ProgramProgress::read_files(double now) {
   return has_more;
 }
 
-/// The buffer's bytes follow those that have been read only if none are on their way. So they count
-/// once a second look finds them still there, and no output has come between the two.
+/// The buffer's bytes follow those that have been read only if none are on their way, and if they
+/// have not been read themselves. So they count once a second look finds them still there, no
+/// output has come between the two, and the output does not hold them.
 void ProgramProgress::read_unflushed(double now) {
-  const LineSplitter* lines = nullptr;
-  if (!relayed_.empty() && outputs_.relays().front().target() == STDOUT_FILENO)
-    lines = &relayed_.front().lines;
-  if (!output_files_.empty() && outputs_.files().front() == STDOUT_FILENO)
-    lines = output_files_.front().lines();
+  const LineSplitter* lines = lines_of_standard_output();
   if (lines == nullptr || (!outputs_.buffered_output() && !is_launcher_) ||
       now < next_look_at_buffer_)
     return;
   const detail::Stopwatch cost{};
-  const std::string before = std::exchange(
-      unflushed_,
-      unflushed_output(page_, is_launcher_ ? "" : outputs_.buffered_output().value_or("")));
+  std::string buffer =
+      unflushed_output(page_, is_launcher_ ? "" : outputs_.buffered_output().value_or(""));
+  const bool is_relayed = !relayed_.empty() && lines == &relayed_.front().lines;
+  if (!buffer.empty() && is_relayed && outputs_.relays().front().has_bytes_to_copy())
+    buffer.clear();
+  const std::string before = tail_.buffer();
+  tail_.note_look(buffer);
   if (std::exchange(output_bytes_at_look_, output_bytes_) != output_bytes_ ||
-      !unflushed_.starts_with(before)) {
+      !buffer.starts_with(before)) {
     ahead_.reset();
-  } else if (!before.empty()) {
+  } else if (!before.empty() && (!ahead_ || unflushed_read_ < before.size()) &&
+             !tail_.may_hold_buffer()) {
     if (!ahead_) {
       ahead_lines_.emplace(*lines, on_line_of(ahead_.emplace(reader_), STDOUT_FILENO));
       unflushed_read_ = 0;

@@ -8,6 +8,7 @@
 #include "cli/run/outputs.hpp"
 #include "cli/run/progress_reader.hpp"
 #include "cli/run/run.hpp"
+#include "cli/run/stdio_buffers.hpp"
 #include "inspect/shared_page.hpp"
 
 namespace rankbar::cli {
@@ -41,6 +42,8 @@ class ProgramProgress {
   };
 
   LineSplitter::OnLine on_line_of(ProgressReader& reader, int source);
+  const LineSplitter* lines_of_standard_output() const;
+  void note_output(const LineSplitter& lines, std::string_view bytes);
   bool read_outputs();
   bool read_files(double now);
   void read_unflushed(double now);
@@ -64,8 +67,8 @@ class ProgramProgress {
   std::uint64_t output_bytes_ = 0;  // of all outputs
   double next_look_at_buffer_ = 0;
   std::uint64_t output_bytes_at_look_ = 0;
-  std::string unflushed_;                // at the last look
-  std::size_t unflushed_read_ = 0;       // how much of it `ahead_` has read
+  OutputTail tail_;                      // of standard output
+  std::size_t unflushed_read_ = 0;       // how much of the buffer `ahead_` has read
   std::optional<ProgressReader> ahead_;  // a copy of `reader_` that has also read that
   std::optional<LineSplitter> ahead_lines_;
 };

@@ -12,6 +12,7 @@
 #include <tuple>
 
 #include "cli/run/relay_loop.hpp"
+#include "system/format.hpp"
 #include "system/local_socket.hpp"
 
 namespace rankbar::cli {
@@ -32,6 +33,11 @@ std::pair<detail::File, detail::File> open_terminal_like(int real) {
   return {std::move(ours), std::move(theirs)};
 }
 
+detail::File open_again(const detail::File& file, int flags) {
+  const std::string path = detail::format_text("/proc/self/fd/{}", file.descriptor());
+  return detail::File(open(path.c_str(), flags | O_CLOEXEC));
+}
+
 }  // namespace
 
 Relay::Relay(int target, bool keeps_lines_whole)
@@ -44,7 +50,14 @@ Relay::Relay(int target, bool keeps_lines_whole)
     detail::Pipe pipe;
     source_ = std::move(pipe.out);
     programs_end_ = std::move(pipe.in);
+    pipe_ = open_again(source_, O_PATH);
   }
+}
+
+bool Relay::has_bytes_to_copy() const {
+  int in_pipe = 0;
+  if (pipe_) ioctl(open_again(pipe_, O_WRONLY | O_NONBLOCK).descriptor(), FIONREAD, &in_pipe);
+  return in_pipe > 0 || state_.is_reading;
 }
 
 void Relay::start(int wake_monitor) {

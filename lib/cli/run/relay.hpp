@@ -15,6 +15,7 @@ struct RelayState {
   enum class Turn : std::uint8_t { nobody, program, rankbar };
 
   ByteRing copies;
+  std::atomic<bool> is_reading{false};  // the relay may have bytes that are not yet in `copies`
   /// Who may write to the real output. The program keeps its turn until its line has ended.
   std::atomic<Turn> turn{Turn::nobody};
   std::atomic<bool> rankbar_waits{false};  // for its turn; written by the monitor
@@ -38,6 +39,10 @@ class Relay {
   int target() const { return target_; }
   RelayState& state() const { return state_; }
 
+  /// For the monitor: whether the program may have written to its pipe what is not yet among the
+  /// copies.
+  bool has_bytes_to_copy() const;
+
   /// The relay writes to the eventfd `wake_monitor` when copies pile up. Throws std::system_error.
   void start(int wake_monitor);
   /// Those that the parent needs from then on.
@@ -55,6 +60,7 @@ class Relay {
   RelayState& state_ = make_shared_with_children<RelayState>();
   detail::File source_;
   detail::File programs_end_;
+  detail::File pipe_;      // only a path to it, so it is neither a reader nor a writer
   detail::File terminal_;  // the real one, if the target is one
   detail::File control_;
   HelperProcess process_;

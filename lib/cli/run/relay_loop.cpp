@@ -38,7 +38,7 @@ bool wait_until(double seconds, Condition holds) {
 
 /// Makes every call that blocks fail with EINTR after a while.
 void interrupt_now_and_then() {
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = [](int) {};
   sigaction(SIGALRM, &action, nullptr);
   sigset_t alarm_only;
@@ -53,7 +53,7 @@ class RelayLoop {
  public:
   RelayLoop(const RelaySetup& setup, RelayState& state)
       : setup_(setup), state_(state), is_terminal_(tcgetattr(setup.source, &modes_) == 0) {
-    struct stat target {};
+    struct stat target{};
     is_file_ = fstat(setup.target, &target) == 0 && S_ISREG(target.st_mode);
   }
 
@@ -123,7 +123,9 @@ class RelayLoop {
   /// Returns false at the end of the source or of the target.
   bool copy_piece() {
     const std::span<char> room = room_for_piece();
+    state_.is_reading = true;
     const ssize_t got = read(setup_.source, room.data(), room.size());
+    state_.is_reading = got > 0;
     if (got <= 0) return got < 0 && errno == EINTR;
     const std::string_view piece(room.data(), static_cast<std::size_t>(got));
     copied_ += piece.size();
@@ -135,6 +137,7 @@ class RelayLoop {
       state_.copies.add(piece.size());
       if (before < pile && before + piece.size() >= pile) eventfd_write(setup_.wake_monitor, 1);
     }
+    state_.is_reading = false;
     constexpr std::size_t stdio_buffer = 4096;
     const bool may_be_cut = piece.size() % stdio_buffer == 0 || piece.size() == room.size();
     const std::size_t last_newline = piece.rfind('\n');

@@ -44,4 +44,35 @@ std::string unflushed_output(const detail::SharedPage& page, const std::string& 
   return "";
 }
 
+void OutputTail::add(std::string_view bytes) {
+  if (bytes.empty()) return;
+  since_look_ += bytes.size();
+  since_change_ += bytes.size();
+  has_grown_alone_ = false;
+  if (bytes.size() >= least_kept) {
+    tail_ = bytes.substr(bytes.size() - least_kept);
+    return;
+  }
+  tail_ += bytes;
+  if (tail_.size() > 2 * least_kept) tail_.erase(0, tail_.size() - least_kept);
+}
+
+void OutputTail::note_look(const std::string& buffer) {
+  if (buffer != buffer_) {
+    has_grown_alone_ = since_look_ == 0 && !buffer_.empty() && buffer.starts_with(buffer_);
+    since_change_ = since_look_;
+    buffer_ = buffer;
+  }
+  since_look_ = 0;
+}
+
+/// Where a program repeats its lines, only the growth of the buffer shows that they are new.
+bool OutputTail::may_hold_buffer() const {
+  if (has_grown_alone_) return false;
+  std::string_view start = std::string_view(buffer_).substr(0, 64);
+  if (since_change_ > tail_.size() || tail_.find(start) != std::string::npos) return true;
+  while (!tail_.ends_with(start)) start.remove_suffix(1);
+  return !start.empty();
+}
+
 }  // namespace rankbar::cli
