@@ -94,11 +94,11 @@ def test_shards_that_share_a_file_count_their_own_lines_and_a_loss_there_fails_t
 def test_two_runs_that_write_to_one_file_never_show_each_others_steps(start):
     first = " ".join(f"'{word}'" for word in shell(f"echo step 1; {HOLD.format('go')}", *STEPS))
     second = shell("echo step 70; sleep 0.5; touch go", *STEPS, "--name", "second")
-    script = (
-        f'{first} & until [ -s status.json ]; do sleep 0.02; done; RANKBAR_STATUS=other "$@"; wait'
-    )
+    script = f'{first} & {HOLD.format("seen")}; RANKBAR_STATUS=other "$@"; wait'
     job = start(["sh", "-c", script, "sh", *second])
-    assert job.finish()["bars"][0]["count"] <= 1 and job.read("other")["bars"][0]["count"] == 70
+    job.until_count(1)
+    job.release("seen")
+    assert job.finish()["bars"][0]["count"] == 1 and job.read("other")["bars"][0]["count"] == 70
     assert job.lines("another program writes to the same file")
 
 
