@@ -86,7 +86,8 @@ set_target_properties(rankbar_command PROPERTIES OUTPUT_NAME rankbar
 
 # The sampling library, which programs link and `rankbar run` preloads. It goes into any program, so
 # it takes no sanitizer. It must come before MPI's library, and stay though nothing refers to it.
-add_library(rankbar_sampling SHARED inspect/preload_mpi.c inspect/preload_output.c)
+add_library(rankbar_sampling SHARED inspect/preload_mpi.c inspect/preload_output.c
+  inspect/preload_signals.c)
 target_include_directories(rankbar_sampling PRIVATE .)
 target_compile_definitions(rankbar_sampling PRIVATE _GNU_SOURCE)
 target_compile_options(rankbar_sampling PRIVATE -O2 -fno-sanitize=all -U_FORTIFY_SOURCE)

@@ -20,6 +20,9 @@
 #endif
 #define USE_FIRST_VERSION(function) __asm__(".symver " #function "," #function "@" FIRST_GLIBC)
 
+/// From then on, `kill` marks what it sends to this process as RANKBAR_FROM_THE_PROGRAM.
+void rankbar_mark_signals_to(pid_t process);
+
 /// Writes this process's id into a field of the page, unless a living process has its own there.
 // NOLINTNEXTLINE(readability-non-const-parameter): the built-in function writes to it
 static inline int claim_for_this_process(int32_t* field) {

@@ -41,6 +41,7 @@ __attribute__((constructor)) static void introduce_process(void) {
     // Under Yama, the monitor may read only those processes that allow it. MPI starts later, and
     // may allow all.
     prctl(PR_SET_PTRACER, (unsigned long)LOAD(page->parent));
+    rankbar_mark_signals_to(LOAD(page->parent));
     if (output_is_read()) publish_buffer(page);
     munmap(page, sizeof *page);
   }

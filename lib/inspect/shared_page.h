@@ -20,6 +20,8 @@
 #define RANKBAR_PAGE_NAME "rankbar-page-2-"
 
 enum { RANKBAR_MOST_BUFFERS = 16 };
+/// The `si_code` of a signal that the program or a child of it has sent to the parent with `kill`.
+enum { RANKBAR_FROM_THE_PROGRAM = -114 };
 
 /// Where a process keeps what it has printed through C's `stdout`, and has yet to write.
 struct RankbarBuffer {

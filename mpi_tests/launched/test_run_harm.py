@@ -202,6 +202,26 @@ def test_a_last_signal_to_the_parent_or_one_from_a_child_reaches_the_shell(start
     assert start([*python(caller), *shell(script)]).wait() == 0 and (folder / "got").exists()
 
 
+@pytest.mark.parametrize("child", ["(kill -USR1 $PPID)", 'sh -c "kill -USR1 $PPID"'])
+def test_a_signal_from_a_child_that_has_ended_before_the_parent_looks_reaches_the_shell(
+    start, folder, child
+):
+    script = f"echo $PPID > new; mv new parent; {HOLD.format('go')}; "
+    script += f"{child}; touch sent; {HOLD.format('got')}"
+    caller = "import signal, subprocess, sys\n"
+    caller += "signal.signal(signal.SIGUSR1, lambda *_: open('got', 'w'))\n"
+    caller += "sys.exit(subprocess.call(sys.argv[1:]))"
+    job = start([*python(caller), *shell(script)])
+    parent = eventually(lambda: job.read("parent"), job.describe)
+    os.kill(helper_named("signal-listener", parent), signal.SIGSTOP)  # or it stops the program too
+    os.kill(parent, signal.SIGSTOP)
+    eventually(lambda: state_of(parent) == "T", job.describe)
+    job.release()
+    eventually((folder / "sent").exists, job.describe)
+    os.kill(parent, signal.SIGCONT)
+    assert job.wait() == 0 and (folder / "got").exists()
+
+
 @pytest.mark.parametrize("stop", [signal.SIGTSTP, signal.SIGSTOP])
 def test_a_continue_that_a_stop_overtook_does_not_swallow_the_next(folder, stop):
     command = shell("touch ready; exec sleep 900")

@@ -9,6 +9,7 @@
 #include <bit>
 
 #include "cli/run/signal_listener.hpp"
+#include "inspect/shared_page.h"
 #include "system/launcher.hpp"
 #include "system/local_socket.hpp"
 
@@ -80,8 +81,9 @@ std::vector<int> SignalForwarder::read_signals() {
     const bool is_about_a_child = signal == SIGCHLD && next.info.ssi_code > 0;
     if (is_about_a_child || sender == getpid() || (sender != 0 && sender == listener_.pid()))
       continue;
-    // A sender that has already ended can be recognised only if it was the program itself.
-    next.is_for_our_parent = program_ > 0 && detail::descends_from(sender, program_);
+    // A child that has already ended can be recognised only by the preloaded library's mark.
+    next.is_for_our_parent = program_ > 0 && (next.info.ssi_code == RANKBAR_FROM_THE_PROGRAM ||
+                                              detail::descends_from(sender, program_));
     if (program_ > 0) waiting_.push_back(next);
     if (!next.is_for_our_parent) from_outside.push_back(signal);
   }
