@@ -35,6 +35,15 @@ def full_disk(path):
         yield path
 
 
+def why_no_dead_file_server():
+    """None if there can be one."""
+    try:
+        os.close(os.open("/dev/fuse", os.O_RDWR))
+    except OSError as error:
+        return f"needs /dev/fuse, to make a file server that never answers ({error.strerror})"
+    return None
+
+
 @contextlib.contextmanager
 def dead_file_server(path):
     """A FUSE file system whose server never answers."""

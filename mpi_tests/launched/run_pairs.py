@@ -7,11 +7,13 @@ from pathlib import Path
 
 import pairs
 import python_pairs
-from homes import dead_file_server, full_disk
+from homes import dead_file_server, full_disk, why_no_dead_file_server
 from old_glibc import subject_with_old_glibc
 
 
 def main(count, first, old_glibc):
+    if reason := why_no_dead_file_server():
+        sys.exit(f"scripts/pairs {reason}")
     with tempfile.TemporaryDirectory(prefix="rb") as name:
         folder = Path(name)
         commands = pairs.COMMANDS | {"old glibc": subject_with_old_glibc(old_glibc, folder)}

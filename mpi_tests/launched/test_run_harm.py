@@ -19,7 +19,7 @@ from harness import (
     eventually,
     kill_tree,
 )
-from homes import dead_file_server, full_disk
+from homes import dead_file_server, full_disk, why_no_dead_file_server
 from pairs import OWN_LINE
 from wrapped import HOLD, STEPS, UNCHANGED, brief, helper_named, python, shell, state_of, wrapped
 
@@ -120,6 +120,8 @@ def test_a_program_that_ends_before_its_reader_leaves_still_fails_by_sigpipe(sta
 def test_a_home_that_fails_holds_up_neither_the_start_nor_the_end(
     start, folder, namespaces, home, launcher
 ):
+    if home is dead_file_server and (reason := why_no_dead_file_server()):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
     with home(folder / "home") as path:
         job = start(
             [*launcher, *wrapped("echo", "ran")], HOME=path, WORLD_SIZE=2, RANKBAR_REMEMBER=1
