@@ -95,7 +95,7 @@ void print_report(const Status& status, const std::string& allocation) {
   const auto print = [](const std::string& line) {
     if (!line.empty()) fmt::print("{}\n", line);
   };
-  print(joined({printable(status.job),
+  print(joined({job_id_text(status),
                 joined({job_text(status), standstill_text(status), age_text(status)}, ", ")},
                ": "));
   print(tasks_text(status));

@@ -132,6 +132,11 @@ std::string failed_steps_text(const Status& status) {
   return format_text("{} of {} failed", failed, status.steps.size());
 }
 
+std::string job_id_text(const Status& status) {
+  if (!status.task || status.job.empty()) return printable(status.job);
+  return format_text("{}_{}", printable(status.job), status.task->id);
+}
+
 std::string job_text(const Status& status) {
   const std::string state = state_text(status);
   const bool has_cause = !status.cause.empty() && status.cause != suspended_cause;

@@ -55,6 +55,8 @@ std::string earlier_run_text(const Status& status, const EtaText& job_eta);
 std::string failed_steps_text(const Status& status);
 /// "step 2, lammps: failed after 3m, exit code 3"
 std::string step_text(const Step& step, std::size_t number);
+/// "812", or "812_3" for one task of an array
+std::string job_id_text(const Status& status);
 /// "job done after 2m20s on 64 ranks"
 std::string job_text(const Status& status);
 

@@ -175,9 +175,11 @@ def test_a_large_array_keeps_a_few_files_and_each_task_can_be_asked(start, folde
         "1.archive",
     ]
     assert count(status_of("400", folder / "state")) == 174
+    assert rankbar("status", "400", **state).stdout.startswith("400: job ")
     (folder / "state/400.rankbar/0.archive").write_text("another task's, which is not read")
     asked = rankbar("status", "--json", "400_150", **state)
     assert (count(json.loads(asked.stdout)), asked.stderr) == (150, "")
+    assert rankbar("status", "400_150", **state).stdout.startswith("400_150: job done")
 
 
 def test_the_old_runs_of_a_job_that_is_used_every_week_are_archived(start, folder, named):

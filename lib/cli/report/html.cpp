@@ -124,7 +124,8 @@ std::string charts_html(const Report& report) {
 std::string report_html(const Report& report) {
   constexpr std::size_t most_rows = 40;
   const Status& now = report.history.now;
-  const std::string title = html_text(now.job.empty() ? "Job report" : "Job " + now.job);
+  const std::string title =
+      html_text(now.job.empty() ? "Job report" : "Job " + detail::job_id_text(now));
   std::string body;
   for (const std::string& line : headlines_of(report)) body += "<p>" + html_text(line) + "</p>\n";
   body += cards_html(report) + charts_html(report);

@@ -128,7 +128,7 @@ std::vector<std::string> headlines_of(const Report& report) {
   const Status& now = report.history.now;
   const int left_out = report.history.runs_left_out;
   std::vector<std::string> lines{
-      joined({printable(now.job), printable(now.name),
+      joined({job_id_text(now), printable(now.name),
               joined({job_text(now), standstill_text(now), age_text(now),
                       report.core_seconds ? core_time_text(*report.core_seconds) : ""},
                      ", ")},
