@@ -17,7 +17,7 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass
 
-from rankbar import _core, _job, _place
+from rankbar import _core, _import_hooks, _job, _place
 from rankbar._bar import Bar
 
 _NAME = "rankbar-worker-bars"
@@ -33,11 +33,20 @@ class _Table:
         self.memory = mmap.mmap(descriptor, _HEADER.size + _MOST_ROWS * _ROW.size)
 
 
-def _make_table() -> _Table | None:
-    with contextlib.suppress(OSError):
-        if (descriptor := _core.memory_file(_NAME, _HEADER.size + _MOST_ROWS * _ROW.size)) >= 0:
-            return _Table(descriptor)
-    return None
+_table: _Table | None = None
+_making = threading.RLock()
+
+
+def _make_table(*_: object) -> None:
+    """It must be there before the first worker. Nothing announces one that is spawned, so the
+    import of `multiprocessing` stands for that."""
+    global _table
+    if _place.is_forked() or _place.is_multiprocessing_child():
+        return
+    size = _HEADER.size + _MOST_ROWS * _ROW.size
+    with _making, contextlib.suppress(OSError):
+        if _table is None and (descriptor := _core.memory_file(_NAME, size)) >= 0:
+            _table = _Table(descriptor)
 
 
 def _table_of_parent() -> _Table | None:
@@ -49,9 +58,6 @@ def _table_of_parent() -> _Table | None:
                 if _NAME in os.readlink(entry.path):
                     return _Table(os.open(entry.path, os.O_RDWR))
     return None
-
-
-_table = None if _place.is_multiprocessing_child() else _make_table()
 
 
 def _workers_table() -> _Table | None:
@@ -173,6 +179,9 @@ def _after_fork_in_parent() -> None:
         _collector.watch()
 
 
-os.register_at_fork(after_in_parent=_after_fork_in_parent, after_in_child=_after_fork_in_child)
+_import_hooks.after_import({"multiprocessing": _make_table}, warns=False)
+os.register_at_fork(
+    before=_make_table, after_in_parent=_after_fork_in_parent, after_in_child=_after_fork_in_child
+)
 _job.before_reading.append(lambda: _collector.collect(workers_have_ended=False))
 _job.before_ending.append(lambda: _collector.collect(workers_have_ended=True))

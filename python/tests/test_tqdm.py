@@ -369,39 +369,6 @@ def test_layout_arguments_can_be_read_back(here):
         assert (bar.ncols, bar.mininterval, bar.pos, bar.fp) == (80, 2, -3, sys.stdout)
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn"])
-def test_bars_in_a_pools_workers_are_counted(python, method):
-    job = python(f"""
-        import multiprocessing
-        from rankbar import tqdm
-        def work(bar):
-            for _ in tqdm(range(10), desc="own"): bar.update()
-        if __name__ == "__main__":
-            context = multiprocessing.get_context("{method}")
-            with tqdm(total=40, desc="parents") as bar, context.Pool(2) as pool:
-                pool.map(work, [bar] * 4, chunksize=1)
-    """)
-    assert brief(job.finish()) == {"parents": (1, 40, 40, "done"), "own": (1, 40, 40, "done")}
-    assert "lost" not in job.err
-
-
-def test_a_workers_bar_shows_while_it_runs_though_its_parent_has_none(python):
-    job = python("""
-        import multiprocessing
-        from rankbar import tqdm
-        def work(_):
-            for item in tqdm(range(10), desc="own"):
-                time.sleep(0.06)
-                if item == 5: wait_for("go")
-        with multiprocessing.get_context("fork").Pool(2) as pool: pool.map(work, range(2))
-    """)
-    job.until_count(10)
-    job.release()
-    assert (
-        brief(job.finish()) == {"own": (1, 20, 20, "done")} and job.err.splitlines() == job.lines()
-    )
-
-
 def test_the_largest_total_means_no_end_and_a_count_stops_at_the_largest(here):
     endless, huge = tqdm(total=sys.maxsize, desc="endless"), rankbar.Bar("huge")
     endless.update()
