@@ -7,8 +7,8 @@
 #include <string>
 
 #include "alerts/alert_tracker.hpp"
-#include "exchange/rounds/rounds.hpp"
 #include "measure/rank_meter.hpp"
+#include "rounds/rounds.hpp"
 #include "status/summary.hpp"
 #include "support/noisy_items.hpp"
 

@@ -103,6 +103,29 @@ else()
   list(APPEND rankbar_fetched_sources "${utf8proc_sources}/utf8proc.c")
 endif()
 
+# libsodium, for the link's keyed hash alone. Its archive gives just that, and needs no start-up.
+if(NOT RANKBAR_FETCH)
+  find_library(RANKBAR_SODIUM_LIBRARY NAMES libsodium.a sodium)
+  rankbar_find_library(sodium sodium/crypto_shorthash_siphash24.h
+    "crypto_shorthash_siphashx24(nullptr, nullptr, 0, nullptr)" -shared)
+endif()
+if(rankbar_has_sodium)
+  target_include_directories(rankbar_dependencies SYSTEM INTERFACE "${RANKBAR_SODIUM_INCLUDE_DIR}")
+  target_link_libraries(rankbar_dependencies INTERFACE "${RANKBAR_SODIUM_LIBRARY}")
+  target_link_options(rankbar_dependencies INTERFACE LINKER:--exclude-libs,libsodium.a)
+  list(APPEND rankbar_linked_libraries "${RANKBAR_SODIUM_LIBRARY}")
+else()
+  rankbar_fetch(sodium GIT_REPOSITORY https://github.com/jedisct1/libsodium.git
+    GIT_TAG 1.0.18-RELEASE GIT_SHALLOW ON)
+  set(folder "${sodium_sources}/src/libsodium")
+  target_include_directories(rankbar_dependencies SYSTEM INTERFACE "${folder}/include"
+    "${folder}/include/sodium")
+  target_compile_definitions(rankbar_dependencies INTERFACE SODIUM_STATIC)
+  file(GLOB_RECURSE verify "${folder}/crypto_verify/*.c")
+  list(APPEND rankbar_fetched_sources ${verify}
+    "${folder}/crypto_shorthash/siphash24/ref/shorthash_siphashx24_ref.c")
+endif()
+
 # elfutils, for rankbar-unwind alone. It has no CMake project to fetch, so it must be the system's.
 find_path(RANKBAR_LIBDW_INCLUDE_DIR elfutils/libdwfl.h)
 find_library(RANKBAR_LIBDW_LIBRARY dw)

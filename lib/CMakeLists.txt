@@ -1,7 +1,7 @@
 # The core as objects, which the tests link to reach what the shared library hides.
 add_library(rankbar_core OBJECT ${rankbar_fetched_sources})
-rankbar_add_folders(rankbar_core system text record settings count inspect eta measure alerts status
-  output exchange exchange/rounds exchange/allreduce exchange/stream exchange/store runtime api join)
+rankbar_add_folders(rankbar_core os launch text record settings count preload stacks eta profiles
+  measure link rounds rounds/stream alerts status output runs control runtime api)
 rankbar_precompile_headers(rankbar_core)
 target_include_directories(rankbar_core PUBLIC . ../include)
 target_link_libraries(rankbar_core PUBLIC rankbar_dependencies)
@@ -54,7 +54,7 @@ endif()
 
 # The command has the core compiled in, and links no MPI.
 add_library(rankbar_commands OBJECT
-  cli/ask_ranks.cpp cli/copy.cpp cli/outliers.cpp cli/pipe.cpp cli/rank_table.cpp cli/runs.cpp
+  cli/ask_ranks.cpp cli/copy.cpp cli/outliers.cpp cli/pipe.cpp cli/rank_table.cpp
   cli/stacks.cpp cli/status.cpp cli/stop.cpp cli/target.cpp cli/watch.cpp)
 set_target_properties(rankbar_commands PROPERTIES
   UNITY_BUILD ${RANKBAR_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 0)
@@ -64,7 +64,7 @@ add_library(rankbar_report OBJECT)
 rankbar_add_folders(rankbar_report cli/report)
 target_link_libraries(rankbar_report PUBLIC rankbar_core)
 add_library(rankbar_run OBJECT ${rankbar_re2_sources})
-rankbar_add_folders(rankbar_run cli/run)
+rankbar_add_folders(rankbar_run logs cli/run)
 target_link_libraries(rankbar_run PUBLIC rankbar_core rankbar_re2)
 set_source_files_properties(${rankbar_re2_sources} PROPERTIES COMPILE_OPTIONS -w)
 # Where a copy of the command looks for its other files.
@@ -76,7 +76,7 @@ target_compile_definitions(rankbar_run PRIVATE RANKBAR_PREFIX="${prefix}")
 foreach(part commands report run)
   rankbar_precompile_headers(rankbar_${part})
 endforeach()
-add_executable(rankbar_command cli/main.cpp cli/describe.cpp)
+add_executable(rankbar_command cli/main.cpp cli/man_page.cpp)
 set_target_properties(rankbar_command PROPERTIES UNITY_BUILD ${RANKBAR_UNITY_BUILD})
 target_link_libraries(rankbar_command PRIVATE
   rankbar_commands rankbar_report rankbar_run rankbar_core rankbar_cli11)
@@ -86,11 +86,12 @@ set_target_properties(rankbar_command PROPERTIES OUTPUT_NAME rankbar
 
 # The sampling library, which programs link and `rankbar run` preloads. It goes into any program, so
 # it takes no sanitizer. It must come before MPI's library, and stay though nothing refers to it.
-add_library(rankbar_sampling SHARED inspect/preload_mpi.c inspect/preload_output.c
-  inspect/preload_signals.c)
+add_library(rankbar_sampling SHARED preload/preload_mpi.c preload/preload_mpi4.c
+  preload/preload_output.c
+  preload/preload_signals.c)
 target_include_directories(rankbar_sampling PRIVATE .)
 target_compile_definitions(rankbar_sampling PRIVATE _GNU_SOURCE)
-target_compile_options(rankbar_sampling PRIVATE -O2 -fno-sanitize=all -U_FORTIFY_SOURCE)
+target_compile_options(rankbar_sampling PRIVATE -O2 -fexceptions -fno-sanitize=all -U_FORTIFY_SOURCE)
 target_link_options(rankbar_sampling PRIVATE -fno-sanitize=all INTERFACE
   "LINKER:--push-state,--no-as-needed,$<TARGET_FILE:rankbar::sampling>,--pop-state")
 # A container may have an older glibc, in which dlsym is still in a library of its own.
@@ -102,9 +103,9 @@ set_target_properties(rankbar_sampling PROPERTIES
 add_dependencies(rankbar_command rankbar_sampling)
 
 if(rankbar_has_libdw)
-  add_executable(rankbar_unwind system/file.cpp system/format.cpp system/local_socket.cpp
-    system/process_stat.cpp)
-  rankbar_add_folders(rankbar_unwind inspect/unwind)
+  add_executable(rankbar_unwind os/file.cpp os/format.cpp os/local_socket.cpp
+    os/process_stat.cpp)
+  rankbar_add_folders(rankbar_unwind stacks/unwind)
   target_include_directories(rankbar_unwind PRIVATE . ../include)
   target_link_libraries(rankbar_unwind PRIVATE rankbar_libdw rankbar_dependencies)
   set_target_properties(rankbar_unwind PROPERTIES OUTPUT_NAME rankbar-unwind
@@ -115,7 +116,7 @@ if(rankbar_has_libdw)
     if(RANKBAR_INSTALL)
       set(unwinder "${CMAKE_INSTALL_FULL_BINDIR}/../lib/rankbar/rankbar-unwind")
     endif()
-    set_source_files_properties(inspect/stack_taker.cpp PROPERTIES
+    set_source_files_properties(stacks/stack_taker.cpp PROPERTIES
       COMPILE_DEFINITIONS RANKBAR_UNWINDER="${unwinder}")
   endif()
 endif()

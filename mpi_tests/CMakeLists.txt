@@ -5,7 +5,8 @@ find_package(rapidcheck REQUIRED)
 # of their own, since only they are worth ThreadSanitizer's time.
 add_executable(unit_tests)
 rankbar_add_folders(unit_tests
-  system text settings status output record eta measure alerts exchange runtime inspect cli)
+  os launch text record settings stacks eta profiles measure link rounds alerts status output control
+  runtime logs cli)
 rankbar_precompile_headers(unit_tests gmock/gmock.h)
 target_link_libraries(unit_tests PRIVATE rankbar_run)
 target_compile_definitions(unit_tests PRIVATE PROGRAMS_FOLDER="${PROJECT_SOURCE_DIR}/programs")
@@ -30,6 +31,20 @@ rankbar_add_test(unit.long LABELS quick computes COMMAND ${unit} "--gtest_filter
 rankbar_add_test(unit.threads LABELS quick waits sanitized
   COMMAND ${unit} "--gtest_filter=${thread_tests}")
 rankbar_add_test(counting LABELS quick computes sanitized COMMAND counting_tests --gtest_brief=1)
+
+# libFuzzer comes with clang, and needs the code that it explores compiled for it.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_FLAGS MATCHES "sanitize=address")
+  set(decoders link/connection link/datagram link/invitation record/bytes record/update
+    alerts/rank_row control/requests stacks/rank_stack)
+  list(TRANSFORM decoders REPLACE ".+" "../lib/\\0.cpp")
+  add_executable(fuzz_link fuzz/link.cpp ${decoders})
+  set_target_properties(fuzz_link PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_include_directories(fuzz_link PRIVATE ../lib ../include)
+  target_link_libraries(fuzz_link PRIVATE rankbar_dependencies)
+  target_compile_options(fuzz_link PRIVATE -fsanitize=fuzzer)
+  target_link_options(fuzz_link PRIVATE -fsanitize=fuzzer)
+  rankbar_add_test(fuzz_link LABELS quick computes sanitized COMMAND fuzz_link -seed=1 -runs=30000)
+endif()
 
 add_executable(c_api_test api/c_api_test.c)
 target_link_libraries(c_api_test PRIVATE rankbar::rankbar)
@@ -88,8 +103,6 @@ set_property(TEST launched.ranks APPEND PROPERTY ENVIRONMENT LSAN_OPTIONS=detect
 set_tests_properties(packaging.wheel PROPERTIES DEPENDS packaging.default_build)
 # Beside other busy processes, ranks that wait for each other all the time run ten times slower.
 set_tests_properties(applications.run_programs PROPERTIES RUN_SERIAL ON)
-# When its 36 ranks all take their stacks, little else gets a core for seconds.
-set_tests_properties(launched.hosts PROPERTIES PROCESSORS 3)
 # The longest start first.
 set_tests_properties(unit.long packaging.default_build launched.watch launched.stacks launched.acting
   launched.true_states launched.polled_stalls launched.waiting launched.stopping slurm.steps
@@ -101,5 +114,6 @@ set_tests_properties(unit unit.eta launched.no_harm launched.ranks launched.life
 
 # Users' programs, which the tests build elsewhere. These give the linter a command for each.
 add_library(consumers OBJECT EXCLUDE_FROM_ALL consumer/app.c consumer/app.cpp host/app.cpp
-  released/progress.c released/status.cpp)
+  released/progress.c released/status.cpp fuzz/link.cpp)
 target_link_libraries(consumers PRIVATE rankbar::mpi rankbar_dependencies)
+target_include_directories(consumers PRIVATE ../lib)

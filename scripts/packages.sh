@@ -5,7 +5,7 @@
 # What building the library and the examples takes.
 # shellcheck disable=SC2034
 build_packages=(g++ make cmake libopenmpi-dev openmpi-bin libfmt-dev nlohmann-json3-dev
-  libutf8proc-dev libcli11-dev libre2-dev libdw-dev)
+  libutf8proc-dev libcli11-dev libre2-dev libdw-dev libsodium-dev)
 
 need_packages() {
   if ! command -v dpkg-query >/dev/null; then

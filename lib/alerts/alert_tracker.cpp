@@ -29,8 +29,12 @@ std::vector<Alert> AlertTracker::update(double now, std::vector<Finding> finding
   std::vector<Alert> alerts;
   for (const auto& [subject, one] : tracked_) {
     if (!one.id) continue;
-    Alert& alert = alerts.emplace_back(
-        Alert{name_of(one.finding.kind), one.finding.ranks, {}, one.finding.text, *one.id});
+    Alert& alert = alerts.emplace_back(Alert{name_of(one.finding.kind),
+                                             one.finding.ranks,
+                                             {},
+                                             one.finding.text,
+                                             *one.id,
+                                             one.finding.stacks});
     for (const int rank : alert.ranks) {
       const std::string host = locations.host_of(rank);
       if (!host.empty() && std::ranges::count(alert.hosts, host) == 0) alert.hosts.push_back(host);

@@ -1,6 +1,6 @@
 
 #include "alerts/finding.hpp"
-#include "system/format.hpp"
+#include "os/format.hpp"
 
 namespace rankbar::detail {
 

@@ -21,9 +21,9 @@ std::vector<Finding> find_all(const Evidence& evidence, const Coverage& coverage
   } else if (auto stopped = find_stopped_programs(evidence)) {
     findings.push_back(std::move(*stopped));
     return findings;
-  } else if (coverage.heard && !coverage.why_unheard.empty() && at_standstill(*coverage.heard) &&
+  } else if (coverage.heard && coverage.stalls_unheard && at_standstill(*coverage.heard) &&
              !is_only_quiet(*coverage.heard)) {
-    findings.push_back(unheard_stall(*coverage.heard->live.quiet, coverage.why_unheard));
+    findings.push_back(unheard_stall(*coverage.heard->live.quiet));
     return findings;
   }
   // The rules from here on need a fresh view of every rank.

@@ -1,7 +1,6 @@
 #include "alerts/finding.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "text/wording.hpp"
@@ -13,14 +12,14 @@ std::string Evidence::name_of(Key key) const {
   return in_quotes(label == labels.end() ? "" : label->second.text);
 }
 
-bool Evidence::is_waiting_phase(Key key) const {
+bool names_a_wait(std::string_view phase) {
   constexpr std::string_view waiting_words =
       " wait waiting waitall sync synchronize synchronise barrier idle comm comms communicate"
       " communication exchange halo reduce allreduce gather allgather scatter alltoall bcast"
       " broadcast recv receive collective ";
   // Whole words, since "forecast" and "commit" are work.
   std::string word = " ";
-  for (const char character : name_of(key)) {  // which ends in a quote
+  for (const char character : std::string(phase) + " ") {
     const bool upper = character >= 'A' && character <= 'Z';
     if (upper || (character >= 'a' && character <= 'z')) {
       word += upper ? static_cast<char>(character - 'A' + 'a') : character;
@@ -29,14 +28,6 @@ bool Evidence::is_waiting_phase(Key key) const {
     }
   }
   return false;
-}
-
-std::vector<int> ranks_in(const RankSpan& span, Count count) {
-  constexpr Count most_named = 64;
-  if (*span.last - *span.first + 1 != count) return span.ends();
-  std::vector<int> ranks(static_cast<std::size_t>(std::min(count, most_named)));
-  std::iota(ranks.begin(), ranks.end(), static_cast<int>(*span.first));
-  return ranks;
 }
 
 }  // namespace rankbar::detail

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "rankbar/status.hpp"
 #include "record/job_view.hpp"
 #include "record/rank_locations.hpp"
 
@@ -35,7 +36,17 @@ struct Finding {
   std::string text;
   double hold = 1;    // seconds it must last before it is raised
   double linger = 1;  // seconds it must be gone before it clears
+  /// "no progress for 2m", if the whole job stands still. A Verdict then completes the text.
+  std::string standstill = {};
+  std::vector<StackGroup> stacks = {};
 };
+
+inline constexpr std::size_t most_named_ranks = 64;
+inline constexpr std::string_view cannot_tell_which_rank =
+    ", and rankbar cannot tell which rank holds it up";
+
+/// Whether a phase's name says that a rank in it is waiting for others.
+bool names_a_wait(std::string_view phase);
 
 struct Evidence {
   const Snapshot& merged;
@@ -46,12 +57,8 @@ struct Evidence {
 
   /// In quotes, and safe to print.
   std::string name_of(Key key) const;
-  /// Whether a phase's name says that a rank in it is waiting for others.
-  bool is_waiting_phase(Key key) const;
+  bool is_waiting_phase(Key key) const { return names_a_wait(name_of(key)); }
 };
-
-/// The `count` ranks of a span, up to 64 of them, or only its ends if they are not consecutive.
-std::vector<int> ranks_in(const RankSpan& span, Count count);
 
 /// Applies the rules below, and leaves out what a more serious finding explains.
 std::vector<Finding> find_all(const Evidence& evidence, const Coverage& coverage);
@@ -66,15 +73,6 @@ std::vector<Finding> find_stuck_sources(const Evidence& evidence);
 std::optional<Finding> find_stall(const Evidence& evidence);
 std::vector<Finding> find_slow_ranks(const Evidence& evidence);
 
-/// What measured waiting says about a job that stands still.
-struct Verdict {
-  std::vector<int> ranks;  // that hold it up; empty if the calls do not show that
-  std::string text;        // "Rank 17 (n042, pid 8812) is outside MPI"
-  std::string of_others;   // "the other 63 wait in MPI_Allreduce"; may be empty
-};
-/// Nothing unless every running rank is measured, and some wait.
-std::optional<Verdict> verdict_of_waits(const Evidence& evidence);
-
 /// Whether a rank that waits for the share `own` of its time works much longer than ranks that wait
 /// for `rest`, by more than chance explains when each of `ranks` shares rests on `samples`.
 bool works_longer(double own, double rest, double samples, double ranks);
@@ -86,8 +84,8 @@ std::optional<Finding> find_quiet_program(const Evidence& evidence);
 /// `silent`, for a program under `rankbar run` that a signal has stopped.
 std::optional<Finding> find_stopped_programs(const Evidence& evidence);
 Finding silence_of(const std::vector<int>& ranks, double seconds, const Evidence& evidence);
-/// `why` says what keeps rank 0 from hearing the other ranks.
-Finding unheard_stall(double seconds, std::string_view why);
+/// For a job whose other ranks rank 0 does not hear.
+Finding unheard_stall(double seconds);
 
 /// "GPU 12%, CPU 100%; the others have GPU 95%", with the readings in which `rank` stands out.
 /// Empty if there is none.

@@ -1,6 +1,6 @@
 #include "alerts/finding.hpp"
+#include "os/format.hpp"
 #include "record/pass_totals.hpp"
-#include "system/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::detail {

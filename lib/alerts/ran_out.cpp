@@ -1,7 +1,7 @@
 
 #include "alerts/finding.hpp"
+#include "os/format.hpp"
 #include "record/pass_totals.hpp"
-#include "system/format.hpp"
 
 namespace rankbar::detail {
 namespace {

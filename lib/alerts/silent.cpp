@@ -3,7 +3,7 @@
 #include <array>
 
 #include "alerts/finding.hpp"
-#include "system/format.hpp"
+#include "os/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::detail {
@@ -22,7 +22,6 @@ std::optional<Finding> find_stopped_programs(const Evidence& evidence) {
 }
 
 Finding silence_of(const std::vector<int>& ranks, double seconds, const Evidence& evidence) {
-  constexpr std::size_t most_named = 64;
   Finding finding{.kind = AlertKind::silent, .ranks = {}, .text = "", .hold = 0, .linger = 0};
   if (std::ssize(ranks) == evidence.ranks - 1 && ranks.size() > 1) {
     finding.text = format_text("no other rank has been heard for {}, so {} may itself be cut off",
@@ -30,7 +29,7 @@ Finding silence_of(const std::vector<int>& ranks, double seconds, const Evidence
     return finding;
   }
   finding.ranks = ranks;
-  finding.ranks.resize(std::min(ranks.size(), most_named));
+  finding.ranks.resize(std::min(ranks.size(), most_named_ranks));
   finding.text = format_text("{} {} been silent for {} and may be stopped or cut off",
                              evidence.locations.name(ranks, ranks.size()),
                              ranks.size() == 1 ? "has" : "have", duration_text(seconds));

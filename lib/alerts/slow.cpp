@@ -4,9 +4,9 @@
 
 #include "alerts/finding.hpp"
 #include "eta/forecast.hpp"
+#include "os/format.hpp"
 #include "record/numbers.hpp"
 #include "record/pass_totals.hpp"
-#include "system/format.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -119,13 +119,15 @@ std::optional<Finding> slow_by_waits(const Evidence& evidence) {
   const double spread =
       std::sqrt(std::max(0.0, (waits.reals.share_squares - own * own) / others - rest * rest));
   // A rank that only hands out work always waits. It widens the spread, or with two ranks is the
-  // rest.
-  const bool stands_apart = rest - own >= 1.5 * spread && (others > 1 || rest < 0.9);
+  // rest. But ranks that take their steps together have no such master.
+  const bool does_it_all = rest >= 0.9 && has_lockstep_bar(evidence.merged);
+  const bool stands_apart = rest - own >= 1.5 * spread && (others > 1 || rest < 0.9 || does_it_all);
   if (!stands_apart || !works_longer(own, rest, *waits.live.samples, evidence.ranks))
     return std::nullopt;
   const int rank = waits.live.least_share.rank();
   Finding finding{AlertKind::slow, 0, {rank}, "", hold, linger};
-  finding.text = evidence.locations.name(finding.ranks, 1) + " holds the others up: ";
+  finding.text = evidence.locations.name(finding.ranks, 1) +
+                 (does_it_all && own < 0.3 ? " does all the work: " : " holds the others up: ");
   // Part of what counts as waiting for torch may be a rank's own work on its GPU.
   finding.text += waits.counts.using_torch > 0
                       ? format_text("they wait for it {:.0f}% of the time", 100 * (rest - own))

@@ -4,9 +4,9 @@
 #include <algorithm>
 
 #include "alerts/finding.hpp"
+#include "os/format.hpp"
 #include "record/hardware.hpp"
 #include "record/numbers.hpp"
-#include "system/format.hpp"
 #include "text/hardware_words.hpp"
 
 namespace rankbar::detail {

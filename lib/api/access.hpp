@@ -3,8 +3,8 @@
 #include "count/pass.hpp"
 #include "count/phases.hpp"
 #include "count/registry.hpp"
+#include "os/thread_state.hpp"
 #include "rankbar/job.hpp"
-#include "system/thread_state.hpp"
 
 namespace rankbar::detail {
 

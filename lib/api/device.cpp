@@ -1,7 +1,7 @@
 #include "api/device.hpp"
 
 #include "api/access.hpp"
-#include "system/format.hpp"
+#include "os/format.hpp"
 
 namespace rankbar::detail {
 namespace {

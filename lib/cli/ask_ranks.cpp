@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "exchange/store/directory_channel.hpp"
+#include "control/request_files.hpp"
+#include "os/clock.hpp"
+#include "os/format.hpp"
 #include "output/output.hpp"
-#include "system/clock.hpp"
-#include "system/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::cli {
@@ -13,53 +13,37 @@ namespace {
 
 using namespace detail;
 
-void add_snapshots(const Run& run, std::vector<RankInfo>& ranks, Problems& problems) {
-  const double now = time_in(run.folder);
-  for (const std::string_view suffix : {snapshot_suffix, fallback_suffix}) {
-    for (const ReceivedSnapshot& received : snapshots_in(run.folder, suffix, now, problems)) {
-      const Report& report = received.snapshot.report;
-      if (received.snapshot.ranks != std::ssize(ranks)) continue;
-      ranks.at(static_cast<std::size_t>(report.rank)) = {
-          report.rank, received.snapshot.host, received.snapshot.pid,
-          row_of(snapshot_in(report), report.labels), std::max(0.0, now - received.time)};
+std::optional<Answer> await_answer(const Run& run, Question question) {
+  constexpr double longest_survey = 30;
+  constexpr double turn = 2.5;  // that another's request gets before this one takes its place
+  write_request(run.folder, question);
+  // The tasks of a large array seldom look for a request.
+  const double patience = 5 + request_period(run.status.task ? run.status.task->tasks : 1);
+  double give_up_at = patience;
+  bool has_begun = false;
+  FileVersion seen;
+  for (const Stopwatch waited{}; waited.seconds() < give_up_at; Wakeup().sleep(0.05)) {
+    if (auto answer = read_new_answer(run.folder, seen);
+        answer && answer->request == question.request.id) {
+      if (answer->value != answer_follows) return answer;
+      // An alert's survey may come first.
+      if (!std::exchange(has_begun, true)) give_up_at = waited.seconds() + 2 * longest_survey;
+    }
+    // There is one request at a time. If somebody else has asked the same since, one answer serves
+    // both.
+    const Request latest = read_own_request(run.folder).value_or(question).request;
+    if (latest.id == question.request.id) continue;
+    if (latest.kind == question.request.kind && latest.value >= question.request.value) {
+      question.request = latest;
+      seen = {};
+    } else if (!has_begun && waited.seconds() > give_up_at - patience + turn &&
+               waited.seconds() < longest_survey) {
+      question.request.id = Request::make(latest.kind).id;
+      write_request(run.folder, question);
+      give_up_at = waited.seconds() + patience;
     }
   }
-}
-
-void await_answers(const Run& run, Request request, const std::set<int>& gone,
-                   std::vector<Answer>& answers) {
-  DirectoryChannel channel(std::make_shared<RunFolder>(run.folder));
-  channel.send_request(request);
-  const auto is_awaited = [&](const Answer& answer) {
-    return answer.payload.empty() && !gone.contains(answer.rank);
-  };
-  // The first answer takes longest, as the tasks of a large array seldom look for a request.
-  const double longest_gap = request.kind == RequestKind::stacks ? 8 : 5;
-  double give_up_at = longest_gap + request_period(run.status.task ? run.status.task->tasks : 1);
-  double asked_at = 0;
-  for (const Stopwatch waited{};
-       std::ranges::any_of(answers, is_awaited) && waited.seconds() < give_up_at;) {
-    Wakeup().sleep(std::max(0.05, static_cast<double>(answers.size()) / 2000));
-    // If somebody else has asked since, the ranks answer that request.
-    const Request latest = channel.receive_request().value_or(request);
-    if (latest.kind == request.kind && latest.value >= request.value) {
-      request = latest;
-      asked_at = waited.seconds();
-    } else if (waited.seconds() > asked_at + shortest_turn) {
-      request.id = Request::make(request.kind).id;
-      channel.send_request(request);
-      give_up_at = std::min(waited.seconds() + longest_gap, longest_wait_for_answers);
-    }
-    for (Answer& answer : channel.receive_answers()) {
-      const auto place = std::ranges::lower_bound(answers, answer.rank, {}, &Answer::rank);
-      if (answer.request != request.id || place == answers.end() || place->rank != answer.rank ||
-          !place->payload.empty())
-        continue;
-      if (!answer.payload.empty())
-        give_up_at = std::min(waited.seconds() + longest_gap, longest_wait_for_answers);
-      if (answer.pid != 0) *place = std::move(answer);
-    }
-  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -85,42 +69,21 @@ std::vector<Run> runs_to_ask(const Target& job, const Status& status, std::strin
   return runs;
 }
 
-std::vector<Answer> ask(const Run& run, Request request, const std::set<int>& gone,
-                        Problems& problems) {
-  std::vector<Answer> answers;
-  for (const int rank : request.asked_ranks(std::clamp(run.status.ranks, 0, limits::ranks)))
-    answers.push_back({request.id, rank, 0, "", ""});
-  try {
-    await_answers(run, request, gone, answers);
-  } catch (const std::runtime_error& error) {
-    problems.insert(format_text("the ranks cannot be asked through {}: {}",
-                                in_quotes(run.folder.native()), error.what()));
-  }
-  return answers;
+std::optional<Answer> ask(const Run& run, Question question, Problems& problems) try {
+  return await_answer(run, std::move(question));
+} catch (const std::runtime_error& error) {
+  problems.insert(format_text("the ranks cannot be asked through {}: {}",
+                              in_quotes(run.folder.native()), error.what()));
+  return std::nullopt;
 }
 
-std::vector<RankInfo> ask_ranks(const Run& run, Problems& problems) {
-  std::vector<RankInfo> ranks(
-      static_cast<std::size_t>(std::clamp(run.status.ranks, 0, limits::ranks)));
-  for (int number = 0; RankInfo & rank : ranks) rank.rank = number++;
-  if (!ranks.empty()) ranks[0] = {0, run.status.host, run.status.pid};
-  try {
-    add_snapshots(run, ranks, problems);
-  } catch (const TransientError& error) {
-    problems.insert(error.what());
-  }
-  std::set<int> closed;
-  for (const RankInfo& rank : ranks) {
-    if (rank.row && rank.row->closed) closed.insert(rank.rank);
-  }
-  const Stopwatch waited;
-  for (const Answer& answer : ask(run, Request::make(RequestKind::rank_row), closed, problems)) {
-    RankInfo& rank = ranks[static_cast<std::size_t>(answer.rank)];
-    if (answer.pid != 0) std::tie(rank.host, rank.pid) = std::tie(answer.host, answer.pid);
-    if (!answer.payload.empty()) rank.row = decode_row(answer.payload);
-    // The age of an answer is given as of the request.
-    rank.age = (answer.payload.empty() ? rank.age : 0) + waited.seconds();
-  }
+std::vector<RankState> ask_ranks(const Run& run, const Question& question, Problems& problems) {
+  std::optional<Answer> answer = ask(run, question, problems);
+  std::vector<RankState> ranks = answer ? std::move(answer->ranks) : std::vector<RankState>{};
+  ranks.resize(static_cast<std::size_t>(std::clamp(run.status.ranks, 1, limits::ranks)));
+  for (int number = 0; RankState & rank : ranks) rank.rank = number++;
+  if (ranks[0].pid == 0)
+    std::tie(ranks[0].host, ranks[0].pid) = std::tie(run.status.host, run.status.pid);
   return ranks;
 }
 

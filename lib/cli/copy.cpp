@@ -10,7 +10,7 @@
 #include <system_error>
 #include <vector>
 
-#include "system/file.hpp"
+#include "os/file.hpp"
 
 namespace rankbar::cli {
 namespace {

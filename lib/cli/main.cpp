@@ -2,17 +2,17 @@
 #include <CLI/CLI.hpp>
 #include <cmath>
 
-#include "cli/describe.hpp"
+#include "cli/man_page.hpp"
 #include "cli/pipe.hpp"
 #include "cli/report/command.hpp"
-#include "cli/run/position.hpp"
 #include "cli/run/run.hpp"
 #include "cli/stacks.hpp"
 #include "cli/status.hpp"
 #include "cli/stop.hpp"
 #include "cli/watch.hpp"
+#include "logs/position.hpp"
+#include "os/format.hpp"
 #include "record/limits.hpp"
-#include "system/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::cli {

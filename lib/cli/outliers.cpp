@@ -24,10 +24,10 @@ auto place_of(const RankRow& row) {
 /// What most ranks do.
 class Usual {
  public:
-  explicit Usual(const std::vector<RankInfo>& ranks) : ranks_(static_cast<double>(ranks.size())) {
+  explicit Usual(const std::vector<RankState>& ranks) : ranks_(static_cast<double>(ranks.size())) {
     std::vector<double> shares;
     std::map<std::optional<std::string>, std::vector<double>> rates;
-    for (const RankInfo& rank : ranks) {
+    for (const RankState& rank : ranks) {
       if (!rank.row) continue;
       const RankRow& row = *rank.row;
       ++in_place_[place_of(row)];
@@ -58,13 +58,13 @@ class Usual {
 
 }  // namespace
 
-Outliers find_outliers(const std::vector<RankInfo>& ranks, const std::vector<Alert>& alerts) {
+Outliers find_outliers(const std::vector<RankState>& ranks, const std::vector<Alert>& alerts) {
   const Usual usual(ranks);
   const bool stands_still =
       usual.stands_still() ||
       std::ranges::count(alerts, name_of(AlertKind::stalled), &Alert::kind) > 0;
   Outliers outliers;
-  for (const RankInfo& rank : ranks) {
+  for (const RankState& rank : ranks) {
     const auto names_it = [&](const Alert& alert) {
       return std::ranges::count(alert.ranks, rank.rank) > 0;
     };

@@ -14,6 +14,6 @@ struct Outliers {
   std::vector<std::int64_t> slow_ranks;  // whether or not an alert names them
 };
 
-Outliers find_outliers(const std::vector<RankInfo>& ranks, const std::vector<Alert>& alerts);
+Outliers find_outliers(const std::vector<RankState>& ranks, const std::vector<Alert>& alerts);
 
 }  // namespace rankbar::cli

@@ -7,9 +7,10 @@
 #include <csignal>
 #include <system_error>
 
+#include "api/access.hpp"
 #include "cli/copy.hpp"
-#include "join/from_environment.hpp"
-#include "system/launch.hpp"
+#include "launch/launch.hpp"
+#include "runtime/join_environment.hpp"
 
 namespace rankbar::cli {
 namespace {
@@ -38,7 +39,8 @@ void count_through(const PipeOptions& options) {
   struct Closing {
     Job job;
     ~Closing() { job.close(); }
-  } closing{detail::join_environment({.name = options.name}, {.timeout = 60})};
+  } closing{
+      detail::Access::job(detail::start_from_environment({.name = options.name}, {.timeout = 60}))};
   const Bar bar = closing.job.bar(options.name, options.bar);
   std::int64_t count = options.bar.initial.value_or(0);
   const std::optional<char> record_end =

@@ -7,8 +7,8 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/outliers.hpp"
+#include "os/format.hpp"
 #include "record/numbers.hpp"
-#include "system/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::cli {
@@ -22,11 +22,11 @@ constexpr std::size_t most_rank_lines = 128;
 /// Ranks that share a line: one rank, or those of a host that are in the same bar and phase.
 struct RankGroup {
   std::vector<std::int64_t> ranks;
-  RankInfo sum;
+  RankState sum;
   Outlier outlier = Outlier::no;
 };
 
-void add_to_group(RankGroup& group, const RankInfo& rank) {
+void add_to_group(RankGroup& group, const RankState& rank) {
   group.ranks.push_back(rank.rank);
   if (group.ranks.size() == 1) group.sum = rank;
   if (group.ranks.size() == 1 || !rank.row) return;
@@ -50,7 +50,7 @@ std::string phase_text(const RankRow& row) {
 }
 
 Cells cells_of(const RankGroup& group, bool with_waits) {
-  const RankInfo& rank = group.sum;
+  const RankState& rank = group.sum;
   Cells cells{ranges_text(group.ranks), printable(rank.host),
               group.ranks.size() == 1 && rank.pid != 0 ? std::to_string(rank.pid) : ""};
   if (!rank.row) {
@@ -71,14 +71,14 @@ Cells cells_of(const RankGroup& group, bool with_waits) {
 }
 
 /// A line, if several ranks are slow and all of them are on one of the job's hosts.
-std::string host_of_slow_ranks(const std::vector<RankInfo>& ranks,
+std::string host_of_slow_ranks(const std::vector<RankState>& ranks,
                                const std::vector<std::int64_t>& slow) {
   if (slow.size() < 2) return "";
   const auto host_of = [&](std::int64_t rank) {
     return ranks[static_cast<std::size_t>(rank)].host;
   };
   const std::string host = host_of(slow[0]);
-  const auto on_host = std::ranges::count(ranks, host, &RankInfo::host);
+  const auto on_host = std::ranges::count(ranks, host, &RankState::host);
   if (std::ranges::count(slow, host, host_of) < std::ssize(slow) || on_host == std::ssize(ranks))
     return "";
   return format_text("the slow ranks ({}) are all on {}, which runs {} of the {} ranks\n",
@@ -104,7 +104,7 @@ std::string aligned(const std::vector<Cells>& lines) {
 
 void join_rows_of_parents_and_programs(std::vector<RunRanks>& runs) {
   if (runs.size() != 2 ||
-      !std::ranges::equal(runs[0].ranks, runs[1].ranks, {}, &RankInfo::pid, &RankInfo::pid))
+      !std::ranges::equal(runs[0].ranks, runs[1].ranks, {}, &RankState::pid, &RankState::pid))
     return;
   const auto is_of_parents = [](const RunRanks& run) {
     return std::ranges::any_of(run.ranks,
@@ -121,12 +121,12 @@ void join_rows_of_parents_and_programs(std::vector<RunRanks>& runs) {
   runs.pop_back();
 }
 
-std::string rank_table(const std::vector<RankInfo>& ranks, const std::vector<Alert>& alerts) {
+std::string rank_table(const std::vector<RankState>& ranks, const std::vector<Alert>& alerts) {
   const Outliers outliers = find_outliers(ranks, alerts);
   const bool by_host = ranks.size() > most_rank_lines;
   std::vector<RankGroup> groups;
   std::map<Cells, std::size_t> group_of;
-  for (const RankInfo& rank : ranks) {
+  for (const RankState& rank : ranks) {
     const Outlier outlier = outliers.of_rank[static_cast<std::size_t>(rank.rank)];
     Cells alike{rank.host, std::to_string(static_cast<int>(outlier))};
     if (const auto& row = rank.row)
@@ -152,7 +152,7 @@ std::string json_with_ranks(const Status& status, const std::vector<RunRanks>& r
   Json json = Json::parse(to_json(status));
   Json& rows = json["rank_rows"] = Json::array();
   for (const RunRanks& run : runs) {
-    for (const RankInfo& rank : run.ranks) {
+    for (const RankState& rank : run.ranks) {
       const RankRow row = rank.row.value_or(RankRow{});
       rows.push_back({{"run", run.name},
                       {"rank", rank.rank},

@@ -7,15 +7,15 @@
 #include "alerts/time_limit.hpp"
 #include "cli/rank_table.hpp"
 #include "cli/target.hpp"
-#include "exchange/store/folders.hpp"
+#include "launch/slurm.hpp"
+#include "os/format.hpp"
 #include "output/output.hpp"
 #include "output/phrases.hpp"
 #include "output/stack_text.hpp"
 #include "record/freshness.hpp"
-#include "status/claims.hpp"
+#include "runs/folders.hpp"
 #include "status/overview.hpp"
-#include "system/format.hpp"
-#include "system/slurm.hpp"
+#include "status/validity.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::cli {
@@ -148,7 +148,9 @@ std::vector<RunRanks> ranks_of(const Target& job, const Status& status) {
   const std::vector<Run> runs = runs_to_ask(job, status, "--ranks", problems);
   std::vector<RunRanks> asked;
   asked.reserve(runs.size());
-  for (const Run& run : runs) asked.push_back({run.status.name, ask_ranks(run, problems)});
+  for (const Run& run : runs)
+    asked.push_back(
+        {run.status.name, ask_ranks(run, {Request::make(RequestKind::rows)}, problems)});
   join_rows_of_parents_and_programs(asked);
   Problems told;
   tell(problems, told);

@@ -8,9 +8,8 @@
 #include <future>
 
 #include "cli/ask_ranks.hpp"
+#include "os/format.hpp"
 #include "output/output.hpp"
-#include "record/bytes.hpp"
-#include "system/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::cli {
@@ -22,11 +21,10 @@ enum class StopReply { none, never_asks, will_stop };
 
 StopReply ask_to_stop(const Run& run) {
   Problems problems;
-  const std::vector<Answer> answers = ask(run, Request::make(RequestKind::stop), {}, problems);
+  const std::optional<Answer> answer = ask(run, {Request::make(RequestKind::stop)}, problems);
   if (!problems.empty()) throw std::runtime_error(*problems.begin());
-  if (answers.empty() || answers[0].payload.empty()) return StopReply::none;
-  return ByteReader{answers[0].payload}.take<char>() != 0 ? StopReply::will_stop
-                                                          : StopReply::never_asks;
+  if (!answer) return StopReply::none;
+  return answer->value != 0 ? StopReply::will_stop : StopReply::never_asks;
 }
 
 std::vector<Run> runs_to_stop(Target& job) {

@@ -2,14 +2,14 @@
 
 #include <fmt/format.h>
 
-#include "exchange/store/folders.hpp"
+#include "os/clock.hpp"
+#include "os/file.hpp"
+#include "os/format.hpp"
+#include "os/thread.hpp"
 #include "output/output.hpp"
+#include "runs/folders.hpp"
 #include "settings/config.hpp"
 #include "status/overview.hpp"
-#include "system/clock.hpp"
-#include "system/file.hpp"
-#include "system/format.hpp"
-#include "system/thread.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::cli {

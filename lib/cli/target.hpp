@@ -4,9 +4,12 @@
 #include <optional>
 #include <string>
 
-#include "cli/runs.hpp"
+#include "runs/read_runs.hpp"
 
 namespace rankbar::cli {
+
+using detail::Problems;
+using detail::Run;
 
 /// The shared directory. Throws std::runtime_error if there is no telling where it is.
 std::filesystem::path shared_directory();

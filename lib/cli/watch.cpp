@@ -3,17 +3,17 @@
 #include <algorithm>
 
 #include "cli/target.hpp"
+#include "launch/launch.hpp"
+#include "launch/slurm.hpp"
+#include "os/clock.hpp"
+#include "os/format.hpp"
+#include "os/processes.hpp"
+#include "os/thread.hpp"
 #include "output/alert_command.hpp"
 #include "output/screen.hpp"
 #include "record/freshness.hpp"
 #include "settings/config.hpp"
-#include "status/claims.hpp"
-#include "system/clock.hpp"
-#include "system/format.hpp"
-#include "system/launch.hpp"
-#include "system/launcher.hpp"
-#include "system/slurm.hpp"
-#include "system/thread.hpp"
+#include "status/validity.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::cli {

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "count/phases.hpp"
-#include "system/format.hpp"
+#include "os/format.hpp"
 
 namespace rankbar::detail {
 
@@ -154,7 +154,7 @@ std::shared_ptr<Pass> Registry::open(std::string_view name, const BarOptions& op
     pass->opened_after_stop = stop_flags_.has_stopped;
     names_.at(key).running.push_back(pass);
   }
-  context_->pass_changed(false);
+  context_->pass_changed();
   return pass;
 }
 
@@ -196,7 +196,7 @@ void Registry::end(Pass& pass, bool failed) {
     if (pass.base_sample.ended_at) return;
     end_locked(pass, failed);
   }
-  context_->pass_changed(true);
+  context_->pass_changed();
 }
 
 void Registry::stop(Pass& pass) {

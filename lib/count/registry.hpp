@@ -24,10 +24,12 @@ class JobContext {
   virtual ~JobContext() = default;
   /// Seconds since this rank joined.
   virtual double now() const = 0;
+  /// As Clock::suspended.
+  virtual double suspended() const { return 0; }
   /// Only the first warning on each topic is shown.
   virtual void warn(std::string_view topic, const std::string& text) = 0;
   /// A pass has been opened or has ended. No lock is held.
-  virtual void pass_changed(bool ended) = 0;
+  virtual void pass_changed() = 0;
   /// A forked child has none of our threads, and any lock may be held for good.
   virtual bool in_forked_child() const = 0;
   /// Whether the ranks stop at this call of should_stop. It may wait for them. No lock is held.

@@ -4,9 +4,9 @@
 #include <random>
 #include <string>
 
+#include "measure/gpu_monitor.hpp"
+#include "measure/usage.hpp"
 #include "record/hardware.hpp"
-#include "system/gpu_monitor.hpp"
-#include "system/usage.hpp"
 
 namespace rankbar::detail {
 

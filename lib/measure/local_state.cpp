@@ -6,16 +6,14 @@
 namespace rankbar::detail {
 
 RankSample LocalState::with_suspension(RankSample sample) const {
-  constexpr double shortest_suspension = 1;
-  const double late = sample.time - std::max<double>(next_sample_, sampled_at_);
-  if (expects_samples_ && late > shortest_suspension) sample.suspended = late;
+  sample.suspended = suspended() - suspended_;
   return sample;
 }
 
 void LocalState::observe(bool at_random) {
   RankSample sample = with_suspension(registry_->sample());
   sample.at_random = at_random;
-  sampled_at_ = sample.time;
+  suspended_ += sample.suspended;
   if (at_random && sample_waits) sample.waits = sample_waits();
   if (at_random) measures_waits_ = sample.waits.has_value();
   for (auto& [key, label] : sample.labels) labels[key] = std::move(label);

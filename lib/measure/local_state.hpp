@@ -27,14 +27,14 @@ class LocalState {
 
   /// Reads the counters. Call it when `next_sample` has come.
   void sample() { observe(true); }
-  /// From now on `sample` is called on time, so a late sample shows that the process was suspended.
-  void expect_samples() { expects_samples_ = true; }
 
   /// This rank's snapshot as of now. `merged` is the latest view of the whole job.
   const Snapshot& own(const Snapshot& merged);
 
   /// Whether, at the last sample, this rank had waited for longer than its stall timeout.
   bool stands_still() const { return meter_.stands_still(); }
+  JobRecord activity() const { return meter_.activity(); }
+  const std::optional<WaitSample>& last_waits() const { return meter_.last_waits(); }
 
   // These need no mutex.
   /// As `own`, with the labels, but measured on a copy of the meters. So however often it is
@@ -45,6 +45,8 @@ class LocalState {
   double next_sample() const { return next_sample_; }
   Captions captions() const { return registry_->captions(); }
   std::optional<ProgramSample> program() const { return registry_->program(); }
+  /// As Clock::suspended.
+  double suspended() const { return registry_->context().suspended(); }
   bool closed() const { return registry_->closed(); }
 
   mutable std::mutex mutex;
@@ -61,9 +63,8 @@ class LocalState {
   std::shared_ptr<Registry> registry_;
   RankMeter meter_;
   std::minstd_rand random_;
-  std::atomic<double> next_sample_{0};        // written under the mutex, read by the thread
-  std::atomic<bool> expects_samples_{false};  // set by the thread, read by whoever samples
-  double sampled_at_ = 0;
+  std::atomic<double> next_sample_{0};  // written under the mutex, read by the thread
+  double suspended_ = 0;                // in all, as of the last sample
   bool measures_waits_ = false;
 
   HardwareSampler hardware_;

@@ -52,7 +52,6 @@ std::vector<std::pair<Key, PhaseRecord>> PhaseMeter::shares(const JobRecord& job
     phase.seconds = totals_[i];
     if (job.counts.running > 0 && i == present_) {
       phase.counts.inside = 1;
-      phase.live.inside = RankSpan::of(rank);
     }
     if (job.counts.sampled > 0) {
       phase.counts.ranks = 1;

@@ -30,6 +30,9 @@ class RankMeter {
   const Snapshot& write(const Snapshot& merged);
 
   bool stands_still() const;
+  /// Its bars' part of the JobRecord, as of the last sample.
+  JobRecord activity() const { return activity_.share(rank_); }
+  const std::optional<WaitSample>& last_waits() const { return waits_.last_sample(); }
 
  private:
   template <class Part>

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <utility>
 
-#include "inspect/calls.hpp"
+#include "preload/calls.hpp"
 #include "settings/config.hpp"
 
 namespace rankbar::detail {
@@ -93,24 +93,10 @@ WaitRecord WaitMeter::share(int rank) const {
   // A rank that keeps testing without success waits as much as one inside MPI_Wait.
   const bool is_polling = last_->call == 0 && since_poll_ < longest_gap_between_polls;
   const Count call = is_polling ? last_->last_poll : last_->call;
-  if (call == 0) {
-    share.live.outside = RankSpan::of(rank);
-  } else {
-    share.counts.waiting = 1;
-    share.counts.call_sum = call;
-    share.counts.call_squares = call * call;
-    share.live.lowest_call = call;
-    share.live.highest_call = call;
-    share.live.in_lowest_call = {call, rank};
-    share.live.in_highest_call = {std::ssize(call_names) - call, rank};
-  }
-  if (last_->issued) {
-    const Count position = 2 * *last_->issued + share.counts.waiting;
-    share.counts.using_torch = 1;
-    share.live.least_position = position;
-    share.live.most_position = position;
-    share.live.at_least_position = {position, rank};
-  }
+  if (call == 0) share.live.outside = RankSpan::of(rank);
+  share.counts.waiting = call == 0 ? 0 : 1;
+  share.live.call = call;
+  share.counts.using_torch = last_->issued ? 1 : 0;
   return share;
 }
 

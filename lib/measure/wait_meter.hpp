@@ -17,6 +17,7 @@ class WaitMeter {
 
   void observe(double now, const std::optional<WaitSample>& sample);
   WaitRecord share(int rank) const;
+  const std::optional<WaitSample>& last_sample() const { return last_; }
   const UsageRecord::Reals& totals() const { return totals_; }
 
  private:

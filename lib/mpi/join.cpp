@@ -1,9 +1,9 @@
-#include "join/join.hpp"
+#include "api/join.hpp"
 
 #include <mutex>
 
-#include "inspect/sampling_library.hpp"
 #include "mpi/mpi_transport.hpp"
+#include "preload/sampling_library.hpp"
 #include "rankbar/mpi.hpp"
 
 namespace rankbar::mpi {

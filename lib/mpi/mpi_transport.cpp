@@ -1,8 +1,6 @@
 #include "mpi/mpi_transport.hpp"
 
 #include <cstring>
-#include <list>
-#include <set>
 #include <tuple>
 #include <vector>
 
@@ -11,7 +9,8 @@
 namespace rankbar::detail {
 namespace {
 
-constexpr int message_tag = 1;
+/// Of the one message that is ever sent: an empty one, which says that a rank has given up.
+constexpr int abandon_tag = 1;
 
 // NOLINTNEXTLINE(readability-non-const-parameter): MPI sets the signature
 void merge_records(void* in, void* in_out, int* count, MPI_Datatype* /*type*/) {
@@ -39,12 +38,6 @@ bool test(MPI_Request& request) {
   return done != 0;
 }
 
-struct Message {
-  std::string bytes;
-  int to = 0;
-  MPI_Request request = MPI_REQUEST_NULL;
-};
-
 /// All that a pending operation refers to.
 struct Channel {
   explicit Channel(MPI_Comm parent)
@@ -66,8 +59,6 @@ struct Channel {
   Pages own;
   Pages merged;
   MPI_Request round = MPI_REQUEST_NULL;
-  std::list<Message> sends;
-  std::list<Message> receives;
 };
 
 class MpiTransport : public Transport {
@@ -76,15 +67,6 @@ class MpiTransport : public Transport {
       : channel_(std::make_unique<Channel>(parent)), comm_(channel_->comm.get()) {
     MPI_Comm_rank(comm_, &rank_);
     MPI_Comm_size(comm_, &size_);
-  }
-
-  MpiTransport(const MpiTransport&) = delete;
-  MpiTransport& operator=(const MpiTransport&) = delete;
-  ~MpiTransport() override {
-    if (!channel_) return;
-    // After the last round every send has completed, but its last bytes may still be on their way.
-    channel_->receives.splice(channel_->receives.end(), channel_->sends);
-    for (Message& message : channel_->receives) MPI_Wait(&message.request, MPI_STATUS_IGNORE);
   }
 
   int rank() const override { return rank_; }
@@ -130,47 +112,14 @@ class MpiTransport : public Transport {
     for (int tests = 0; tests < 3; ++tests) {
       if (test(channel_->round)) return &channel_->merged;
     }
+    throw_if_abandoned();
     return nullptr;
-  }
-
-  bool is_sending_to(int rank) const override { return sending_to_.contains(rank); }
-
-  void send(int to, std::string bytes) override {
-    sending_to_.insert(to);
-    // A synchronous send completes only when it has been received. That bounds what piles up, and
-    // tells closing when none is left: MPICH would deliver it to the program's next MPI_Comm_dup.
-    Message& message = channel_->sends.emplace_back(Message{std::move(bytes), to});
-    check(MPI_Issend(message.bytes.data(), static_cast<int>(message.bytes.size()), MPI_BYTE, to,
-                     message_tag, comm_, &message.request),
-          "MPI_Issend");
-  }
-
-  std::optional<std::string> receive() override {
-    // A probe that finds nothing may be what brings the message in.
-    if (!probe() && (rank_ == 0 || callers_ != Callers::any_thread)) probe();
-    std::list<Message>& messages = channel_->receives;
-    for (auto message = messages.begin(); message != messages.end(); ++message) {
-      if (!test(message->request)) continue;
-      std::string bytes = std::move(message->bytes);
-      messages.erase(message);
-      return bytes;
-    }
-    return std::nullopt;
-  }
-
-  std::size_t in_flight() override {
-    channel_->sends.remove_if([&](Message& message) {
-      const bool done = test(message.request);
-      if (done) sending_to_.erase(sending_to_.find(message.to));
-      return done;
-    });
-    return channel_->sends.size() + channel_->receives.size();
   }
 
   void abandon() noexcept override {
     const auto tell = [&](int rank) {
       MPI_Request request = MPI_REQUEST_NULL;
-      if (MPI_Isend(nullptr, 0, MPI_BYTE, rank, message_tag, comm_, &request) == MPI_SUCCESS) {
+      if (MPI_Isend(nullptr, 0, MPI_BYTE, rank, abandon_tag, comm_, &request) == MPI_SUCCESS) {
         MPI_Request_free(&request);
       }
     };
@@ -181,25 +130,16 @@ class MpiTransport : public Transport {
   }
 
  private:
-  /// Starts to receive a message if one has come. Waiting for the rest of it could mean waiting for
-  /// its sender's next MPI call.
-  bool probe() {
+  void throw_if_abandoned() {
     int found = 0;
-    MPI_Message handle = MPI_MESSAGE_NULL;
-    MPI_Status status;
-    check(MPI_Improbe(MPI_ANY_SOURCE, MPI_ANY_TAG, comm_, &found, &handle, &status), "MPI_Improbe");
-    if (found == 0) return false;
-    int length = 0;
-    MPI_Get_count(&status, MPI_BYTE, &length);
-    Message& message = channel_->receives.emplace_back(
-        Message{std::string(static_cast<std::size_t>(length), '\0')});
-    check(MPI_Imrecv(message.bytes.data(), length, MPI_BYTE, &handle, &message.request),
-          "MPI_Imrecv");
-    if (length == 0) {  // from `abandon`
-      peer_abandoned_ = true;
-      throw PeerAbandoned();
-    }
-    return true;
+    MPI_Message message = MPI_MESSAGE_NULL;
+    check(MPI_Improbe(MPI_ANY_SOURCE, abandon_tag, comm_, &found, &message, MPI_STATUS_IGNORE),
+          "MPI_Improbe");
+    if (found == 0) return;
+    // MPICH would deliver a message that is left over to the program's next MPI_Comm_dup.
+    MPI_Mrecv(nullptr, 0, MPI_BYTE, &message, MPI_STATUS_IGNORE);
+    peer_abandoned_ = true;
+    throw PeerAbandoned();
   }
 
   std::unique_ptr<Channel> channel_;
@@ -208,7 +148,6 @@ class MpiTransport : public Transport {
   int rank_ = 0;
   int size_ = 0;
   bool peer_abandoned_ = false;
-  std::multiset<int> sending_to_;  // a rank for each message that has yet to be received
 };
 
 }  // namespace

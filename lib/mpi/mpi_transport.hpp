@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "exchange/rounds/transport.hpp"
+#include "rounds/transport.hpp"
 
 namespace rankbar::detail {
 

@@ -1,4 +1,4 @@
-#include "join/join.hpp"
+#include "api/join.hpp"
 
 #include "nccl/nccl_transport.hpp"
 #include "rankbar/nccl.hpp"

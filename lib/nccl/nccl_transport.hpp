@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "exchange/stream/stream_transport.hpp"
+#include "rounds/stream/stream_transport.hpp"
 
 namespace rankbar::detail {
 

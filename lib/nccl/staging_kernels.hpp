@@ -2,7 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "exchange/stream/staging_buffer.hpp"
+#include "rounds/stream/staging_buffer.hpp"
 
 namespace rankbar::detail {
 

@@ -7,8 +7,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "os/format.hpp"
 #include "status/json.hpp"
-#include "system/format.hpp"
 
 namespace rankbar::detail {
 

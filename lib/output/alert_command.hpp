@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "os/child.hpp"
+#include "os/clock.hpp"
 #include "output/output.hpp"
-#include "system/child.hpp"
-#include "system/clock.hpp"
 
 namespace rankbar::detail {
 

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <utility>
 
+#include "os/format.hpp"
 #include "output/phrases.hpp"
-#include "status/claims.hpp"
-#include "system/format.hpp"
+#include "status/validity.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::detail {

@@ -2,9 +2,9 @@
 
 #include <system_error>
 
-#include "system/clock.hpp"
-#include "system/format.hpp"
-#include "system/thread_state.hpp"
+#include "os/clock.hpp"
+#include "os/format.hpp"
+#include "os/thread_state.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::detail {

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "os/worker.hpp"
 #include "output/screen.hpp"
-#include "system/worker.hpp"
 
 namespace rankbar::detail {
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "system/format.hpp"
+#include "os/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::detail {

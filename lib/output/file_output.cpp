@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <system_error>
 
+#include "os/file.hpp"
+#include "os/format.hpp"
+#include "os/replace_file.hpp"
 #include "output/prometheus.hpp"
-#include "system/file.hpp"
-#include "system/format.hpp"
-#include "system/replace_file.hpp"
 
 namespace rankbar::detail {
 namespace {

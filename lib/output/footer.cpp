@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "os/format.hpp"
+#include "os/thread.hpp"
 #include "settings/config.hpp"
-#include "system/format.hpp"
-#include "system/thread.hpp"
 
 namespace rankbar::detail {
 namespace {

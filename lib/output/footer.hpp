@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "system/clock.hpp"
-#include "system/terminal.hpp"
+#include "os/clock.hpp"
+#include "output/terminal.hpp"
 
 namespace rankbar::detail {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "os/format.hpp"
 #include "output/hardware_text.hpp"
 #include "output/phrases.hpp"
-#include "system/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::detail {

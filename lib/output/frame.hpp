@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "output/bar_row.hpp"
-#include "system/terminal.hpp"
+#include "output/terminal.hpp"
 
 namespace rankbar::detail {
 

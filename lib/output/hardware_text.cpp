@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "os/format.hpp"
 #include "output/phrases.hpp"
-#include "system/format.hpp"
 #include "text/hardware_words.hpp"
 
 namespace rankbar::detail {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "system/file.hpp"
+#include "os/file.hpp"
 
 namespace rankbar::detail {
 

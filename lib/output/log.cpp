@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <chrono>
 
+#include "os/format.hpp"
 #include "output/loss_text.hpp"
 #include "output/output.hpp"
 #include "output/phrases.hpp"
 #include "output/stack_text.hpp"
-#include "status/claims.hpp"
-#include "system/format.hpp"
+#include "status/validity.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::detail {

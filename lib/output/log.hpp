@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "os/token_bucket.hpp"
 #include "output/eta_text.hpp"
 #include "rankbar/status.hpp"
-#include "system/token_bucket.hpp"
 
 namespace rankbar::detail {
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "os/format.hpp"
 #include "output/phrases.hpp"
 #include "record/numbers.hpp"
 #include "status/time_use.hpp"
-#include "system/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::detail {

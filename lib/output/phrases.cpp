@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "os/format.hpp"
 #include "output/hardware_text.hpp"
-#include "status/claims.hpp"
-#include "system/format.hpp"
+#include "status/validity.hpp"
 #include "text/state_names.hpp"
 #include "text/wording.hpp"
 

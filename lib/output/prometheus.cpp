@@ -5,7 +5,7 @@
 #include <map>
 
 #include "alerts/finding.hpp"
-#include "system/format.hpp"
+#include "os/format.hpp"
 #include "text/state_names.hpp"
 #include "text/wording.hpp"
 

@@ -5,7 +5,7 @@
 #include <system_error>
 #include <utility>
 
-#include "system/process.hpp"
+#include "os/process.hpp"
 
 namespace rankbar::detail {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "os/format.hpp"
 #include "status/stack_groups.hpp"
-#include "system/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::detail {

@@ -16,18 +16,16 @@ struct Coverage {
   bool complete = true;
   std::vector<int> silent = {};
   double silent_for = 0;
+  /// Ranks that are not heard, and need not be at fault, since neither are their hosts.
+  std::vector<int> unreachable = {};
   /// Set if some ranks are not heard: the merge of the others, which then stands in for the job's.
   std::optional<JobRecord> heard = std::nullopt;
-  /// If not empty, a standstill of `heard` is a stall, and this says why the others are not heard.
-  std::string_view why_unheard = {};
-  /// Some rank is heard only while the program is inside a call of rankbar's.
-  bool needs_polling = false;
+  /// A standstill of `heard` is a stall, though it is not known what the others do.
+  bool stalls_unheard = false;
   /// The time between two rounds, while only a round can bring news of the job.
   std::optional<double> round_interval = std::nullopt;
   /// At the end: ranks that were never heard, in a job whose ranks need not all use rankbar.
   int absent = 0;
-
-  bool rounds_stand_still() const { return !complete && age > network_delay; }
 };
 
 /// What one rank knows of the whole job.

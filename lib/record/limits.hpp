@@ -13,7 +13,7 @@ inline constexpr std::size_t phases = 256;          // names, over a job's life
 inline constexpr std::size_t name_bytes = 255;
 inline constexpr int ranks = (1 << 24) - 1;
 
-inline constexpr int ranks_asked_for_stacks = 1024;  // and those that an alert names
+inline constexpr std::size_t ranks_asked_for_stacks = 1024;  // and those that an alert names
 inline constexpr std::size_t stack_groups = 32;
 inline constexpr std::size_t stack_frames = 40;
 

@@ -161,7 +161,6 @@ struct PhaseRecord {
   struct Live {
     RankedMost most;  // share
     Least<double> least;
-    RankSpan inside;
     Most<Count> order;  // phases are numbered as a rank first enters them
   } live;
 };

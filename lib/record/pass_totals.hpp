@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "rankbar/options.hpp"
-#include "record/parts.hpp"
+#include "record/snapshot.hpp"
 
 namespace rankbar::detail {
 
@@ -31,6 +31,12 @@ inline std::optional<Count> given_total_of(const PassRecord& pass) {
   if (work_of(pass) != Work::shard) return pass.peaks.total.get();
   if (pass.counts.unsized > 0 || pass.counts.with_total == 0) return std::nullopt;
   return saturating_add(pass.counts.total, pass.counts.found);
+}
+
+inline bool has_lockstep_bar(const Snapshot& snapshot) {
+  return std::ranges::any_of(snapshot.of<BarRecord>(), [](const auto& bar) {
+    return is_running(bar.second.value) && work_of(bar.second.value.latest) == Work::lockstep;
+  });
 }
 
 /// Whether a job has gone without any progress for longer than its own pace explains.
@@ -59,6 +65,14 @@ inline bool is_only_quiet(const JobRecord& job) {
 inline double standstill_in(const JobRecord& job) {
   if (at_standstill(job)) return is_only_quiet(job) ? 0 : since_sign_of_life(job);
   return job.counts.running == 0 && job.waits.is_stalled() ? *job.waits.live.quiet : 0;
+}
+
+/// A standstill that is shorter than this is not worth a word.
+inline constexpr double shortest_standstill = 10;
+
+/// Whether a job, or one rank, has stood still for too long to still have a rate.
+inline bool rate_is_outdated(const JobRecord& job) {
+  return *job.live.quiet >= std::max(shortest_standstill, 3 * *job.live.usual_gap);
 }
 
 }  // namespace rankbar::detail

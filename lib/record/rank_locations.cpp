@@ -1,6 +1,6 @@
 #include "record/rank_locations.hpp"
 
-#include "system/format.hpp"
+#include "os/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::detail {

@@ -1,7 +1,7 @@
 #include "record/record.hpp"
 
+#include "os/thread_state.hpp"
 #include "record/combining.hpp"
-#include "system/thread_state.hpp"
 
 namespace rankbar::detail {
 

@@ -60,7 +60,7 @@ struct BarSample {
   std::optional<PassSample> previous = std::nullopt;
 };
 
-/// What a rank does in MPI, or in torch's collectives. Calls are numbered as in inspect/calls.hpp.
+/// What a rank does in MPI, or in torch's collectives. Calls are numbered as in preload/calls.hpp.
 struct WaitSample {
   std::uint32_t call = 0;       // that it is inside; 0 for none
   std::uint32_t last_poll = 0;  // the last test or probe
@@ -70,6 +70,9 @@ struct WaitSample {
   double looks = 1;
   double waited = 0;
   std::optional<Count> issued = std::nullopt;  // collectives on torch's default group
+  /// Tells the places apart from which `call` is made. It is the same in all processes of a
+  /// program.
+  std::uint32_t call_site = 0;
 };
 
 /// What `rankbar run` sees of its program.

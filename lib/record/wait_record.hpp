@@ -5,14 +5,11 @@
 namespace rankbar::detail {
 
 /// The part of a JobRecord that says how the ranks wait for each other, in MPI or in torch's
-/// collectives. Calls are numbered as in inspect/calls.hpp.
+/// collectives. Calls are numbered as in preload/calls.hpp.
 struct WaitRecord {
   struct Counts {
     Count ranks = 0;    // that are measured, and have not closed
     Count waiting = 0;  // of those, the ones inside a call or polling
-    // Of the waiting ranks' calls. They show whether there are just two, and how many are in each.
-    Count call_sum = 0;
-    Count call_squares = 0;
     Count using_torch = 0;
   } counts;
 
@@ -29,14 +26,7 @@ struct WaitRecord {
     Least<double> quiet;        // time since any rank completed a communication
     Most<double> timeout;       // the stall timeout for `quiet`
     RankSpan outside;           // the ranks that do not wait
-    Least<Count> lowest_call;
-    Most<Count> highest_call;
-    Laggards in_lowest_call;
-    Laggards in_highest_call;
-    // Twice the collectives that a rank has issued on torch's default group, plus 1 if it waits.
-    Least<Count> least_position;
-    Most<Count> most_position;
-    Laggards at_least_position;
+    Most<Count> call;           // that a rank waits in. It has a meaning only in one rank's share.
   } live;
 
   /// Ranks that only compute may do so for any length of time.

@@ -1,9 +1,10 @@
 #include "runtime/advice.hpp"
 
+#include "os/format.hpp"
 #include "record/numbers.hpp"
 #include "record/pass_totals.hpp"
-#include "system/format.hpp"
 #include "text/state_names.hpp"
+#include "text/wording.hpp"
 
 namespace rankbar::detail {
 
@@ -43,13 +44,33 @@ void warn_of_stop_on_shards(const Snapshot& merged, const std::vector<BarStatus>
   }
 }
 
-void warn_if_polled_too_seldom(double age, double interval, Console& console) {
-  constexpr double noticeably_old = 5;
-  if (age <= noticeably_old + 2 * interval) return;
-  console.warn("polled",
-               "progress is out of date, since below MPI_THREAD_MULTIPLE it travels only while the "
-               "ranks count; ask MPI_Init_thread for that level, or set OMPI_MPI_THREAD_LEVEL=3 "
-               "(Open MPI) or MPIR_CVAR_DEFAULT_THREAD_LEVEL=MPI_THREAD_MULTIPLE (MPICH)");
+void warn_of_link(const LinkEnds& link, bool has_handshake, const Launch& launch,
+                  const Coverage& coverage, const RankLocations& locations, double now,
+                  Console& console) {
+  const double patience = 5 + launch.ranks / updates_per_second;
+  constexpr std::string_view advice =
+      "; the job goes on, but a hang cannot be traced and should_stop cannot agree on a step. "
+      "Let UDP through between the hosts; RANKBAR_PORTS sets the ports";
+  // Without a handshake, rank 0 cannot know whether the others use rankbar. The last rank is the
+  // one most likely to be on another host.
+  if (link.server && has_handshake && now > patience && link.server->unheard() > 0) {
+    console.warn("link", format_text("{} of the {} ranks cannot reach rank 0{}",
+                                     link.server->unheard(), launch.ranks, advice));
+  } else if (link.client && !has_handshake && launch.rank == launch.ranks - 1 &&
+             link.client->calling_for() > patience) {
+    console.warn("link", format_text("rank {} cannot reach rank 0{}", launch.rank, advice));
+  } else if (link.server && !coverage.unreachable.empty()) {
+    console.warn("link", format_text("host {} cannot be reached, so the counts of {} rank{} may be "
+                                     "out of date; the job goes on",
+                                     printable(locations.host_of(coverage.unreachable[0])),
+                                     coverage.unreachable.size(),
+                                     coverage.unreachable.size() == 1 ? "" : "s"));
+  } else if (link.client && !coverage.unreachable.empty() && coverage.silent_for > 10) {
+    console.warn("link",
+                 format_text("rank 1 has had no answer from host {} for {}: either the network is "
+                             "down, or rank 0 no longer runs",
+                             printable(locations.host_of(0)), duration_text(coverage.silent_for)));
+  }
 }
 
 }  // namespace rankbar::detail

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "launch/launch.hpp"
+#include "link/link_ends.hpp"
 #include "output/console.hpp"
 #include "record/job_view.hpp"
 
@@ -12,7 +14,9 @@ void warn_of_misuse(const Snapshot& merged, const Labels& labels, Console& conso
 void warn_of_stop_on_shards(const Snapshot& merged, const std::vector<BarStatus>& bars,
                             Console& console);
 
-/// Says how to get fresh numbers, if those of a polled job are `age` seconds old and that is long.
-void warn_if_polled_too_seldom(double age, double interval, Console& console);
+/// Warns if the link does not get through. That is no rank's fault, so it is no alert.
+void warn_of_link(const LinkEnds& link, bool has_handshake, const Launch& launch,
+                  const Coverage& coverage, const RankLocations& locations, double now,
+                  Console& console);
 
 }  // namespace rankbar::detail

@@ -3,12 +3,11 @@
 #include <algorithm>
 
 #include "count/phases.hpp"
-#include "exchange/rounds/reporter.hpp"
-#include "inspect/sampling_library.hpp"
-#include "inspect/stack_taker.hpp"
+#include "os/format.hpp"
+#include "os/thread_state.hpp"
+#include "preload/sampling_library.hpp"
 #include "runtime/open_jobs.hpp"
-#include "system/format.hpp"
-#include "system/thread_state.hpp"
+#include "stacks/stack_taker.hpp"
 
 namespace rankbar::detail {
 
@@ -34,12 +33,13 @@ class Engine::Context : public JobContext {
         console_(engine.console_) {}
 
   double now() const override { return clock_->now(); }
+  double suspended() const override { return clock_->suspended(); }
   void warn(std::string_view topic, const std::string& text) override {
     console_->warn(topic, text);
   }
   bool in_forked_child() const override { return fork_detector_.in_forked_child(); }
-  void pass_changed(bool ended) override {
-    if (const auto engine = engine_.lock()) engine->pass_changed(ended);
+  void pass_changed() override {
+    if (const auto engine = engine_.lock()) engine->pass_changed();
   }
 
   bool is_agreed_stop(StopFlags::Call call) override {
@@ -60,7 +60,7 @@ Engine::Engine(const Setup& setup)
       callers_(setup.callers),
       at_exit_(setup.at_exit),
       console_(setup.console),
-      end_reports_(16, report_period(setup.launch.ranks, setup.config.interval())) {}
+      link_ends_(setup.link) {}
 
 std::shared_ptr<Engine> Engine::start(const Setup& setup) {
   if (!setup.quiet_without_bars && !setup.program) announce_own_job();
@@ -79,34 +79,51 @@ std::shared_ptr<Engine> Engine::start(const Setup& setup) {
   };
   engine->exchange_ = setup.make_exchange(*engine->local_);
   try {
-    engine->stop_ = std::make_shared<StopAgreement>(setup, engine->registry_);
-    // Without threads, a look at the directory could hold up the application.
-    if (setup.has_thread && setup.takes_requests) {
-      const auto taker =
-          setup.program ? StackTaker(*setup.program) : StackTaker(engine->interpreter_);
-      engine->requests_ = std::make_shared<RequestServer>(
-          setup, engine->local_,
-          RequestServer::Actions{[taker](MayStop may_stop) { return taker.take(may_stop); },
-                                 [stop = engine->stop_] { return stop->stop_by_command(); }});
-    }
+    engine->start_control(setup);
     engine->presenter_ =
         std::make_unique<Presenter>(setup, *engine->local_, *engine->exchange_, engine->requests_);
-    if (setup.config.abort_after && setup.has_thread) engine->abort_.emplace(setup);
     open_jobs::add(engine);
   } catch (...) {
     engine->exchange_->end(true);  // or the other ranks would wait for this one
+    setup.link.close();
     throw;
   }
   phases::follow_this_thread();
   std::unique_lock lock(engine->closing_);
   if (setup.has_thread && engine->start_thread()) return engine;
   if (setup.has_thread) engine->console_->warn_of_no_thread(setup.launch.rank);
-  engine->requests_.reset();
   engine->poll_request_->always = true;
   engine->registry_->stop_flags().check_every_call();
   lock.unlock();
   engine->tick_without_thread();
   return engine;
+}
+
+void Engine::start_control(const Setup& setup) {
+  const Config& config = setup.config;
+  const Launch& launch = setup.launch;
+  stop_ = std::make_shared<StopAgreement>(
+      StopAgreement::Options{rank_, launch.ranks, link_, config.stop_margin,
+                             config.display == Display::off},
+      clock_, console_, registry_);
+  if (config.abort_after && setup.has_thread)
+    abort_.emplace(*config.abort_after, launch, link_ends_, clock_, console_);
+  if (!setup.takes_requests) return;
+  const auto take_stack = [taker = setup.program ? StackTaker(*setup.program)
+                                                 : StackTaker(interpreter_),
+                           is_on = config.stacks](std::optional<pid_t> other, MayStop may_stop) {
+    if (!is_on) return RankStack{{}, "no stack: RANKBAR_STACKS is 0"};
+    return other ? taker.take_of_frozen(*other) : taker.take(may_stop);
+  };
+  requests_ = std::make_shared<RequestServer>(
+      local_, *exchange_,
+      RequestServer::Options{.rank = rank_,
+                             .ranks = launch.ranks,
+                             .link = link_ends_,
+                             .folder = setup.has_thread ? setup.folder : nullptr,
+                             .period = request_period(launch.task ? launch.task->tasks : 1),
+                             .take_stack = take_stack,
+                             .stop = [stop = stop_] { return stop->stop_by_command(); }});
 }
 
 /// The caller holds `closing_`.
@@ -119,7 +136,7 @@ bool Engine::start_thread() noexcept try {
 }
 
 void Engine::run() noexcept {
-  local_->expect_samples();
+  clock_->watch_for_suspensions(true);
   while (order_ == Order::run) {
     const double next = tick();
     if (faulted_) return run_after_fault();
@@ -148,9 +165,10 @@ double Engine::tick() noexcept try {
 /// Does what is due on rankbar's thread, and returns when more will be.
 double Engine::do_due_work(double now) {
   local_->sample_hardware(now);
-  exchange_->run_fallback(now);
+  if (link_) link_->step();
   double next_step = next_step_;
-  if (now >= next_step && callers_ == Callers::any_thread) {
+  const bool has_news = pass_changed_ || registry_->closed();
+  if ((now >= next_step || has_news) && callers_ == Callers::any_thread) {
     const std::lock_guard lock(stepping_);
     next_step = exit_has_begun_ ? never : step();
   } else if (now >= next_step) {
@@ -164,18 +182,24 @@ double Engine::do_due_work(double now) {
   const double next_presentation = abort_ && abort_->may_be_aborted(now)
                                        ? now + 0.1
                                        : presenter_->present_if_due(has_new_view_.exchange(false));
-  const double next_request = serve_requests(now);
+  const double next_on_link = use_link(now);
   // The hardware is read at the first wake-up after that is due, which saves one of its own.
-  return std::min({local_->next_sample(), next_step, next_presentation, next_request});
+  return std::min({local_->next_sample(), next_step, next_presentation, next_on_link});
+}
+
+/// Call it after a step of the link. Returns when that is next due.
+double Engine::use_link(double now) {
+  const double next = std::min(exchange_->use_link(now), control(now));
+  return link_ ? std::min(next, link_->next_step()) : next;
 }
 
 /// Returns when the next step is due. The caller holds `stepping_`.
-double Engine::step(bool pass_ended) noexcept {
+double Engine::step() noexcept {
   if (stage_ == Exchange::Stage::over) return never;
   const UnrecordedMpiCalls unrecorded;
   try {
     const Exchange::Result result = exchange_->step(
-        {clock_->now(), pass_changed_.exchange(false), pass_ended, is_awaited_, waits_for_peers_});
+        {clock_->now(), pass_changed_.exchange(false), is_awaited_, waits_for_peers_});
     if (result.has_new_view) has_new_view_ = true;
     if (result.stage != Exchange::Stage::over) {
       stage_ = result.stage;
@@ -207,13 +231,10 @@ void Engine::poll(bool asked) noexcept {
   if (poll_request_->always) tick_without_thread();
   if (callers_ == Callers::any_thread || !may_step_here(asked)) return;
   const double now = clock_->now();
-  if (!pass_ended_ && now < next_step_) return;
+  if (now < next_step_) return;
   const ThreadStateGuard guard;
   if (const std::unique_lock lock(stepping_, std::try_to_lock); lock) {
-    const bool tell_end = pass_ended_ && end_reports_.take_token(now);
-    if (tell_end) pass_ended_ = false;
-    if (!tell_end && now < next_step_) return;
-    step(tell_end);
+    step();
     // On a crowded host MPI gives up the core at each call. The program keeps most of its time.
     constexpr double longest_pause = 0.25;
     const double end = clock_->now();
@@ -221,10 +242,9 @@ void Engine::poll(bool asked) noexcept {
   }
 }
 
-void Engine::pass_changed(bool ended) noexcept {
+void Engine::pass_changed() noexcept {
   pass_changed_ = true;
   if (callers_ == Callers::any_thread && !poll_request_->always) return;
-  if (ended) pass_ended_ = true;
   // An exception may be on its way to MPI_Abort, or have come out of MPI itself.
   if (!registry_->is_unwinding()) poll(false);
 }

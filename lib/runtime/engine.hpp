@@ -5,16 +5,15 @@
 #include <mutex>
 #include <span>
 
+#include "control/abort.hpp"
+#include "control/request_server.hpp"
+#include "control/stop_agreement.hpp"
 #include "count/registry.hpp"
-#include "inspect/interpreter.hpp"
-#include "runtime/abort.hpp"
+#include "os/process.hpp"
+#include "os/thread.hpp"
 #include "runtime/presenter.hpp"
-#include "runtime/request_server.hpp"
 #include "runtime/setup.hpp"
-#include "runtime/stop_agreement.hpp"
-#include "system/process.hpp"
-#include "system/thread.hpp"
-#include "system/token_bucket.hpp"
+#include "stacks/interpreter.hpp"
 
 namespace rankbar::detail {
 
@@ -22,7 +21,7 @@ namespace rankbar::detail {
 struct Ending {
   enum class Cause {
     close,           // returns early if some rank has closed in doubt; the thread does the rest
-    close_in_doubt,  // the rank has stopped counting, and only its exit will tell if it has failed
+    close_deferred,  // the rank has stopped counting, and only its exit will tell if it has failed
     mpi_finalize,    // waits until all ranks have closed
     exit_begins,     // keeps the thread out of MPI, which is shutting down; a close may follow
     exit             // writes the last Status, and waits only briefly
@@ -46,6 +45,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   Console& console() const { return *console_; }
   int rank() const { return rank_; }
   AtExit at_exit() const { return at_exit_; }
+  const LinkEnds& link() const { return link_ends_; }
   Exchange& exchange() const { return *exchange_; }
   const std::shared_ptr<Interpreter>& interpreter() const { return interpreter_; }
   bool in_forked_child() const { return fork_detector_.in_forked_child(); }
@@ -54,7 +54,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   Status status() const;
   /// `asked` tells Job::poll() from a call that only counts.
   void poll(bool asked) noexcept;
-  void pass_changed(bool ended) noexcept;
+  void pass_changed() noexcept;
   /// Takes no lock, so a signal handler may call it.
   void request_stop() noexcept;
   /// From now on no ending waits for a peer, where the exchange can do without them.
@@ -68,25 +68,27 @@ class Engine : public std::enable_shared_from_this<Engine> {
   explicit Engine(const Setup& setup);
 
   // While the job runs: engine.cpp.
+  void start_control(const Setup& setup);
   bool start_thread() noexcept;
   void run() noexcept;
   void tick_without_thread() noexcept;
   double tick() noexcept;
   double do_due_work(double now);
-  double step(bool pass_ended = false) noexcept;
+  double use_link(double now);
+  double step() noexcept;
   bool may_step_here(bool asked) const;
 
-  // Requests, the stop and the abort: acting.cpp.
-  double serve_requests(double now);
+  // Requests, the stop and the abort: engine_control.cpp.
+  double control(double now);
+  double check_for_abort(double now);
   bool is_agreed_stop(StopFlags::Call call);
-  void move_stop_messages();
   void run_after_fault() noexcept;
 
-  // When it ends: ending.cpp.
+  // When it ends: engine_ending.cpp.
   bool begin_closing() noexcept;
   std::optional<double> closing_step(bool until_deferred) noexcept;
   void finish_closing() noexcept;
-  void close_in_doubt() noexcept;
+  void close_deferred() noexcept;
   void begin_exit() noexcept;
   void wait_for_last_status(int exit_code) noexcept;
   void write_last_status(bool failed) noexcept;
@@ -99,6 +101,8 @@ class Engine : public std::enable_shared_from_this<Engine> {
   const Callers callers_;
   const AtExit at_exit_;
   const std::shared_ptr<Console> console_;
+  const LinkEnds link_ends_;
+  const std::shared_ptr<Link> link_ = link_ends_.link();  // null in a job of one rank
   const std::shared_ptr<Interpreter> interpreter_ = std::make_shared<Interpreter>();
   std::shared_ptr<PollRequest> poll_request_;
   std::shared_ptr<Registry> registry_;
@@ -112,12 +116,10 @@ class Engine : public std::enable_shared_from_this<Engine> {
 
   // What the next step tells the exchange. Any thread sets these.
   std::atomic<bool> pass_changed_{false};
-  std::atomic<bool> pass_ended_{false};
   std::atomic<bool> is_awaited_{false};
   std::atomic<bool> waits_for_peers_{true};
 
-  std::mutex stepping_;      // held across the exchange's `step` and `end`
-  TokenBucket end_reports_;  // under it; keeps a stream of short passes from costing a step each
+  std::mutex stepping_;  // held across the exchange's `step` and `end`
   // Whoever steps writes these, and any thread reads them.
   std::atomic<double> next_step_{0};
   std::atomic<Exchange::Stage> stage_{Exchange::Stage::running};

@@ -4,22 +4,34 @@
 
 #include <algorithm>
 
+#include "os/format.hpp"
 #include "output/alert_command.hpp"
-#include "output/publishing.hpp"
 #include "output/stack_text.hpp"
+#include "runs/publishing.hpp"
 #include "runtime/advice.hpp"
-#include "status/claims.hpp"
 #include "status/summary.hpp"
-#include "system/format.hpp"
+#include "status/validity.hpp"
 #include "text/state_names.hpp"
 
 namespace rankbar::detail {
+
+namespace {
+
+std::unique_ptr<EarlierRuns> earlier_runs_of(const Setup& setup) {
+  const auto root = root_folder(std::nullopt, variable);
+  if (!setup.config.remember || !root) return nullptr;
+  return EarlierRuns::start(*root, setup.launch, setup.config.name,
+                            setup.program ? std::optional(setup.program->command) : std::nullopt);
+}
+
+}  // namespace
 
 Presenter::Presenter(const Setup& setup, LocalState& local, Exchange& exchange,
                      const std::shared_ptr<RequestServer>& requests)
     : config_(setup.config),
       launch_(setup.launch),
-      has_thread_(setup.has_thread),
+      link_(setup.link),
+      has_handshake_(setup.has_handshake),
       quiet_without_bars_(setup.quiet_without_bars),
       program_(setup.program),
       clock_(setup.clock),
@@ -30,10 +42,11 @@ Presenter::Presenter(const Setup& setup, LocalState& local, Exchange& exchange,
       exchange_(exchange),
       outputs_(console_),
       allocation_(config_.time_limit, launch_),
-      stacks_(config_.stacks ? requests : nullptr),
-      earlier_runs_(EarlierRuns::start(setup)),
+      diagnosis_(requests, config_.stacks),
+      earlier_runs_(earlier_runs_of(setup)),
       time_use_(launch_.cores) {
   if (launch_.rank == 0) add_outputs();
+  if (launch_.rank == 1) stand_in_.emplace(console_, setup.folder, config_.display == Display::off);
   publish(clock_->now(), std::nullopt);
 }
 
@@ -54,11 +67,6 @@ void Presenter::remove_configured_outputs() {
   has_configured_outputs_ = false;
 }
 
-void Presenter::speak_for_rank_0() {
-  speaks_for_rank_0_ = true;
-  present();
-}
-
 void Presenter::present_abort() noexcept try {
   Published last = *published();
   last.status.time = started_at_ + (last.status.elapsed = clock_->now());
@@ -66,9 +74,12 @@ void Presenter::present_abort() noexcept try {
   last.status.exit_code = abort_exit_code;
   mark_stale(last.status);
   has_aborted_ = true;
-  // Without rounds, rank 1 knows only its own counts, which are not the job's.
-  if (speaks_for_rank_0_ && last.view.other_ranks) last.status.bars.clear();
-  if (speaks_for_rank_0_) add_outputs();
+  if (stand_in_) {
+    // Without rounds, rank 1 knows only its own counts, which are not the job's.
+    if (last.view.other_ranks) last.status.bars.clear();
+    stand_in_->show(last.status);
+    add_configured_outputs();
+  }
   for (const Alert& alert : last.status.alerts) {
     if (config_.display != Display::off) break;  // the log has them
     console_->warn(alert.text, alert.kind + ": " + alert.text);
@@ -76,6 +87,8 @@ void Presenter::present_abort() noexcept try {
   }
   outputs_.show(last.status);
   replace(std::move(last));
+  if (stand_in_) stand_in_->drain(1);
+  outputs_.drain(1);
 } catch (const std::exception& error) {
   console_->warn_of_fault(error);
 }
@@ -143,18 +156,6 @@ Status Presenter::header_at(double now) {
   return status;
 }
 
-/// The caller holds the mutex of the LocalState.
-void Presenter::tell_of_silent_rank_0(const Coverage& coverage) {
-  if (coverage.silent == std::vector{0}) {
-    const Finding finding =
-        silence_of({0}, coverage.silent_for, {{}, {}, local_.locations, launch_.ranks});
-    console_->warn("rank 0 is silent", "silent: " + finding.text + "; rank 1 says so in its place");
-    has_named_rank_0_ = true;
-  } else if (has_named_rank_0_ && !local_.stands_still()) {
-    console_->warn("rank 0 is back", "cleared: silent: rank 1 no longer waits for rank 0");
-  }
-}
-
 void Presenter::publish(double now, std::optional<State> last) {
   using Mode = StatusBuilder::Mode;
   const bool is_rank_0 = launch_.rank == 0;
@@ -178,6 +179,9 @@ void Presenter::publish(double now, std::optional<State> last) {
   std::optional<Expectation> expected;
   if (earlier_runs_ && has_outputs_of_its_own())
     input.expect = [&](const auto& job) { return expected = earlier_runs_->observe(now, job); };
+  input.diagnose = [&](std::vector<Finding>& findings) {
+    diagnosis_.complete(findings, local_.locations, now, last.has_value());
+  };
   status = builder_.build(std::move(status), input, is_rank_0 ? mode : Mode::keep_alerts);
   if (expected) status.earlier_run = earlier_runs_->followed();
   if (is_rank_0) {
@@ -186,14 +190,11 @@ void Presenter::publish(double now, std::optional<State> last) {
   }
   if (is_rank_0) warn_of_misuse(view.merged, local_.labels, *console_);
   if (is_rank_0) warn_of_stop_on_shards(view.merged, status.bars, *console_);
-  if (launch_.rank == 1 && config_.display != Display::off) tell_of_silent_rank_0(view.coverage);
-  if (speaks_for_rank_0_ && view.coverage.silent == std::vector{0}) {
-    status.alerts = AlertTracker().update(0, {silence_of({0}, view.coverage.silent_for, evidence)},
-                                          local_.locations);
-  }
+  if (config_.display != Display::off && has_outputs_of_its_own())
+    warn_of_link(link_, has_handshake_, launch_, view.coverage, local_.locations, now, *console_);
+  if (stand_in_ && !last)
+    status.alerts = stand_in_->alerts(now, view.coverage, evidence, diagnosis_);
   measuring.unlock();
-  stacks_.add_to(status.alerts, now, view.coverage.silent, last.has_value());
-
   if (last) {
     // The other ranks may hear of none but themselves.
     status.state = last != State::done
@@ -218,12 +219,8 @@ void Presenter::show(const Published& latest) {
   if (is_handed_over_ && is_last(status)) {
     return outputs_.show(status, &Output::hand_over);
   }
+  if (stand_in_) stand_in_->show(status);
   if (outputs_.size() == 0) return;
-  const auto is_unfinished = [](const BarStatus& bar) { return !has_ended(bar.state); };
-  if (latest.view.coverage.needs_polling && has_thread_ &&
-      std::ranges::any_of(status.bars, is_unfinished)) {
-    warn_if_polled_too_seldom(status.age, config_.interval(), *console_);
-  }
   // A job that has only ever had hidden bars was not asked to say anything.
   has_shown_a_bar_ = has_shown_a_bar_ || !status.bars.empty();
   const auto is_hidden = [](const auto& caption) { return caption.second.hidden; };

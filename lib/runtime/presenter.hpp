@@ -4,10 +4,11 @@
 #include <mutex>
 #include <optional>
 
+#include "control/diagnosis.hpp"
 #include "output/output_dispatcher.hpp"
-#include "runtime/alert_stacks.hpp"
-#include "runtime/earlier_runs.hpp"
+#include "profiles/earlier_runs.hpp"
 #include "runtime/setup.hpp"
+#include "runtime/stand_in.hpp"
 #include "status/status_builder.hpp"
 #include "status/time_use.hpp"
 
@@ -42,10 +43,8 @@ class Presenter {
   void present(std::optional<State> last = std::nullopt) noexcept;
   /// The last Status of a job that RANKBAR_ABORT_AFTER ends. It keeps the alerts and their stacks.
   void present_abort() noexcept;
-  /// As AlertStacks::force.
-  bool force_stacks() { return stacks_.force(published()->status.alerts, now()); }
-  /// On rank 1: from now on it raises the alert about a silent rank 0, and writes the outputs.
-  void speak_for_rank_0();
+  /// As Diagnosis::force_stacks.
+  bool force_stacks() { return diagnosis_.force_stacks(now()); }
   /// False under `rankbar run` while the program uses rankbar itself.
   bool has_outputs_of_its_own() const { return !program_ || !program_->has_own_job(); }
   void set_stop_time(std::optional<double> time) { stop_time_ = time; }
@@ -56,7 +55,6 @@ class Presenter {
  private:
   Status header_at(double now);
   void publish(double now, std::optional<State> last);
-  void tell_of_silent_rank_0(const Coverage& coverage);
   void show(const Published& latest);
   void replace(Published fresh);
   void add_outputs();
@@ -66,7 +64,8 @@ class Presenter {
   const Config config_;
   const Launch launch_;
   const std::string host_ = host_name();
-  const bool has_thread_;
+  const LinkEnds link_;
+  const bool has_handshake_;
   const bool quiet_without_bars_;
   const std::optional<WrappedProgram> program_;
   const std::shared_ptr<Clock> clock_;
@@ -80,11 +79,10 @@ class Presenter {
   OutputDispatcher outputs_;
   Allocation allocation_;
   StatusBuilder builder_;
-  AlertStacks stacks_;
+  Diagnosis diagnosis_;
   std::unique_ptr<EarlierRuns> earlier_runs_;  // may be null
   TimeUseMeter time_use_;
-  bool has_named_rank_0_ = false;
-  bool speaks_for_rank_0_ = false;
+  std::optional<StandIn> stand_in_;  // on rank 1
   bool has_aborted_ = false;
   std::optional<double> stop_time_;
   std::optional<double> time_before_;  // from the start of the allocation to the join

@@ -3,17 +3,16 @@
 #include <functional>
 #include <memory>
 
-#include "exchange/exchange.hpp"
-#include "exchange/requests.hpp"
-#include "exchange/rounds/transport.hpp"
-#include "exchange/store/async_store_client.hpp"
-#include "exchange/store/folders.hpp"
-#include "inspect/shared_page.hpp"
+#include "launch/launch.hpp"
+#include "link/exchange.hpp"
+#include "link/link_ends.hpp"
 #include "measure/local_state.hpp"
+#include "os/clock.hpp"
 #include "output/console.hpp"
+#include "preload/shared_page.hpp"
+#include "rounds/transport.hpp"
+#include "runs/run_folder.hpp"
 #include "settings/config.hpp"
-#include "system/clock.hpp"
-#include "system/launch.hpp"
 
 namespace rankbar::detail {
 
@@ -42,17 +41,19 @@ struct Setup {
   AtExit at_exit = AtExit::fail;
   std::function<std::unique_ptr<Exchange>(LocalState&)> make_exchange;
   bool takes_requests = true;
-  /// How requests reach this rank: from the `rankbar` command, and from rank 0. Either may be null.
-  std::shared_ptr<RequestChannel> command_channel;
-  std::shared_ptr<RequestChannel> peer_channel;
-  /// How the ranks agree on a stop: by MPI messages, and through a store. Either may be null.
-  std::shared_ptr<RequestChannel> stop_messages;
-  std::shared_ptr<RequestChannel> stop_store;
-  bool any_polled = false;  // some rank uses the transport only inside the program's calls
+  bool has_handshake = false;  // so it is known that all ranks use rankbar, and have started
+  LinkEnds link;
 
-  AsyncStoreClient::Options client_options() const {
-    return {launch.rank,        launch.ranks,      config.interval(),
-            config.stall_after, expects_directory, !has_thread};
+  /// Sets `link`. It needs the launch and the clock.
+  void open_link(bool is_on_one_host) {
+    if (launch.rank != 0) {
+      link.client = std::make_shared<LinkClient>(
+          clock, LinkClient::Options{launch.rank, launch.ranks, has_thread});
+      return;
+    }
+    link.server = std::make_shared<LinkServer>(
+        clock, LinkServer::Options{launch.ranks, is_on_one_host, config.ports, has_thread});
+    if (has_thread) link.server->start_thread();
   }
   Warn warn() const {
     return

@@ -1,8 +1,8 @@
 #include "settings/config.hpp"
 
+#include "os/format.hpp"
 #include "record/limits.hpp"
 #include "settings/table.hpp"
-#include "system/format.hpp"
 
 namespace rankbar::detail {
 namespace {

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "os/process.hpp"
 #include "rankbar/settings.hpp"
-#include "system/process.hpp"
 
 namespace rankbar::detail {
 
@@ -17,6 +17,11 @@ inline constexpr double first_step_grace = 10;
 
 /// With the time that a round takes, this keeps the counts on screen under half a second old.
 inline constexpr double longest_default_interval = 0.4;
+
+struct PortRange {
+  int first = 0;
+  int last = 0;
+};
 
 /// The settings in force, with their defaults. settings/table.hpp says how each is read.
 struct Config {
@@ -36,6 +41,7 @@ struct Config {
   std::optional<std::string> dir;
   std::optional<std::string> job;
   std::optional<std::string> programs;  // folders, with colons between them
+  std::optional<PortRange> ports;
   bool stacks = true;
   bool remember = true;
   bool disable = false;

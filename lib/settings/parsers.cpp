@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 #include <filesystem>
+#include <sstream>
 #include <utility>
 
 #include "record/limits.hpp"
@@ -83,6 +84,18 @@ std::optional<bool> parse_switch(std::string text) {
   if (text == "1" || text == "true" || text == "yes" || text == "on") return true;
   if (text == "0" || text == "false" || text == "no" || text == "off") return false;
   return std::nullopt;
+}
+
+std::optional<PortRange> parse_ports(const std::string& text) {
+  std::istringstream in(text);
+  PortRange range;
+  if (!(in >> range.first)) return std::nullopt;
+  range.last = range.first;
+  char mark = 0;
+  if (in >> mark && ((mark != '-' && mark != ':') || !(in >> range.last) || in >> mark))
+    return std::nullopt;
+  const bool is_valid = range.first >= 1 && range.first <= range.last && range.last <= 65535;
+  return is_valid ? std::optional(range) : std::nullopt;
 }
 
 std::optional<std::string> parse_name(const std::string& text) {

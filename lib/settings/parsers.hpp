@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "rankbar/settings.hpp"
+#include "settings/config.hpp"
 
 namespace rankbar::detail {
 
@@ -29,6 +30,8 @@ struct TimeParser {
 
 std::optional<Display> parse_display(const std::string& text);
 std::optional<bool> parse_switch(std::string text);
+/// "40000-40099", "40000:40099" or "40000".
+std::optional<PortRange> parse_ports(const std::string& text);
 std::optional<std::string> parse_name(const std::string& text);
 inline std::optional<std::string> parse_text(const std::string& text) { return text; }
 /// Makes it absolute.

@@ -34,6 +34,8 @@ void for_each_setting(Row row) {
   row("RANKBAR_JOB", &Config::job, &Settings::job, parse_name, "is longer than 255 bytes",
       each_rank);
   row("RANKBAR_PROGRAMS", &Config::programs, nullptr, parse_text, "", each_rank);
+  row("RANKBAR_PORTS", &Config::ports, nullptr, parse_ports,
+      "is not a port or a range of ports; try 40000-40099", each_rank);
   row("RANKBAR_STACKS", &Config::stacks, nullptr, parse_switch, "is not 1 or 0", all_ranks_alike);
   row("RANKBAR_REMEMBER", &Config::remember, nullptr, parse_switch, "is not 1 or 0", each_rank);
   row("RANKBAR_STOP_MARGIN", &Config::stop_margin, nullptr, TimeParser{0, 1e10},

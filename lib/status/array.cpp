@@ -5,10 +5,10 @@
 #include <map>
 
 #include "eta/task_queue.hpp"
+#include "os/format.hpp"
 #include "record/fields.hpp"
 #include "record/numbers.hpp"
-#include "status/claims.hpp"
-#include "system/format.hpp"
+#include "status/validity.hpp"
 
 namespace rankbar::detail {
 namespace {

@@ -7,7 +7,7 @@
 #include "alerts/time_limit.hpp"
 #include "record/numbers.hpp"
 
-#include "status/claims.hpp"
+#include "status/validity.hpp"
 
 namespace rankbar::detail {
 namespace {

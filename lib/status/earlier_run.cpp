@@ -5,7 +5,7 @@
 
 #include "record/numbers.hpp"
 #include "record/pass_totals.hpp"
-#include "status/claims.hpp"
+#include "status/validity.hpp"
 
 namespace rankbar::detail {
 namespace {

@@ -2,7 +2,7 @@
 
 // What passes between a Status and the profile of an earlier run.
 
-#include "eta/profile_follower.hpp"
+#include "profiles/profile_follower.hpp"
 #include "rankbar/status.hpp"
 #include "record/parts.hpp"
 

@@ -2,7 +2,7 @@
 
 #include "status/json.hpp"
 
-#include "system/thread_state.hpp"
+#include "os/thread_state.hpp"
 #include "text/state_names.hpp"
 
 namespace rankbar {

@@ -5,9 +5,9 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "os/format.hpp"
 #include "record/limits.hpp"
-#include "status/claims.hpp"
-#include "system/format.hpp"
+#include "status/validity.hpp"
 #include "text/state_names.hpp"
 
 namespace rankbar::detail {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <map>
 
-#include "inspect/rank_stack.hpp"
+#include "os/format.hpp"
 #include "record/limits.hpp"
-#include "system/format.hpp"
+#include "stacks/rank_stack.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -20,12 +20,11 @@ void add_ranks(StackGroup& group, int first, int last) {
   }
 }
 
-StackGroup group_with_stack(std::string_view payload) try {
-  if (payload.empty()) return {{}, {}, "no answer"};
-  RankStack stack = decode_stack(payload);
-  return {{}, std::move(stack.frames), std::move(stack.note)};
-} catch (const std::runtime_error&) {
-  return {{}, {}, "the answer is damaged"};
+RankStack shown_stack_of(const RankState& rank) {
+  if (rank.stack) return *rank.stack;
+  return {{},
+          rank.has_answered && !rank.is_asked_for_stack ? "not asked, since the job is large"
+                                                        : "no answer"};
 }
 
 /// Keeps the named ranks' groups, and then the largest and the smallest in turn.
@@ -60,20 +59,15 @@ std::int64_t size_of(const StackGroup& group) {
   return size;
 }
 
-std::vector<StackGroup> group_stacks(std::span<const Answer> answers, int ranks,
-                                     std::span<const int> named) {
+std::vector<StackGroup> group_stacks(std::span<const RankState> ranks, std::span<const int> named) {
   std::vector<StackGroup> groups;
-  std::map<std::string_view, std::size_t> index_of;
-  StackGroup unasked{{}, {}, "not asked, since the job is large"};
-  int next_rank = 0;
-  for (const Answer& answer : answers) {
-    const auto [entry, is_new] = index_of.try_emplace(answer.payload, groups.size());
-    if (is_new) groups.push_back(group_with_stack(answer.payload));
-    add_ranks(groups[entry->second], answer.rank, answer.rank);
-    add_ranks(unasked, std::exchange(next_rank, answer.rank + 1), answer.rank - 1);
+  std::map<std::string, std::size_t> index_of;
+  for (const RankState& rank : ranks) {
+    RankStack stack = shown_stack_of(rank);
+    const auto [entry, is_new] = index_of.try_emplace(encode(stack), groups.size());
+    if (is_new) groups.push_back({{}, std::move(stack.frames), std::move(stack.note)});
+    add_ranks(groups[entry->second], rank.rank, rank.rank);
   }
-  add_ranks(unasked, next_rank, ranks - 1);
-  if (!unasked.rank_ranges.empty()) groups.push_back(std::move(unasked));
   merge_surplus_groups(groups, named);
   std::ranges::sort(groups, {}, [](const StackGroup& group) {
     return std::pair(size_of(group), group.rank_ranges.front());

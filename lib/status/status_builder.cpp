@@ -4,9 +4,9 @@
 
 #include "alerts/time_limit.hpp"
 #include "record/pass_totals.hpp"
-#include "status/claims.hpp"
 #include "status/earlier_run.hpp"
 #include "status/summary.hpp"
+#include "status/validity.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -96,7 +96,9 @@ void StatusBuilder::withhold_forecasts(Status& status, const JobView& view) cons
   if (stalled || stalled_in_mpi || rate_is_outdated(job)) drop_rates(status.bars);
   const bool unheard = !coverage.complete &&
                        status.age > std::max(shortest_standstill, *job_in(merged).live.timeout);
-  if ((stalled && !is_in_known_pause_) || unheard || stall_of(status) != nullptr) drop_etas(status);
+  if ((stalled && !is_in_known_pause_) || unheard || !coverage.silent.empty() ||
+      stall_of(status) != nullptr)
+    drop_etas(status);
 }
 
 void StatusBuilder::update_alerts(Status& status, const Input& input, Mode mode) {
@@ -110,6 +112,7 @@ void StatusBuilder::update_alerts(Status& status, const Input& input, Mode mode)
            (mode == Mode::once && finding.kind == AlertKind::slow) ||
            (is_in_known_pause_ && finding.kind == AlertKind::stalled && finding.subject == 0);
   });
+  if (input.diagnose) input.diagnose(findings);
   // A stall neither raises the `time_limit` alert nor clears it.
   if (std::ranges::count(alerts_, name_of(AlertKind::time_limit), &Alert::kind) == 0)
     withhold_forecasts(status, input.view);

@@ -6,9 +6,9 @@
 
 #include "alerts/alert_tracker.hpp"
 #include "count/registry.hpp"
-#include "eta/profile_follower.hpp"
+#include "launch/allocation.hpp"
+#include "profiles/profile_follower.hpp"
 #include "status/bar_memory.hpp"
-#include "system/allocation.hpp"
 
 namespace rankbar::detail {
 
@@ -25,6 +25,8 @@ class StatusBuilder {
     std::optional<TimeLimit> limit = std::nullopt;
     /// Asks earlier runs. Its argument is empty for a job that no other can be compared with.
     std::function<std::optional<Expectation>(const std::optional<JobProgress>&)> expect = nullptr;
+    /// May add to the findings, and hold some back.
+    std::function<void(std::vector<Finding>&)> diagnose = nullptr;
   };
 
   enum class Mode {

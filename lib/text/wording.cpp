@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include "system/format.hpp"
+#include "os/format.hpp"
 
 namespace rankbar::detail {
 namespace {

@@ -11,10 +11,10 @@
 
 #include "gpu/doubles/nvml_double.hpp"
 #include "measure/hardware_sampler.hpp"
+#include "os/clock.hpp"
+#include "os/file.hpp"
 #include "rankbar/rankbar.hpp"
 #include "support/eventually.hpp"
-#include "system/clock.hpp"
-#include "system/file.hpp"
 
 namespace rankbar::detail {
 namespace {

@@ -8,8 +8,8 @@
 #include <thread>
 #include <vector>
 
-#include "inspect/stack_taker.hpp"
-#include "system/clock.hpp"
+#include "os/clock.hpp"
+#include "stacks/stack_taker.hpp"
 
 int main() try {
   using namespace rankbar::detail;

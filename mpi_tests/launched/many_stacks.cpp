@@ -14,7 +14,7 @@
 #include <map>
 #include <thread>
 
-#include "inspect/stack_taker.hpp"
+#include "stacks/stack_taker.hpp"
 
 namespace {
 

@@ -2,8 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "exchange/rounds/reporter.hpp"
-#include "exchange/store/snapshot_aggregator.hpp"
+#include "link/update_table.hpp"
 #include "output/frame.hpp"
 #include "output/hardware_text.hpp"
 #include "output/phrases.hpp"
@@ -67,19 +66,21 @@ TEST(Hardware, IsRecentWhileARankRunsAndTheMeanOnceItHasClosed) {
 TEST(Hardware, LeavesOutARankThatHasFallenSilent) {
   Labels labels;
   RankLocations locations;
-  SnapshotAggregator aggregator(2, labels, locations);
+  UpdateTable table(2, labels, locations);
   for (const int rank : {0, 1}) {
     RankMeter meter(rank, std::nullopt);
     HardwareSample sample{.seconds = 1};
     sample[Sensor::cpu] = rank + 1;
     meter.observe(sample);
-    const double time = rank * 1000;
-    aggregator.put(
-        {{2, 1, "n", 1, full_report(rank, meter.write({}), labels, nullptr)}, time, {time, 1}});
+    table.put(update_of(rank, meter.write({}), labels), 0);
   }
-  EXPECT_EQ(summarize_hardware(aggregator.view(1, {.until = 1}).merged).at("cpu").ranks, 2);
-  EXPECT_THAT(summarize_hardware(aggregator.view(1000, {.until = 1000}).merged).at("cpu"),
-              testing::FieldsAre(2, 2, 2, 1, 1, 1));
+  const auto cpu = [&] {
+    table.merge_changes(nullptr);
+    return summarize_hardware(table.view(1, 5, nullptr, 0).merged).at("cpu");
+  };
+  EXPECT_EQ(cpu().ranks, 2);
+  table.set_silent({0});
+  EXPECT_THAT(cpu(), testing::FieldsAre(2, 2, 2, 1, 1, 1));
 }
 
 TEST(Hardware, IsShownOnlyWhileGpusAreShortOfWork) {

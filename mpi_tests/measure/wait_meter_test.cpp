@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "inspect/calls.hpp"
-#include "inspect/shared_page.hpp"
+#include "preload/calls.hpp"
+#include "preload/shared_page.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -59,7 +59,7 @@ TEST(WaitMeter, FailedPollsAreWaitingUntilTheyCease) {
   SampledProgram program;
   program.page.last_poll = 1;
   const WaitRecord polling = program.run_for(10, [&](int) { ++program.page.polls; });
-  EXPECT_EQ(call_name(polling.counts.call_sum), "MPI_Send");
+  EXPECT_EQ(call_name(*polling.live.call), "MPI_Send");
   EXPECT_NEAR(*polling.live.quiet, 10, 0.1);
   EXPECT_EQ(program.run_for(3).counts.waiting, 0);
 }

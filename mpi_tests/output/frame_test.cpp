@@ -7,7 +7,7 @@
 #include <random>
 
 #include "output/phrases.hpp"
-#include "status/claims.hpp"
+#include "status/validity.hpp"
 
 namespace rankbar::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "output/kept_history.hpp"
+#include "runs/kept_history.hpp"
 
 #include <gmock/gmock.h>
 

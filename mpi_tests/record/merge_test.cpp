@@ -3,9 +3,9 @@
 
 #include <cstring>
 
-#include "exchange/rounds/transport.hpp"
 #include "record/record.hpp"
-#include "record/report.hpp"
+#include "record/update.hpp"
+#include "rounds/transport.hpp"
 #include "support/random_record.hpp"
 
 namespace rankbar::detail {
@@ -60,21 +60,20 @@ TEST(Peaks, KeepTheRankThatTheyCameFrom) {
   EXPECT_EQ(least.get(), 0);
 }
 
-TEST(Report, SurvivesEncodingAndRefusesEveryTruncation) {
-  Report report;
-  report.rank = 7;
+TEST(Update, SurvivesEncodingAndRefusesEveryTruncation) {
+  Update update{7, 812, "n042", {}, {}};
   const BarRecord bar = random_record(1).bars.slots[0];
-  const News<BarRecord> news{{3, 4, bar}, {{2, 1, bar}}};
-  report.news.of<BarRecord>()[11] = news;
-  report.labels[11] = {NameKind::bar, 0, std::string("a\0\xff", 3)};
-  const std::string bytes = encode(report);
-  EXPECT_EQ(sizeof(MessageType) + bytes.size(),
-            empty_report_bytes + encoded_bytes(news) + encoded_bytes(report.labels[11]));
-  EXPECT_EQ(encode(decode_report(bytes)), bytes);
+  update.entries.of<BarRecord>()[11] = {{3, 4, bar}, {{2, 1, {}}}};
+  update.labels[11] = {NameKind::bar, 0, std::string("a\0\xff", 3)};
+  const std::string bytes = encode(update);
+  using Bytes = std::array<char, sizeof bar>;
+  EXPECT_EQ(std::bit_cast<Bytes>(decode_update(bytes).entries.of<BarRecord>().at(11).now.value),
+            std::bit_cast<Bytes>(bar));
+  EXPECT_EQ(encode(decode_update(bytes)), bytes);
   for (std::size_t size = 0; size < bytes.size(); ++size) {
-    EXPECT_THROW(decode_report(bytes.substr(0, size)), std::runtime_error);
+    EXPECT_THROW(decode_update(bytes.substr(0, size)), std::runtime_error);
   }
-  EXPECT_THROW(decode_report(bytes + "x"), std::runtime_error);
+  EXPECT_THROW(decode_update(bytes + "x"), std::runtime_error);
 }
 
 }  // namespace

@@ -3,13 +3,14 @@
 #include <gmock/gmock.h>
 
 #include "api/access.hpp"
-#include "exchange/allreduce/allreduce_exchange.hpp"
-#include "exchange/store/store_exchange.hpp"
+#include "link/gathering_exchange.hpp"
+#include "link/sending_exchange.hpp"
+#include "rounds/allreduce_exchange.hpp"
 #include "runtime/open_jobs.hpp"
 #include "support/fake_clock.hpp"
 #include "support/fake_setup.hpp"
-#include "support/fake_store.hpp"
 #include "support/fake_transport.hpp"
+#include "support/test_link.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -19,24 +20,26 @@ using Cause = Ending::Cause;
 /// Whole engines on a virtual clock. They have no threads, so each works only when it is polled.
 class EngineJob {
  public:
-  /// The ranks use a store if they can close at exit, and otherwise rounds.
+  /// The ranks use only the link if they can close at exit, and otherwise rounds.
   explicit EngineJob(int size, AtExit at_exit = AtExit::fail)
       : network(std::make_shared<FakeNetwork>(FakeNetwork{size})) {
-    const auto storage = std::make_shared<FakeStorage>();
+    const TestLink link(clock, size);
     for (int rank = 0; rank < size; ++rank) {
       Setup setup = fake_setup(clock, rank, size);
       setup.at_exit = at_exit;
+      setup.link = link.end_of(rank);
       if (at_exit == AtExit::fail) setup.callers = Callers::explicit_poll;
       setup.make_exchange = [&](LocalState& local) -> std::unique_ptr<Exchange> {
         if (at_exit == AtExit::fail) {
-          return std::make_unique<AllreduceExchange>(std::make_unique<FakeTransport>(network, rank),
-                                                     local, AllreduceExchange::Options{});
+          return std::make_unique<AllreduceExchange>(
+              std::make_unique<FakeTransport>(network, rank), local,
+              AllreduceExchange::Options{.link = setup.link});
         }
-        auto client = std::make_unique<AsyncStoreClient>(
-            std::make_shared<FakeStore>(storage), setup.warn(),
-            AsyncStoreClient::Options{.rank = rank, .ranks = size}, Worker::Runs::in_caller);
-        return std::make_unique<StoreExchange>(std::move(client), local, rank, size, 0.2,
-                                               Waiting{});
+        if (rank == 0)
+          return std::make_unique<GatheringExchange>(link.server, nullptr, local, size, 0.2,
+                                                     Waiting{});
+        return std::make_unique<SendingExchange>(setup.link.client, nullptr, local, rank, size,
+                                                 0.2);
       };
       engines.push_back(Engine::start(setup));
       bars.push_back(Access::job(engines.back()).bar("work", {.total = 1000}));
@@ -181,10 +184,10 @@ TEST(Engine, AnInterruptEndsTheWaitAndTheJobIsNotCalledDone) {
   EXPECT_EQ(job.status().state, State::stale);
 }
 
-TEST(Engine, ARankThatClosesInDoubtWaitsOnlyBrieflyAndLeavesTheJobOpen) {
+TEST(Engine, ARankThatDefersItsCloseWaitsOnlyBrieflyAndLeavesTheJobOpen) {
   EngineJob job(2);
   job.run_for(1);
-  EXPECT_NEAR(job.end_rank_0({Cause::close_in_doubt}), 2, 0.1);
+  EXPECT_NEAR(job.end_rank_0({Cause::close_deferred}), 2, 0.1);
   EXPECT_EQ(job.status().state, State::running);
   Engine::end(job.engines, {Cause::mpi_finalize});
   EXPECT_EQ(job.status().state, State::done);

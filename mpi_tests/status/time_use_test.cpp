@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "inspect/calls.hpp"
+#include "preload/calls.hpp"
 #include "support/alerts_of.hpp"
 
 namespace rankbar::detail {

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "alerts/alert_tracker.hpp"
+#include "alerts/verdict.hpp"
 #include "support/virtual_job.hpp"
 
 namespace rankbar::detail {
@@ -16,7 +17,11 @@ inline std::vector<std::string> alerts_of(VirtualJob& job, double seconds, doubl
   std::vector<std::string> raised;
   job.run_until(seconds, tick, [&] {
     const Evidence evidence{job.merged(), job.labels(), locations, job.ranks()};
-    for (const Alert& alert : watch.update(job.time(), find_all(evidence, {}), locations)) {
+    std::vector<Finding> findings = find_all(evidence, {});
+    for (Finding& finding : findings) {
+      if (!finding.standstill.empty()) apply_verdict(verdict_of(job.rows(), locations), finding);
+    }
+    for (const Alert& alert : watch.update(job.time(), findings, locations)) {
       if (alert.id <= std::ssize(raised)) continue;
       raised.push_back(alert.kind + " " + testing::PrintToString(alert.ranks) + " " + alert.text);
     }

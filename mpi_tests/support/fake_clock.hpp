@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "system/clock.hpp"
+#include "os/clock.hpp"
 
 namespace rankbar::detail {
 

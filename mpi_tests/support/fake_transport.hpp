@@ -1,14 +1,13 @@
 #pragma once
 
 #include <algorithm>
-#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
 #include <stdexcept>
 #include <vector>
 
-#include "exchange/rounds/transport.hpp"
+#include "rounds/transport.hpp"
 
 namespace rankbar::detail {
 
@@ -18,23 +17,14 @@ struct FakeNetwork {
     Pages merged;
     int arrived = 0;
   };
-  struct Message {
-    int from = 0;
-    int to = 0;
-    std::string bytes;
-  };
-
   int ranks = 0;
   std::map<int, Round> rounds = {};
-  std::deque<Message> messages = {};  // sent, and not yet received
-  int messages_sent = 0;
   int failing_rank = -1;  // its next round throws
   bool abandoned = false;
-  bool newest_message_first = false;
   std::function<void()> during_poll = [] {};
 };
 
-/// Rounds with the real merge, and messages, without MPI. It has no handshake.
+/// Rounds with the real merge, without MPI. It has no handshake.
 class FakeTransport : public Transport {
  public:
   FakeTransport(std::shared_ptr<FakeNetwork> network, int rank)
@@ -60,29 +50,6 @@ class FakeTransport : public Transport {
     if (network_->abandoned) throw PeerAbandoned();
     const FakeNetwork::Round& round = network_->rounds.at(round_);
     return round.arrived == size() ? &round.merged : nullptr;
-  }
-
-  bool is_sending_to(int rank) const override {
-    return std::ranges::count(network_->messages, rank, &FakeNetwork::Message::to) > 0;
-  }
-  void send(int to, std::string message) override {
-    if (message.empty() || message.size() > limits::message_bytes)
-      throw std::logic_error("a message of " + std::to_string(message.size()) + " bytes");
-    ++network_->messages_sent;
-    auto& all = network_->messages;
-    all.insert(network_->newest_message_first ? all.begin() : all.end(),
-               {rank_, to, std::move(message)});
-  }
-  std::optional<std::string> receive() override {
-    const auto found = std::ranges::find(network_->messages, rank_, &FakeNetwork::Message::to);
-    if (found == network_->messages.end()) return std::nullopt;
-    std::string bytes = std::move(found->bytes);
-    network_->messages.erase(found);
-    return bytes;
-  }
-  std::size_t in_flight() override {
-    return static_cast<std::size_t>(
-        std::ranges::count(network_->messages, rank_, &FakeNetwork::Message::from));
   }
 
  private:

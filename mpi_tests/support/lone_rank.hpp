@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "api/access.hpp"
+#include "os/clock.hpp"
 
 namespace rankbar::detail {
 
@@ -13,13 +14,15 @@ namespace rankbar::detail {
 class LoneRank {
   struct Bench : JobContext {
     double now() const override { return time; }
+    double suspended() const override { return clock ? clock->suspended() : 0; }
     void warn(std::string_view topic, const std::string& text) override {
       if (topics.emplace(topic).second) warnings.push_back(text);
     }
-    void pass_changed(bool /*ended*/) override {}
+    void pass_changed() override {}
     bool in_forked_child() const override { return false; }
 
     double time = 0;
+    std::shared_ptr<const Clock> clock;
     std::set<std::string> topics;
     std::vector<std::string> warnings;
   };
@@ -38,6 +41,9 @@ class LoneRank {
   PassSample pass() { return registry_->sample().bars.at(0).latest; }
   const std::shared_ptr<Registry>& registry() { return registry_; }
   const std::vector<std::string>& warnings() const { return bench_->warnings; }
+  void take_suspensions_from(std::shared_ptr<const Clock> clock) {
+    bench_->clock = std::move(clock);
+  }
   void set_time(double time) { bench_->time = time; }
 
  private:

@@ -3,6 +3,7 @@
 #include <functional>
 #include <vector>
 
+#include "alerts/rank_row.hpp"
 #include "measure/rank_meter.hpp"
 #include "status/summary.hpp"
 
@@ -54,6 +55,15 @@ class VirtualJob {
   int ranks() const { return static_cast<int>(meters_.size()); }
   const Snapshot& merged() const { return merged_; }
   const Labels& labels() const { return labels_; }
+  /// What a survey would find.
+  std::vector<RankState> rows() {
+    std::vector<RankState> all;
+    for (RankMeter& meter : meters_)
+      all.push_back({.rank = static_cast<int>(all.size()),
+                     .row = row_of(meter.write(merged_), labels_, meter.last_waits()),
+                     .has_answered = true});
+    return all;
+  }
   std::vector<BarStatus> bars() const { return summarize(merged_, labels_, ranks()); }
   BarStatus first_bar() const { return bars().at(0); }
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any, Literal
 
-from rankbar import _core, _notebook, _place, _waits
+from rankbar import _core, _invitation, _notebook, _place, _waits
 
 # Seconds for which rank 0, at its end, waits for ranks that make no progress. A forked rank cannot
 # tell whether it is failing, and its peers may be stuck until it has gone.
@@ -29,6 +29,18 @@ class Job:
         self.running: weakref.WeakValueDictionary[str, _core.Bar] = weakref.WeakValueDictionary()
         self.passes: dict[str, int] = {}
         self._inspection: _core.InspectionThread | None = None
+        self._invitation: _invitation.StoreInvitation | None = None
+
+    def pass_invitation(self) -> None:
+        """Through torch's store, if the job has one by now."""
+        place = self.place
+        if not self._invitation and place and place.ranks > 1 and _invitation.has_store():
+            name = f"{_program()}/{_given.get('name', '')}/{place.ranks}"
+            self._invitation = _invitation.StoreInvitation(self.native, name)
+
+    def finish_invitation(self) -> None:
+        if self._invitation:
+            self._invitation.finish()
 
     def start_inspection(self) -> None:
         """From now on, stacks are those of the calling thread, for as long as it lives."""
@@ -48,6 +60,7 @@ class Job:
             return
         for name in list(self.running):
             flush(name)
+        self.finish_invitation()
         self._close_now()
 
     def _close_now(self) -> None:
@@ -57,6 +70,7 @@ class Job:
         try:
             self.native.close()
         finally:
+            self.finish_invitation()
             self.stop_inspection()
 
     def close_in_failure(self) -> None:
@@ -67,10 +81,10 @@ class Job:
         if not self.over_mpi:
             self._close_now()
 
-    def close_in_doubt(self) -> None:
+    def close_deferred(self) -> None:
         """Waits for no peer, and leaves it to the process's exit to say whether the job failed."""
         self.closed = True
-        self.native.close_in_doubt()
+        self.native.close_deferred()
 
     def retire(self, is_same_job: bool) -> None:
         """For a job that another takes the place of. Its open bars go on."""
@@ -124,6 +138,10 @@ def _native_settings(given: dict[str, object]) -> _core.Settings:
     return settings
 
 
+def _program() -> str:
+    return os.path.basename(sys.argv[0]) if sys.argv else ""
+
+
 def _start(
     place: _place.Place | None,
     comm: object = None,
@@ -143,9 +161,9 @@ def _start(
         native = _core.join_environment(
             settings,
             _CLOSE_TIMEOUT_IF_FORKED if _place.is_forked() else _CLOSE_TIMEOUT,
-            os.path.basename(sys.argv[0]) if sys.argv else "",
+            _program(),
             _core.Group(place.rank, place.ranks, place.group) if place.group else None,
-            place.store.address() if place.store else None,
+            _invitation.has_store(),
             only_to_close,
         )
         if _place.is_forked() and _place.is_multiprocessing_child():
@@ -163,6 +181,7 @@ def _start(
         native.request_stop()
     if not _is_exiting:
         _job.start_inspection()
+        _job.pass_invitation()
     _job.in_notebook = in_notebook and native.rank == 0
     return _job
 
@@ -177,6 +196,7 @@ def current() -> Job:
             place = _place.find()
             if place is not None and place.group and place != _job.place:
                 return _start(place, is_same_job=True)
+            _job.pass_invitation()
         return _job
 
 
@@ -299,7 +319,7 @@ def close() -> None:
     elif isinstance(error, SystemExit):
         _job.close_in_failure()
     else:
-        _job.close_in_doubt()
+        _job.close_deferred()
 
 
 def _at_exit() -> None:
@@ -311,11 +331,12 @@ def _at_exit() -> None:
     if _job is None:
         # Rank 0 should not have to wonder about a rank that had no bar to open.
         place = _place.find()
-        if place is None or place.ranks == 1 or (place.rank == 0 and place.store):
+        if place is None or place.ranks == 1 or (place.rank == 0 and _invitation.has_store()):
             return
         _start(place, only_to_close=True)
     failing = hasattr(sys, "last_value") and not hasattr(sys, "ps1")  # by an exception
     for job in _unclosed:
+        job.finish_invitation()
         job.stop_inspection()
         if failing:
             job.native.fail()

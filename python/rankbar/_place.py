@@ -1,8 +1,6 @@
 """Finds this process's rank in a job, from the frameworks that the program has imported."""
 
 import os
-import re
-import socket
 import sys
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,24 +12,9 @@ _inherited: tuple[object, ...] = ()  # the groups of the process that this one w
 
 
 @dataclass(frozen=True)
-class Store:
-    host: str
-    port: int
-    served_by_a_rank: bool
-
-    def address(self) -> _core.StoreAddress:
-        restarts = os.environ.get("TORCHELASTIC_RESTART_COUNT", "")
-        count = int(restarts) if re.fullmatch("[0-9]{1,4}", restarts) else 0
-        # torchrun starts each worker in a session of its own.
-        worker = f"{socket.gethostname()} {os.getsid(0)} {count}"
-        return _core.StoreAddress(self.host, self.port, self.served_by_a_rank, worker, count)
-
-
-@dataclass(frozen=True)
 class Place:
     rank: int
     ranks: int
-    store: Store | None = None
     group: str | None = field(default=None, compare=False)  # if a framework gave the rank
 
 
@@ -52,34 +35,14 @@ def groups() -> tuple[object, ...]:
     return (id(group) if group is not None else None, _jax_state() is not None)
 
 
-def _store_speaks_our_protocol() -> bool:
-    from importlib import metadata  # slow to import
-
-    try:
-        version = getattr(sys.modules.get("torch"), "__version__", "") or metadata.version("torch")
-    except metadata.PackageNotFoundError:
-        return False
-    return [int(number) for number in re.findall("[0-9]+", version)[:2]] >= [2, 2]
-
-
-def _agent_store() -> Store | None:
-    host, port = os.environ.get("MASTER_ADDR"), os.environ.get("MASTER_PORT", "")
-    if os.environ.get("TORCHELASTIC_USE_AGENT_STORE") != "True" or not host:
-        return None
-    return Store(host, int(port), False) if re.fullmatch("[0-9]{1,5}", port) else None
-
-
 def _torch_place() -> Place:
     distributed = sys.modules["torch.distributed"]
     base = distributed.distributed_c10d._get_default_store()
     while hasattr(base, "underlying_store"):
         base = base.underlying_store
-    own = Store(base.host, base.port, True) if isinstance(base, distributed.TCPStore) else None
-    name = f"torch-{own.port}" if own else f"torch-{os.path.basename(getattr(base, 'path', ''))}"
-    store = _agent_store() or own
-    if store and not _store_speaks_our_protocol():
-        store = None
-    return Place(distributed.get_rank(), distributed.get_world_size(), store, name)
+    is_tcp = isinstance(base, distributed.TCPStore)
+    name = base.port if is_tcp else os.path.basename(getattr(base, "path", ""))
+    return Place(distributed.get_rank(), distributed.get_world_size(), f"torch-{name}")
 
 
 def is_multiprocessing_child() -> bool:
@@ -115,9 +78,8 @@ def find() -> Place | None:
         if torch_group() is not None:
             return _torch_place()
         jax = _jax_state()
-        return Place(jax.process_id, jax.num_processes, None, f"jax-{jax.coordinator_address}")
-    store = _agent_store()
-    return Place(*_core.launched_as(), store if store and _store_speaks_our_protocol() else None)
+        return Place(jax.process_id, jax.num_processes, f"jax-{jax.coordinator_address}")
+    return Place(*_core.launched_as())
 
 
 def _after_fork() -> None:

@@ -10,8 +10,8 @@
 
 #include "api/access.hpp"
 #include "bindings.hpp"
-#include "inspect/calls.hpp"
 #include "measure/phase_meter.hpp"
+#include "preload/calls.hpp"
 #include "runtime/engine.hpp"
 #include "tqdm_count.hpp"
 

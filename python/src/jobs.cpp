@@ -4,8 +4,8 @@
 
 #include "api/access.hpp"
 #include "bindings.hpp"
-#include "join/from_environment.hpp"
 #include "runtime/engine.hpp"
+#include "runtime/join_environment.hpp"
 #include "settings/table.hpp"
 
 namespace rankbar::python {
@@ -56,6 +56,28 @@ void close_job(const Job& job) {
   if (PyErr_Occurred() != nullptr) throw nb::python_error();
 }
 
+/// Whether no rank needs an invitation from this one, nor this one from rank 0.
+bool is_linked(const Job& job) {
+  const Engine* engine = engine_of(job);
+  if (engine == nullptr) return true;
+  const detail::LinkEnds& link = engine->link();
+  return link.server ? link.server->unheard() == 0 : !link.client || link.client->invitation();
+}
+
+nb::bytes invitation_of(const Job& job) {
+  const Engine* engine = engine_of(job);
+  const bool has_one = engine != nullptr && engine->link().server;
+  const std::string bytes = has_one ? encode(engine->link().server->invitation()) : "";
+  return nb::bytes(bytes.data(), bytes.size());
+}
+
+void offer(const Job& job, const nb::bytes& invitation) {
+  const Engine* engine = engine_of(job);
+  if (engine != nullptr && engine->link().client)
+    engine->link().client->offer(
+        detail::decode_invitation({invitation.c_str(), invitation.size()}));
+}
+
 void bind_options(nb::module_& module) {
   nb::enum_<Work>(module, "Work")
       .value("shard", Work::shard)
@@ -88,12 +110,6 @@ void bind_options(nb::module_& module) {
       });
 
   nb::class_<detail::Group>(module, "Group").def(nb::init<int, int, std::string>());
-  nb::class_<detail::StoreAddress>(module, "StoreAddress")
-      .def("__init__", [](detail::StoreAddress* self, const nb::str& host, int port,
-                          bool served_by_a_rank, const nb::str& worker, std::int64_t restarts) {
-        new (self)
-            detail::StoreAddress{text_of(host), port, served_by_a_rank, text_of(worker), restarts};
-      });
 }
 
 }  // namespace
@@ -115,10 +131,10 @@ void bind_jobs(nb::module_& module) {
            [](const Job& job) {
              if (Engine* engine = engine_of(job)) engine->hand_over();
            })
-      .def("close_in_doubt",
+      .def("close_deferred",
            [](const Job& job) {
              const nb::gil_scoped_release unlocked;
-             end_job(job, {Cause::close_in_doubt});
+             end_job(job, {Cause::close_deferred});
            })
       .def("begin_exit", [](const Job& job) { end_job(job, {Cause::exit_begins}); })
       .def("exit",
@@ -134,6 +150,9 @@ void bind_jobs(nb::module_& module) {
              if (Engine* engine = engine_of(job))
                engine->registry().context().warn(topic, text_of(text));
            })
+      .def("is_linked", is_linked)
+      .def("invitation", invitation_of)
+      .def("offer", offer)
       .def("refresh_schedule",
            [](const Job& job) -> std::pair<std::int64_t, double> {
              const Engine* engine = engine_of(job);
@@ -150,14 +169,12 @@ void bind_jobs(nb::module_& module) {
   module.def(
       "join_environment",
       [](const Settings& settings, double timeout, const nb::str& program,
-         std::optional<detail::Group> group, std::optional<detail::StoreAddress> store,
-         bool only_to_close) {
-        return detail::join_environment(
+         std::optional<detail::Group> group, bool has_store, bool only_to_close) {
+        return Access::job(detail::start_from_environment(
             settings,
-            {timeout, true, text_of(program), std::move(group), std::move(store), only_to_close});
+            {timeout, true, text_of(program), std::move(group), has_store, only_to_close}));
       },
-      "settings"_a, "timeout"_a, "program"_a, "group"_a.none(), "store"_a.none(),
-      "only_to_close"_a);
+      "settings"_a, "timeout"_a, "program"_a, "group"_a.none(), "has_store"_a, "only_to_close"_a);
   module.def("is_disabled", [](const Settings& settings) {
     return detail::configure(settings, detail::variable).disable;
   });

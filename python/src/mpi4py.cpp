@@ -21,7 +21,6 @@ void adopt_library(const nb::module_& mpi) {
   MPI_MESSAGE_NULL = handle("MESSAGE_NULL");
   MPI_ERRORS_RETURN = handle("ERRORS_RETURN");
   MPI_ANY_SOURCE = number("ANY_SOURCE");
-  MPI_ANY_TAG = number("ANY_TAG");
   MPI_KEYVAL_INVALID = number("KEYVAL_INVALID");
   MPI_THREAD_SINGLE = number("THREAD_SINGLE");
   MPI_THREAD_SERIALIZED = number("THREAD_SERIALIZED");

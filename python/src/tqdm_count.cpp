@@ -6,7 +6,7 @@
 #include <cmath>
 #include <string_view>
 
-#include "system/clock.hpp"
+#include "os/clock.hpp"
 
 namespace rankbar::python {
 namespace {

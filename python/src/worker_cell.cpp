@@ -10,9 +10,9 @@
 
 #include "bindings.hpp"
 #include "count/tally.hpp"
-#include "system/format.hpp"
-#include "system/shared_memory.hpp"
-#include "system/thread_state.hpp"
+#include "os/format.hpp"
+#include "os/shared_memory.hpp"
+#include "os/thread_state.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::python {

@@ -5,9 +5,9 @@
 #include <exception>
 #include <string>
 
+#include "os/thread_state.hpp"
 #include "rankbar/error.hpp"
 #include "rankbar/rankbar.h"
-#include "system/thread_state.hpp"
 
 namespace rankbar::detail::c {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "system/format.hpp"
+#include "os/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::cli {

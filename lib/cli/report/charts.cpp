@@ -5,10 +5,10 @@
 
 #include "alerts/time_limit.hpp"
 #include "cli/report/chart.hpp"
+#include "os/format.hpp"
 #include "record/numbers.hpp"
 #include "record/usage_record.hpp"
-#include "status/claims.hpp"
-#include "system/format.hpp"
+#include "status/validity.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::cli {

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "cli/report/report.hpp"
-#include "system/format.hpp"
-#include "system/replace_file.hpp"
+#include "os/format.hpp"
+#include "os/replace_file.hpp"
 
 namespace rankbar::cli {
 

@@ -5,11 +5,11 @@
 #include <sstream>
 
 #include "cli/target.hpp"
-#include "exchange/store/folders.hpp"
+#include "os/file.hpp"
+#include "os/format.hpp"
 #include "output/output.hpp"
+#include "runs/folders.hpp"
 #include "status/reading.hpp"
-#include "system/file.hpp"
-#include "system/format.hpp"
 
 namespace rankbar::cli {
 namespace {

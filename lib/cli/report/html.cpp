@@ -5,10 +5,10 @@
 #include "cli/report/chart.hpp"
 #include "cli/report/charts.hpp"
 #include "cli/report/report.hpp"
+#include "os/format.hpp"
 #include "output/log.hpp"
 #include "output/loss_text.hpp"
 #include "output/phrases.hpp"
-#include "system/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::cli {

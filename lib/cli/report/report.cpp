@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "alerts/time_limit.hpp"
+#include "os/format.hpp"
 #include "output/output.hpp"
 #include "record/numbers.hpp"
-#include "status/claims.hpp"
-#include "system/format.hpp"
+#include "status/validity.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::cli {

@@ -4,14 +4,14 @@
 
 #include "alerts/time_limit.hpp"
 #include "cli/report/report.hpp"
+#include "os/format.hpp"
 #include "output/line.hpp"
 #include "output/loss_text.hpp"
 #include "output/output.hpp"
 #include "output/phrases.hpp"
 #include "output/stack_text.hpp"
-#include "status/claims.hpp"
 #include "status/time_use.hpp"
-#include "system/format.hpp"
+#include "status/validity.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::cli {

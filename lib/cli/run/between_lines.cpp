@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "system/thread.hpp"
+#include "os/thread.hpp"
 
 namespace rankbar::cli {
 namespace {

@@ -11,7 +11,7 @@
 #include <csignal>
 #include <cstring>
 
-#include "system/clock.hpp"
+#include "os/clock.hpp"
 
 namespace rankbar::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include <new>
 #include <vector>
 
-#include "system/file.hpp"
+#include "os/file.hpp"
 
 namespace rankbar::cli {
 

@@ -9,12 +9,12 @@
 
 #include "api/access.hpp"
 #include "cli/run/between_lines.hpp"
-#include "cli/run/position.hpp"
 #include "cli/run/record_exit.hpp"
-#include "join/from_environment.hpp"
+#include "logs/position.hpp"
+#include "os/format.hpp"
+#include "os/processes.hpp"
 #include "runtime/engine.hpp"
-#include "system/format.hpp"
-#include "system/processes.hpp"
+#include "runtime/join_environment.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::cli {
@@ -217,7 +217,7 @@ void Monitor::join() {
   detail::line_writer() = std::make_shared<BetweenLines>(outputs_.relay_of_standard_error());
   // A launcher starts each rank in a group of its own.
   const pid_t script = getpgid(launch_.launcher != nullptr ? detail::parent_of(getppid()) : 0);
-  job_ = detail::join_environment(
+  job_ = Access::job(detail::start_from_environment(
       {.name = options_.name.value_or("")},
       {.program = "run",
        .wrapped = detail::WrappedProgram{
@@ -229,7 +229,7 @@ void Monitor::join() {
            .name = name_,
            .job = launch_.job,
            .script = script,
-           .prefix = install_prefix()}});
+           .prefix = install_prefix()}}));
   // Whoever reads from the program, or writes to it, must not wait for this process.
   const detail::File nothing = detail::File::open("/dev/null", O_RDWR);
   for (const int descriptor : inherited_) {

@@ -9,9 +9,9 @@
 #include "cli/run/printed_bar.hpp"
 #include "cli/run/program_probe.hpp"
 #include "cli/run/program_progress.hpp"
+#include "launch/launch.hpp"
+#include "os/clock.hpp"
 #include "settings/config.hpp"
-#include "system/clock.hpp"
-#include "system/launch.hpp"
 
 namespace rankbar::cli {
 

@@ -7,10 +7,10 @@
 
 #include <algorithm>
 
-#include "inspect/shared_page.h"
-#include "system/format.hpp"
-#include "system/local_socket.hpp"
-#include "system/process.hpp"
+#include "os/format.hpp"
+#include "os/local_socket.hpp"
+#include "os/process.hpp"
+#include "preload/page.h"
 
 namespace rankbar::cli {
 namespace {

@@ -12,9 +12,9 @@
 #include "cli/run/program_process.hpp"
 #include "cli/run/signal_forwarder.hpp"
 #include "cli/run/signal_listener.hpp"
-#include "status/claims.hpp"
-#include "system/format.hpp"
-#include "system/processes.hpp"
+#include "os/format.hpp"
+#include "os/processes.hpp"
+#include "status/validity.hpp"
 
 namespace rankbar::cli {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <optional>
 
-#include "cli/run/program_file.hpp"
 #include "cli/run/run.hpp"
+#include "launch/launch.hpp"
+#include "logs/program_file.hpp"
 #include "settings/config.hpp"
-#include "system/launch.hpp"
 
 namespace rankbar::cli {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "cli/run/progress_reader.hpp"
+#include "logs/progress_reader.hpp"
 #include "rankbar/job.hpp"
 
 namespace rankbar::cli {

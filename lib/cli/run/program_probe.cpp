@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <sstream>
 
-#include "system/file.hpp"
-#include "system/format.hpp"
-#include "system/mappings.hpp"
-#include "system/process_stat.hpp"
-#include "system/processes.hpp"
+#include "os/file.hpp"
+#include "os/format.hpp"
+#include "os/mappings.hpp"
+#include "os/process_stat.hpp"
+#include "os/processes.hpp"
 
 namespace rankbar::cli {
 namespace {

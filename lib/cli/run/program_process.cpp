@@ -8,7 +8,7 @@
 #include <cstdlib>
 
 #include "cli/run/helper_process.hpp"
-#include "system/format.hpp"
+#include "os/format.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::cli {

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "system/child.hpp"
+#include "os/child.hpp"
 
 namespace rankbar::cli {
 

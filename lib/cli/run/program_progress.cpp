@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "os/clock.hpp"
+#include "os/format.hpp"
 #include "output/log.hpp"
-#include "system/clock.hpp"
-#include "system/format.hpp"
 
 namespace rankbar::cli {
 namespace {

@@ -4,12 +4,12 @@
 #include <functional>
 #include <optional>
 
-#include "cli/run/followed_files.hpp"
 #include "cli/run/outputs.hpp"
-#include "cli/run/progress_reader.hpp"
 #include "cli/run/run.hpp"
 #include "cli/run/stdio_buffers.hpp"
-#include "inspect/shared_page.hpp"
+#include "logs/followed_files.hpp"
+#include "logs/progress_reader.hpp"
+#include "preload/shared_page.hpp"
 
 namespace rankbar::cli {
 

@@ -1,10 +1,10 @@
 #include "cli/run/record_exit.hpp"
 
-#include "status/claims.hpp"
+#include "os/clock.hpp"
+#include "os/file.hpp"
+#include "os/replace_file.hpp"
 #include "status/reading.hpp"
-#include "system/clock.hpp"
-#include "system/file.hpp"
-#include "system/replace_file.hpp"
+#include "status/validity.hpp"
 
 namespace rankbar::cli {
 

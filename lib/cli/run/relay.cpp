@@ -12,8 +12,8 @@
 #include <tuple>
 
 #include "cli/run/relay_loop.hpp"
-#include "system/format.hpp"
-#include "system/local_socket.hpp"
+#include "os/format.hpp"
+#include "os/local_socket.hpp"
 
 namespace rankbar::cli {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "cli/run/byte_ring.hpp"
 #include "cli/run/helper_process.hpp"
-#include "system/child.hpp"
+#include "os/child.hpp"
 
 namespace rankbar::cli {
 

@@ -13,7 +13,7 @@
 #include <cstring>
 #include <string>
 
-#include "system/clock.hpp"
+#include "os/clock.hpp"
 
 namespace rankbar::cli {
 namespace {
@@ -38,7 +38,7 @@ bool wait_until(double seconds, Condition holds) {
 
 /// Makes every call that blocks fail with EINTR after a while.
 void interrupt_now_and_then() {
-  struct sigaction action{};
+  struct sigaction action {};
   action.sa_handler = [](int) {};
   sigaction(SIGALRM, &action, nullptr);
   sigset_t alarm_only;
@@ -53,7 +53,7 @@ class RelayLoop {
  public:
   RelayLoop(const RelaySetup& setup, RelayState& state)
       : setup_(setup), state_(state), is_terminal_(tcgetattr(setup.source, &modes_) == 0) {
-    struct stat target{};
+    struct stat target {};
     is_file_ = fstat(setup.target, &target) == 0 && S_ISREG(target.st_mode);
   }
 

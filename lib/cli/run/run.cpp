@@ -10,10 +10,10 @@
 
 #include "cli/run/parent.hpp"
 #include "cli/run/program_process.hpp"
+#include "os/format.hpp"
+#include "os/processes.hpp"
+#include "os/thread.hpp"
 #include "record/limits.hpp"
-#include "system/format.hpp"
-#include "system/processes.hpp"
-#include "system/thread.hpp"
 #include "text/wording.hpp"
 
 namespace rankbar::cli {

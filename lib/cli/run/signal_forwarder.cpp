@@ -9,9 +9,9 @@
 #include <bit>
 
 #include "cli/run/signal_listener.hpp"
-#include "inspect/shared_page.h"
-#include "system/launcher.hpp"
-#include "system/local_socket.hpp"
+#include "os/local_socket.hpp"
+#include "os/processes.hpp"
+#include "preload/page.h"
 
 namespace rankbar::cli {
 namespace {

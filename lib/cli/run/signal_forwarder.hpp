@@ -8,7 +8,7 @@
 
 #include "cli/run/helper_process.hpp"
 #include "cli/run/parent_state.hpp"
-#include "system/clock.hpp"
+#include "os/clock.hpp"
 
 namespace rankbar::cli {
 

@@ -9,8 +9,8 @@
 #include <array>
 
 #include "cli/run/helper_process.hpp"
-#include "system/clock.hpp"
-#include "system/process_stat.hpp"
+#include "os/clock.hpp"
+#include "os/process_stat.hpp"
 
 namespace rankbar::cli {
 namespace {

@@ -5,7 +5,7 @@
 #include <csignal>
 
 #include "cli/run/parent_state.hpp"
-#include "system/file.hpp"
+#include "os/file.hpp"
 
 namespace rankbar::cli {
 

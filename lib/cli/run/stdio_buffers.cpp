@@ -6,7 +6,7 @@
 #include <bit>
 
 #include "cli/run/outputs.hpp"
-#include "system/format.hpp"
+#include "os/format.hpp"
 
 namespace rankbar::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "inspect/shared_page.hpp"
+#include "preload/shared_page.hpp"
 
 namespace rankbar::cli {
 

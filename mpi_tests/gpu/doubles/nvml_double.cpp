@@ -9,7 +9,7 @@
 #include <mutex>
 #include <utility>
 
-#include "system/nvml.hpp"
+#include "measure/nvml.hpp"
 
 // rankbar's own declarations, against NVIDIA's. The calls below check the signatures.
 namespace ours = rankbar::detail::nvml;

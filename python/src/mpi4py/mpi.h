@@ -30,8 +30,8 @@ inline constexpr int MPI_MAX_ERROR_STRING = 4096;  // more than any library's
 // Set once, under the GIL, before any call below.
 inline std::uintptr_t MPI_COMM_NULL, MPI_COMM_SELF, MPI_BYTE, MPI_INT64_T, MPI_MAX,
     MPI_REQUEST_NULL, MPI_MESSAGE_NULL, MPI_ERRORS_RETURN;
-inline int MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_KEYVAL_INVALID, MPI_THREAD_SINGLE,
-    MPI_THREAD_SERIALIZED, MPI_THREAD_MULTIPLE;
+inline int MPI_ANY_SOURCE, MPI_KEYVAL_INVALID, MPI_THREAD_SINGLE, MPI_THREAD_SERIALIZED,
+    MPI_THREAD_MULTIPLE;
 inline void* mpi_library;
 
 // MPI_STATUS_IGNORE differs between libraries, and mpi4py does not expose its value.
@@ -74,9 +74,7 @@ RANKBAR_MPI_FUNCTION(MPI_Type_free, (MPI_Datatype* a), (a))
 RANKBAR_MPI_FUNCTION(MPI_Op_create, (MPI_User_function* a, int b, MPI_Op* c), (a, b, c))
 RANKBAR_MPI_FUNCTION(MPI_Op_free, (MPI_Op* a), (a))
 RANKBAR_MPI_FUNCTION(MPI_Test, (MPI_Request* a, int* b, MPI_Status* c), (a, b, c))
-RANKBAR_MPI_FUNCTION(MPI_Wait, (MPI_Request* a, MPI_Status* b), (a, b))
 RANKBAR_MPI_FUNCTION(MPI_Request_free, (MPI_Request* a), (a))
-RANKBAR_MPI_FUNCTION(MPI_Get_count, (const MPI_Status* a, MPI_Datatype b, int* c), (a, b, c))
 RANKBAR_MPI_FUNCTION(MPI_Bcast,
     (void* a, int b, MPI_Datatype c, int d, MPI_Comm e), (a, b, c, d, e))
 RANKBAR_MPI_FUNCTION(MPI_Gather,
@@ -90,12 +88,8 @@ RANKBAR_MPI_FUNCTION(MPI_Iallreduce,
 RANKBAR_MPI_FUNCTION(MPI_Isend,
     (const void* a, int b, MPI_Datatype c, int d, int e, MPI_Comm f, MPI_Request* g),
     (a, b, c, d, e, f, g))
-RANKBAR_MPI_FUNCTION(MPI_Issend,
-    (const void* a, int b, MPI_Datatype c, int d, int e, MPI_Comm f, MPI_Request* g),
-    (a, b, c, d, e, f, g))
+RANKBAR_MPI_FUNCTION(MPI_Mrecv, (void* a, int b, MPI_Datatype c, MPI_Message* d, MPI_Status* e), (a, b, c, d, e))
 RANKBAR_MPI_FUNCTION(MPI_Improbe,
     (int a, int b, MPI_Comm c, int* d, MPI_Message* e, MPI_Status* f), (a, b, c, d, e, f))
-RANKBAR_MPI_FUNCTION(MPI_Imrecv,
-    (void* a, int b, MPI_Datatype c, MPI_Message* d, MPI_Request* e), (a, b, c, d, e))
 // clang-format on
 // NOLINTEND(bugprone-macro-parentheses,readability-identifier-naming)

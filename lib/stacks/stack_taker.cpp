@@ -1,0 +1,143 @@
+#include "stacks/stack_taker.hpp"
+
+#include <sys/stat.h>
+
+#include <system_error>
+
+#include "os/format.hpp"
+#include "os/mappings.hpp"
+#include "os/processes.hpp"
+#include "preload/calls.hpp"
+
+namespace rankbar::detail {
+namespace {
+
+constexpr const char* unwinder_path = "lib/rankbar/rankbar-unwind";
+
+/// It is under `prefix`, or else in a folder above the file that holds this code.
+std::filesystem::path find_unwinder(const std::filesystem::path& prefix) {
+  if (const auto path = prefix / unwinder_path; !prefix.empty() && access(path.c_str(), X_OK) == 0)
+    return path;
+  const std::vector<Mapping> mappings = mappings_of(getpid());
+  const Mapping* own = mapping_at(mappings, reinterpret_cast<std::uintptr_t>(&find_unwinder));
+  std::filesystem::path folder = own != nullptr ? own->file : "";
+  struct stat code {};
+  stat(folder.c_str(), &code);
+  for (int level = 0; level < 5 && folder.has_relative_path(); ++level) {
+    folder = folder.parent_path();
+    std::filesystem::path path = folder / unwinder_path;
+    // Anyone could have put one into a folder such as /tmp.
+    struct stat found {};
+    if (lstat(path.c_str(), &found) == 0 &&
+        (found.st_uid == 0 || found.st_uid == geteuid() || found.st_uid == code.st_uid))
+      return path;
+  }
+#ifdef RANKBAR_UNWINDER  // a static library is in a program that may be anywhere
+  if (access(RANKBAR_UNWINDER, X_OK) == 0) return RANKBAR_UNWINDER;
+#endif
+  throw std::runtime_error("rankbar-unwind is not installed; it is built only where libdw is");
+}
+
+}  // namespace
+
+StackTaker::StackTaker(std::shared_ptr<Interpreter> interpreter)
+    : interpreter_(std::move(interpreter)) {}
+
+StackTaker::StackTaker(const WrappedProgram& program)
+    : read_page_(program.read_page),
+      process_(program.pid),
+      thread_(program.pid),
+      prefix_(program.prefix) {}
+
+/// The program may be a script that has started the real one.
+pid_t StackTaker::mpi_process() const {
+  const pid_t process = read_page_().mpi_process;
+  if (process < 0)
+    throw std::runtime_error("the program is a launcher, whose ranks rankbar does not see");
+  const bool is_wrapped = process_ != getpid();
+  return is_wrapped && process > 0 && descends_from(process, getppid()) ? process : process_;
+}
+
+ThreadCopy StackTaker::copy(MayStop may_stop) const {
+  if (const pid_t process = mpi_process(); process != process_)
+    return copy_thread(process, process, may_stop);
+  const bool has_ended =
+      access(format_text("/proc/{}/task/{}", process_, thread_).c_str(), F_OK) != 0;
+  return copy_thread(process_, has_ended ? process_ : thread_, may_stop);
+}
+
+/// The MPI call that the sampling library has noted, and the function that has made it.
+NativeStack StackTaker::call_site() const try {
+  // A rank that polls is inside its call only part of the time.
+  RankbarPage page = read_page_();
+  for (int look = 0; look < 20 && page.call == 0 && page.mpi_process > 0; ++look) {
+    Wakeup().sleep(0.001);
+    page = read_page_();
+  }
+  if (!call_name(page.call).starts_with("MPI_")) return {};
+  ThreadCopy site{{.process = mpi_process(), .is_call_site = true}, ""};
+  site.state.registers[ThreadCopy::program_counter] = page.caller;
+  NativeStack stack = unwind(site);
+  stack.frames.insert(stack.frames.begin(),
+                      {{std::string(call_name(page.call)), "", 0}, "libmpi."});
+  return stack;
+} catch (const std::runtime_error&) {
+  return {};
+}
+
+NativeStack StackTaker::unwind(const ThreadCopy& copy) const {
+  constexpr double timeout = 20;
+  const File input(memfd_create("rankbar-stack", MFD_CLOEXEC));
+  input.write(encode(copy));
+  lseek(input.descriptor(), 0, SEEK_SET);
+  const auto output = output_of({find_unwinder(prefix_)}, environment_, timeout, input);
+  if (!output) throw std::runtime_error("reading the program's symbols takes too long");
+  return decode_native_stack(*output);
+}
+
+RankStack StackTaker::take_of_frozen(pid_t process) const try {
+  // In a container the id may be some other process's.
+  const std::vector<ThreadInfo> threads = threads_of(process);
+  const auto is_our_thread = [](const ThreadInfo& thread) {
+    return thread.name == main_thread_name;
+  };
+  const auto ours = std::ranges::find_if(threads, is_our_thread);
+  if (ours == threads.end() || !ours->stopped) return {{}, "no answer"};
+  RankStack stack = shown_stack(unwind(copy_thread(process, process)));
+  stack.add_note("stopped by a signal");
+  return stack;
+} catch (const std::runtime_error&) {
+  return {{}, "no answer"};
+}
+
+RankStack StackTaker::take(MayStop may_stop) const {
+  const bool is_python = interpreter_ && interpreter_->is_running();
+  std::optional<ThreadCopy> thread;
+  std::optional<std::vector<StackFrame>> python;
+  NativeStack native;
+  std::string problem;
+  try {
+    thread = copy(may_stop);
+  } catch (const std::runtime_error& error) {
+    problem = error.what();
+  }
+  if (is_python) python = interpreter_->ask_for_frames();
+  const bool has_python_frames = python && !python->empty();
+  if (thread) thread->state.wants_lines = !has_python_frames;
+  try {
+    if (thread) native = unwind(*thread);
+  } catch (const std::runtime_error& error) {
+    problem = error.what();
+  }
+  if (has_python_frames)
+    return shown_stack(native, thread && thread->state.is_blocked, *std::move(python));
+  if (!thread) native = call_site();
+  RankStack stack = native.frames.empty() ? RankStack{} : shown_stack(native);
+  if (!problem.empty())
+    stack.note = (stack.frames.empty() ? "no stack: " : "no outer frames: ") + problem;
+  if (is_python && !python)
+    stack.add_note("no Python frames, since a call keeps the interpreter's lock");
+  return stack;
+}
+
+}  // namespace rankbar::detail

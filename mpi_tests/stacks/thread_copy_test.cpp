@@ -1,0 +1,77 @@
+#include "stacks/thread_copy.hpp"
+
+#include <gtest/gtest.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <functional>
+#include <thread>
+#include <vector>
+
+#include "support/eventually.hpp"
+
+namespace rankbar::detail {
+namespace {
+
+/// Its threads all run on one core.
+class SharedCore : public testing::Test {
+ protected:
+  /// Starts a thread that repeats `step`, and returns its id.
+  pid_t repeat(const std::function<void()>& step) {
+    last_started_ = 0;
+    threads_.emplace_back([this, step](const std::stop_token& stop) {
+      cpu_set_t cores{};
+      CPU_SET(core_, &cores);
+      sched_setaffinity(0, sizeof cores, &cores);
+      last_started_ = gettid();
+      while (!stop.stop_requested()) step();
+    });
+    while (last_started_ == 0) usleep(1000);
+    return last_started_;
+  }
+
+  void keep_busy_with(int threads) {
+    for (int i = 0; i < threads; ++i) repeat([] {});
+  }
+
+ private:
+  const int core_ = sched_getcpu();
+  std::atomic<pid_t> last_started_{0};
+  std::vector<std::jthread> threads_;
+};
+
+TEST_F(SharedCore, AThreadThatYieldsIsCopiedThoughItHardlyRuns) {
+#ifndef __x86_64__
+  GTEST_SKIP() << "native stacks work only on x86-64";
+#endif
+  keep_busy_with(6);
+  const pid_t thread = repeat(sched_yield);
+  const auto is_copied = [&] {
+    try {
+      return !copy_thread(getpid(), thread).stack.empty();
+    } catch (const std::runtime_error&) {
+      return false;  // the rest of the machine has left it no time at all
+    }
+  };
+  for (int i = 0; i < 20; ++i) ASSERT_TRUE(eventually(is_copied));
+}
+
+TEST_F(SharedCore, AThreadThatMostlySleepsIsFoundAsleepAlsoWhereItMustWaitForACore) {
+#ifndef __x86_64__
+  GTEST_SKIP() << "native stacks work only on x86-64";
+#endif
+  keep_busy_with(3);
+  const pid_t sleeper = repeat([] { usleep(10'000); });
+  const sched_param no_priority{};
+  sched_setscheduler(sleeper, SCHED_BATCH, &no_priority);  // so that it waits after each sleep
+  int running = 0;
+  for (int i = 0; i < 300; ++i) {
+    usleep(7000);
+    running += copy_thread(getpid(), sleeper).state.is_blocked ? 0 : 1;
+  }
+  EXPECT_LE(running, 9);  // it does run between its sleeps
+}
+
+}  // namespace
+}  // namespace rankbar::detail
