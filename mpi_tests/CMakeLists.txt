@@ -104,7 +104,7 @@ set_tests_properties(packaging.wheel PROPERTIES DEPENDS packaging.default_build)
 # Beside other busy processes, ranks that wait for each other all the time run ten times slower.
 set_tests_properties(applications.run_programs PROPERTIES RUN_SERIAL ON)
 # The longest start first.
-set_tests_properties(unit.long packaging.default_build launched.watch launched.stacks launched.acting
+set_tests_properties(unit.long packaging.default_build launched.link launched.watch launched.stacks launched.acting
   launched.true_states launched.polled_stalls launched.waiting launched.stopping slurm.steps
   PROPERTIES COST 100)
 set_tests_properties(unit unit.eta launched.no_harm launched.ranks launched.life_cycle

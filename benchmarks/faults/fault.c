@@ -1,14 +1,14 @@
 // The work of one step, with the noise, checkpoints and fault that run.py has drawn for the job.
-// Ranks sleep where they would compute, so that a small machine can run many jobs at once.
+// The work is arithmetic for so much CPU time, so ranks compete for the cores as real ones do.
 
 #include "fault.h"
 
 #include <math.h>
 #include <mpi.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 // NOLINTBEGIN(concurrency-mt-unsafe): one thread calls these
@@ -20,8 +20,18 @@ static void seed(int rank) { srand48((long)setting("JOB_SEED") * 100 + rank); }
 
 static void pause_for(double seconds) { usleep((useconds_t)(1e6 * seconds)); }
 
-/// MPI calls this while it waits. Sleeping leaves the cores to the other jobs.
-FAULT_API int sched_yield(void) { return usleep(500); }
+static double cpu_time(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+static void compute_for(double seconds) {
+  volatile double root = 2;
+  for (const double end = cpu_time() + seconds; cpu_time() < end;) {
+    for (int i = 0; i < 10000; ++i) root = sqrt(root + i);
+  }
+}
 
 __attribute__((noinline)) static void never_converge(void) {
   for (volatile double residual = 1; residual > 0;) residual = 1;
@@ -45,7 +55,7 @@ void do_local_work(void) {
   if (is_culprit && fault_is("stopped")) raise(SIGSTOP);
   if (is_culprit && fault_is("collective")) MPI_Barrier(MPI_COMM_WORLD);
   const double noise = exp(setting("JOB_NOISE") * (2 * uniform() - 1)) * (uniform() < 0.01 ? 4 : 1);
-  pause_for(setting("JOB_STEP") * noise * (is_culprit ? setting("JOB_SLOWDOWN") : 1));
+  compute_for(setting("JOB_STEP") * noise * (is_culprit ? setting("JOB_SLOWDOWN") : 1));
   if (rank == 0 && step % (long)setting("JOB_CHECKPOINT_EVERY") == 0)
     pause_for(setting("JOB_CHECKPOINT"));
 }

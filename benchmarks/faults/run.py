@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 HERE = Path(__file__).resolve().parent
-PROGRAMS = ["C++", "Fortran", "LAMMPS", "DDP"]
+PROGRAMS = ["C++", "C++ unsampled", "Fortran", "LAMMPS", "Quantum ESPRESSO", "DDP"]
 FAULTS = ["spin", "read", "stopped", "collective", "slow"]
 # What must be in the stack of the rank that hangs.
 FUNCTIONS = {"spin": "never_converge", "read": "load_mesh", "collective": "[Bb]arrier"}
@@ -36,18 +36,18 @@ class Plan:
 
     def draw(self) -> dict[str, float]:
         rng = random.Random(self.seed)
-        ranks = rng.randint(3, 4 if self.program == "DDP" else 8)
-        step = rng.uniform(0.02, 0.1)
+        ranks = rng.randint(3, 4 if self.program == "DDP" else 6)
+        step = rng.uniform(0.005, 0.02)
         hangs = self.fault not in ("slow", "none")
         return {
             "JOB_SEED": self.seed,
             "JOB_RANKS": ranks,
             "JOB_CULPRIT": rng.randrange(ranks),
-            "JOB_FAULT_STEP": int(rng.uniform(2, 4) / step),
+            "JOB_FAULT_STEP": int(rng.uniform(0.3, 0.8) / step),
             "JOB_SLOWDOWN": rng.uniform(1.5, 3) if self.fault == "slow" else 1,
             "JOB_STEP": step,
             "JOB_NOISE": rng.uniform(0.05, 0.3),
-            "JOB_CHECKPOINT_EVERY": int(rng.uniform(5, 15) / step),
+            "JOB_CHECKPOINT_EVERY": int(rng.uniform(2, 5) / step),
             "JOB_CHECKPOINT": rng.uniform(0.5, 4),
             "RANKBAR_STALL_AFTER": 4 if hangs else 10,
         }
@@ -57,14 +57,19 @@ def command_of(plan: Plan, ranks: int, options: argparse.Namespace) -> list[obje
     built = options.build / "benchmarks/faults"
     mpirun = [options.mpiexec, "--mca", "mpi_yield_when_idle", 1, "--bind-to", "none", "-n", ranks]
     wrapped = [*mpirun, options.build / "bin/rankbar", "run"]
-    if plan.program == "C++":
-        return [*mpirun, built / "solver_cpp", *["multiple"] * (plan.seed // 20 % 2)]
+    if plan.program.startswith("C++"):
+        solver = "solver_cpp" if plan.program == "C++" else "solver_unsampled"
+        return [*mpirun, built / solver, *["multiple"] * (plan.seed // 30 % 2)]
     if plan.program == "Fortran":
         return [*wrapped, "--match", r"^step (\d+)", "--", built / "solver_fortran"]
     if plan.program == "LAMMPS":
         preload = ["-x", f"LD_PRELOAD={built}/libfault_in_lammps.so"]
         lammps = ["lmp", "-in", HERE / "in.melt", "-log", "none"]
         return [*mpirun, *preload, *wrapped[len(mpirun) :], "--", *lammps]
+    if plan.program == "Quantum ESPRESSO":
+        preload = ["-x", f"LD_PRELOAD={built}/libfault_in_espresso.so"]
+        espresso = ["pw.x", "-in", HERE / "in.silicon"]
+        return [*mpirun, *preload, *wrapped[len(mpirun) :], "--", *espresso]
     torchrun = ["-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1"]
     return [sys.executable, *torchrun, "--nproc-per-node", ranks, HERE / "train.py"]
 
@@ -111,7 +116,12 @@ def run_job(plan: Plan, options: argparse.Namespace, folder: Path) -> list[Alert
     command = list(map(str, command_of(plan, int(drawn["JOB_RANKS"]), options)))
     with open(folder / "err", "w") as err:
         job = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=err, env=variables
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=err,
+            env=variables,
+            cwd=folder,
         )
     try:
         has_begun, deadline = False, time.monotonic() + 300
@@ -171,16 +181,20 @@ def main() -> int:
     parser.add_argument("--faults", type=int, default=300)
     parser.add_argument("--healthy", type=int, default=100)
     parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--parallel", type=int, default=8)
+    parser.add_argument("--parallel", type=int, default=1)
+    parser.add_argument("--only-hangs", action="store_true", help="leave the slow ranks out")
     parser.add_argument("--verbose", action="store_true", help="print every job's log")
     options = parser.parse_args()
     options.build = options.build.resolve()
-    # Any 20 seeds in a row have each fault in each program.
+    # Any 30 seeds in a row have each fault in each program.
     seeds = range(options.first_seed, options.first_seed + options.faults + options.healthy)
     plans = [
-        Plan(seed, PROGRAMS[seed % 4], FAULTS[seed % 5] if i < options.faults else "none")
+        Plan(seed, PROGRAMS[seed % 6], FAULTS[seed % 5] if i < options.faults else "none")
         for i, seed in enumerate(seeds)
     ]
+    # Without sampling or phases, nothing shows that a rank in lockstep is slow.
+    plans = [plan for plan in plans if (plan.program, plan.fault) != ("C++ unsampled", "slow")]
+    plans = [plan for plan in plans if plan.fault != "slow" or not options.only_hangs]
     random.Random(0).shuffle(plans)
     with ThreadPoolExecutor(options.parallel) as pool:
         totals = sum(pool.map(lambda plan: judge(plan, options), plans), Counter[str]())

@@ -1,5 +1,5 @@
-// Links rankbar and its sampling library, and marks no phases. With an argument, it asks for
-// MPI_THREAD_MULTIPLE.
+// Links rankbar, with or without its sampling library, and marks no phases. With an argument, it
+// asks for MPI_THREAD_MULTIPLE.
 
 #include <cstdio>
 #include <rankbar/mpi.hpp>

@@ -16,6 +16,13 @@ def setting(name: str) -> float:
     return float(os.environ[name])
 
 
+def compute_for(seconds: float) -> None:
+    end = time.thread_time() + seconds
+    matrix = torch.ones(128, 128)
+    while time.thread_time() < end:
+        torch.mm(matrix, matrix)
+
+
 def never_converge() -> None:
     while True:
         pass
@@ -38,7 +45,7 @@ def do_local_work(rank: int, step: int) -> None:
         dist.barrier()
     noise = math.exp(setting("JOB_NOISE") * random.uniform(-1, 1))
     noise *= 4 if random.random() < 0.01 else 1
-    time.sleep(setting("JOB_STEP") * noise * (setting("JOB_SLOWDOWN") if is_culprit else 1))
+    compute_for(setting("JOB_STEP") * noise * (setting("JOB_SLOWDOWN") if is_culprit else 1))
     if rank == 0 and step % setting("JOB_CHECKPOINT_EVERY") == 0:
         time.sleep(setting("JOB_CHECKPOINT"))
 

@@ -17,8 +17,9 @@ std::optional<Answer> await_answer(const Run& run, Question question) {
   constexpr double longest_survey = 30;
   constexpr double turn = 2.5;  // that another's request gets before this one takes its place
   write_request(run.folder, question);
-  // The tasks of a large array seldom look for a request.
-  const double patience = 5 + request_period(run.status.task ? run.status.task->tasks : 1);
+  // The tasks of a large array seldom look for a request. If rank 0 has just frozen, rank 1 has yet
+  // to find that out.
+  const double patience = 8 + request_period(run.status.task ? run.status.task->tasks : 1);
   double give_up_at = patience;
   bool has_begun = false;
   FileVersion seen;

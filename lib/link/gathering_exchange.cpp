@@ -87,15 +87,19 @@ std::optional<Exchange::LastUpdate> GatheringExchange::last_update_of(int rank) 
 bool GatheringExchange::expects_more_ranks(double now) {
   if (!waiting_.may_be_starting)
     return meeting_ && (meeting_->has_worked() || (meeting_->is_busy() && now < 1.3));
-  const double usual_delay = 1 + 2 * ranks_ / updates_per_second;
+  const double time_to_find_us = meeting_ && meeting_->was_awaited() ? longest_search_period : 0;
+  const double usual_delay = 1.25 + time_to_find_us + 2 * ranks_ / updates_per_second;
   if (now > may_start_until_ - 0.2 && waiting_.may_be_starting()) may_start_until_ = now + 0.3;
   return now < std::max(usual_delay, may_start_until_);
 }
 
 bool GatheringExchange::waits_for_unheard(double now, const UpdateTable::View& seen) {
-  const bool expects_any = waiting_.for_unheard == Waiting::ForUnheard::always ||
-                           (waiting_.for_unheard == Waiting::ForUnheard::if_any_has_a_bar &&
-                            !seen.merged.of<BarRecord>().empty());
+  const bool may_have_a_bar =
+      !seen.merged.of<BarRecord>().empty() ||
+      (meeting_ && (meeting_->was_awaited() || (!meeting_->has_worked() && meeting_->is_busy())));
+  const bool expects_any =
+      waiting_.for_unheard == Waiting::ForUnheard::always ||
+      (waiting_.for_unheard == Waiting::ForUnheard::if_any_has_a_bar && may_have_a_bar);
   const double expected_by = std::max(start_up_allowance + 2 * update_period(ranks_, interval_),
                                       *closed_at_ + (waiting_.timeout ? exit_allowance : 0));
   return expects_any && seen.unheard > 0 && now < expected_by && expects_more_ranks(now);

@@ -37,8 +37,10 @@ constexpr bool is_collective(std::int64_t call) {
   constexpr auto meanings =
       std::to_array<std::string_view>({"", RANKBAR_MPI_CALLS(RANKBAR_MEANING)});
 #undef RANKBAR_MEANING
-  if (call < std::ssize(meanings))
-    return call > 0 && meanings[static_cast<std::size_t>(call)] == "COLLECTIVE";
+  if (call >= 0 && call < std::ssize(meanings)) {
+    const std::string_view meaning = meanings[static_cast<std::size_t>(call)];
+    return meaning == "COLLECTIVE" || meaning == "SETS_UP";
+  }
   return call >= call_number("backward") && call < std::ssize(call_names);
 }
 

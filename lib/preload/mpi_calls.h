@@ -6,6 +6,7 @@
 //
 //   COMPLETES     a communication has completed
 //   COLLECTIVE    the same, and it needs a whole group of ranks
+//   SETS_UP       nothing, though it needs a whole group of ranks too
 //   OTHER         nothing; only its time counts
 //   TESTS(n)      one has completed if the int that argument n points to is positive
 //   PROBES        nothing has completed, so the rank is polling
@@ -135,13 +136,13 @@
   ROW(File_write_all_end, 6, COLLECTIVE)          \
   ROW(File_write_at_all_begin, 6, COLLECTIVE)     \
   ROW(File_write_at_all_end, 6, COLLECTIVE)       \
-  ROW(Finalize, 6, COLLECTIVE)                    \
-  ROW(Init, 6, COLLECTIVE)                        \
-  ROW(Init_thread, 6, COLLECTIVE)
+  ROW(Finalize, 6, SETS_UP)                       \
+  ROW(Init, 6, SETS_UP)                           \
+  ROW(Init_thread, 6, SETS_UP)
 
 #define RANKBAR_MPI_4_CALLS(ROW)                   \
-  ROW(Session_init, 6, COLLECTIVE)                 \
-  ROW(Session_finalize, 6, COLLECTIVE)             \
+  ROW(Session_init, 6, SETS_UP)                    \
+  ROW(Session_finalize, 6, SETS_UP)                \
   ROW(Comm_create_from_group, 6, COLLECTIVE)       \
   ROW(Intercomm_create_from_groups, 8, COLLECTIVE) \
   ROW(Parrived, 6, TESTS(3))

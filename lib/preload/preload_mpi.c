@@ -102,6 +102,7 @@ typedef uintptr_t Word;
 #define COMPLETES INCREMENT(to->completed)
 #define COLLECTIVE COMPLETES
 #define OTHER (void)0
+#define SETS_UP OTHER
 #define PROBES note_poll(to, call)
 #define TESTS(n) (*(const int*)a##n > 0 ? COMPLETES : PROBES)
 

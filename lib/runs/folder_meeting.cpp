@@ -39,9 +39,13 @@ struct FolderMeeting::Shared {
       if ((is_new || (!invitation && has_invitation)) && series.is_closed_to(options.rank, number))
         continue;
       if (invitation && should_move_on(*invitation)) continue;
+      const bool has_rank_0 = RunSeries::has_rank_0(series.run(number));
+      if (!has_rank_0 && RunSeries::has_rank_0(series.run(number + 1))) continue;  // it was too old
       folder->move_to(series.run(number));
       has_invitation = invitation.has_value();
       if (invitation) options.client->offer(*invitation);
+      // A folder that is there before rank 0 tells it that some rank is looking for it.
+      if (is_new && !has_rank_0 && options.has_counts) folder->path();
       return;
     }
   }
@@ -69,6 +73,7 @@ struct FolderMeeting::Shared {
   std::atomic<int> tasks{0};                // raised by the caller, lowered by the worker
   std::atomic<bool> has_worked{false};      // by the worker, for the caller
   std::atomic<bool> has_invitation{false};  // likewise
+  std::atomic<bool> was_awaited{false};     // likewise
   std::mutex mutex = {};
   std::vector<Update> collected = {};  // under the mutex
 };
@@ -84,6 +89,7 @@ FolderMeeting::FolderMeeting(const RunSeries& series, const Options& options)
       worker_(options.runs) {}
 
 const std::shared_ptr<RunFolder>& FolderMeeting::folder() const { return shared_->folder; }
+bool FolderMeeting::was_awaited() const { return shared_->was_awaited; }
 bool FolderMeeting::is_busy() const { return shared_->tasks > 0; }
 bool FolderMeeting::has_worked() const { return shared_->has_worked; }
 
@@ -111,6 +117,7 @@ void FolderMeeting::run_task(std::function<void(Shared&)> task) {
 void FolderMeeting::post(const Invitation& invitation) {
   run_task([invitation](Shared& shared) {
     shared.unposted = invitation;
+    shared.was_awaited = refresh_folder(shared.series.run(shared.series.first_open_to(0)));
     const std::filesystem::path run = shared.folder->path();
     RunSeries::post(run, invitation);
     shared.unposted.reset();
@@ -153,7 +160,8 @@ void FolderMeeting::take_down(std::vector<Update> unfinished) {
 
 bool FolderMeeting::search(double now, bool is_urgent) {
   // All ranks of a large job together look no more than about 5,000 times a second.
-  const double usual = std::max(std::clamp(now / 4, 0.02, 2.0), shared_->options.ranks / 5000.0);
+  const double usual =
+      std::max(std::clamp(now / 4, 0.02, longest_search_period), shared_->options.ranks / 5000.0);
   const bool is_first_urgent = is_urgent && !has_looked_urgently_;
   const bool is_due = is_first_urgent || ((!is_urgent || shared_->has_invitation) &&
                                           now >= looked_at_ + (is_urgent ? 0.005 : usual));

@@ -20,6 +20,7 @@ class FolderMeeting : public MeetingPlace {
     int ranks = 2;
     std::shared_ptr<LinkClient> client = nullptr;  // on the ranks other than 0
     Warn warn = nullptr;                           // null if failures are not worth a word
+    bool has_counts = true;  // so that even a rank 0 without any should wait for this rank
     Worker::Runs runs = Worker::Runs::on_a_thread;
   };
 
@@ -30,6 +31,7 @@ class FolderMeeting : public MeetingPlace {
 
   void post(const Invitation& invitation) override;
   std::vector<Update> collect(double now, double period) override;
+  bool was_awaited() const override;
   void take_down(std::vector<Update> unfinished) override;
   bool search(double now, bool is_urgent) override;
   void leave(Update last) override;

@@ -63,7 +63,7 @@ bool RunSeries::is_closed_to(int rank, int number) const {
       std::ranges::count(left.of_ranks, rank, &Update::rank) > 0 ||
       std::ranges::count(left.of_rank_0, rank, &Update::rank) > 0)
     return true;
-  if (is_one_launch_) return false;
+  if (is_one_launch_ || (left.of_ranks.empty() && !has_rank_0(folder))) return false;
   return time_in(stem_.parent_path().parent_path()) - modified_at(folder) > open_for ||
          (is_older_than_this_process(folder) && is_of_an_ended_launch(folder, left));
 }

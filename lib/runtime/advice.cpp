@@ -49,7 +49,8 @@ void warn_of_link(const LinkEnds& link, bool has_handshake, const Launch& launch
                   Console& console) {
   const double patience = 5 + launch.ranks / updates_per_second;
   constexpr std::string_view advice =
-      "; the job goes on, but a hang cannot be traced and should_stop cannot agree on a step. "
+      "; the job goes on, but counts may be late, a hang cannot be traced, and should_stop cannot "
+      "agree on a step. "
       "Let UDP through between the hosts; RANKBAR_PORTS sets the ports";
   // Without a handshake, rank 0 cannot know whether the others use rankbar. The last rank is the
   // one most likely to be on another host.

@@ -60,7 +60,7 @@ std::unique_ptr<MeetingPlace> choose_folder(Setup& setup, const Hints& hints) {
   auto meeting = std::make_unique<FolderMeeting>(
       RunSeries(*job / run_name_for(launch, name), launch.step_is_unique),
       FolderMeeting::Options{launch.rank, launch.ranks, setup.link.client,
-                             warns ? setup.warn() : nullptr});
+                             warns ? setup.warn() : nullptr, !hints.only_to_close});
   setup.folder = meeting->folder();
   return meeting;
 }

@@ -53,6 +53,10 @@ struct Setup {
     }
     link.server = std::make_shared<LinkServer>(
         clock, LinkServer::Options{launch.ranks, is_on_one_host, config.ports, has_thread});
+    if (!is_on_one_host && config.ports && link.server->invitation().addresses.size() < 2)
+      console->warn("link",
+                    "no port of RANKBAR_PORTS is free, so ranks on other hosts cannot reach rank "
+                    "0; give a wider range");
     if (has_thread) link.server->start_thread();
   }
   Warn warn() const {

@@ -113,6 +113,12 @@ void StatusBuilder::update_alerts(Status& status, const Input& input, Mode mode)
            (is_in_known_pause_ && finding.kind == AlertKind::stalled && finding.subject == 0);
   });
   if (input.diagnose) input.diagnose(findings);
+  // While it is being found out why some rank is not heard, a job that has stalled is not over it.
+  const bool still_stands =
+      !input.view.coverage.complete && at_standstill(job_in(input.view.merged));
+  if (findings.empty() && still_stands && mode == Mode::update_alerts &&
+      stall_of(status) != nullptr)
+    return;
   // A stall neither raises the `time_limit` alert nor clears it.
   if (std::ranges::count(alerts_, name_of(AlertKind::time_limit), &Alert::kind) == 0)
     withhold_forecasts(status, input.view);

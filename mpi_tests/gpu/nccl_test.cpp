@@ -184,19 +184,20 @@ TEST(Nccl, StepStaysOutOfAGraphWhichMayThenOutliveTheJob) {
                                              ElementsAre(HasSubstr("being captured")), IsEmpty()));
 }
 
-TEST(Nccl, SaysThatAJobHasStalledThoughItCannotNameTheRank) {
+TEST(Nccl, NamesTheRankThatHoldsUpAJobWhoseStepsHaveStopped) {
   Job job = nccl_job(0.3);
-  const Bar bar = job.bar("work");
+  const Bar bar = job.bar("work", {.work = Work::lockstep});
   EXPECT_TRUE(step_until(job, [&] {
     bar.add();
-    return bar_of(job).count > 5L * world.size;
+    return bar_of(job).count > 5;
   }));
+  if (world.rank > 0) bar.add();
   if (world.rank == 0) {
-    EXPECT_TRUE(eventually([&] { return !job.status().alerts.empty(); }));
-    EXPECT_THAT(job.status().alerts,
-                ElementsAre(testing::FieldsAre("stalled", IsEmpty(), IsEmpty(),
-                                               HasSubstr("cannot be named"), testing::_,
-                                               testing::Not(IsEmpty()))));
+    EXPECT_TRUE(eventually([&] {
+      const std::vector<Alert> alerts = job.status().alerts;
+      return alerts.size() == 1 && alerts[0].kind == "stalled" &&
+             alerts[0].ranks == std::vector{0} && !alerts[0].stacks.empty();
+    })) << to_json(job.status());
   }
   world.sum(0);
   job.close();

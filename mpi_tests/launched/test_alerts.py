@@ -23,7 +23,10 @@ def test_the_rank_that_hangs_fetching_is_named_and_the_alert_clears(launch, fold
     job = launch(4, steps, level, RANKBAR_STALL_AFTER=2, RANKBAR_DIR=directory)
     alert = job.until_alert("stalled")
     assert (alert["ranks"], alert["hosts"]) == ([3], [os.uname().nodename])
-    assert f"rank 3 ({os.uname().nodename}, pid {job.pid(3)})" in alert["text"]
+    assert (
+        f'Rank 3 ({os.uname().nodename}, pid {job.pid(3)}) is outside MPI, in "fetch"'
+        in alert["text"]
+    )
     job.release()
     job.until(lambda status: not status["alerts"])
     job.release("end")
@@ -31,15 +34,16 @@ def test_the_rank_that_hangs_fetching_is_named_and_the_alert_clears(launch, fold
     assert [line.split(": ")[1] for line in job.lines("pid")] == ["stalled", "cleared"]
 
 
-def test_without_evidence_a_stall_names_no_rank(launch):
+@pytest.mark.parametrize("stacks, named", [(1, [3]), (0, [])])
+def test_without_sampling_or_phases_only_the_stacks_name_the_rank(launch, stacks, named):
     def steps(rank):
         work = ["repeat", 30, [ALLREDUCE, *item(0.01)]]
         hang = [wait_for("go")] if rank == 3 else []
         return [JOIN, bar(work="lockstep", total=1000), work, *hang, ALLREDUCE, *END]
 
-    job = launch(4, steps, RANKBAR_STALL_AFTER=2)
+    job = launch(4, steps, RANKBAR_STALL_AFTER=2, RANKBAR_STACKS=stacks)
     alert = job.until_alert("stalled")
-    assert alert["ranks"] == [] and "cannot tell" in alert["text"]
+    assert alert["ranks"] == named and ("cannot tell" in alert["text"]) == (not named)
     job.release()
     job.finish()
 

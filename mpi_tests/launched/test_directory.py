@@ -13,7 +13,6 @@ from harness import (
     Job,
     bar,
     count,
-    eventually,
     item,
     rankbar,
     status_of,
@@ -42,7 +41,8 @@ def by_hand(folder, state):
         for rank in ranks or range(size):
             own = folder / f"process{len(jobs)}"
             own.mkdir()
-            given = {"RANK": rank, "WORLD_SIZE": size, "RANKBAR_DIR": state, "RANKBAR_JOB": "j"}
+            given = {"RANK": rank, "WORLD_SIZE": size, "LOCAL_WORLD_SIZE": size}
+            given |= {"RANKBAR_DIR": state, "RANKBAR_JOB": "j"}
             jobs.append(Job(own, write_script(own, size, steps, NO_MPI), **given | variables))
             started.append(jobs[-1])
         return started
@@ -155,34 +155,44 @@ def test_a_directory_that_cannot_be_made_gets_a_warning(by_hand, folder):
     assert count(first.finish()) == 5 and first.lines("1 of 2 ranks")
 
 
-def test_bad_files_get_a_clear_message_and_harm_nothing(by_hand, folder, state):
-    by_hand(6, adding(5), ranks=[1])[0].finish()
-    (path,) = state.glob("*/*/1.letter")
-    good, run = path.read_bytes(), path.parent
-    (run / "2.letter").write_bytes(good[:-9])
-    (run / "3.letter").write_bytes(good[:19] + b"\x63" + good[20:])
-    with open(run / "4.letter", "wb") as huge:
+def test_a_damaged_last_update_gets_a_clear_message_and_hides_no_other(by_hand, state):
+    by_hand(3, adding(5), ranks=[1])[0].finish()
+    (path,) = state.glob("*/*/last-updates")
+    good = path.read_bytes()
+    for damaged, problem in [(good[:-9], "damaged"), (good[:24] + b"\x63" + good[25:], "a newer")]:
+        path.write_bytes(damaged + good)
+        done = rankbar("status", "j", RANKBAR_DIR=state)
+        assert done.returncode == 0 and "5/5 it" in done.stdout
+        assert "last-updates" in done.stderr and problem in done.stderr
+    with open(path, "wb") as huge:
         huge.truncate(1 << 40)
-    os.mkfifo(run / "5.letter")
-    (run / "6.letter").write_bytes(good)
-    (run / "notes.txt").write_text("mine")
+    assert "too large" in rankbar("status", "j", RANKBAR_DIR=state).stderr
+    path.write_bytes(good[:-9] + good)
+    assert count(by_hand(3, adding(5), ranks=[0, 2])[0].finish()) == 15
 
-    done = rankbar("status", "j", RANKBAR_DIR=state)
-    assert done.returncode == 0 and "5/5 it" in done.stdout
-    said = {"2.letter": "cut short", "3.letter": "a newer version", "4.letter": "too large"}
-    said |= {
-        "5.letter": "not a regular file",
-        "6.letter": "another rank's",
-        "notes": "not a file of",
-    }
-    for name, problem in said.items():
-        assert any(name in line and problem in line for line in done.stderr.splitlines()), name
 
-    (first,) = by_hand(6, adding(5, [wait_for(folder / "go")]), ranks=[0])
-    first.until_count(10)
-    eventually(lambda: first.lines("is ignored: it"), first.describe)
+def test_a_rerun_is_not_paired_with_a_run_whose_rank_0_was_killed(by_hand, folder):
+    killed = by_hand(2, adding(100, [wait_for(folder / "never")]))
+    killed[0].until_count(200)
+    for rank in killed:
+        rank.stop()
+    by_hand(2, adding(7), ranks=[1])[0].finish()
+    assert count(by_hand(2, adding(7), ranks=[0])[0].finish()) == 14
+
+
+def test_a_job_leaves_a_handful_of_files_however_many_ranks_it_has(by_hand, folder, state):
+    ranks = by_hand(40, adding(5, [wait_for(folder / "go"), CLOSE]))
+    ranks[0].until_count(200)
+    ranks[1].process.send_signal(signal.SIGSTOP)
+    assert ranks[0].until_alert("silent")["ranks"] == [1]
+    assert rankbar("status", "j", "--ranks", RANKBAR_DIR=state).stdout.count("5/5") == 40
+    assert len(os.listdir(f"/proc/{ranks[0].process.pid}/fd")) < 20
+    ranks[1].process.send_signal(signal.SIGCONT)
+    ranks[0].until_cleared("silent")
     (folder / "go").touch()
-    assert count(first.finish()) == 10 and len(first.lines("is ignored")) == 1
+    assert (ranks[0].finish()["state"], count(ranks[0].status)) == ("done", 200)
+    names = {path.name for path in state.glob("*.rankbar/*/*")} - {"last-updates"}
+    assert names == {"status.json", "history.jsonl", "invitation", "request", "answer"}
 
 
 def test_old_jobs_are_cleared_away_but_nothing_of_the_users(by_hand, state):

@@ -20,27 +20,11 @@ from harness import (
     write_added,
 )
 
-EMPTY_HOME = """exec unshare --mount sh -c 'mount -t tmpfs tmpfs "$HOME" && exec "$@"' sh"""
-UNSHARED_HOMES = {
-    "only rank 0 sees it": f'[ $RANK_HERE = 0 ] && exec "$@"; {EMPTY_HOME}',
-    "one rank does not see it": f'[ $RANK_HERE != 2 ] && exec "$@"; {EMPTY_HOME}',
-    "there is none": "exec env HOME=",
-}
-
 
 @pytest.fixture
 def home(folder):
     (folder / "home").mkdir()
     return folder / "home"
-
-
-@pytest.fixture(params=UNSHARED_HOMES)
-def unshared_home(request, home):
-    """Arguments for `launch`."""
-    shell = UNSHARED_HOMES[request.param]
-    if "unshare" in shell:
-        request.getfixturevalue("namespaces")
-    return {"shell": shell, "HOME": home}
 
 
 def files_in(folder):
@@ -83,7 +67,7 @@ def test_a_stopped_rank_is_named(launch, folder, home, level, work, directory):
     job.release()
     assert count(job.finish()) == (min if work == "lockstep" else sum)(job.added(3))
     assert not job.lines(f"pid {job.pid(0)}") and not job.lines(f"pid {job.pid(1)}")
-    assert not files_in(home) and not job.lines("THREAD_LEVEL")
+    assert not files_in(home)
 
 
 @pytest.mark.parametrize("work", ["shard", "lockstep"])
@@ -116,26 +100,9 @@ def test_a_deadlock_is_logged_with_no_directory_or_file_set(launch, home, ranks,
     assert not job.lines("silent")
 
 
-def test_a_deadlock_names_no_rank_where_home_is_not_shared(launch, unshared_home):
-    job = launch(3, deadlocking("lockstep"), PLAIN, RANKBAR_STALL_AFTER=2, **unshared_home)
-    assert job.until_alert("stalled")["ranks"] == []
-    alerts = job.run_for(6)["alerts"]
-    assert [(alert["kind"], alert["ranks"]) for alert in alerts] == [("stalled", [])]
-    assert not job.lines("pid") and not job.lines("silent")
-
-
-def test_rank_0_waiting_for_the_others_is_no_stall_where_home_is_not_shared(launch, unshared_home):
-    job = launch(3, rank_0_waits, PLAIN, RANKBAR_STALL_AFTER=2, **unshared_home)
-    job.run_for(9)
+def test_the_count_goes_on_while_rank_0_waits_for_the_others(launch):
+    job = launch(3, rank_0_waits, PLAIN, HOME="", RANKBAR_STALL_AFTER=2)
+    job.until(lambda status: count(status) > 500 and status["age"] < 2)
     job.release()
     assert (job.finish()["state"], count(job.status)) == ("done", sum(job.added(3)))
-    assert not re.search("rankbar: (stalled|silent|slow)", job.err), job.err
-
-
-def test_home_keeps_the_count_going_while_rank_0_waits_and_is_left_clean(launch, home):
-    job = launch(3, rank_0_waits, PLAIN, HOME=home, RANKBAR_STALL_AFTER=2)
-    job.until(lambda status: count(status) > 500 and status["age"] < 2)
-    assert files_in(home / ".local/state/rankbar")
-    job.release()
-    assert count(job.finish()) == sum(job.added(3)) and not files_in(home)
     assert not re.search("rankbar: (stalled|silent|slow)", job.err), job.err

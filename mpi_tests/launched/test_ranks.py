@@ -1,4 +1,4 @@
-"""`rankbar status JOB --ranks`, over each channel that a job may have."""
+"""`rankbar status JOB --ranks`, for each kind of job."""
 
 import json
 import os
@@ -87,7 +87,7 @@ def test_each_rank_of_a_hung_job_says_where_it_is(launch_job, level):
 
 @pytest.mark.every_mpi
 @pytest.mark.parametrize("level", [MULTIPLE, PLAIN])
-def test_ranks_that_keep_stepping_answer_over_mpi_and_write_no_file(launch_job, level):
+def test_ranks_that_keep_stepping_answer(launch_job, level):
     def steps(rank):
         return [JOIN, bar(), ["until", "go", [["sleep", 0.02], ["add", "work", 1000**rank]]], *END]
 
@@ -95,16 +95,6 @@ def test_ranks_that_keep_stepping_answer_over_mpi_and_write_no_file(launch_job, 
     job.run_for(4)
     (slow, slow_count), (fast, fast_count) = rows_of(job, "rate", "count")
     assert 0 < slow < 100 < fast < 100_000 and fast_count > slow_count > 0
-
-    def is_answered_without_a_file():
-        """A rank also turns to the directory whenever a round is late, so it is asked again."""
-        for path in job.folder.glob("state/*/*/1.answer"):
-            path.unlink()
-        counts = rows_of(job, "count")
-        files = [path.name for path in job.folder.glob("state/*/*/*.answer")]
-        return (None,) not in counts and files == ["0.answer"]
-
-    eventually(is_answered_without_a_file, job.describe)
     job.release()
     assert job.finish()["state"] == "done"
 
@@ -114,15 +104,17 @@ def test_a_stopped_rank_has_a_row_that_says_it_did_not_answer(launch_job, stoppe
     job = start_hanging(launch_job, MULTIPLE)
     os.kill(job.pid(stopped), signal.SIGSTOP)
     expected = [(job.pid(rank), None if rank == stopped else 10 + rank) for rank in range(3)]
+    if stopped == 0:
+        expected[2] = (None, None)  # rank 1 stands in, and has a link only to rank 0
     assert rows_of(job, "pid", "count") == expected
-    assert ask(job).stdout.partition("\nRANK ")[2].count("no answer") == 1
+    assert ask(job).stdout.partition("\nRANK ")[2].count("no answer") == (1 if stopped else 2)
     os.kill(job.pid(stopped), signal.SIGCONT)
     assert rows_of(job, "count") == [(10,), (11,), (12,)]
     job.release()
     assert job.finish()["state"] == "done"
 
 
-def test_without_mpi_a_stopped_rank_shows_its_last_snapshot_and_that_it_is_old(launch_job):
+def test_without_mpi_a_stopped_rank_shows_its_last_update_and_that_it_is_old(launch_job):
     job = start_hanging(launch_job, NO_MPI)
     os.kill(job.pid(2), signal.SIGSTOP)
     job.until_alert("silent")
@@ -135,7 +127,7 @@ def test_damaged_requests_and_answers_harm_neither_the_job_nor_the_command(launc
     job = start_hanging(launch_job, MULTIPLE)
     [run] = (job.folder / "state/j.rankbar").iterdir()
     (run / "request").write_bytes(b"rankbar request\n" + b"\xff" * 9000)
-    (run / "2.answer").write_bytes(b"rankbar answers\n" + b"\xff" * 40)
+    (run / "answer").write_bytes(b"rankbar answer\n" + b"\xff" * 40)
     job.run_for(2)
     assert rows_of(job, "count") == [(10,), (11,), (12,)]
     assert "give --ranks the job's id" in ask(job, target=job.folder / "status.json").stderr

@@ -53,6 +53,17 @@ def test_a_silent_program_that_hangs_is_stalled_and_each_rank_shows_its_call(
     assert job.finish()["state"] == "done"
 
 
+@pytest.mark.every_mpi
+def test_calls_of_mpi_4_are_seen_and_a_call_that_throws_has_ended(launch_wrapped):
+    job = launch_wrapped(3, PROGRAMS / "mpi4_calls", RANKBAR_STALL_AFTER=2, RANKBAR_STACKS=0)
+    alert = job.until_alert("stalled")
+    is_mpi_4 = b"MPI_Allreduce_c" in (PROGRAMS / "mpi4_calls").read_bytes()
+    call = "MPI_Allreduce" if is_mpi_4 else "MPI_Comm_split_type"
+    assert alert["ranks"] == [0] and f"outside MPI; the other 2 wait in {call}." in alert["text"]
+    job.release()
+    assert count(job.finish()) == 3 * (3 if is_mpi_4 else 2)
+
+
 def test_ranks_that_only_compute_are_not_called_stalled(launch_wrapped, folder):
     puppet = write_script(folder, 2, [["barrier"], wait_for("go"), ["finalize"]])
     job = launch_wrapped(2, *puppet, RANKBAR_STALL_AFTER=1)

@@ -162,7 +162,7 @@ def test_a_blocked_function_that_needs_its_frame_pointer_is_unwound(launch_stuck
 
 
 @pytest.mark.parametrize("level", [0, MULTIPLE])
-def test_the_command_shows_the_ranks_that_answer_when_rank_0_is_stopped(launch_stuck, level):
+def test_when_rank_0_is_stopped_rank_1_gives_the_command_its_stack(launch_stuck, level):
     job = launch_stuck("read", level, RANKBAR_JOB="j")
     with_all_stacks(job)
     lines = stacks_command(job).stdout.splitlines()
@@ -172,7 +172,7 @@ def test_the_command_shows_the_ranks_that_answer_when_rank_0_is_stopped(launch_s
     said = f"silent: rank 0 ({HOST}, pid {job.pid(0)}) has been silent"
     eventually(lambda: said in job.err, job.describe)
     lines = [line.split()[2:5] for line in stacks_command(job).stdout.splitlines()]
-    assert lines == [["0", "[no", "answer]"], ["1", "read", "<"], ["2", "MPI_Barrier", "<"]]
+    assert lines == [["0", "MPI_Barrier", "<"], ["1", "read", "<"], ["2", "[no", "answer]"]]
     os.kill(job.pid(0), signal.SIGCONT)
     finish(job)
     ended = stacks_command(job)
@@ -183,7 +183,7 @@ def test_under_run_a_linked_program_that_is_stopped_still_has_a_stack(launch_stu
     job = launch_stuck("read", MULTIPLE, wrapped(), RANKBAR_JOB="j")
     assert with_all_stacks(job)["stacks"][1] == WAITING
     os.kill(job.pid(1), signal.SIGSTOP)
-    assert with_all_stacks(job, "silent", unanswered=1)["ranks"] == [1]
+    assert with_all_stacks(job, "silent")["ranks"] == [1]
     lines = [line.split()[2:4] for line in stacks_command(job).stdout.splitlines()]
     assert lines == [["1", "read"], ["0,2", "MPI_Barrier"]]
     os.kill(job.pid(1), signal.SIGCONT)

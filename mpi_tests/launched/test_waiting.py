@@ -90,17 +90,6 @@ def test_ranks_that_all_slow_down_after_the_last_round_are_not_called_slow(launc
     assert (last["state"], count(last)) == ("done", sum(job.added(4))) and not alerts_logged(job)
 
 
-def test_where_polling_cannot_go_on_it_shows_the_age_and_blames_no_rank(launch):
-    no_directory = {"HOME": "", "RANKBAR_STALL_AFTER": 1, "RANKBAR_LOG_INTERVAL": 1}
-    job = launch(4, uneven_shards(0), PLAIN, **no_directory)
-    old = job.until(lambda status: status["age"] > 8)
-    assert 10 <= count(old) < 190 and not any(alert["ranks"] for alert in old["alerts"])
-    job.release()
-    assert count(job.finish()) == 310
-    assert job.lines("data is ") and len(job.lines("OMPI_MPI_THREAD_LEVEL=3")) == 1
-    assert not job.lines("pid")
-
-
 @pytest.mark.every_mpi
 @pytest.mark.parametrize("step_time", [0.001, 0.6])
 def test_a_polled_lockstep_loop_is_followed_live(launch, step_time):

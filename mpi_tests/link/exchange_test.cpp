@@ -49,7 +49,8 @@ class LinkedJob {
       rank.link.client = std::make_shared<LinkClient>(clock_, LinkClient::Options{number, size_});
     auto meeting = std::make_unique<FolderMeeting>(
         RunSeries(folder.path / "job" / "run", true),
-        FolderMeeting::Options{number, size_, rank.link.client, nullptr, Worker::Runs::in_caller});
+        FolderMeeting::Options{number, size_, rank.link.client, nullptr, true,
+                               Worker::Runs::in_caller});
     if (number == 0) {
       rank.exchange = std::make_unique<GatheringExchange>(rank.link.server, std::move(meeting),
                                                           *rank.state, size_, 0.2, waiting);

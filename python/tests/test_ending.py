@@ -30,7 +30,7 @@ def run_unjoined(mpirun, worker, imports):
 
 
 # How soon these jobs end is tested on a virtual clock, in mpi_tests/runtime/engine_test.cpp and
-# mpi_tests/exchange/store_exchange_test.cpp.
+# mpi_tests/link/exchange_test.cpp.
 with_and_without_mpi4py = pytest.mark.parametrize(
     "imports", ["", "from mpi4py import MPI"], ids=["plain", "mpi4py"]
 )

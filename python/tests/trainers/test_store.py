@@ -1,10 +1,8 @@
-"""Ranks that find a real TCPStore as they would torchrun's, without the cost of importing torch."""
+"""Ranks that find a real TCPStore as they would torchrun's, and pass the invitation through it."""
 
 import json
 import os
-import select
 import signal
-import socket
 
 import pytest
 from harness import count, eventually, rankbar
@@ -15,15 +13,14 @@ SERVER = """
     listener = socket.create_server(("127.0.0.1", int(sys.argv[1])))  # loopback alone
     store = torch.distributed.TCPStore("127.0.0.1", int(sys.argv[1]), is_master=True,
                                        master_listen_fd=listener.detach(),
-                                       wait_for_workers=False, use_libuv=sys.argv[2] == "libuv")
+                                       wait_for_workers=False)
     store.set("theirs", "kept")
     save("serving", True)
     wait_for("check")
-    save("theirs", store.get("theirs").decode())
+    save("theirs", [store.get("theirs").decode(), store.num_keys()])
     time.sleep(600)
 """
 WORKER = """
-    os.setsid()
     with rankbar.Bar("work", total=100) as bar:
         bar.add(int(sys.argv[1]))
         wait_for(sys.argv[2])
@@ -33,9 +30,9 @@ WORKER = """
 
 @pytest.fixture
 def serve(folder, script, several):
-    def serve_one(backend="libuv"):
+    def serve_one():
         port = free_port()
-        server = several(script(SERVER, "server.py"), port, backend)
+        server = several(script(SERVER, "server.py"), port)
         eventually((folder / "serving").exists, server.describe)
         return server, port
 
@@ -46,6 +43,7 @@ def serve(folder, script, several):
 def ranks(script, several):
     def start_some(port, which, *arguments, code=WORKER, size=3, name="worker.py", **variables):
         variables |= {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port, "WORLD_SIZE": size}
+        variables["LOCAL_WORLD_SIZE"] = size
         variables.setdefault("TORCHELASTIC_USE_AGENT_STORE", True)
         path = script(code, name)
         return [several(path, *arguments, RANK=rank, **variables) for rank in which]
@@ -53,48 +51,47 @@ def ranks(script, several):
     return start_some
 
 
-@pytest.mark.parametrize("backend", ["libuv", "legacy"])
-def test_ranks_meet_in_the_store_and_need_no_directory(folder, serve, ranks, backend):
-    server, port = serve(backend)
-    [early] = ranks(port, [69], 5, ".", size=70, RANKBAR_DIR="", HOME="")
-    assert early.wait() == 0  # before rank 0 has started, and in its second request
-    first, second = ranks(port, [0, 1], 5, "go", size=70, RANKBAR_DIR="", HOME="")
-    assert count(first.until_count(110)) == 110
+WITH_TORCH = "\n    import torch.distributed" + WORKER
+
+
+def test_ranks_that_share_no_directory_meet_through_one_key_also_after_a_restart(
+    folder, serve, ranks
+):
+    server, port = serve()
+
+    def start_all():
+        given = {"code": WITH_TORCH, "size": 2, "RANKBAR_JOB": "j"}
+        # Rank 1 first finds the invitation of the attempt before, if there was one.
+        [second] = ranks(port, [1], 7, "go", RANKBAR_DIR="", HOME="", **given)
+        return [*ranks(port, [0], 5, "go", **given), second]
+
+    killed = start_all()
+    killed[0].until_count(12)
+    for rank in killed:
+        rank.stop()
+    started = start_all()
+    started[0].until_count(12)
+    asked = rankbar("status", "j", "--ranks", "--json", RANKBAR_DIR=folder / "shared")
+    rows = [(row["pid"], row["count"]) for row in json.loads(asked.stdout)["rank_rows"]]
+    assert rows[-2:] == [(started[0].process.pid, 5), (started[1].process.pid, 7)]
     (folder / "check").touch()
     eventually((folder / "theirs").exists, server.describe)
-    assert (folder / "theirs").read_text() == '"kept"'
-    assert not first.lines("store") and second.err == ""
-
-
-def test_a_large_jobs_ranks_reach_the_store_through_their_host(folder, serve, ranks):
-    _, port = serve()
-    started = ranks(port, range(32), 5, "go", size=32, RANKBAR_DIR="", HOME="")
-    assert count(started[0].until_count(160)) == 160
-    for rank in started[1:]:
-        with open(f"/proc/{rank.process.pid}/maps") as maps:
-            assert "rankbar-host-" in maps.read()
-    started[1].process.send_signal(signal.SIGSTOP)
-    assert started[0].until_alert("silent")["ranks"] == [1]
-    started[1].process.send_signal(signal.SIGCONT)
-    started[0].until_cleared("silent")
+    assert (folder / "theirs").read_text() == '["kept", 2]'
+    os.kill(server.process.pid, signal.SIGKILL)  # the link does not need it
     (folder / "go").touch()
-    assert [rank.wait() for rank in started] == [0] * 32
-    assert (started[0].status["state"], count(started[0].status)) == ("done", 3200)
+    assert brief(started[0].finish()) == {"work": (1, 200, 200, "done")}
+    assert (started[1].wait(), started[1].err) == (0, "")
 
 
-def test_ranks_that_share_no_directory_answer_through_the_store(folder, serve, ranks):
-    _, port = serve()
-    [first] = ranks(port, [0], 5, "go", RANKBAR_JOB="j")
-    others = ranks(port, [1, 2], 7, "go", RANKBAR_JOB="j", RANKBAR_DIR=folder / "elsewhere")
-    first.until_count(19)
-    asked = rankbar("status", "j", "--ranks", "--json", RANKBAR_DIR=folder / "shared")
-    assert [(row["pid"], row["count"]) for row in json.loads(asked.stdout)["rank_rows"]] == [
-        (job.process.pid, added) for job, added in zip([first, *others], [5, 7, 7], strict=True)
-    ]
+def test_a_frozen_store_holds_up_no_rank(serve, ranks):
+    server, port = serve()
+    os.kill(server.process.pid, signal.SIGSTOP)
+    started = ranks(port, range(2), 10, ".", code=WITH_TORCH, size=2, RANKBAR_DIR="", HOME="")
+    assert [rank.wait() for rank in started] == [0, 0] and started[0].lines("1 of 2 ranks")
 
 
-def test_successive_jobs_and_a_ranks_own_helper_do_not_mix(serve, ranks):
-    _, port = serve()
+def test_successive_jobs_and_a_ranks_own_helper_do_not_mix(ranks):
+    port = free_port()
     code = """
         for items in (3, 50):
             list(rankbar.track(range(items), "work"))
@@ -108,49 +105,7 @@ def test_successive_jobs_and_a_ranks_own_helper_do_not_mix(serve, ranks):
     assert [started[0].read(f"../{items}.0") for items in (3, 50)] == [9, 150]
 
 
-def test_a_restart_that_rank_0_cannot_see_by_itself_drops_the_old_counts(folder, serve, ranks):
-    _, port = serve()
-    assert [old.wait() for old in ranks(port, [1, 2], 7, ".")] == [0, 0]
-    [first] = ranks(port, [0], 1, "go")
-    first.until_count(201)
-    ranks(port, [1, 2], 1, "go")
-    first.until(lambda status: count(status) == 3)
-    (folder / "go").touch()
-    assert brief(first.finish()) == {"work": (1, 300, 300, "done")}
-
-
-@pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP], ids=["dead", "frozen"])
-def test_the_directory_takes_over_from_a_store_that_is(folder, serve, ranks, fate):
-    server, port = serve()
-    started = ranks(port, range(3), 10, "go")
-    started[0].until_count(30)
-    os.kill(server.process.pid, fate)
-    (folder / "go").touch()
-    assert [rank.wait() for rank in started] == [0] * 3
-    assert brief(started[0].status) == {"work": (1, 300, 300, "done")}
-    assert len(started[0].lines("does not answer")) == 1
-
-
-def test_a_rank_that_alone_loses_the_store_is_heard_through_the_directory(folder, serve, ranks):
-    _, port = serve()
-    with socket.create_server(("127.0.0.1", 0)) as proxy:
-        proxy.settimeout(60)
-        started = ranks(port, [0, 1], 10, "go", RANKBAR_JOB="same")  # whatever the port
-        started += ranks(proxy.getsockname()[1], [2], 10, "go", RANKBAR_JOB="same")
-        with proxy.accept()[0] as near, socket.create_connection(("127.0.0.1", port)) as far:
-
-            def forward():
-                for ready in select.select([near, far], [], [], 0)[0]:
-                    (far if ready is near else near).sendall(ready.recv(65536))
-                return started[0].status["bars"] and count(started[0].status) == 30
-
-            eventually(forward, started[0].describe)
-    (folder / "go").touch()
-    assert brief(started[0].finish()) == {"work": (1, 300, 300, "done")}
-
-
-@pytest.mark.parametrize("in_store", [True, False], ids=["store", "directory"])
-def test_a_program_that_a_rank_starts_is_not_taken_for_it(script, serve, ranks, in_store):
+def test_a_program_that_a_rank_starts_is_not_taken_for_it(script, ranks):
     helper = script("list(rankbar.track(range(999), 'work'))", "helper.py")
     code = f"""
         import subprocess
@@ -161,8 +116,7 @@ def test_a_program_that_a_rank_starts_is_not_taken_for_it(script, serve, ranks, 
             bar.add(5)
             wait_for("go")
     """
-    port = serve()[1] if in_store else free_port()
-    first, _ = ranks(port, [0, 1], code=code, size=2, TORCHELASTIC_USE_AGENT_STORE=in_store)
+    first, _ = ranks(free_port(), [0, 1], code=code, size=2)
     assert count(first.until_count(10)) == 10
     first.release("../go")
     assert brief(first.finish()) == {"work": (1, 10, 10, "done")}
@@ -190,7 +144,7 @@ def test_rank_0s_helper_does_not_wait_for_peers_that_it_does_not_have(script, ra
 def test_closing_waits_for_no_one_after(ranks, ending, code, state):
     port, options = free_port(), {"TORCHELASTIC_USE_AGENT_STORE": False, "size": 2}
     [peer] = ranks(port, [1], 1, "never", **options)
-    eventually(lambda: list(peer.folder.parent.glob("shared/*/*/1.letter")), peer.describe)
+    eventually(lambda: list(peer.folder.parent.glob("shared/*/*")), peer.describe)
     program = f"""
         import signal; signal.signal(signal.SIGALRM, signal.default_int_handler)
         bar = rankbar.Bar("work")
@@ -202,15 +156,8 @@ def test_closing_waits_for_no_one_after(ranks, ending, code, state):
     assert (first.wait(), first.status["state"]) == (code, state)
 
 
-def test_with_neither_store_nor_directory_the_ranks_end_and_rank_0_says_what_it_covers(ranks):
-    started = ranks(free_port(), range(3), 10, ".", RANKBAR_DIR="", HOME="")
-    assert [rank.wait() for rank in started] == [0] * 3
-    assert started[0].lines("set RANKBAR_DIR") and started[0].lines("1 of 3 ranks")
-    assert started[0].status["state"] == "stale"
-
-
-def test_rank_0_waits_for_no_one_when_it_fails_and_hears_of_ranks_with_no_bar(serve, ranks):
-    _, port = serve()
+def test_rank_0_waits_for_no_one_when_it_fails_and_hears_of_ranks_with_no_bar(ranks):
+    port = free_port()
     [stuck] = ranks(port, [1], 1, "never", size=2, RANKBAR_STALL_AFTER="1h")
     code = """
         bar = rankbar.Bar("work")
