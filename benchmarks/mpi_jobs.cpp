@@ -1,5 +1,6 @@
 // Usage: mpi_jobs solver|footprint|clock THREAD_LEVEL SECONDS
-// Small MPI jobs whose figures benchmarks/table.py works up. Each line that they print is JSON.
+// Small MPI jobs whose figures benchmarks/table.py works up. Each line that they print is JSON. At
+// the level -1, the ranks of `footprint` join without MPI.
 
 #include <algorithm>
 #include <chrono>
@@ -89,12 +90,13 @@ void solver(double seconds) {
 }
 
 /// A trainer's usual bars, with phases, and an epoch every 10 s.
-void footprint(double seconds) {
+void footprint(double seconds, bool over_mpi) {
   for (int i = 0; i < 100; ++i) MPI_Barrier(MPI_COMM_WORLD);
   const double resident = mebibytes_of("VmRSS:");
   const double own = mebibytes_of("RssAnon:");
   const double start = now();
-  rankbar::Job job = rankbar::mpi::join(MPI_COMM_WORLD);
+  rankbar::Job job =
+      over_mpi ? rankbar::mpi::join(MPI_COMM_WORLD) : rankbar::Job::from_environment();
   const int epochs = static_cast<int>(seconds / 10);
   for (const int epoch :
        job.bar("epochs", {.work = rankbar::Work::lockstep}).track(numbers(0, epochs))) {
@@ -134,8 +136,12 @@ int main(int argc, char** argv) {
   if (argc != 4) return 2;
   const std::string which = argv[1];
   int provided = 0;
-  MPI_Init_thread(nullptr, nullptr, std::stoi(argv[2]), &provided);
+  const int level = std::stoi(argv[2]);
+  const double seconds = std::stod(argv[3]);
+  MPI_Init_thread(nullptr, nullptr, std::max(level, 0), &provided);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  (which == "solver" ? solver : which == "footprint" ? footprint : count_ticks)(std::stod(argv[3]));
+  if (which == "solver") solver(seconds);
+  if (which == "footprint") footprint(seconds, level >= 0);
+  if (which == "clock") count_ticks(seconds);
   MPI_Finalize();
 }

@@ -9,13 +9,13 @@ import pty
 import re
 import resource
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -148,6 +148,23 @@ def footprint() -> Iterator[Row]:
         yield Row(f"Added memory after 200 s, {who}", measured, beside, "2 MiB, flat", met)
 
 
+def other_ranks() -> Iterator[Row]:
+    # At MPI_THREAD_SERIALIZED this program never polls, so every round is late.
+    modes = {"threaded": THREADED, "polled": POLLED, "with late rounds": 2, "without MPI": -1}
+    with ThreadPoolExecutor(len(modes)) as pool:
+        outputs = pool.map(lambda mode: run(*mpi_job(3, "footprint", mode, 200)), modes.values())
+    for mode, output in zip(modes, outputs, strict=True):
+        epochs = lines_of(output)
+        cpu = [
+            100 * each["cpu"]
+            for rank in (1, 2)
+            for each in epochs
+            if (each["rank"], each["epoch"]) == (rank, 19)
+        ]
+        figure = f"Our threads' CPU over 200 s, rank 2 {mode}"
+        yield Row(figure, f"{cpu[1]:.3f}%", f"rank 1: {cpu[0]:.3f}%", "0.1%", max(cpu) <= 0.1)
+
+
 def age() -> Iterator[Row]:
     for ranks in (2, 16, 128):
         frames = []
@@ -186,39 +203,18 @@ def scale() -> Iterator[Row]:
     yield Row("100,000 ranks in one process", texts[0], f"1,000: {texts[1]}", "2 points worse", met)
 
 
-@contextlib.contextmanager
-def torch_store() -> Iterator[int]:
-    from torch._C._distributed_c10d import TCPStore
-
-    # On a socket of its own it would ask the name server about every client's IPv6 address.
-    listener = socket.create_server(("127.0.0.1", 0))
-    host, port = listener.getsockname()
-    server = TCPStore(
-        host, port, is_master=True, wait_for_workers=False, master_listen_fd=listener.detach()
-    )
-    yield server.port
-
-
-def store() -> Iterator[Row]:
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))  # a connection for each rank
-    places: dict[str, Any] = {"store": torch_store, "directory": tempfile.TemporaryDirectory}
-    for kind, make_place in places.items():
-        with make_place() as place:
-            seen = json.loads(run(PROGRAMS / "snapshot_store", 10_000, 52, place))
-        assert seen["is_exact"] and seen["is_named_alone"] and not seen["false_alerts"], seen
-        figures = [
-            ("Age of the oldest count", seen["age"], " s", 15),
-            ("Time until a frozen speaker is named", seen["named_after"], " s", 30),
-            ("Rank 0's CPU", 100 * seen["cpu"], "%", 2),
-        ]
-        beside = f"all ranks heard after {seen['all_heard_after']:.0f} s"
-        if kind == "directory":
-            figures.append(("Files written, read or looked for", seen["files"], " a second", 400))
-            beside += f"; {seen['writers']} write"
-        for figure, value, unit, most in figures:
-            name = f"{figure}, 10,000 ranks in a {kind}"
-            yield Row(name, f"{value:.1f}{unit}", beside, f"{most}{unit}", value <= most)
+def link() -> Iterator[Row]:
+    rig = HERE.parent / "scripts/rigs/hosts"
+    seen = json.loads(run(rig, PROGRAMS / "link_scale", 10_000, 30))
+    assert seen["is_exact"] and seen["is_named_alone"] and not seen["false_alerts"], seen
+    beside = f"{seen['memory']:.0f} MiB; closed in {seen['closed_after']:.1f} s"
+    for figure, value, unit, most in [
+        ("Age of the oldest count", seen["age"], " s", 4),
+        ("Time until a frozen rank is named", seen["named_after"], " s", 10),
+        ("Rank 0's CPU", 100 * seen["cpu"], "%", 3),
+    ]:
+        name = f"{figure}, 10,000 ranks without MPI"
+        yield Row(name, f"{value:.1f}{unit}", beside, f"{most}{unit}", value <= most)
 
 
 def cpu_seconds(pid: int) -> float:
@@ -331,7 +327,19 @@ def tqdm() -> Iterator[Row]:
 
 GROUPS: dict[str, Callable[[], Iterator[Row]]] = {
     group.__name__: group
-    for group in (counting, python, solver, footprint, age, scale, store, wrapper, chatty, tqdm)
+    for group in (
+        counting,
+        python,
+        solver,
+        footprint,
+        other_ranks,
+        age,
+        scale,
+        link,
+        wrapper,
+        chatty,
+        tqdm,
+    )
 }
 
 

@@ -188,13 +188,32 @@ class Rules {
     return Verdict{numbers_of(suspects), sentence(suspects, predicate, the_others_wait(waiting))};
   }
 
+  /// For ranks that all wait in one kind of collective. Only the root of a broadcast or the like
+  /// has a reason to call it from a place of its own.
+  std::optional<Verdict> in_another_place() const {
+    const std::string call = call_of(*ranks_[0]).value_or("");
+    const auto has_caller = [](const RankState& rank) {
+      return rank.stack && rank.stack->frames.size() > 1;
+    };
+    if ((call != "MPI_Barrier" && !call.starts_with("MPI_All")) || !all(has_caller))
+      return std::nullopt;
+    const std::vector<Ranks> groups = groups_by(ranks_, [](const RankState& rank) {
+      const StackFrame& caller = rank.stack->frames[1];
+      return std::pair(caller.function, caller.line);
+    });
+    if (groups.size() != 2 || groups[0].size() < 2 || groups[1].size() > 1) return std::nullopt;
+    return Verdict{numbers_of(groups[1]),
+                   sentence(groups[1], "waits in another " + call, the_others_wait(groups[0]))};
+  }
+
   Verdict all_waiting() const {
     const std::vector<Ranks> groups = groups_by(ranks_, call_of);
     const auto call = [&](std::size_t group) { return call_of(*groups[group][0]).value_or(""); };
     const std::string all = ranks_.size() == 1
                                 ? ". The one running rank waits"
                                 : format_text(". All {} running ranks wait", ranks_.size());
-    if (groups.size() == 1) return {{}, format_text("{} in {}.", all, call(0))};
+    if (groups.size() == 1)
+      return in_another_place().value_or(Verdict{{}, format_text("{} in {}.", all, call(0))});
     if (groups.size() > 2)
       return {{}, format_text("{}, in {}, {} and other calls.", all, call(0), call(1))};
     const std::size_t rare = groups[0].size() == groups[1].size() ? 0 : 1;

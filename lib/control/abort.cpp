@@ -18,7 +18,7 @@ namespace rankbar::detail {
 namespace {
 
 /// Ranks that step and communicate together cannot go on without one of them. So if they do, a
-/// silent rank has lost only rankbar's channel.
+/// silent rank has lost only the link.
 bool goes_on_together(const Status& status, const Coverage& coverage) {
   if (!coverage.heard || coverage.heard->waits.counts.ranks == 0) return false;
   const double step = 1 + 3 * *coverage.heard->live.usual_gap;

@@ -111,7 +111,10 @@ void StopAgreement::coordinate(double now) {
   }
   // Rank 0's own promise may complete a proposal.
   for (int turn = 0; turn < 3; ++turn) {
-    const Count next = makes_calls() ? next_call() : *job_.stop.peaks.calls + 1;
+    // A rank without a thread that has passed the call may wait in a collective, where it cannot
+    // promise. So for it the call lies a little ahead.
+    const Count lead = link_ && link_->has_peer_without_thread() ? 2 : 0;
+    const Count next = lead + (makes_calls() ? next_call() : *job_.stop.peaks.calls + 1);
     coordinator_->update(now, reason.has_value(), next, makes_calls(), job_);
     const std::optional<Request>& request = coordinator_->request();
     if (!request || (request_ && request->id == request_->id)) continue;
@@ -143,7 +146,7 @@ double StopAgreement::serve() {
   const std::lock_guard lock(mutex_);
   const double now = clock_->now();
   advance(now);
-  return is_agreeing() ? now + 0.01 : never;
+  return coordinator_ && is_agreeing() ? now + 0.01 : never;
 }
 
 bool StopAgreement::must_wait(Count call) {

@@ -77,8 +77,8 @@ class StopAgreement {
   Count promised_ = StopCoordinator::no_call;
   Count passed_ = 0;              // the highest call that `check` has let go on
   std::optional<Count> in_call_;  // the call that `check` has not decided yet
-  double held_for_ = 0;           // since the promise, and like the next without suspensions
-  double checked_at_ = 0;
+  double held_for_ = 0;           // since the promise
+  double checked_at_ = 0;         // as Clock::running_time
 
   Count counted_calls_ = 0;  // these three measure the time between calls
   double counted_at_ = 0;

@@ -12,7 +12,9 @@ void Connection::send(Topic topic, std::string message, Delivery delivery) {
          .confirmed = {out.confirmed.message + 1, 0},
          .is_unconfirmed = true,
          .wants_confirmation = wants_confirmation,
-         .send_at = 0};
+         .send_at = 0,
+         // A peer that has not confirmed the last message is no quicker with this one.
+         .waiting_since = out.wants_confirmation ? out.waiting_since : never};
 }
 
 Datagram Connection::next_datagram(bool wants_reply) {

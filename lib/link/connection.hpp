@@ -36,6 +36,9 @@ class Connection {
 
   /// True only the first time that it sees this datagram.
   bool is_new(const Datagram& datagram);
+  bool is_newest(const Datagram& datagram) const {
+    return datagram.header.sequence == highest_sequence_;
+  }
   /// For a new datagram. Returns the message that it completes, if any.
   std::optional<std::string> accept(const Datagram& datagram);
 

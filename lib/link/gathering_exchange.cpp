@@ -109,7 +109,12 @@ bool GatheringExchange::waits_for_unheard(double now, const UpdateTable::View& s
 Exchange::Stage GatheringExchange::stage_of_peers(const Input& input) {
   const double now = input.now;
   // A rank that has failed is on its way out, and the launcher is waiting to hear of that.
-  if (has_failed_ || !input.waits_for_peers) return Stage::over;
+  if (has_failed_) return Stage::over;
+  // A rank that never heard of the agreed stop would go on alone.
+  if (local_.has_agreed_to_stop() && server_->is_sending(Topic::stop) &&
+      now - *closed_at_ < longest_outage)
+    return Stage::running;
+  if (!input.waits_for_peers) return Stage::over;
   const UpdateTable::View seen = whole_view(now, true);
   if (waits_for_unheard(now, seen)) return Stage::running;
   unheard_take_no_part_ = waiting_.may_be_starting != nullptr;

@@ -22,6 +22,7 @@ class Link {
   virtual ~Link() = default;
 
   /// To rank 0 or from it. The message takes the place of the last one on its topic to that rank.
+  /// One to a rank that rank 0 has never heard is dropped.
   virtual void send(Topic topic, int to, std::string message, Delivery delivery) = 0;
   virtual bool is_delivered(Topic topic, int to) const = 0;
   /// What has come since the last call.
@@ -31,6 +32,9 @@ class Link {
   virtual void step() = 0;
   /// Call `step` by then, and otherwise about twice a second.
   virtual double next_step() const = 0;
+
+  /// On rank 0: whether some rank reads the link only inside the program's calls.
+  virtual bool has_peer_without_thread() const { return false; }
 };
 
 /// All ranks together send no more than this.

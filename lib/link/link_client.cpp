@@ -52,8 +52,8 @@ void LinkClient::offer(const Invitation& invitation) {
 void LinkClient::ping(Call& call, double now) {
   if (unanswered_pings_++ == 0) first_pinged_at_ = now;
   // The address in use may be the only one that has failed.
-  if (is_answered_ && (call.sockets.empty() || unanswered_pings_ == pings_until_silent / 2))
-    open_sockets(call);
+  const bool tries_all = is_answered_ && unanswered_pings_ % (pings_until_silent / 2) == 0;
+  if (call.state != State::refused && (call.sockets.empty() || tries_all)) open_sockets(call);
   for (auto socket = call.sockets.begin(); socket != call.sockets.end();) {
     socket->send(sign(connection_.ping(), call.invitation.key));
     // A Unix socket says at once whether rank 0 is on this host. If so, the network is not needed.
@@ -117,14 +117,13 @@ std::optional<double> LinkClient::time_between_pings(double now) const {
   const double waited = now - first_pinged_at_;
   if (!is_answered_ || is_rerouted_)
     return std::max(first_retry_for(options_.ranks), std::min(waited / 4, 5.0));
-  const bool is_waiting = (next_flush_ < never || calls_[0].sockets.empty()) && now - heard_at_ > 1;
-  if (unanswered_pings_ > 0 && (watches_ || is_waiting))
-    return unanswered_pings_ <= pings_until_silent ? ping_period : 10 * ping_period;
+  const bool needs_rank_0 = watches_ || next_flush_ < never || calls_[0].sockets.empty();
   // A firewall forgets a connection that is idle for 30 s, and then drops rank 0's requests.
   const double longest_idle = std::max(25.0, options_.ranks / 400.0);
-  const bool is_idle = now - sent_at_ > longest_idle;
-  return (watches_ && now - heard_at_ > 1) || is_waiting || is_idle ? std::optional(ping_period)
-                                                                    : std::nullopt;
+  if (now - heard_at_ < (needs_rank_0 ? 1 : longest_idle)) return std::nullopt;
+  const bool is_urgent =
+      unanswered_pings_ <= pings_until_silent && (watches_ || options_.ranks < 500);
+  return is_urgent ? ping_period : 10 * ping_period;
 }
 
 void LinkClient::flush(double now) {
@@ -132,7 +131,6 @@ void LinkClient::flush(double now) {
   if (!is_answered_ || has_ended_ || calls_[0].sockets.empty()) return;
   next_flush_ = connection_.flush(now, [&](const Datagram& datagram) {
     calls_[0].sockets[0].send(sign(datagram, calls_[0].invitation.key));
-    sent_at_ = now;
   });
 }
 
@@ -158,12 +156,11 @@ void LinkClient::step() {
   }
   flush(now);
 
-  const auto has_sockets = [](const Call& call) { return !call.sockets.empty(); };
+  const auto is_refused = [](const Call& call) { return call.state == State::refused; };
   const std::optional<double> period = time_between_pings(now);
-  if (!period || (!is_answered_ && std::ranges::none_of(calls_, has_sockets))) return;
+  if (!period || std::ranges::all_of(calls_, is_refused)) return;
   if (now >= pinged_at_ + *period) {
     for (Call& call : calls_) ping(call, now);
-    sent_at_ = now;
   }
   next_ping_ = pinged_at_ + *period;
 }
@@ -184,8 +181,9 @@ double LinkClient::next_step() const {
 void LinkClient::send(Topic topic, int /*to*/, std::string message, Delivery delivery) {
   const std::lock_guard lock(mutex_);
   connection_.send(topic, std::move(message), delivery);
-  queued_at_ = clock_->now();
-  flush(queued_at_);
+  const double now = clock_->now();
+  if (next_flush_ == never) queued_at_ = now;
+  flush(now);
 }
 
 bool LinkClient::is_delivered(Topic topic, int /*to*/) const {

@@ -89,7 +89,6 @@ class LinkClient : public Link {
   bool is_pinged_ = false;
   int unanswered_pings_ = 0;
   double heard_at_ = 0;
-  double sent_at_ = 0;
   double queued_at_ = 0;  // the last message, or its next pieces
   double pinged_at_ = -never;
   double first_pinged_at_ = 0;  // of those that are unanswered

@@ -139,10 +139,11 @@ bool LinkServer::take(std::string_view bytes, std::size_t socket, const SocketAd
   if (header.session != peer->connection.session()) return refuse(*peer, header, socket, from);
   if (!peer->connection.is_new(*datagram)) return false;
 
-  peer->socket = socket;
-  peer->address = from;
+  if (peer->connection.is_newest(*datagram))
+    std::tie(peer->socket, peer->address) = std::tie(socket, from);
   has_remote_peer_ = has_remote_peer_ || !from.is_local();
-  watch_.hear(header.rank, from, header.lacks_thread != 0, now);
+  has_peer_without_thread_ = has_peer_without_thread_ || header.lacks_thread != 0;
+  watch_.hear(header.rank, peer->address, header.lacks_thread != 0, now);
   std::vector<Message>& inbox = inbox_[static_cast<std::size_t>(header.topic)];
   if (inbox.size() > 4 * peers_.size() + 100) return true;  // nobody reads, so it counts as lost
   if (auto message = peer->connection.accept(*datagram))
@@ -151,20 +152,36 @@ bool LinkServer::take(std::string_view bytes, std::size_t socket, const SocketAd
   return true;
 }
 
+void LinkServer::read_socket(std::size_t socket, double now, Traffic& traffic) {
+  // The program may have closed all descriptors.
+  if (sockets_[socket].descriptor() < 0) {
+    watch_.reset();
+    if (auto again = DatagramSocket::bound_to(sockets_[socket].address()))
+      sockets_[socket] = *std::move(again);
+  }
+  int rejected = 0;
+  const auto receiver = [&](std::string_view bytes, const SocketAddress& from) {
+    if (!take(bytes, socket, from, now)) ++rejected;
+  };
+  bool has_more = true;
+  for (int batch = 0; batch < 16 && has_more && rejected < 32; ++batch)
+    has_more = sockets_[socket].receive(receiver);
+  traffic.has_more = traffic.has_more || has_more;
+  traffic.rejected += rejected;
+  // A Unix socket may be full with 10 datagrams.
+  if (rejected >= 8 && (has_more || sockets_[socket].address().is_local())) flooded_at_ = now;
+}
+
+void LinkServer::ping(int rank) {
+  if (Peer* peer = peers_[static_cast<std::size_t>(rank)].get())
+    transmit(*peer, peer->connection.ping());
+}
+
 LinkServer::Traffic LinkServer::step_locked() {
   const double now = clock_->now();
   Traffic traffic;
-  for (std::size_t socket = 0; socket < sockets_.size(); ++socket) {
-    const auto receiver = [&](std::string_view bytes, const SocketAddress& from) {
-      if (!take(bytes, socket, from, now)) ++traffic.rejected;
-    };
-    bool has_more = true;
-    for (int batch = 0; batch < 16 && has_more && traffic.rejected < 32; ++batch)
-      has_more = sockets_[socket].receive(receiver);
-    traffic.has_more = traffic.has_more || has_more;
-  }
-  // A flood crowds out the ranks' answers.
-  if (traffic.rejected >= 8) watch_.reset();
+  for (std::size_t socket = 0; socket < sockets_.size(); ++socket)
+    read_socket(socket, now, traffic);
   // A launcher does not always say that a job is on one host.
   if (unheard_ == 0 && !has_remote_peer_ && sockets_.size() > 1)
     sockets_.erase(sockets_.begin() + 1, sockets_.end());
@@ -172,11 +189,11 @@ LinkServer::Traffic LinkServer::step_locked() {
 
   next_check_ = now + 0.95 * ping_period;
   for (const int rank : std::vector(sending_to_.begin(), sending_to_.end())) flush(rank, now);
-  if (period_ && now - *period_ - 2 * ping_period > expected_since_) {
-    watch_.check(now, now - *period_ - 2 * ping_period, [&](int rank) {
-      Peer& peer = *peers_[static_cast<std::size_t>(rank)];
-      transmit(peer, peer.connection.ping());
-    });
+  if (now - flooded_at_ < 2 * ping_period) {
+    // A flood crowds out the ranks' answers, and also rank 1's pings.
+    ping(1);
+  } else if (period_ && now - *period_ - 2 * ping_period > expected_since_) {
+    watch_.check(now, now - *period_ - 2 * ping_period, [&](int rank) { ping(rank); });
   }
   return traffic;
 }
@@ -231,6 +248,18 @@ double LinkServer::heard_at(const std::vector<int>& ranks) const {
   double latest = 0;
   for (const int rank : ranks) latest = std::max(latest, watch_.heard_at(rank));
   return std::min(latest, clock_->now());
+}
+
+bool LinkServer::has_peer_without_thread() const {
+  const std::lock_guard lock(mutex_);
+  return has_peer_without_thread_;
+}
+
+bool LinkServer::is_sending(Topic topic) const {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(sending_to_, [&](int rank) {
+    return peers_[static_cast<std::size_t>(rank)]->connection.is_sending(topic);
+  });
 }
 
 bool LinkServer::has_heard(int rank) const {

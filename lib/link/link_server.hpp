@@ -40,6 +40,10 @@ class LinkServer : public Link, public std::enable_shared_from_this<LinkServer> 
   std::vector<Message> receive(Topic topic) override;
   void step() override;
   double next_step() const override;
+  bool has_peer_without_thread() const override;
+
+  /// Whether some rank that has not ended has yet to confirm a message.
+  bool is_sending(Topic topic) const;
 
   /// While it is set, each rank is expected to send something that often, and is pinged if not.
   void expect_updates(std::optional<double> period);
@@ -70,6 +74,8 @@ class LinkServer : public Link, public std::enable_shared_from_this<LinkServer> 
   void flush(int rank, double now);
   bool refuse(Peer& peer, Datagram::Header header, std::size_t socket, const SocketAddress& from);
   bool take(std::string_view bytes, std::size_t socket, const SocketAddress& from, double now);
+  void read_socket(std::size_t socket, double now, Traffic& traffic);
+  void ping(int rank);
   Traffic step_locked();
   void serve();
 
@@ -85,12 +91,14 @@ class LinkServer : public Link, public std::enable_shared_from_this<LinkServer> 
   std::vector<std::unique_ptr<Peer>> peers_;  // by rank; null until it has been heard
   int unheard_;
   bool has_remote_peer_ = false;
+  bool has_peer_without_thread_ = false;
   std::set<int> sending_to_;
   std::array<std::vector<Message>, topic_count> inbox_;
   SilenceWatch watch_;
   std::optional<double> period_;
   double expected_since_ = 0;
   double next_check_ = 0;
+  double flooded_at_ = -never;
 };
 
 }  // namespace rankbar::detail

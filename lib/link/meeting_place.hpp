@@ -19,7 +19,8 @@ class MeetingPlace {
 
   // On rank 0.
   virtual void post(const Invitation& invitation) = 0;
-  /// The updates that earlier looks have found. It looks again if `period` has passed.
+  /// The updates that earlier looks have found. It looks again if `period` has passed, and with a
+  /// `period` of zero even if a look is under way.
   virtual std::vector<Update> collect(double now, double period) = 0;
   /// Whether some rank was looking for the invitation before it was posted.
   virtual bool was_awaited() const = 0;

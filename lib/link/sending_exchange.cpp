@@ -40,11 +40,11 @@ Exchange::Stage SendingExchange::close_step(double now) {
     client_->watch_rank_0(false);
     sender_.send(own, now, interval_);
   }
-  if (!left_at_) {
+  if (!has_left_update_) {
     if (client_->is_delivered(Topic::update, 0)) return Stage::over;
     if (may_reach_rank_0(now)) return Stage::running;
     if (!meeting_) return Stage::over;
-    left_at_ = now;
+    has_left_update_ = true;
     Update last = update_of(rank_, local_.own(merged_), local_.labels);
     last.host = host_name();
     last.pid = local_.pid;

@@ -41,7 +41,7 @@ class SendingExchange : public Exchange {
   bool pass_changed_ = false;  // since the last update
   TokenBucket early_updates_{3, 10};
   std::optional<double> closed_at_;
-  std::optional<double> left_at_;  // when the last update went to the meeting place
+  bool has_left_update_ = false;  // at the meeting place
   bool has_failed_ = false;
 
   // Changed under the mutex of `local_`.

@@ -47,6 +47,7 @@ class LocalState {
   std::optional<ProgramSample> program() const { return registry_->program(); }
   /// As Clock::suspended.
   double suspended() const { return registry_->context().suspended(); }
+  bool has_agreed_to_stop() const { return registry_->stop_flags().has_agreed; }
   bool closed() const { return registry_->closed(); }
 
   mutable std::mutex mutex;

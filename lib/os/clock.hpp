@@ -30,10 +30,10 @@ class Clock {
   virtual double now() const { return stopwatch_.seconds(); }
   virtual void sleep(Wakeup& wakeup, double seconds) { wakeup.sleep(seconds); }
 
-  /// While it is on, some thread calls `suspended` twice a second, so a long gap is a suspension.
-  void watch_for_suspensions(bool watches) {
+  /// From now on some thread calls `suspended` twice a second, so a long gap is a suspension.
+  void watch_for_suspensions() {
     const std::lock_guard lock(mutex_);
-    read_at_ = watches ? now() : never;
+    read_at_ = now();
   }
 
   /// The seconds so far in which the process did not run, as under SIGSTOP or `scontrol suspend`.
@@ -59,11 +59,6 @@ class Clock {
   mutable double read_at_ = never;
   mutable double suspended_ = 0;
 };
-
-/// The same for all processes of a host.
-inline double monotonic_time() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
 
 inline double unix_time() {
   return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();

@@ -90,7 +90,7 @@ std::optional<DatagramSocket> DatagramSocket::connected_to(const SocketAddress& 
 }
 
 void DatagramSocket::note_error() {
-  if (errno == ECONNREFUSED || errno == EPIPE) is_refused_ = true;
+  if (errno == ECONNREFUSED || errno == EPIPE || errno == EBADF) is_refused_ = true;
 }
 
 void DatagramSocket::send(std::string_view bytes) {

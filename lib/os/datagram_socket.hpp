@@ -58,10 +58,11 @@ class DatagramSocket {
   /// Passes on one batch of the datagrams that have come. Returns whether more may be waiting.
   bool receive(const Receiver& receiver);
 
-  /// Whether the peer's host has said, since the last call, that nothing listens at the address.
+  /// Whether the peer's host has said, since the last call, that nothing listens at the address, or
+  /// the program has closed this socket.
   bool take_refusal() { return std::exchange(is_refused_, false); }
 
-  /// Refuses further datagrams, even if a forked child holds the socket too, and ends any poll().
+  /// Ends any poll(). A Unix socket then refuses datagrams, even if a forked child holds it too.
   void shut_down() const;
 
  private:

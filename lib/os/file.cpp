@@ -34,24 +34,24 @@ bool is_permanent(const std::error_code& error) {
                             error.value()) > 0;
 }
 
-std::vector<FolderEntry> list_folder(const fs::path& folder, std::error_code& error) {
-  std::vector<FolderEntry> entries;
+std::vector<std::string> list_folder(const fs::path& folder, std::error_code& error) {
+  std::vector<std::string> entries;
   const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
   while (listing) {
     errno = 0;
     const dirent* entry = readdir(listing.get());  // NOLINT(concurrency-mt-unsafe): not shared
     if (entry == nullptr) break;
     const std::string_view name = entry->d_name;
-    if (name != "." && name != "..") entries.push_back({std::string(name), entry->d_ino});
+    if (name != "." && name != "..") entries.emplace_back(name);
   }
   error.assign(errno, std::generic_category());
   return entries;
 }
 
-std::vector<fs::path> paths_in(const fs::path& folder, const std::vector<FolderEntry>& entries) {
+std::vector<fs::path> paths_in(const fs::path& folder, const std::vector<std::string>& entries) {
   std::vector<fs::path> paths;
   paths.reserve(entries.size());
-  for (const FolderEntry& entry : entries) paths.push_back(folder / entry.name);
+  for (const std::string& name : entries) paths.push_back(folder / name);
   return paths;
 }
 
@@ -174,9 +174,9 @@ std::vector<fs::path> all_entries_of(const fs::path& folder) {
   return paths_in(folder, listing_of(folder));
 }
 
-std::vector<FolderEntry> listing_of(const fs::path& folder) {
+std::vector<std::string> listing_of(const fs::path& folder) {
   std::error_code error;
-  std::vector<FolderEntry> entries = list_folder(folder, error);
+  std::vector<std::string> entries = list_folder(folder, error);
   if (!error || is_permanent(error)) return entries;
   throw TransientError(format_text(R"("{}" cannot be read: {})", folder.native(), error.message()));
 }

@@ -79,12 +79,8 @@ std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folde
 /// The same, but throws TransientError if some entries may be missing.
 std::vector<std::filesystem::path> all_entries_of(const std::filesystem::path& folder);
 
-struct FolderEntry {
-  std::string name;
-  ino_t inode = 0;
-};
-/// As `all_entries_of`, and with no call for each entry.
-std::vector<FolderEntry> listing_of(const std::filesystem::path& folder);
+/// As `all_entries_of`, but only the names.
+std::vector<std::string> listing_of(const std::filesystem::path& folder);
 
 std::vector<int> open_descriptors();
 

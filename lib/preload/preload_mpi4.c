@@ -6,27 +6,26 @@
 
 #include <elf.h>
 #include <link.h>
-#include <sys/mman.h>
 
 #include "preload/preload.h"
 
 struct LoadedObject {
   uintptr_t base;
-  uintptr_t read_only_from;  // the pages that the linker has protected after filling them in
-  uintptr_t read_only_to;
   const ElfW(Sym) * symbols;
   const char* names;
 };
 
 // NOLINTBEGIN(performance-no-int-to-ptr): ELF gives addresses as numbers
 
-static void replace_entry(const struct LoadedObject* object, uintptr_t entry, void* wrapper) {
-  const uintptr_t page_size = (uintptr_t)getpagesize();
-  void* page = (void*)(entry & ~(page_size - 1));
-  const int is_protected = entry >= object->read_only_from && entry < object->read_only_to;
-  if (is_protected && mprotect(page, page_size, PROT_READ | PROT_WRITE) != 0) return;
-  STORE(*(void**)entry, wrapper);
-  if (is_protected) mprotect(page, page_size, PROT_READ);
+/// The entry may be read-only. Through /proc it can be written without a change to its protection,
+/// which could get in the way of a dlopen on another thread.
+static void replace_entry(uintptr_t entry, void* wrapper) {
+  const int memory = open("/proc/self/mem", O_WRONLY | O_CLOEXEC);
+  if (memory < 0) return;
+  // If it fails, the call is only not seen.
+  __attribute__((unused)) const ssize_t written =
+      pwrite(memory, &wrapper, sizeof wrapper, (off_t)entry);
+  close(memory);
 }
 
 static void replace_entries(const struct LoadedObject* object, const ElfW(Rela) * table,
@@ -39,24 +38,20 @@ static void replace_entries(const struct LoadedObject* object, const ElfW(Rela) 
     if (!is_table_entry || symbol->st_shndx != SHN_UNDEF) continue;
     const uintptr_t entry = object->base + table[i].r_offset;
     void* wrapper = rankbar_mpi4_wrapper(object->names + symbol->st_name);
-    if (wrapper && *(void**)entry) replace_entry(object, entry, wrapper);
+    if (wrapper && *(void**)entry) replace_entry(entry, wrapper);
   }
 }
 
 static int redirect_object(struct dl_phdr_info* info, size_t size, void* unused) {
   (void)size;
   (void)unused;
-  struct LoadedObject object = {info->dlpi_addr, 0, 0, NULL, NULL};
+  struct LoadedObject object = {info->dlpi_addr, NULL, NULL};
   const ElfW(Dyn)* dynamic = NULL;
-  const uintptr_t page_start = ~((uintptr_t)getpagesize() - 1);
   for (const ElfW(Phdr)* part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum;
        ++part) {
     const uintptr_t start = object.base + part->p_vaddr;
     // The linker has made the addresses in it absolute, unless it is read-only like the vDSO's.
     if (part->p_type == PT_DYNAMIC && (part->p_flags & PF_W)) dynamic = (const ElfW(Dyn)*)start;
-    if (part->p_type != PT_GNU_RELRO) continue;
-    object.read_only_from = start & page_start;
-    object.read_only_to = (start + part->p_memsz) & page_start;
   }
   uintptr_t values[DT_JMPREL + 1] = {0};
   for (; dynamic && dynamic->d_tag != DT_NULL; ++dynamic) {

@@ -56,7 +56,7 @@ std::string archive_name(std::optional<std::int64_t> task) {
 }
 
 void archive_own_run(const fs::path& run, const Status& last) {
-  // Ranks that have no other channel find the folder of their next run by counting those before it.
+  // Ranks that have had no handshake find the folder of their next run by counting those before it.
   const bool is_counted = run.has_extension();
   if (!last.task || last.task->tasks <= runs_kept_whole || is_counted) return;
   constexpr double longest_wait = 0.5;

@@ -25,18 +25,22 @@ struct FolderMeeting::Shared {
     if (!is_gone && (state != LinkClient::State::calling || options.client->calling_for() < 0.5))
       return false;
     const bool is_outlived = RunSeries::has_rank_0(series.run(number + 1)) ||
-                             (is_gone && RunSeries::is_older_than_this_process(run));
+                             (is_gone && invitation.host == host_name() &&
+                              RunSeries::is_older_than_this_process(run, series.time_in_files()));
     return is_outlived && RunSeries::invitation_in(run);
   }
 
   void search() {
+    refresh_folder(folder->root());
+    has_worked = true;
     if (number == 0) number = series.first_open_to(options.rank);
     for (;; ++number) {
       const std::optional<Invitation> invitation = RunSeries::invitation_in(series.run(number));
       if (options.client->invitation()) return;
       // A run that has been tried may have ended since, with this rank's last Job in it.
       const bool is_new = std::exchange(checked, number) != number;
-      if ((is_new || (!invitation && has_invitation)) && series.is_closed_to(options.rank, number))
+      if ((is_new || (!invitation && has_invitation)) &&
+          series.is_closed_to(options.rank, number, series.time_in_files()))
         continue;
       if (invitation && should_move_on(*invitation)) continue;
       const bool has_rank_0 = RunSeries::has_rank_0(series.run(number));
@@ -66,7 +70,7 @@ struct FolderMeeting::Shared {
 
   // Only the worker uses these.
   int number = 0;
-  int checked = 0;
+  int checked = 0;  // the last run whose files were read, to see whether it is closed to this rank
   std::size_t bytes_read = 0;
   std::optional<Invitation> unposted = std::nullopt;
 
@@ -168,10 +172,7 @@ bool FolderMeeting::search(double now, bool is_urgent) {
   if (is_due && !is_busy()) {
     looked_at_ = now;
     has_looked_urgently_ = is_urgent;
-    run_task([](Shared& shared) {
-      shared.search();
-      shared.has_worked = true;
-    });
+    run_task([](Shared& shared) { shared.search(); });
   }
   return is_busy() || shared_->has_invitation || (is_urgent && !has_looked_urgently_);
 }

@@ -33,7 +33,7 @@ bool is_name_in_a_run(const fs::path& name) {
          std::ranges::count(of_ranks, name.extension().native()) > 0;
 }
 
-/// Every write is a rename, which stamps the run's folder.
+/// A Status is written by a rename, which stamps the run's folder.
 double last_written_at(const fs::path& job) {
   double latest = modified_at(job);
   for (const fs::path& run : entries_of(job)) latest = std::max(latest, modified_at(run));

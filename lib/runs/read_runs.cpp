@@ -210,12 +210,11 @@ Run read_status_file(const fs::path& path, double now, bool is_named) try {
 std::vector<Run> read_runs(const fs::path& job_folder, double now, Problems& problems,
                            std::optional<std::int64_t> task) {
   std::vector<Run> runs;
-  for (const FolderEntry& entry : listing_of(job_folder)) {
+  for (const std::string& name : listing_of(job_folder)) {
     const bool is_another_tasks =
-        task && entry.name.starts_with("task") && !entry.name.starts_with(task_prefix(*task));
-    if (is_another_tasks || entry.name.starts_with('.') || entry.name.ends_with(archive_suffix))
-      continue;
-    const fs::path folder = job_folder / entry.name;
+        task && name.starts_with("task") && !name.starts_with(task_prefix(*task));
+    if (is_another_tasks || name.starts_with('.') || name.ends_with(archive_suffix)) continue;
+    const fs::path folder = job_folder / name;
     std::error_code error;
     if (!fs::is_directory(folder, error) && !error) {
       problems.insert(
@@ -226,9 +225,9 @@ std::vector<Run> read_runs(const fs::path& job_folder, double now, Problems& pro
     }
   }
   // A run is archived before its folder goes, so in this order none is missed.
-  for (const FolderEntry& entry : listing_of(job_folder)) {
-    if (task ? entry.name == archive_name(task) : entry.name.ends_with(archive_suffix))
-      add_archived_runs(job_folder / entry.name, now, runs, problems);
+  for (const std::string& name : listing_of(job_folder)) {
+    if (task ? name == archive_name(task) : name.ends_with(archive_suffix))
+      add_archived_runs(job_folder / name, now, runs, problems);
   }
   return runs;
 }

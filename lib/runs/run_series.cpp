@@ -30,6 +30,10 @@ std::string content_of(const fs::path& file, std::size_t limit) {
 
 std::string invitation_text(const fs::path& run) { return content_of(run / invitation_name, 4096); }
 
+double last_write_in(const fs::path& run) {
+  return std::max(modified_at(run), modified_at(run / last_updates_name));
+}
+
 /// Of a run that nobody has written to since this process began. If it only lacks a rank 0, or rank
 /// 0 has given up on some ranks, this process may still be one of them.
 bool is_of_an_ended_launch(const fs::path& run, const LastUpdates& left) try {
@@ -48,11 +52,13 @@ fs::path RunSeries::run(int number) const { return format_text("{}.{}", stem_.na
 
 bool RunSeries::has_rank_0(const fs::path& run) { return modified_at(run / invitation_name) > 0; }
 
-bool RunSeries::is_older_than_this_process(const fs::path& run) {
-  return time_in(run.parent_path().parent_path()) - modified_at(run) > age_of_process(getpid());
+double RunSeries::time_in_files() const { return time_in(stem_.parent_path().parent_path()); }
+
+bool RunSeries::is_older_than_this_process(const fs::path& run, double now) {
+  return now - last_write_in(run) > age_of_process(getpid());
 }
 
-bool RunSeries::is_closed_to(int rank, int number) const {
+bool RunSeries::is_closed_to(int rank, int number, double now) const {
   const fs::path folder = run(number);
   if (!refresh_folder(folder)) return false;
   if (rank == 0 && has_rank_0(folder)) return true;
@@ -64,8 +70,8 @@ bool RunSeries::is_closed_to(int rank, int number) const {
       std::ranges::count(left.of_rank_0, rank, &Update::rank) > 0)
     return true;
   if (is_one_launch_ || (left.of_ranks.empty() && !has_rank_0(folder))) return false;
-  return time_in(stem_.parent_path().parent_path()) - modified_at(folder) > open_for ||
-         (is_older_than_this_process(folder) && is_of_an_ended_launch(folder, left));
+  return now - last_write_in(folder) > open_for ||
+         (is_older_than_this_process(folder, now) && is_of_an_ended_launch(folder, left));
 }
 
 int RunSeries::first_open_to(int rank) const {
@@ -75,8 +81,9 @@ int RunSeries::first_open_to(int rank) const {
     if (other.stem() == stem_.filename() && other.has_extension())
       numbers.insert(std::atoi(other.extension().native().substr(1).c_str()));
   }
+  const double now = numbers.empty() || is_one_launch_ ? 0 : time_in_files();
   for (const int number : numbers) {
-    if (is_closed_to(rank, number)) return number + 1;
+    if (is_closed_to(rank, number, now)) return number + 1;
   }
   return numbers.empty() ? 1 : *numbers.rbegin();
 }

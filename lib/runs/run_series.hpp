@@ -24,7 +24,10 @@ class RunSeries {
   /// The run after the last one that the files show to be closed to this rank. A run whose rank 0
   /// is listening may have this rank already, but only that rank 0 can tell.
   int first_open_to(int rank) const;
-  bool is_closed_to(int rank, int number) const;
+  /// `now` is from `time_in_files`.
+  bool is_closed_to(int rank, int number, double now) const;
+  /// The present by the clock that stamps the files.
+  double time_in_files() const;
   /// For rank 0.
   std::filesystem::path take_next_run() const;
 
@@ -34,7 +37,7 @@ class RunSeries {
   static void take_down(const std::filesystem::path& run);
   static bool has_rank_0(const std::filesystem::path& run);
   /// Whether nothing has been written there since this process began.
-  static bool is_older_than_this_process(const std::filesystem::path& run);
+  static bool is_older_than_this_process(const std::filesystem::path& run, double now);
 
  private:
   std::filesystem::path stem_;

@@ -136,7 +136,7 @@ bool Engine::start_thread() noexcept try {
 }
 
 void Engine::run() noexcept {
-  clock_->watch_for_suspensions(true);
+  clock_->watch_for_suspensions();
   while (order_ == Order::run) {
     const double next = tick();
     if (faulted_) return run_after_fault();

@@ -22,6 +22,7 @@ RankState rank_from(int number, const std::string& description) {
     if (key == "phase")
       std::tie(row.phase_number, row.phase) = std::tuple(value[0] - '0', value.substr(1));
     if (key == "stack") rank.stack = {{{value, "", 0}}, ""};
+    if (key == "from") rank.stack->frames.push_back({value, "", 0});
     if (key == "cut") rank.stack->note = "the outer frames are missing";
     if (key == "mute") rank.has_answered = false;
     row.closed = row.closed || key == "closed";
@@ -76,6 +77,13 @@ TEST(Verdict, FromStacks) {
       {{"stack=read", "stack=read", in}, {0, 1}, "are outside MPI"},
       {{"stack=read", "stack=usleep", in}, {}, "cannot tell"},  // the second may be polling
       {{"stack=ucp_worker_progress cut", in, in}, {}, "cannot tell"},
+      {{in + " from=step", in + " from=save", in + " from=step"},
+       {1},
+       "waits in another MPI_Allreduce"},
+      {{in + " from=step", in + " from=save"}, {}, "All 2"},
+      {{"stack=MPI_Bcast from=root", "stack=MPI_Bcast from=f", "stack=MPI_Bcast from=f"},
+       {},
+       "All 3"},
       {{"stack=sleep", in, ""}, {}, "cannot tell"},
       // A call that is not sampled is no sign of being outside MPI.
       {{"call= stack=MPIX_Agree", "call= stack=MPI", "call= stack=MPI"}, {0}, "outside MPI"},

@@ -185,7 +185,7 @@ def test_a_job_leaves_a_handful_of_files_however_many_ranks_it_has(by_hand, fold
     ranks[0].until_count(200)
     ranks[1].process.send_signal(signal.SIGSTOP)
     assert ranks[0].until_alert("silent")["ranks"] == [1]
-    assert rankbar("status", "j", "--ranks", RANKBAR_DIR=state).stdout.count("5/5") == 40
+    assert rankbar("status", "j", "--ranks", RANKBAR_DIR=state).stdout.count(" work  5/5") == 40
     assert len(os.listdir(f"/proc/{ranks[0].process.pid}/fd")) < 20
     ranks[1].process.send_signal(signal.SIGCONT)
     ranks[0].until_cleared("silent")

@@ -163,5 +163,40 @@ TEST(Link, FrozenRanksThatReadNothingHideNoOther) {
   EXPECT_THAT(ranks.back().client->receive(Topic::question), SizeIs(1));
 }
 
+TEST(Link, SurvivesAProgramThatClosesAllDescriptorsAtEitherEnd) {
+  const auto clock = std::make_shared<FakeClock>();
+  const std::vector<int> before = open_descriptors();
+  const TestLink link(clock, 2);
+  const auto client = link.end_of(1).client;
+  for (const int descriptor : open_descriptors()) {
+    if (std::ranges::count(before, descriptor) == 0) close(descriptor);
+  }
+  link.server->expect_updates(0.4);
+  client->watch_rank_0(true);
+  for (; clock->time < 20; clock->time += 0.1) {
+    client->step();
+    link.server->step();
+    ASSERT_TRUE(link.server->silence().silent.empty() && !client->unanswered());
+  }
+  link.server->send(Topic::question, 1, "still there?", Delivery::confirmed);
+  client->step();
+  EXPECT_THAT(client->receive(Topic::question), SizeIs(1));
+}
+
+TEST(Link, ARankSendsLessAndLessOftenToAFrozenRank0) {
+  const auto clock = std::make_shared<FakeClock>();
+  const TestLink link(clock, 3);
+  const auto client = link.end_of(2).client;
+  int steps = 0;
+  for (double next_update = 0; clock->time < 60;
+       clock->time = std::min(next_update, client->next_step())) {
+    client->step();
+    if (clock->time >= next_update) client->send(Topic::update, 0, "new", Delivery::confirmed);
+    if (clock->time >= next_update) next_update += 1;
+    if (clock->time > 30) ++steps;
+  }
+  EXPECT_LE(steps, 2 * 30);
+}
+
 }  // namespace
 }  // namespace rankbar::detail

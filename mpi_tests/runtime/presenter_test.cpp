@@ -190,7 +190,7 @@ TEST(Presenter, AFaultIsOneWarningAndTheStatusGrowsOld) {
 
 TEST(Presenter, ASuspensionOfTheRankIsTakenForNeitherSlowWorkNorAStall) {
   PresentedRank rank([](auto& setup) { setup.config.time_limit = 160; });
-  rank.clock->watch_for_suspensions(true);
+  rank.clock->watch_for_suspensions();
   rank.local.take_suspensions_from(rank.clock);
   const Bar bar = rank.local.bar("work", {.total = 1000});
   rank.run_for(2, [&] { bar.add(); });

@@ -54,9 +54,7 @@ def ranks(script, several):
 WITH_TORCH = "\n    import torch.distributed" + WORKER
 
 
-def test_ranks_that_share_no_directory_meet_through_one_key_also_after_a_restart(
-    folder, serve, ranks
-):
+def test_ranks_with_no_directory_meet_through_one_key_also_after_a_restart(folder, serve, ranks):
     server, port = serve()
 
     def start_all():
