@@ -54,7 +54,7 @@ int main(int argc, char** argv) {
       pass.unit = unit_key;
       truth += pass.added;
       rank.meter.observe(RankSample{.time = now, .bars = {{.key = bar_key, .latest = pass}}});
-      merge(merged, rank.rounds.fill(rank.meter.write(rank.rounds.merged()), labels, false)[0]);
+      merge(merged, rank.rounds.fill(rank.meter.write(rank.rounds.merged()), labels)[0]);
     }
     for (Rank& rank : ranks) rank.rounds.absorb({merged}, labels, now);
 

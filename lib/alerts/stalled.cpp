@@ -48,12 +48,11 @@ std::optional<Finding> find_stall(const Evidence& evidence) {
   const bool alone =
       job.counts.stalled == job.counts.busy || *job.live.quiet < job.live.stalled.value() / 2;
   const std::string no_progress = "no progress for " + duration_text(*job.live.quiet);
-  if (few && alone) {
-    // A shard that stands still may itself be waiting, for a rank that has no work left to count.
+  // A shard that stands still may itself be waiting, for a rank that has no work left to count.
+  const bool waits = at_standstill(job) && evidence.ranks > 1 && job.live.stalled.note() > 0;
+  if (few && alone && !waits) {
     Finding finding = own_stall(job, evidence);
-    const bool may_be_waiting = job.waits.counts.ranks == 0 || job.live.stalled.note() > 0;
-    if (at_standstill(job) && may_be_waiting && evidence.ranks > 1)
-      finding.standstill = no_progress;
+    if (at_standstill(job) && evidence.ranks > 1) finding.standstill = no_progress;
     return finding;
   }
   if (!at_standstill(job))

@@ -1,6 +1,7 @@
 #include "alerts/verdict.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 
 #include "os/format.hpp"
@@ -308,7 +309,9 @@ Verdict verdict_of(std::span<const RankState> ranks, const RankLocations& locati
 
 void apply_verdict(const Verdict& verdict, Finding& finding) {
   // A rank that stands still by its own clock stays named, unless the verdict names another.
-  if (verdict.ranks.empty() && !finding.ranks.empty()) return;
+  if (!finding.ranks.empty() &&
+      (verdict.ranks.empty() || std::ranges::count(verdict.ranks, finding.ranks[0]) > 0))
+    return;
   finding.ranks = verdict.ranks;
   finding.text = finding.standstill + verdict.text;
 }

@@ -66,6 +66,9 @@ void Diagnosis::complete(std::vector<Finding>& findings, const RankLocations& lo
       const auto [entry, is_new] = cases_.try_emplace({finding.kind, finding.subject});
       Case& found = entry->second;
       const bool needs_verdict = !finding.standstill.empty();
+      // A standstill keeps its verdict. When a timeout ends it, the ranks leave their calls one by
+      // one, and the last of them is not the one that has caused it.
+      if (needs_verdict && found.needs_verdict && found.ranks.empty()) finding.ranks.clear();
       if (is_new || found.ranks != finding.ranks || found.needs_verdict != needs_verdict)
         found = {.found_at = now, .ranks = finding.ranks, .needs_verdict = needs_verdict};
       found.seen_at = now;

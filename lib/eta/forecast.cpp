@@ -192,7 +192,7 @@ std::optional<TimeLeft> time_left(const PassRecord& own, const PassRecord& pool,
 /// The same pass with the cost of an item in place of that of the source.
 PassRecord in_items(PassRecord pass) {
   Reals& reals = pass.forecast.reals;
-  const double scale = std::max(0.0, reals.speed_or_item_scatter) /
+  const double scale = std::max(0.0, reals.item_scatter) /
                        std::max(Scatter{reals.noise, reals.run_variance}.total(), 1e-12);
   reals.noise *= scale;
   reals.run_variance *= scale;
@@ -205,7 +205,7 @@ PassRecord in_items(PassRecord pass) {
 /// unit whose cost varies less wins. If both are steady, the source is the better predictor.
 double per_item(const Reals& reals) {
   return standing_out(std::sqrt(std::max(0.0, Scatter{reals.noise, reals.run_variance}.total())),
-                      std::max(reals.speed_or_item_scatter, square(0.05)));
+                      std::max(reals.item_scatter, square(0.05)));
 }
 
 /// Blends a time estimated from the source with the time that the remaining items would take.
@@ -234,7 +234,7 @@ std::optional<Eta> conclude_queue(const PassRecord& merged) {
   const bool by_source = reals.mostly_by_source() && merged.reals.covered < *merged.peaks.source;
   const auto length =
       merged.peaks.total && !by_source ? real(*merged.peaks.total) : queue_length(merged);
-  const double speed = reals.speed_or_item_scatter;
+  const double speed = reals.queue_speed;
   if (!length || speed <= 0) return std::nullopt;
   const double left = std::max(0.0, *length - real(count_of(merged)));
   const double horizon = horizon_of(left, real(merged.counts.count));

@@ -20,9 +20,6 @@ constexpr double first_query = 2;
 constexpr double latest_first_query_of_a_task = 5;
 constexpr double queries_of_an_array_per_second = 100;
 constexpr double between_queries = 600;
-/// `limit` is called several times a second. After a longer gap the job may have been suspended, in
-/// which case the scheduler has postponed its end time.
-constexpr double suspension_gap = 1.5;
 
 /// The limit that the launcher keeps, as far as its daemon on this host tells when it began.
 TimeSpan span_of_launcher(const LaunchSystem* launcher) {
@@ -85,9 +82,10 @@ Allocation::Allocation(std::optional<double> limit_from_now, const Launch& launc
     next_query_ = between_queries;
 }
 
-void Allocation::ask_if_due(double elapsed) {
-  const bool resumed = elapsed - std::exchange(last_call_, elapsed) > suspension_gap &&
-                       extra_queries_.take_token(elapsed);
+void Allocation::ask_if_due(double elapsed, double suspended) {
+  // The scheduler postpones the end time by a suspension.
+  const bool resumed =
+      suspended > std::exchange(suspended_, suspended) && extra_queries_.take_token(elapsed);
   if (elapsed < next_query_ && !resumed) return;
   next_query_ = elapsed + between_queries;
   if (resumed) answers_->maybe_stale = true;
@@ -97,11 +95,11 @@ void Allocation::ask_if_due(double elapsed) {
   });
 }
 
-std::optional<TimeLimit> Allocation::limit(double elapsed) {
+std::optional<TimeLimit> Allocation::limit(double elapsed, double suspended) {
   if (limit_from_start_) return TimeLimit{elapsed, std::max(0.0, *limit_from_start_ - elapsed)};
   TimeSpan span = of_launcher_;
   if (answers_) {
-    ask_if_due(elapsed);
+    ask_if_due(elapsed, suspended);
     if (answers_->maybe_stale) return std::nullopt;
     const std::lock_guard lock(answers_->mutex);
     for (const auto& [system, answer] : answers_->spans) span = first_to_end(span, answer);

@@ -25,7 +25,8 @@ class Allocation {
 
   /// Never waits: the scheduler's command, when it is due, runs on a thread of its own. `elapsed`
   /// counts from construction. One thread at a time.
-  std::optional<TimeLimit> limit(double elapsed);
+  /// `suspended` is as Clock::suspended.
+  std::optional<TimeLimit> limit(double elapsed, double suspended = 0);
   /// As in SchedulerAnswer. It is false until the scheduler has answered.
   bool is_no_task() const;
   /// For the end of a short job. Waits briefly for a query that would tell `is_no_task`.
@@ -34,13 +35,13 @@ class Allocation {
  private:
   struct Answers;
 
-  void ask_if_due(double elapsed);
+  void ask_if_due(double elapsed, double suspended);
 
   std::optional<double> limit_from_start_;
   TimeSpan of_launcher_;
   std::set<const LaunchSystem*> systems_;  // those to ask
   std::shared_ptr<Answers> answers_;       // null if there are none
-  double last_call_ = 0;
+  double suspended_ = 0;
   TokenBucket extra_queries_{5, 60};
   double next_query_ = 0;
   Worker worker_;

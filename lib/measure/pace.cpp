@@ -176,14 +176,14 @@ std::optional<CostMeter::Prediction> Pace::prediction_of(const CostMeter& meter,
 
 void Pace::measure_items_too(ForecastRecord& forecast, double now, const BarSample& bar) const {
   ForecastRecord::Reals& reals = forecast.reals;
-  reals.speed_or_item_scatter = Scatter{reals.noise, reals.run_variance}.total();
+  reals.item_scatter = Scatter{reals.noise, reals.run_variance}.total();
   if (pieces_.count == 0) return;
   const double by_yield = to_peak(forecast.own.left * yield());
   const auto prediction =
       prediction_of(items_, now, items_left(bar).value_or(by_yield), bar.latest);
   if (!prediction || !std::isnormal(prediction->cost)) return;
   reals.item_cost = Moments::of(std::log(prediction->cost));
-  reals.speed_or_item_scatter = prediction->scatter.total();
+  reals.item_scatter = prediction->scatter.total();
 }
 
 ForecastRecord Pace::measure(double now, const BarSample& bar) const {
@@ -234,7 +234,7 @@ ForecastRecord Pace::measure(double now, const BarSample& bar) const {
   forecast.reals.pausing = own.likely_pauses + own.risk > 0 ? 1 : 0;
   if (own.basis == Basis::source) measure_items_too(forecast, now, bar);
   if (queue) {
-    forecast.reals.speed_or_item_scatter =
+    forecast.reals.queue_speed =
         to_peak(meter.speed(*prediction) * (&meter == &items_ ? 1 : yield()));
   }
   return forecast;

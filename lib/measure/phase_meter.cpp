@@ -18,6 +18,7 @@ double PhaseMeter::spacing(double time) { return std::clamp(time / 200, 0.04, 0.
 void PhaseMeter::observe(const RankSample& sample, const Activity& activity) {
   // Samples much closer than this are redundant, and one after a long gap gets a capped weight.
   const double sample_spacing = spacing(sample.time);
+  time_ += sample.suspended;
   const double passed = sample.time - time_;
   keys_ = sample.phases;
   present_ = sample.phase;
@@ -26,8 +27,7 @@ void PhaseMeter::observe(const RankSample& sample, const Activity& activity) {
   if (!sample.at_random || passed < sample_spacing / 2) return;
   time_ = sample.time;
   if (keys_.empty()) return;
-  // A longer time between samples is a suspension.
-  if (!sample.closed && !sample.deferred) totals_[present_] += std::min(passed, 1.0);
+  if (!sample.closed && !sample.deferred) totals_[present_] += passed;
   if (!activity.is_stepping()) return;
 
   const double weight = std::min(passed, 2 * sample_spacing);

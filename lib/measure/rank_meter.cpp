@@ -35,6 +35,7 @@ ProgramRecord share_of(const ProgramSample& program, int rank) {
 void RankMeter::observe(const RankSample& sample) {
   program_ = sample.program;
   time_ = sample.time;
+  suspended_ += sample.suspended;
   closed_ = sample.closed;
   failed_ = sample.failed;
   deferred_ = sample.deferred;
@@ -45,7 +46,7 @@ void RankMeter::observe(const RankSample& sample) {
   }
   activity_.observe(sample, moved);
   phases_.observe(sample, activity_);
-  if (sample.at_random && !closed_ && !deferred_) waits_.observe(time_, sample.waits);
+  if (sample.at_random && !closed_ && !deferred_) waits_.observe(time_ - suspended_, sample.waits);
 }
 
 void RankMeter::observe(const HardwareSample& sample) {

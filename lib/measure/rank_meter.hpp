@@ -45,6 +45,7 @@ class RankMeter {
   int ranks_;
   bool has_had_own_items_ = false;
   double time_ = 0;
+  double suspended_ = 0;  // in all
   bool closed_ = false;
   bool failed_ = false;
   bool deferred_ = false;

@@ -12,7 +12,7 @@ namespace rankbar::detail {
 namespace {
 
 // A share is over the longer of these two.
-constexpr double window_looks = 600;
+constexpr double window_checks = 600;
 constexpr double window_gaps = 40;
 
 constexpr double longest_gap_between_polls = 2;
@@ -21,33 +21,33 @@ constexpr double longest_gap_between_polls = 2;
 
 void WaitMeter::observe(double now, const std::optional<WaitSample>& sample) {
   const std::optional<WaitSample> last = std::exchange(last_, sample);
-  // A longer time between samples is a suspension, which does not count as waiting.
-  const double passed = std::min(now - std::exchange(sampled_at_, now), last ? 1.0 : 0.0);
+  const double passed = last ? now - sampled_at_ : 0;
+  sampled_at_ = now;
   if (!sample) return;
   const WaitSample before = last.value_or(WaitSample{});
   quiet_ += passed;
-  if (sample->looks > 0) {
+  if (sample->checks > 0) {
     totals_.measured += passed;
-    totals_.waited += passed * sample->waited / sample->looks;
+    totals_.waited += passed * sample->waited / sample->checks;
   }
   since_poll_ = sample->polls != before.polls ? 0 : since_poll_ + passed;
-  present_.looks += sample->looks;
+  present_.checks += sample->checks;
   present_.waited += sample->waited;
-  looks_ = std::min(looks_ + sample->looks, std::max(window_looks, sample->looks));
-  if (looks_ > 0) recent_share_ += (sample->waited - sample->looks * recent_share_) / looks_;
+  checks_ = std::min(checks_ + sample->checks, std::max(window_checks, sample->checks));
+  if (checks_ > 0) recent_share_ += (sample->waited - sample->checks * recent_share_) / checks_;
   if (sample->completed == before.completed) return;
   longest_quiet_ = std::max(longest_quiet_, std::exchange(quiet_, 0));
   since_poll_ = longest_gap_between_polls;
   ++active_samples_;
-  if (present_.looks >= 1) end_gap();
+  if (present_.checks >= 1) end_gap();
 }
 
 void WaitMeter::end_gap() {
-  const double keep = std::exp(-std::min(present_.looks / window_looks, 1 / window_gaps));
-  for (Gaps& gaps : by_length_) gaps = {gaps.count * keep, gaps.looks * keep, gaps.waited * keep};
-  const std::size_t length = std::bit_width(static_cast<std::size_t>(present_.looks)) - 1;
+  const double keep = std::exp(-std::min(present_.checks / window_checks, 1 / window_gaps));
+  for (Gaps& gaps : by_length_) gaps = {gaps.count * keep, gaps.checks * keep, gaps.waited * keep};
+  const std::size_t length = std::bit_width(static_cast<std::size_t>(present_.checks)) - 1;
   Gaps& similar = by_length_[std::min(length, by_length_.size() - 1)];
-  similar = {similar.count + 1, similar.looks + present_.looks, similar.waited + present_.waited};
+  similar = {similar.count + 1, similar.checks + present_.checks, similar.waited + present_.waited};
   present_ = {};
 }
 
@@ -55,22 +55,22 @@ void WaitMeter::end_gap() {
 /// are the gaps that are several times as long as the usual one: the median, by time, of those that
 /// recur.
 WaitMeter::Gaps WaitMeter::regular_gaps() const {
-  const auto recurring_looks = [](const Gaps& gaps) { return gaps.count >= 8 ? gaps.looks : 0; };
+  const auto recurring_checks = [](const Gaps& gaps) { return gaps.count >= 8 ? gaps.checks : 0; };
   double all = 0;
-  for (const Gaps& gaps : by_length_) all += recurring_looks(gaps);
+  for (const Gaps& gaps : by_length_) all += recurring_checks(gaps);
   if (all == 0) return {};
   Gaps regular;
   double passed = 0;
   for (const Gaps& gaps : by_length_) {
-    regular = {regular.count + gaps.count, regular.looks + gaps.looks,
+    regular = {regular.count + gaps.count, regular.checks + gaps.checks,
                regular.waited + gaps.waited};
     if (passed >= all / 2) break;  // one length past the median
-    passed += recurring_looks(gaps);
+    passed += recurring_checks(gaps);
   }
   // A program may go on to a stage without communication, of which the old gaps say nothing.
   const bool has_left_them =
-      present_.looks > std::max(window_looks / 2, 8 * regular.looks / regular.count) &&
-      present_.waited < 0.05 * present_.looks;
+      present_.checks > std::max(window_checks / 2, 8 * regular.checks / regular.count) &&
+      present_.waited < 0.05 * present_.checks;
   return has_left_them ? Gaps{} : regular;
 }
 
@@ -79,10 +79,10 @@ WaitRecord WaitMeter::share(int rank) const {
   if (!last_) return share;
   share.counts.ranks = 1;
   const Gaps regular = regular_gaps();
-  const double waited = regular.looks > 0 ? regular.waited / regular.looks : 0;
+  const double waited = regular.checks > 0 ? regular.waited / regular.checks : 0;
   share.reals = {waited, waited * waited};
   share.live.least_share = {waited, rank};
-  share.live.samples = regular.looks;
+  share.live.samples = regular.checks;
   share.live.recent_share = recent_share_;
   share.live.quiet = quiet_;
   // At the start, most ranks may wait for long while one reads the input.

@@ -15,16 +15,17 @@ class WaitMeter {
   /// `stall_after` is the user's stall timeout, if there is one.
   explicit WaitMeter(std::optional<double> stall_after) : stall_after_(stall_after) {}
 
+  /// `now` leaves out the time in which the process was suspended.
   void observe(double now, const std::optional<WaitSample>& sample);
   WaitRecord share(int rank) const;
   const std::optional<WaitSample>& last_sample() const { return last_; }
   const UsageRecord::Reals& totals() const { return totals_; }
 
  private:
-  /// Gaps between completed communications, and the looks that fell into them.
+  /// Gaps between completed communications, and the checks that fell into them.
   struct Gaps {
     double count = 0;
-    double looks = 0;
+    double checks = 0;
     double waited = 0;
   };
 
@@ -35,8 +36,8 @@ class WaitMeter {
   std::optional<WaitSample> last_;
   double sampled_at_ = 0;
   Gaps present_;
-  std::array<Gaps, 16> by_length_{};  // entry n has the gaps of about 2^n looks; they decay
-  double looks_ = 0;
+  std::array<Gaps, 16> by_length_{};  // entry n has the gaps of about 2^n checks; they decay
+  double checks_ = 0;
   double recent_share_ = 0;
   double active_samples_ = 0;  // in which a communication had completed since the one before
   double quiet_ = 0;

@@ -45,9 +45,9 @@ struct ForecastRecord {
     double pausing = 0;       // ranks that have a `likely_pauses` or a `risk`
     Moments yield;            // logarithm of the items in a unit of source
     double yield_noise = 0;
-    /// In a queue, items per second. Otherwise `noise` + `run_variance` of the item cost, on a rank
-    /// that also has a source cost. The two share a field to save space.
-    double speed_or_item_scatter = 0;
+    double queue_speed = 0;  // items per second
+    /// `noise` + `run_variance` of the item cost, on a rank that also has a source cost.
+    double item_scatter = 0;
     double length = 0;  // estimated items, of the `sized` ranks
     double ranks_with_cost() const { return std::max(item_cost.ranks, source_cost.ranks); }
     bool mostly_by_source() const { return 2 * source_cost.ranks > item_cost.ranks; }
@@ -86,6 +86,6 @@ struct ForecastRecord {
   }
 };
 
-static_assert(sizeof(ForecastRecord) == 256, "no padding, and several bars must fit in a Record");
+static_assert(sizeof(ForecastRecord) == 264, "no padding, and several bars must fit in a Record");
 
 }  // namespace rankbar::detail

@@ -66,8 +66,8 @@ struct WaitSample {
   std::uint32_t last_poll = 0;  // the last test or probe
   std::uint64_t completed = 0;  // communications so far
   std::uint64_t polls = 0;      // tests that failed, and probes, so far
-  /// Looks at the rank since the last sample, and how many of them found it waiting.
-  double looks = 1;
+  /// Checks of the rank since the last sample, and how many of them found it waiting.
+  double checks = 1;
   double waited = 0;
   std::optional<Count> issued = std::nullopt;  // collectives on torch's default group
   /// Tells the places apart from which `call` is made. It is the same in all processes of a

@@ -23,12 +23,12 @@ bool Rounds::fill_group(Pages& pages, const Snapshot& own, bool remember) {
     if (state.scheduler.needs_slot_request(key)) slot_request = std::max(slot_request, key);
   };
 
-  bool news = false;
+  bool has_changes = false;
   for (const auto& [key, entry] : own.of<Part>()) {
     const auto sent = state.shares.find(key);
     const std::uint64_t sent_stamp = sent == state.shares.end() ? 0 : sent->second.back().stamp;
     if (entry.stamp == sent_stamp || state.scheduler.refuses(key)) continue;
-    news = true;
+    has_changes = true;
     request_slot(key);
   }
 
@@ -48,7 +48,7 @@ bool Rounds::fill_group(Pages& pages, const Snapshot& own, bool remember) {
     for (const Key key : plan) unclosed_bars_.erase(key);
     for (const Key key : unclosed_bars_) request_slot(key);
   }
-  return news;
+  return has_changes;
 }
 
 Pages Rounds::fill(const Snapshot& own, const Labels& labels) {

@@ -173,7 +173,7 @@ double Engine::do_due_work(double now) {
     next_step = exit_has_begun_ ? never : step();
   } else if (now >= next_step) {
     registry_->request_poll();
-    next_step = now + std::clamp((now - next_step) / 4, 0.002, 0.05);
+    next_step = never;  // the program's thread wakes this one once it has stepped
   }
   if (now >= local_->next_sample()) {
     const std::lock_guard lock(local_->mutex);
@@ -239,6 +239,7 @@ void Engine::poll(bool asked) noexcept {
     constexpr double longest_pause = 0.25;
     const double end = clock_->now();
     next_step_ = std::max<double>(next_step_, end + std::min(9 * (end - now), longest_pause));
+    wakeup_.notify();
   }
 }
 

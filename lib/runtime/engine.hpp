@@ -20,7 +20,7 @@ namespace rankbar::detail {
 /// Why a Job ends. Only `close` and `mpi_finalize` wait for other ranks, but see AtExit.
 struct Ending {
   enum class Cause {
-    close,           // returns early if some rank has closed in doubt; the thread does the rest
+    close,           // returns early if some rank has deferred its close; the thread does the rest
     close_deferred,  // the rank has stopped counting, and only its exit will tell if it has failed
     mpi_finalize,    // waits until all ranks have closed
     exit_begins,     // keeps the thread out of MPI, which is shutting down; a close may follow

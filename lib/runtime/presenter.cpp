@@ -159,7 +159,7 @@ Status Presenter::header_at(double now) {
 void Presenter::publish(double now, std::optional<State> last) {
   using Mode = StatusBuilder::Mode;
   const bool is_rank_0 = launch_.rank == 0;
-  auto limit = is_rank_0 ? allocation_.limit(now) : std::nullopt;
+  auto limit = is_rank_0 ? allocation_.limit(now, clock_->suspended()) : std::nullopt;
   if (last == State::done) allocation_.wait_for_answer();
   Status status = header_at(now);
   if (limit) status.time_left = limit->left;

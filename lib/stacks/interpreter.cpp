@@ -25,7 +25,7 @@ void Interpreter::give_frames(std::vector<StackFrame> frames) {
 void Interpreter::give_waits(std::optional<WaitSample> waits) {
   const std::lock_guard lock(mutex_);
   if (waits && waits_) {
-    waits->looks += waits_->looks;
+    waits->checks += waits_->checks;
     waits->waited += waits_->waited;
   }
   waits_ = waits;
@@ -78,7 +78,7 @@ std::optional<WaitSample> Interpreter::take_waits() {
   // torch releases the lock while it waits, so a rank that keeps the lock is not waiting.
   if (since_waits_.seconds() > longest_turn) waits_->call = 0;
   const WaitSample waits = *waits_;
-  waits_->looks = waits_->waited = 0;
+  waits_->checks = waits_->waited = 0;
   return waits;
 }
 

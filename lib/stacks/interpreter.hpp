@@ -22,7 +22,7 @@ class Interpreter {
   void sleep(double seconds) { work_.sleep(seconds); }
   bool wants_frames() const { return wants_frames_; }
   void give_frames(std::vector<StackFrame> frames);
-  /// Its `looks` and `waited` are added to those that have not been taken yet.
+  /// Its `checks` and `waited` are added to those that have not been taken yet.
   void give_waits(std::optional<WaitSample> waits);
   /// A line for sys.stderr, if one waits. `end_line` must follow.
   std::optional<std::string> take_line();

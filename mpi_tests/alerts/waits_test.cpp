@@ -62,5 +62,32 @@ TEST(SlowByWaits, SaysThatOneOfTwoRanksInLockstepDoesAllTheWork) {
               ElementsAre(StartsWith("slow { 0 } rank 0 (n0, pid 100) does all the work")));
 }
 
+/// Rank 1 has skipped a backward pass, so it finishes its shard while rank 0 waits for it.
+TEST(StalledByWaits, DoesNotBlameAShardThatWaitsInACollective) {
+  VirtualJob job(
+      2,
+      [](int rank, RankSample& sample) {
+        const Count step = std::min<Count>(49 + rank, items_by(sample.time, 10));
+        sample.bars = {VirtualJob::bar({.total = 50, .added = step})};
+        sample.waits = {
+            .call = step < 49 + rank ? 0 : call_number(rank == 0 ? "backward" : "barrier"),
+            .completed = static_cast<std::uint64_t>(step),
+            .issued = 50};
+      },
+      3);
+  EXPECT_THAT(alerts_of(job, 20), ElementsAre(StartsWith("stalled {}")));
+}
+
+TEST(StalledByWaits, ASuspensionIsNoWaiting) {
+  VirtualJob job(2, [](int /*rank*/, RankSample& sample) {
+    sample.suspended = sample.time == 3610 ? 3600 : 0;
+    sample.waits = {.call = call_number("MPI_Barrier"),
+                    .completed = static_cast<std::uint64_t>(std::min(sample.time, 10.0))};
+  });
+  job.run_until(10, 1);
+  job.run_until(3610, 3600);
+  EXPECT_LT(*job_in(job.merged()).waits.live.quiet, 1);
+}
+
 }  // namespace
 }  // namespace rankbar::detail

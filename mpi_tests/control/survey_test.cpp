@@ -101,10 +101,11 @@ struct DiagnosedJob : testing::Test {
 
   /// The first finding that is let through.
   Finding diagnose(std::size_t answering = 3) {
-    Diagnosis diagnosis(servers[0], true);
+    if (!diagnosis) diagnosis.emplace(servers[0], true);
     for (;; clock->time += 0.1) {
-      std::vector<Finding> findings{{.ranks = {}, .text = "unknown", .standstill = "stuck"}};
-      diagnosis.complete(findings, first->locations, clock->time, false);
+      std::vector<Finding> findings{
+          {.ranks = stalled_alone, .text = "unknown", .standstill = "stuck"}};
+      diagnosis->complete(findings, first->locations, clock->time, false);
       if (!findings.empty()) return findings[0];
       for (std::size_t rank = 0; rank < answering; ++rank) {
         ends[rank].link()->step();
@@ -120,6 +121,8 @@ struct DiagnosedJob : testing::Test {
   std::optional<GatheringExchange> exchange;
   std::vector<LinkEnds> ends;
   std::vector<std::shared_ptr<RequestServer>> servers;
+  std::optional<Diagnosis> diagnosis;
+  std::vector<int> stalled_alone;
   std::function<int()> outside = [] { return 2; };
 };
 
@@ -127,6 +130,13 @@ TEST_F(DiagnosedJob, NamesTheRankThatTheStacksShowAgainAndAgain) {
   const Finding finding = diagnose();
   EXPECT_EQ(finding.text, "stuck. Rank 2 is outside MPI; the other 2 wait in MPI_Allreduce.");
   EXPECT_EQ(finding.stacks.size(), 2U);
+}
+
+TEST_F(DiagnosedJob, KeepsItsVerdictWhileTheRanksLeaveTheirCalls) {
+  EXPECT_THAT(diagnose().ranks, ElementsAre(2));
+  stalled_alone = {1};
+  outside = [] { return 1; };
+  EXPECT_THAT(diagnose().ranks, ElementsAre(2));
 }
 
 TEST_F(DiagnosedJob, NamesNoRankIfTheyTakeTurnsOutsideMpi) {

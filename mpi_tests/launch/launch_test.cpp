@@ -67,7 +67,8 @@ class AllocationOfATask : public testing::Test {
   /// Waits for squeue's answer. The limit counts down on the system's clock meanwhile.
   void expect_seconds_left(double elapsed, double seconds) {
     std::optional<TimeLimit> limit;
-    ASSERT_TRUE(eventually([&] { return (limit = allocation->limit(elapsed)).has_value(); }));
+    ASSERT_TRUE(
+        eventually([&] { return (limit = allocation->limit(elapsed, elapsed - 3)).has_value(); }));
     EXPECT_NEAR(limit.value_or(TimeLimit{}).left, seconds, 1 + since_start.seconds());
   }
 
@@ -77,7 +78,7 @@ class AllocationOfATask : public testing::Test {
   std::optional<Allocation> allocation;
 };
 
-// In both, each gap between calls looks like a suspension, after which SLURM is asked again.
+// In both, the job is suspended from 3 s on, after which SLURM is asked again.
 TEST_F(AllocationOfATask, KeepsTheStepsLimitIfALaterQueryForItFails) {
   install_slurm(0);
   expect_seconds_left(3, 600);
@@ -90,7 +91,7 @@ TEST_F(AllocationOfATask, HasNoLimitAfterASuspensionUntilSlurmHasSaidWhereItHasM
   expect_seconds_left(3, 600);
   const std::string answer = folder.path / "answer";
   install_slurm(600, "until [ -e " + answer + " ]; do sleep 0.01; done; ");
-  EXPECT_FALSE(allocation->limit(60));
+  EXPECT_FALSE(allocation->limit(60, 57));
   folder.write("answer", "");
   expect_seconds_left(60, 1200);
   EXPECT_EQ(File::open(folder.path / "asked", O_RDONLY).read(99), "show step 12.0\n");

@@ -71,8 +71,6 @@ TEST(WaitMeter, TheTimeoutIsLongAtTheStartAndAfterALongPause) {
   EXPECT_EQ(*program.run_for(10, communicate).live.timeout, 120);
   program.run_for(100);
   EXPECT_NEAR(*program.run_for(1, communicate).live.timeout, 200, 1);
-  program.now += 3600;  // the job was suspended
-  EXPECT_LT(*program.run_for(1).live.quiet, 2.1);
 }
 
 TEST(WaitMeter, ANumberThatTheProgramHasOverwrittenNamesNoCall) {

@@ -10,7 +10,7 @@ class Sample(NamedTuple):
     call: str  # that the rank is in; empty for none
     completed: int  # collectives on all groups
     issued: int  # on the default group
-    looks: int  # since the last sample, and how many of them found the rank waiting
+    checks: int  # since the last sample, and how many of them found the rank waiting
     waited: int
 
 
@@ -40,17 +40,17 @@ def _call_in(thread: int, function: str, file: str) -> str:
 
 class TorchWaits:
     def __init__(self) -> None:
-        self._issued_at_looks: list[int] = []  # since the last end of a step
+        self._issued_at_checks: list[int] = []  # since the last end of a step
 
-    def _looks_of_the_last_step(self, issued: int) -> tuple[int, int]:
+    def _checks_of_the_last_step(self, issued: int) -> tuple[int, int]:
         """A rank that has issued all of a step's collectives waits for them until the step ends."""
         at_step_end = _core.issued_at_step_end()
-        looks = self._issued_at_looks[-1000:]
+        checks = self._issued_at_checks[-1000:]
         if at_step_end is None:
-            self._issued_at_looks = [*looks, issued]
+            self._issued_at_checks = [*checks, issued]
             return 0, 0
-        self._issued_at_looks = [issued]
-        return len(looks), looks.count(at_step_end)
+        self._issued_at_checks = [issued]
+        return len(checks), checks.count(at_step_end)
 
     def sample(self, places: list[tuple[int, str, str]]) -> Sample | None:
         """Is given threads' ids, with their innermost function and file. None without a group."""
@@ -67,4 +67,4 @@ class TorchWaits:
         # would then stand out.
         if group.size() == 2:
             return Sample(call, completed, issued, 0, 0)
-        return Sample(call, completed, issued, *self._looks_of_the_last_step(issued))
+        return Sample(call, completed, issued, *self._checks_of_the_last_step(issued))

@@ -196,14 +196,14 @@ class InspectionThread {
     using Sample = std::tuple<std::string, std::uint64_t, std::int64_t, double, double>;
     const auto sample = nb::cast<std::optional<Sample>>(sample_(places));
     if (!sample) return std::nullopt;
-    const auto& [name, completed, issued, looks, waited] = *sample;
+    const auto& [name, completed, issued, checks, waited] = *sample;
     const std::uint32_t call = detail::call_number(name);
     return detail::WaitSample{
         call == 0 && !name.empty() ? detail::call_number("torch.distributed") : call,
         0,
         completed,
         0,
-        looks,
+        checks,
         waited,
         issued};
   }
