@@ -188,7 +188,7 @@ int main(int argc, char** argv) try {
   run_rank_0(std::stoi(argv[1]), std::stod(argv[2]), *clock, *orders);
   waitpid(child, nullptr, 0);
 } catch (const std::exception& error) {
-  fmt::print(stderr, "{}\n", error.what());
+  std::fprintf(stderr, "%s\n", error.what());
   return 1;
 }
 // NOLINTEND(concurrency-mt-unsafe)

@@ -10,6 +10,7 @@
   void *a, void *b, void *c, void *d, void *e, void *f, void *g, void *h, void *i, void *j, \
       void *k, void *l, void *m, size_t length_of_a, size_t length_of_b
 
+// NOLINTNEXTLINE(readability-identifier-naming): BLAS sets the name
 FAULT_API void zgemm_(PARAMETERS) {
   do_local_work();
   void (*original)(PARAMETERS) = NULL;

@@ -38,8 +38,9 @@ void LinkServer::open_network_ports(const std::optional<PortRange>& ports) {
   for (const SocketAddress& address : network_addresses()) {
     for (int port = range.first; port <= range.last && sockets_.size() < most_addresses; ++port) {
       auto socket = DatagramSocket::bound_to(address.with_port(static_cast<std::uint16_t>(port)));
+      if (!socket && errno != EADDRNOTAVAIL) continue;
       if (socket) sockets_.push_back(*std::move(socket));
-      if (socket || errno == EADDRNOTAVAIL) break;
+      break;
     }
   }
 }

@@ -24,7 +24,7 @@ class File {
   /// Takes over the result of a call such as open().
   explicit File(int descriptor);
   File(File&& other) noexcept
-      : descriptor_(std::exchange(other.descriptor_, -1)), identity_(other.identity_) {}
+      : descriptor_(std::exchange(other.descriptor_, -1)), identity_(std::move(other.identity_)) {}
   File& operator=(File&& other) noexcept;
   ~File();
 

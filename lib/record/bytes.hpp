@@ -46,7 +46,8 @@ struct ByteReader {
   template <class T>
   T take() {
     T value;
-    std::memcpy(&value, take(sizeof value).data(), sizeof value);
+    const std::string_view bytes = take(sizeof value);
+    std::memcpy(&value, bytes.data(), bytes.size());
     return value;
   }
   template <class Size = std::uint32_t>

@@ -86,7 +86,7 @@ std::unique_ptr<Output> publisher(std::shared_ptr<RunFolder> folder, bool says_e
   return std::make_unique<Publisher>(std::move(folder), says_errors);
 }
 
-std::unique_ptr<Output> stand_in_publisher(std::shared_ptr<RunFolder> folder) {
+std::unique_ptr<Output> stand_in_publisher(const std::shared_ptr<RunFolder>& folder) {
   const auto write = [folder](const std::filesystem::path& /*root*/, const Status& status) {
     // This host may not see rank 0's folder. Then nobody would read the file.
     const std::filesystem::path run = folder->known_path();

@@ -30,6 +30,6 @@ std::unique_ptr<Output> publisher(std::shared_ptr<RunFolder> folder, bool says_e
 
 /// Writes the Status of a rank 1 that stands in for a silent rank 0, and removes it once that is
 /// over.
-std::unique_ptr<Output> stand_in_publisher(std::shared_ptr<RunFolder> folder);
+std::unique_ptr<Output> stand_in_publisher(const std::shared_ptr<RunFolder>& folder);
 
 }  // namespace rankbar::detail

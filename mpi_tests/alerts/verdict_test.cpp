@@ -40,6 +40,7 @@ struct Case {
 void check(const std::vector<Case>& cases) {
   for (const Case& each : cases) {
     std::vector<RankState> ranks;
+    ranks.reserve(each.ranks.size());
     for (const std::string& words : each.ranks)
       ranks.push_back(rank_from(static_cast<int>(ranks.size()), words));
     const Verdict verdict = verdict_of(ranks, {});

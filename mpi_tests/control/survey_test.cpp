@@ -21,6 +21,7 @@ using testing::IsEmpty;
 struct SurveyedJob {
   SurveyedJob(int size, const std::function<std::optional<RankRow>(int)>& row_of) {
     std::vector<RankState> known;
+    known.reserve(static_cast<std::size_t>(size));
     for (int rank = 0; rank < size; ++rank)
       known.push_back({rank, std::to_string(rank / 8), 100 + rank});
     std::vector<std::pair<int, Question>> asked;

@@ -181,7 +181,7 @@ TEST(JobWithoutRounds, ThousandsOfBarsArriveWholeAndAreNotSentAgain) {
   for (int name = 0; name < 1000; ++name) rank.local.bar(std::to_string(name)).add(3);
   job.run_until(30);
   EXPECT_EQ(std::ranges::count(job.view().second, 3, &BarStatus::count), 1000);
-  for (double later = 31; later < 34; ++later) rank.exchange->use_link(later);
+  for (const double later : {31.0, 32.0, 33.0}) rank.exchange->use_link(later);
   first.link.server->step();
   EXPECT_THAT(first.link.server->receive(Topic::update),
               testing::AllOf(testing::Not(IsEmpty()),
