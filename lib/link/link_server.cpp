@@ -47,7 +47,7 @@ void LinkServer::open_network_ports(const std::optional<PortRange>& ports) {
 
 void LinkServer::start_thread() noexcept try {
   has_thread_ = true;
-  thread_.start(worker_thread_name, [self = shared_from_this()] { self->serve(); });
+  Thread().start(worker_thread_name, [self = shared_from_this()] { self->serve(); });
 } catch (const std::exception&) {
   has_thread_ = false;
 }

@@ -82,7 +82,6 @@ class LinkServer : public Link, public std::enable_shared_from_this<LinkServer> 
   const std::shared_ptr<const Clock> clock_;
   Invitation invitation_;
   const bool rank_has_thread_;
-  Thread thread_;
   std::atomic<bool> has_thread_{false};  // set by `start_thread`, read by any thread
 
   mutable std::mutex mutex_;  // guards all below

@@ -37,7 +37,8 @@ void SilenceWatch::reset() {
 }
 
 int SilenceWatch::pings_allowed(int rank) const {
-  constexpr int without_a_thread = 120 / ping_period;  // about the default stall timeout
+  // About the default stall timeout.
+  constexpr int without_a_thread = static_cast<int>(120 / ping_period);
   return ranks_[static_cast<std::size_t>(rank)].lacks_thread ? without_a_thread
                                                              : pings_until_silent;
 }

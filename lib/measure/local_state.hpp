@@ -54,7 +54,7 @@ class LocalState {
   Labels labels;
   RankLocations locations;
   // These two are set before any thread starts.
-  int pid = getpid();  // under `rankbar run` the program's
+  int pid = getpid();  // of the process that the rank watches
   std::function<std::optional<WaitSample>()> sample_waits;
 
  private:

@@ -1,5 +1,6 @@
 #include "os/datagram_socket.hpp"
 
+#include <fcntl.h>
 #include <ifaddrs.h>
 #include <net/if.h>
 
@@ -7,6 +8,7 @@
 #include <cerrno>
 #include <cstring>
 #include <memory>
+#include "os/process.hpp"
 
 namespace rankbar::detail {
 namespace {
@@ -67,6 +69,13 @@ std::vector<SocketAddress> network_addresses() {
   }
   std::ranges::stable_sort(addresses, {}, &SocketAddress::family);
   return addresses;
+}
+
+std::string network_namespace_id() try {
+  return File::open("/proc/sys/kernel/random/boot_id", O_RDONLY).read(64) +
+         std::filesystem::read_symlink("/proc/self/ns/net").native();
+} catch (const std::system_error&) {
+  return host_name();
 }
 
 std::optional<DatagramSocket> DatagramSocket::bound_to(const SocketAddress& address) {

@@ -35,6 +35,9 @@ struct SocketAddress {
 /// The addresses at which other hosts may reach this one, those of IPv4 first.
 std::vector<SocketAddress> network_addresses();
 
+/// The same for processes that can reach each other's Unix sockets, and for no others.
+std::string network_namespace_id();
+
 class DatagramSocket {
  public:
   /// The longest datagram that can be received. With its headers it fits an Ethernet frame, also in

@@ -31,10 +31,12 @@ class FileOutput : public Output {
 
   void show(const Status& status) override {
     const bool same_alerts = std::ranges::equal(status.alerts, alerts_, {}, &Alert::id, &Alert::id);
-    if (status.elapsed < next_ && same_alerts && !is_last(status)) return;
+    const bool has_news = !same_alerts || status.exit_code != exit_code_ || is_last(status);
+    if (status.elapsed < next_ && !has_news) return;
     const double period = period_(status);
     next_ = std::clamp(next_ + period, status.elapsed + period / 2, status.elapsed + period);
     alerts_ = status.alerts;
+    exit_code_ = status.exit_code;
     try {
       write_(path_, without_old_bars(status));
     } catch (const std::system_error& error) {
@@ -50,6 +52,7 @@ class FileOutput : public Output {
   Write write_;
   double next_ = 0;
   std::vector<Alert> alerts_;
+  std::optional<int> exit_code_;
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 
 #include <atomic>
 
-#include "preload/shared_page.hpp"
+#include "preload/page_reader.hpp"
 
 namespace rankbar::detail {
 namespace {

@@ -16,7 +16,6 @@ class RankLocations {
 
   void set(int rank, const std::string& host, int pid);
 
-  std::size_t host_count() const { return hosts_.size(); }
   // Empty, and zero, for a rank whose location is not known.
   std::string host_of(int rank) const;
   int pid_of(int rank) const { return place_of(rank).pid; }

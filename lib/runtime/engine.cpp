@@ -13,12 +13,12 @@ namespace rankbar::detail {
 
 namespace {
 
-std::optional<WaitSample> current_waits(const std::optional<WrappedProgram>& program,
-                                        Interpreter& interpreter) {
-  // A program that has its own Job raises the alerts itself.
-  if (program) return program->has_own_job() ? std::nullopt : waits_in(program->read_page());
-  const std::optional<WaitSample> in_torch = interpreter.take_waits();
-  return in_torch ? in_torch : waits_in(own_page());
+WatchedProcess this_process(const std::shared_ptr<Interpreter>& interpreter) {
+  const auto sample_waits = [interpreter] {
+    const std::optional<WaitSample> in_torch = interpreter->take_waits();
+    return in_torch ? in_torch : waits_in(own_page());
+  };
+  return {sample_waits, StackTaker(interpreter)};
 }
 
 }  // namespace
@@ -63,7 +63,7 @@ Engine::Engine(const Setup& setup)
       link_ends_(setup.link) {}
 
 std::shared_ptr<Engine> Engine::start(const Setup& setup) {
-  if (!setup.quiet_without_bars && !setup.program) announce_own_job();
+  if (!setup.quiet_without_bars && !setup.watched) announce_own_job();
   std::shared_ptr<Engine> engine(new Engine(setup));
   engine->poll_request_ =
       std::make_shared<PollRequest>(engine->joiner_, [weak = engine->weak_from_this()] {
@@ -73,13 +73,13 @@ std::shared_ptr<Engine> Engine::start(const Setup& setup) {
       std::make_shared<Registry>(std::make_shared<Context>(*engine), engine->poll_request_);
   engine->local_ = std::make_shared<LocalState>(engine->registry_, setup.launch.rank,
                                                 setup.config.stall_after, setup.launch.ranks);
-  if (setup.program) engine->local_->pid = setup.program->pid;
-  engine->local_->sample_waits = [program = setup.program, interpreter = engine->interpreter_] {
-    return current_waits(program, *interpreter);
-  };
+  const WatchedProcess watched =
+      setup.watched ? *setup.watched : this_process(engine->interpreter_);
+  engine->local_->pid = watched.pid;
+  engine->local_->sample_waits = watched.sample_waits;
   engine->exchange_ = setup.make_exchange(*engine->local_);
   try {
-    engine->start_control(setup);
+    engine->start_control(setup, watched.stacks);
     engine->presenter_ =
         std::make_unique<Presenter>(setup, *engine->local_, *engine->exchange_, engine->requests_);
     open_jobs::add(engine);
@@ -99,7 +99,7 @@ std::shared_ptr<Engine> Engine::start(const Setup& setup) {
   return engine;
 }
 
-void Engine::start_control(const Setup& setup) {
+void Engine::start_control(const Setup& setup, const StackTaker& taker) {
   const Config& config = setup.config;
   const Launch& launch = setup.launch;
   stop_ = std::make_shared<StopAgreement>(
@@ -109,9 +109,8 @@ void Engine::start_control(const Setup& setup) {
   if (config.abort_after && setup.has_thread)
     abort_.emplace(*config.abort_after, launch, link_ends_, clock_, console_);
   if (!setup.takes_requests) return;
-  const auto take_stack = [taker = setup.program ? StackTaker(*setup.program)
-                                                 : StackTaker(interpreter_),
-                           is_on = config.stacks](std::optional<pid_t> other, MayStop may_stop) {
+  const auto take_stack = [taker, is_on = config.stacks](std::optional<pid_t> other,
+                                                         MayStop may_stop) {
     if (!is_on) return RankStack{{}, "no stack: RANKBAR_STACKS is 0"};
     return other ? taker.take_of_frozen(*other) : taker.take(may_stop);
   };

@@ -48,6 +48,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   const LinkEnds& link() const { return link_ends_; }
   Exchange& exchange() const { return *exchange_; }
   const std::shared_ptr<Interpreter>& interpreter() const { return interpreter_; }
+  std::filesystem::path run_folder() const { return presenter_->run_folder(); }
   bool in_forked_child() const { return fork_detector_.in_forked_child(); }
 
   // For the application's threads.
@@ -68,7 +69,7 @@ class Engine : public std::enable_shared_from_this<Engine> {
   explicit Engine(const Setup& setup);
 
   // While the job runs: engine.cpp.
-  void start_control(const Setup& setup);
+  void start_control(const Setup& setup, const StackTaker& taker);
   bool start_thread() noexcept;
   void run() noexcept;
   void tick_without_thread() noexcept;

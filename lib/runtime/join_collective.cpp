@@ -22,10 +22,18 @@ void agree_on_folder(Collectives& transport, Setup& setup) {
   if (!path.empty()) setup.folder = std::make_shared<RunFolder>(path);
 }
 
+/// Collective. A host's name does not tell: containers may share it, and not their network.
+bool share_a_network_namespace(Collectives& transport) {
+  const Key own = key_of({}, network_namespace_id());
+  std::array<std::uint64_t, 2> extremes{own, ~own};
+  transport.all_max(extremes);
+  return extremes[0] == ~extremes[1];
+}
+
 /// Collective.
-void connect_link(Collectives& transport, Setup& setup, const RankLocations& locations) {
+void connect_link(Collectives& transport, Setup& setup) {
   if (setup.launch.ranks == 1) return;
-  setup.open_link(locations.host_count() == 1);
+  setup.open_link(share_a_network_namespace(transport));
   const LinkEnds& link = setup.link;
   const std::string invitation =
       text_of_rank_0(transport, link.server ? encode(link.server->invitation()) : "");
@@ -75,7 +83,7 @@ std::shared_ptr<Engine> start_on_rounds(std::unique_ptr<Transport> transport,
     auto agreement = agree(*transport, setup);
     if (!agreement) return nullptr;
     setup.clock = std::make_shared<Clock>();
-    connect_link(*transport, setup, agreement->locations);
+    connect_link(*transport, setup);
     setup.make_exchange = [&](LocalState& local) {
       local.locations = std::move(agreement->locations);
       return std::make_unique<AllreduceExchange>(
@@ -108,7 +116,7 @@ std::shared_ptr<Engine> start_on_stream(const MakeStreamTransport& make, const S
     transport->enqueue(transport->own_stream(), {});
     wait_until_idle(*transport, timeout);
     setup.clock = std::make_shared<Clock>();
-    connect_link(*transport, setup, agreement->locations);
+    connect_link(*transport, setup);
     setup.make_exchange = [&](LocalState& local) {
       local.locations = std::move(agreement->locations);
       return std::make_unique<StreamExchange>(transport, local, setup.config, setup.warn(),

@@ -85,7 +85,7 @@ Waiting waiting_of_rank_0(const Setup& setup, const Hints& hints) {
 
 Launch launch_of(const Hints& hints) {
   Launch launch = read_launch(variable, hints.group);
-  if (hints.wrapped) launch.job = hints.wrapped->job;
+  if (hints.watched) launch.job = hints.watched->job.value_or(launch.job);
   if (launch.ranks > limits::ranks) {
     launch.complaint =
         format_text("the job has over {} ranks, so each runs on its own", limits::ranks);
@@ -111,7 +111,7 @@ std::shared_ptr<Engine> start_from_environment(const Settings& settings, const H
       (launch.ranks > 1 && !hints.passes_invitation) || expects_directory(setup.config, launch);
   setup.takes_requests = !hints.only_to_close;
   setup.quiet_without_bars = hints.only_to_close;
-  setup.program = hints.wrapped;
+  setup.watched = hints.watched;
   setup.has_thread = can_start_thread();
   if (!setup.has_thread) setup.console->warn_of_no_thread(launch.rank);
   setup.at_exit = hints.waits_at_exit ? AtExit::close_and_wait : AtExit::close;

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "launch/launch.hpp"
-#include "preload/shared_page.hpp"
 #include "rankbar/settings.hpp"
+#include "runtime/watched_process.hpp"
 
 namespace rankbar::detail {
 
@@ -24,7 +24,7 @@ struct Hints {
   bool passes_invitation = false;
   /// The process is exiting and has opened no bar. It joins only so that no rank waits for it.
   bool only_to_close = false;
-  std::optional<WrappedProgram> wrapped = std::nullopt;
+  std::optional<WatchedProcess> watched = std::nullopt;
 };
 
 class Engine;

@@ -21,7 +21,7 @@ std::unique_ptr<EarlierRuns> earlier_runs_of(const Setup& setup) {
   const auto root = root_folder(std::nullopt, variable);
   if (!setup.config.remember || !root) return nullptr;
   return EarlierRuns::start(*root, setup.launch, setup.config.name,
-                            setup.program ? std::optional(setup.program->command) : std::nullopt);
+                            setup.watched ? setup.watched->command : std::nullopt);
 }
 
 }  // namespace
@@ -33,7 +33,7 @@ Presenter::Presenter(const Setup& setup, LocalState& local, Exchange& exchange,
       link_(setup.link),
       has_handshake_(setup.has_handshake),
       quiet_without_bars_(setup.quiet_without_bars),
-      program_(setup.program),
+      watched_(setup.watched),
       clock_(setup.clock),
       console_(setup.console),
       published_folder_(setup.folder),
@@ -140,8 +140,8 @@ Status Presenter::header_at(double now) {
   status.ranks = launch_.ranks;
   status.name = config_.name;
   status.job = config_.job.value_or(launch_.job);
-  if (program_) status.program = program_->name;
-  if (program_) status.script = format_text("{}-{}", host_, program_->script);
+  if (watched_)
+    std::tie(status.program, status.script) = std::tie(watched_->program, watched_->script);
   status.period = publishing_period(config_, launch_, now);
   status.task = launch_.task;
   status.host = host_;

@@ -34,6 +34,10 @@ class Presenter {
   void hand_over() { is_handed_over_ = true; }
   std::shared_ptr<const Published> published() const;
   Status status() const;
+  /// Where rank 0 publishes the Status. Empty if that is not known.
+  std::filesystem::path run_folder() const {
+    return published_folder_ ? published_folder_->known_path() : "";
+  }
 
   // For one thread at a time. A fault in these is only a warning.
   /// Returns the time by which it should be called again.
@@ -45,8 +49,8 @@ class Presenter {
   void present_abort() noexcept;
   /// As Diagnosis::force_stacks.
   bool force_stacks() { return diagnosis_.force_stacks(now()); }
-  /// False under `rankbar run` while the program uses rankbar itself.
-  bool has_outputs_of_its_own() const { return !program_ || !program_->has_own_job(); }
+  /// See WatchedProcess::reports_itself.
+  bool has_outputs_of_its_own() const { return !watched_ || !watched_->reports_itself(); }
   void set_stop_time(std::optional<double> time) { stop_time_ = time; }
   double now() const { return clock_->now(); }
   bool is_over() const { return published()->status.state != State::running; }
@@ -67,7 +71,7 @@ class Presenter {
   const LinkEnds link_;
   const bool has_handshake_;
   const bool quiet_without_bars_;
-  const std::optional<WrappedProgram> program_;
+  const std::optional<WatchedProcess> watched_;
   const std::shared_ptr<Clock> clock_;
   const std::shared_ptr<Console> console_;
   const std::shared_ptr<RunFolder> published_folder_;

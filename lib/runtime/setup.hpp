@@ -9,9 +9,9 @@
 #include "measure/local_state.hpp"
 #include "os/clock.hpp"
 #include "output/console.hpp"
-#include "preload/shared_page.hpp"
 #include "rounds/transport.hpp"
 #include "runs/run_folder.hpp"
+#include "runtime/watched_process.hpp"
 #include "settings/config.hpp"
 
 namespace rankbar::detail {
@@ -33,9 +33,7 @@ struct Setup {
   bool expects_directory = false;     // so a failure to use it is worth a warning
   /// Whether the job says nothing unless some rank opens a bar.
   bool quiet_without_bars = false;
-  /// Under `rankbar run`: the program that this rank stands for. While that has a Job of its own,
-  /// this one only publishes, and uses no other output.
-  std::optional<WrappedProgram> program;
+  std::optional<WatchedProcess> watched;  // unless it is this one
   bool has_thread = true;
   Callers callers = Callers::any_thread;
   AtExit at_exit = AtExit::fail;

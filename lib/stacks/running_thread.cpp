@@ -81,8 +81,10 @@ std::optional<ThreadCopy> one_perf_sample(pid_t thread, const CopyIfBlocked& cop
 
   ioctl(file.descriptor(), PERF_EVENT_IOC_REFRESH, 1);  // for one sample
   pollfd readable{file.descriptor(), POLLIN, 0};
-  for (const Stopwatch waited{}; poll(&readable, 1, milliseconds_between_checks) == 0 &&
-                                 waited.seconds() < longest_wait_for_a_sample;) {
+  // A thread that has only woken to sleep again is best described by where it sleeps.
+  for (const Stopwatch waited{};
+       readable.revents == 0 && waited.seconds() < longest_wait_for_a_sample;) {
+    poll(&readable, 1, milliseconds_between_checks);
     if (std::optional<ThreadCopy> blocked = copy_if_blocked()) return blocked;
   }
   auto& control = *static_cast<perf_event_mmap_page*>(mapped);

@@ -43,11 +43,11 @@ std::filesystem::path find_unwinder(const std::filesystem::path& prefix) {
 StackTaker::StackTaker(std::shared_ptr<Interpreter> interpreter)
     : interpreter_(std::move(interpreter)) {}
 
-StackTaker::StackTaker(const WrappedProgram& program)
-    : read_page_(program.read_page),
-      process_(program.pid),
-      thread_(program.pid),
-      prefix_(program.prefix) {}
+StackTaker::StackTaker(pid_t child, std::function<RankbarPage()> read_page, std::string prefix)
+    : read_page_(std::move(read_page)),
+      process_(child),
+      thread_(child),
+      prefix_(std::move(prefix)) {}
 
 /// The program may be a script that has started the real one.
 pid_t StackTaker::mpi_process() const {

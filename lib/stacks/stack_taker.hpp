@@ -7,19 +7,20 @@
 
 #include "os/child.hpp"
 #include "os/process.hpp"
+#include "preload/page_reader.hpp"
 #include "preload/sampling_library.hpp"
-#include "preload/shared_page.hpp"
 #include "stacks/interpreter.hpp"
 #include "stacks/rank_stack.hpp"
 
 namespace rankbar::detail {
 
-/// Takes the stack of the thread that has made it or, under `rankbar run`, of the program.
+/// Takes the stack of the thread that has made it, or of a child process.
 class StackTaker {
  public:
   /// Only on the application's thread.
   explicit StackTaker(std::shared_ptr<Interpreter> interpreter);
-  explicit StackTaker(const WrappedProgram& program);
+  /// `prefix` is where rankbar is installed.
+  StackTaker(pid_t child, std::function<RankbarPage()> read_page, std::string prefix);
 
   /// May take seconds. One thread at a time.
   RankStack take(MayStop may_stop = MayStop::no) const;

@@ -36,8 +36,9 @@ def test_the_sampling_library_is_linked_before_mpi(folder, prefix, with_cmake):
         program = build_with_cmake(folder, prefix, "C")
     else:
         program = build_with_wrapper(folder, prefix, documented("mpicc app.c"))
-    needed = [name for name in needed_by(program) if name.startswith(("libmpi", "librankbar_s"))]
-    assert needed[0] == "librankbar_sampling.so.0.2" and len(needed) > 1
+    # The loader's order counts. A linker may leave MPI to come in through librankbar.
+    loaded = re.findall(r"^\s*(libmpi\S*|librankbar_s\S*) => /", run("ldd", program), re.MULTILINE)
+    assert loaded[0] == "librankbar_sampling.so.0.2" and len(loaded) > 1
     assert (prefix / "lib/rankbar/rankbar-unwind").exists()
 
 

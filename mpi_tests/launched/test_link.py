@@ -189,6 +189,11 @@ def test_with_all_traffic_blocked_there_is_one_warning(on_hosts, folder, has_mpi
     assert len([line for line in job.lines() if "work: " not in line]) == 2, job.err  # and "done"
 
 
+def test_ranks_that_share_a_host_name_but_no_network_namespace_are_linked(on_hosts):
+    same_name = ["unshare", "--uts", "sh", "-c", 'hostname same && exec "$@"', "sh"]
+    agreed_step(on_hosts([*same_name, *STOPPING], 1, REQUEST_AT=0.5), 2)
+
+
 def test_a_job_on_two_hosts_keeps_to_its_ports(on_hosts):
     job = on_hosts(STOPPING, RANKBAR_PORTS="40100-40101")
     job.run_for(0.5)

@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "preload/calls.hpp"
-#include "preload/shared_page.hpp"
+#include "preload/page_reader.hpp"
 
 namespace rankbar::detail {
 namespace {

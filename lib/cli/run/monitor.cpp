@@ -208,8 +208,9 @@ void Monitor::close() {
   // Rank 0 may be killed before it hears of this, or its outputs may be the program's.
   if (config_.status && launch_.rank == 0 && has_own_job_) {
     record_exit(*config_.status, job_.status().exit_code);
-  } else if (config_.status && launch_.rank != 0 && failed && !exit.after_a_signal) {
-    record_exit(*config_.status, exit.code);
+  } else if (launch_.rank != 0 && failed && !exit.after_a_signal) {
+    wait_until_exit_is_published(Access::engine(job_)->run_folder());
+    if (config_.status) record_exit(*config_.status, exit.code);
   }
 }
 
@@ -217,19 +218,24 @@ void Monitor::join() {
   detail::line_writer() = std::make_shared<BetweenLines>(outputs_.relay_of_standard_error());
   // A launcher starts each rank in a group of its own.
   const pid_t script = getpgid(launch_.launcher != nullptr ? detail::parent_of(getppid()) : 0);
-  job_ = Access::job(detail::start_from_environment(
-      {.name = options_.name.value_or("")},
-      {.program = "run",
-       .wrapped = detail::WrappedProgram{
-           .pid = pid_,
-           .read_page = [this] { return page_of_rank(); },
-           .has_own_job =
-               [this] { return page_.read().own_job_process != own_job_process_ || has_own_job_; },
-           .command = options_.command,
-           .name = name_,
-           .job = launch_.job,
-           .script = script,
-           .prefix = install_prefix()}}));
+  const auto has_own_job = [this] {
+    return page_.read().own_job_process != own_job_process_ || has_own_job_;
+  };
+  // A program that has its own Job raises the alerts itself.
+  const auto sample_waits = [this, has_own_job] {
+    return has_own_job() ? std::nullopt : detail::waits_in(page_of_rank());
+  };
+  const detail::WatchedProcess program{
+      .sample_waits = sample_waits,
+      .stacks = {pid_, [this] { return page_of_rank(); }, install_prefix()},
+      .pid = pid_,
+      .reports_itself = has_own_job,
+      .command = options_.command,
+      .job = launch_.job,
+      .program = name_,
+      .script = format_text("{}-{}", detail::host_name(), script)};
+  job_ = Access::job(detail::start_from_environment({.name = options_.name.value_or("")},
+                                                    {.program = "run", .watched = program}));
   // Whoever reads from the program, or writes to it, must not wait for this process.
   const detail::File nothing = detail::File::open("/dev/null", O_RDWR);
   for (const int descriptor : inherited_) {

@@ -24,7 +24,7 @@ class Monitor {
     const detail::Config& config;
     const detail::Launch& launch;
     const std::optional<ProgressRules>& rules;
-    const detail::SharedPage& page;
+    const SharedPage& page;
     const Outputs& outputs;
     const ParentState& state;
   };
@@ -54,7 +54,7 @@ class Monitor {
   const detail::Config& config_;
   const detail::Launch& launch_;
   const std::optional<ProgressRules>& rules_;
-  const detail::SharedPage& page_;
+  const SharedPage& page_;
   const Outputs& outputs_;
   const ParentState& state_;
   const std::string name_;

@@ -21,7 +21,7 @@ ProgressReader::Options reader_options(const RunOptions& options) {
 }  // namespace
 
 ProgramProgress::ProgramProgress(const RunOptions& options, const ProgressRules& rules, int rank,
-                                 const Outputs& outputs, const detail::SharedPage& page, Show show)
+                                 const Outputs& outputs, const SharedPage& page, Show show)
     : outputs_(outputs),
       page_(page),
       show_(std::move(show)),

@@ -6,10 +6,10 @@
 
 #include "cli/run/outputs.hpp"
 #include "cli/run/run.hpp"
+#include "cli/run/shared_page.hpp"
 #include "cli/run/stdio_buffers.hpp"
 #include "logs/followed_files.hpp"
 #include "logs/progress_reader.hpp"
-#include "preload/shared_page.hpp"
 
 namespace rankbar::cli {
 
@@ -20,7 +20,7 @@ class ProgramProgress {
 
   /// Call it before the program starts, since it notes what the files already hold.
   ProgramProgress(const RunOptions& options, const ProgressRules& rules, int rank,
-                  const Outputs& outputs, const detail::SharedPage& page, Show show);
+                  const Outputs& outputs, const SharedPage& page, Show show);
   ProgramProgress(const ProgramProgress&) = delete;
   ProgramProgress& operator=(const ProgramProgress&) = delete;
 
@@ -50,7 +50,7 @@ class ProgramProgress {
   void show_if_newer(const Progress& progress);
 
   const Outputs& outputs_;
-  const detail::SharedPage& page_;
+  const SharedPage& page_;
   const Show show_;
   const std::optional<InputRules> input_;
   const bool is_launcher_;

@@ -34,7 +34,7 @@ std::string bytes_in(const RankbarBuffer& buffer) {
 
 }  // namespace
 
-std::string unflushed_output(const detail::SharedPage& page, const std::string& output) {
+std::string unflushed_output(const SharedPage& page, const std::string& output) {
   for (const RankbarBuffer& buffer : page.buffers()) {
     std::string bytes = bytes_in(buffer);
     if (!bytes.empty() && (output.empty() || output == identity_of_file(detail::format_text(

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "preload/shared_page.hpp"
+#include "cli/run/shared_page.hpp"
 
 namespace rankbar::cli {
 
@@ -11,7 +11,7 @@ namespace rankbar::cli {
 /// read from the program's memory, which the program does not notice. `output` is "DEVICE:INODE" of
 /// the file that the bytes must be meant for, or empty for any. Empty if there are none, or if the
 /// system forbids reading them.
-std::string unflushed_output(const detail::SharedPage& page, const std::string& output);
+std::string unflushed_output(const SharedPage& page, const std::string& output);
 
 /// A process empties its buffer only after the write, in which it may block, stop or lose its core
 /// for any time. This keeps the end of an output, to tell whether a buffer's bytes are already in

@@ -1,5 +1,4 @@
-#include "preload/shared_page.hpp"
-#include <csignal>
+#include "preload/page_reader.hpp"
 
 #include "preload/calls.hpp"
 
@@ -10,16 +9,6 @@ RankbarPage read_page(const RankbarPage& page) {
   return {load(page.mpi_process), load(page.own_job_process), load(page.call),
           load(page.last_poll),   load(page.completed),       load(page.polls),
           load(page.caller),      load(page.parent),          {}};
-}
-
-std::vector<RankbarBuffer> SharedPage::buffers() const {
-  std::vector<RankbarBuffer> found;
-  for (RankbarBuffer& buffer : page_->buffers) {
-    const RankbarBuffer copy{__atomic_load_n(&buffer.process, __ATOMIC_RELAXED),
-                             __atomic_load_n(&buffer.address, __ATOMIC_RELAXED)};
-    if (copy.process > 0 && kill(copy.process, 0) == 0) found.push_back(copy);
-  }
-  return found;
 }
 
 std::optional<WaitSample> waits_in(const RankbarPage& page) {
