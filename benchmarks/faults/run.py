@@ -134,7 +134,8 @@ def run_job(plan: Plan, options: argparse.Namespace, folder: Path) -> list[Alert
                 deadline = time.monotonic() + limit
             if alerts_in(folder):
                 deadline = min(deadline, time.monotonic() + 2)
-        if not has_begun or job.poll() is not None:
+        # A rank 0 that is stopped early may never have written a count.
+        if not (has_begun or alerts_in(folder)) or job.poll() is not None:
             raise RuntimeError(f"{plan} did not run:\n{(folder / 'err').read_text()}")
         return alerts_in(folder)
     finally:
