@@ -14,8 +14,10 @@ using Json = nlohmann::ordered_json;
 using detail::Presence;
 
 void add_field(Json& object, const char* key, Json value, Presence presence) {
-  const bool is_left_empty = presence != Presence::required && presence != Presence::optional &&
-                             (value == 0 || value == "");
+  const bool is_left_empty =
+      presence != Presence::required && presence != Presence::optional &&
+      // NOLINTNEXTLINE(readability-container-size-empty): `empty` is false for any JSON string
+      (value == 0 || value == "");
   if (is_left_empty && presence == Presence::omitted_if_empty) return;
   object[key] = is_left_empty ? Json() : std::move(value);
 }
