@@ -55,16 +55,17 @@ endif()
 # The command has the core compiled in, and links no MPI.
 add_library(rankbar_commands OBJECT
   cli/ask_ranks.cpp cli/copy.cpp cli/outliers.cpp cli/pipe.cpp cli/rank_table.cpp
-  cli/stacks.cpp cli/status.cpp cli/stop.cpp cli/target.cpp cli/watch.cpp)
+  cli/job_list.cpp cli/job_table.cpp cli/on_nodes.cpp cli/outside_stacks.cpp cli/outside_stop.cpp
+  cli/programs.cpp cli/stacks.cpp cli/status.cpp cli/stop.cpp cli/target.cpp cli/watch.cpp)
 set_target_properties(rankbar_commands PROPERTIES
   UNITY_BUILD ${RANKBAR_UNITY_BUILD} UNITY_BUILD_BATCH_SIZE 0)
-target_link_libraries(rankbar_commands PUBLIC rankbar_core)
+target_link_libraries(rankbar_commands PUBLIC rankbar_core rankbar_re2)
 set_source_files_properties(cli/copy.cpp PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
 add_library(rankbar_report OBJECT)
 rankbar_add_folders(rankbar_report cli/report)
-target_link_libraries(rankbar_report PUBLIC rankbar_core)
+target_link_libraries(rankbar_report PUBLIC rankbar_core rankbar_re2)
 add_library(rankbar_run OBJECT ${rankbar_re2_sources})
-rankbar_add_folders(rankbar_run logs cli/run)
+rankbar_add_folders(rankbar_run logs outside cli/run)
 target_link_libraries(rankbar_run PUBLIC rankbar_core rankbar_re2)
 set_source_files_properties(${rankbar_re2_sources} PROPERTIES COMPILE_OPTIONS -w)
 # Where a copy of the command looks for its other files.

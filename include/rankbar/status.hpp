@@ -35,6 +35,14 @@ struct RankProgress {
   std::int64_t total = 0;
 };
 
+/// The iterations inside a solver's present step.
+struct InnerStatus {
+  std::int64_t count = 0;
+  std::optional<double> residual;
+  std::optional<double> target;
+  std::optional<std::int64_t> limit;
+};
+
 struct BarStatus {
   std::string name;
   std::int64_t pass = 0;
@@ -62,6 +70,16 @@ struct BarStatus {
   std::string unknown_state;  ///< As Status::unknown_state.
   bool remembered = false;    ///< Whether `eta`, or an estimated `total`, uses an earlier run.
   bool printed = false;       ///< Whether the count is the last that a wrapped program has printed.
+
+  // Of a pass that ends when its residual falls to the target, or its count reaches the limit.
+  std::optional<double> residual;
+  std::optional<double> target;
+  std::optional<std::int64_t> limit;
+  std::optional<bool> converged;  ///< Empty until the pass ends.
+  std::optional<double> at_most;  ///< The time left if it runs to its limit.
+  std::optional<InnerStatus> inner;
+
+  std::string guessed;  ///< The pattern that rankbar has guessed for an unknown program's log.
 };
 
 struct StackFrame {
@@ -78,7 +96,8 @@ struct StackGroup {
 };
 
 struct Alert {
-  /// "slow", "stalled", "silent", "ran_out", "overrun", "time_limit", "failed" or "quiet".
+  /// "slow", "stalled", "silent", "ran_out", "overrun", "time_limit", "failed", "quiet" or
+  /// "diverged".
   std::string kind;
   std::vector<int> ranks;
   std::vector<std::string> hosts;
@@ -199,7 +218,8 @@ struct RANKBAR_STD_ABI Status {
   std::optional<Attempts> attempts;  ///< Only in the `rankbar` command's view of a job.
   std::vector<Step> steps;           ///< Likewise: the runs of its latest attempt, in order.
   std::string cause;                 ///< Likewise: what has ended or suspended it from outside.
-  std::string program;               ///< Under `rankbar run`: its name.
+  std::string program;               ///< Under `rankbar run`, or read from a log: its name.
+  std::string read_from;  ///< The log of a job that does not use rankbar. Its `ranks` is then 0.
   std::string script;  ///< Under `rankbar run`: the same for the runs that one script has started.
   int omitted_bars = 0;  ///< In the files of a running job: old bars that are done and left out.
 

@@ -15,18 +15,29 @@
 namespace rankbar::detail {
 
 /// Each kind has a file of its name in this folder.
-enum class AlertKind { slow, stalled, silent, ran_out, overrun, time_limit, failed, quiet };
+enum class AlertKind {
+  slow,
+  stalled,
+  silent,
+  ran_out,
+  overrun,
+  time_limit,
+  failed,
+  quiet,
+  diverged
+};
 
 /// As in Alert::kind, and in the order of the enum.
-inline constexpr std::array alert_names{"slow",    "stalled",    "silent", "ran_out",
-                                        "overrun", "time_limit", "failed", "quiet"};
+inline constexpr std::array alert_names{"slow",       "stalled", "silent", "ran_out", "overrun",
+                                        "time_limit", "failed",  "quiet",  "diverged"};
 inline const char* name_of(AlertKind kind) {
   return alert_names.at(static_cast<std::size_t>(kind));
 }
 
 /// Whether an alert is about counts, and so is still true after its run has ended.
 inline bool outlasts_its_run(std::string_view kind) {
-  return kind == name_of(AlertKind::ran_out) || kind == name_of(AlertKind::overrun);
+  return kind == name_of(AlertKind::ran_out) || kind == name_of(AlertKind::overrun) ||
+         kind == name_of(AlertKind::diverged);
 }
 
 struct Finding {
@@ -83,6 +94,8 @@ std::optional<Finding> find_failed_programs(const Evidence& evidence);
 std::optional<Finding> find_quiet_program(const Evidence& evidence);
 /// `silent`, for a program under `rankbar run` that a signal has stopped.
 std::optional<Finding> find_stopped_programs(const Evidence& evidence);
+/// For the bar `name`, whose numbers have not been finite since the count `step`.
+Finding divergence_of(const std::string& name, Count step);
 Finding silence_of(const std::vector<int>& ranks, double seconds, const Evidence& evidence);
 /// For a job whose other ranks rank 0 does not hear.
 Finding unheard_stall(double seconds);

@@ -62,7 +62,9 @@ std::vector<Run> runs_to_ask(const Target& job, const Status& status, std::strin
         format_text("{} takes one task of a job array, such as {}_N", what, job.name()));
     return {};
   }
-  if (job.runs().empty()) {
+  if (job.outside()) {
+    problems.insert(format_text("{} needs a job that uses rankbar", what));
+  } else if (job.runs().empty()) {
     problems.insert(format_text("a status file cannot ask the ranks; give {} the job's id", what));
   } else if (runs.empty()) {
     problems.insert("the job has ended, so its ranks cannot be asked");

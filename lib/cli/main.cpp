@@ -2,8 +2,12 @@
 #include <CLI/CLI.hpp>
 #include <cmath>
 
+#include "cli/job_list.hpp"
 #include "cli/man_page.hpp"
+#include "cli/outside_stacks.hpp"
+#include "cli/outside_stop.hpp"
 #include "cli/pipe.hpp"
+#include "cli/programs.hpp"
 #include "cli/report/command.hpp"
 #include "cli/run/run.hpp"
 #include "cli/stacks.hpp"
@@ -59,20 +63,36 @@ void add_work_option(CLI::App& command, Work& work, const std::string& help) {
       ->check(CLI::IsMember(kinds));
 }
 
+void add_reading_options(CLI::App& command, ReadingOptions& options) {
+  CLI::Option* match = command.add_option(
+      "--match", options.match,
+      "A regular expression for progress lines; its group is the position reached");
+  command.add_option("--as", options.as, "Read it as this known program")->excludes(match);
+  CLI::Option* total =
+      command.add_option("--total", options.total, "The last step; with --work shard, each rank's")
+          ->transform(whole_number());
+  CLI::Option* source =
+      command.add_option("--source", options.source, "The last position, such as a simulated time")
+          ->transform(amount(Measure::time))
+          ->excludes(total);
+  command.add_option("--target", options.target, "The residual at which the work has converged")
+      ->transform(amount(Measure::time))
+      ->check(CLI::PositiveNumber)
+      ->excludes(source);
+  command.add_option("--limit", options.limit, "The step at which it ends at the latest")
+      ->transform(whole_number())
+      ->excludes(total, source);
+  command.add_option("--name", options.name, "The bar's name; the program's by default")
+      ->check(short_name());
+  command.add_option("--unit", options.unit, "What to call a step")->check(short_name());
+}
+
 CLI::App* add_run(CLI::App& app, RunOptions& options) {
   CLI::App* run = app.add_subcommand("run", "Run a program, and show its progress: run -- PROGRAM");
-  run->add_option("--match", options.match,
-                  "A regular expression for progress lines; its group is the position reached");
-  CLI::Option* total =
-      run->add_option("--total", options.total, "The last step; with --work shard, each rank's")
-          ->transform(whole_number());
-  run->add_option("--source", options.source, "The last position, such as a simulated time")
-      ->transform(amount(Measure::time))
-      ->excludes(total);
+  add_reading_options(*run, options);
   run->add_option("--follow", options.follow, "Read the lines from this file, not from the output");
-  run->add_option("--name", options.name, "The bar's name; the program's by default")
-      ->check(short_name());
-  run->add_option("--unit", options.unit, "What to call a step")->check(short_name());
+  run->add_flag("--stop-in-time", options.stop_in_time,
+                "Have a known program save and end before the time limit");
   add_work_option(*run, options.work, "How the ranks share the work; lockstep by default");
   run->add_flag("--no-preload", options.no_preload,
                 "Load no library into the program, so MPI calls are not sampled");
@@ -133,30 +153,43 @@ int dispatch(int argc, char** argv) {
   watching->add_option("--on-alert", watch_options.on_alert,
                        "A shell command that gets each new alert as JSON on standard input");
   CLI::App* asking = app.add_subcommand("status", "Say how a job stands");
-  asking->add_flag(
-      "--check", status_options.check,
-      "Exit with 0 if done, 3 running well, 4 stopped, 5 stalled or silent, 6 failed or stale");
+  asking->add_flag("--check", status_options.check,
+                   "Exit with 0 if done, 3 running well, 4 stopped, 5 stalled or silent, 6 failed, "
+                   "stale or diverged");
   asking->add_flag("--json", status_options.as_json, "As one line of JSON for each job");
   asking->add_flag("--ranks", status_options.ranks,
                    "Also ask each rank for its count, rate and phase");
   for (CLI::App* command : {watching, asking}) {
     command->add_option("job", target,
-                        "A job id or a status file; with none, list your recent jobs");
+                        "A job id, a log, a folder or a status file; with none, list your jobs");
   }
+  add_reading_options(*watching, watch_options.reading);
+  add_reading_options(*asking, status_options.reading);
 
   CLI::App* stacking =
       app.add_subcommand("stacks", "Group a running job's ranks by their call stacks");
-  stacking->add_option("job", target, "A job id")->required();
+  CLI::Option* job = stacking->add_option("job", target, "A job id");
+  std::optional<pid_t> process;
+  stacking->add_option("--pid", process, "One process of this host, in place of a job")
+      ->excludes(job);
+  bool is_on_node = false;  // for the command itself, when it reaches a job through srun
+  stacking->add_flag("--on-node", is_on_node)->group("");
   bool forces_stacks = false;
   stacking->add_flag("--force", forces_stacks,
                      "Stop a running thread for a moment, if there is no other way to its stack");
 
-  CLI::App* stopping = app.add_subcommand("stop", "Make should_stop turn true in a running job");
-  stopping->add_option("job", target, "A job id")->required();
+  CLI::App* stopping = app.add_subcommand("stop", "Have a running job save and end");
+  std::string program_on_node;
+  stopping->add_option("--on-node", program_on_node)->group("");
+  stopping->add_option("job", target, "A job id, or the log of a known program")->required();
+  const CLI::App* listing =
+      app.add_subcommand("programs", "List the known programs, and where each is defined");
 
   ReportOptions report_options;
   CLI::App* reporting = app.add_subcommand("report", "Say where a job's time has gone");
-  reporting->add_option("job", target, "A job id, a history file or a status file")->required();
+  reporting->add_option("job", target, "A job id, a log, a folder, or a history or status file")
+      ->required();
+  add_reading_options(*reporting, report_options.reading);
   reporting->add_flag("--json", report_options.as_json, "As one line of JSON");
   reporting->add_option("--html", report_options.html,
                         "Also write a page with charts to this file");
@@ -177,22 +210,31 @@ int dispatch(int argc, char** argv) {
     return run(run_options);
   }
   if (piping->parsed()) return pipe(pipe_options);
-  for (const char* option : {"--wait", "--all-steps", "--on-alert", "--ranks", "--check"}) {
+  for (const char* option : {"--wait", "--all-steps", "--on-alert", "--ranks", "--check", "--match",
+                             "--as", "--total", "--source", "--target", "--limit"}) {
     const CLI::App* command = app.get_subcommands().front();
     const CLI::Option* given = command->get_option_no_throw(option);
     if (target.empty() && given != nullptr && given->count() > 0)
       throw std::runtime_error(command->get_name() + " " + option + " needs a job");
   }
-  if (watching->parsed() && !target.empty()) return watch(target, watch_options);
+  if (watching->parsed()) return target.empty() ? watch_jobs({}) : watch(target, watch_options);
+  if (stacking->parsed() && target.empty() && !process) {
+    say("stacks needs a job, or --pid");
+    return 2;
+  }
   int code = 0;
-  if (stacking->parsed()) {
-    code = stacks(target, forces_stacks);
+  if (process) {
+    code = stacks_of_process(*process, forces_stacks);
+  } else if (stacking->parsed()) {
+    code = is_on_node ? stacks_on_node(target, forces_stacks) : stacks(target, forces_stacks);
   } else if (stopping->parsed()) {
-    code = stop(target);
+    code = program_on_node.empty() ? stop(target) : signal_on_node(target, program_on_node);
+  } else if (listing->parsed()) {
+    code = list_programs();
   } else if (reporting->parsed()) {
     report(target, report_options);
   } else {
-    code = target.empty() ? list_jobs(status_options.as_json) : status(target, status_options);
+    code = target.empty() ? list_jobs({status_options.as_json}) : status(target, status_options);
   }
   if (std::fflush(stdout) != 0)
     throw std::system_error(errno, std::generic_category(), "cannot write standard output");

@@ -6,6 +6,7 @@
 #include <future>
 
 #include "cli/ask_ranks.hpp"
+#include "cli/outside_stacks.hpp"
 #include "output/stack_text.hpp"
 #include "stacks/rank_stack.hpp"
 #include "status/stack_groups.hpp"
@@ -46,6 +47,7 @@ void join_stacks_of_parents_and_programs(std::vector<RunStacks>& runs) {
 int stacks(const std::string& target, bool force) {
   Target job(target);
   const Status status = job.read_or_throw();
+  if (job.outside()) return stacks_from_outside(job, force);
   std::vector<int> named;
   for (const Alert& alert : status.alerts)
     named.insert(named.end(), alert.ranks.begin(), alert.ranks.end());

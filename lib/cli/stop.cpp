@@ -8,6 +8,7 @@
 #include <future>
 
 #include "cli/ask_ranks.hpp"
+#include "cli/outside_stop.hpp"
 #include "os/format.hpp"
 #include "output/output.hpp"
 #include "text/wording.hpp"
@@ -28,7 +29,6 @@ StopReply ask_to_stop(const Run& run) {
 }
 
 std::vector<Run> runs_to_stop(Target& job) {
-  job.read_or_throw();
   if (job.runs().empty())
     throw std::runtime_error("a status file cannot stop a job; give the job's id");
   std::vector<Run> runs = job.runs();
@@ -48,6 +48,8 @@ std::vector<Run> runs_to_stop(Target& job) {
 int stop(const std::string& target) {
   constexpr std::size_t runs_at_once = 256;  // of an array's tasks
   Target job(target);
+  job.read_or_throw();
+  if (job.outside()) return stop_from_outside(job);
   const std::vector<Run> runs = runs_to_stop(job);
   std::vector<StopReply> replies;
   while (replies.size() < runs.size()) {
@@ -70,12 +72,18 @@ int stop(const std::string& target) {
     fmt::print(stderr, "rankbar: {} of {} runs have never called should_stop\n",
                std::ssize(runs) - asking, runs.size());
   }
+  if (asking == 0 && runs.size() == 1 && !runs[0].status.program.empty())
+    throw std::runtime_error(
+        format_text(R"(no way is known to make "{}" save and end)", runs[0].status.program));
   if (asking == 0) {
     throw std::runtime_error(
         "the job has the request, but its program has never called should_stop, and stops only if "
         "it does");
   }
-  fmt::print("{}: the job has the request, and should_stop will turn true\n", printable(target));
+  const bool is_wrapped =
+      std::ranges::none_of(runs, [](const Run& run) { return run.status.program.empty(); });
+  fmt::print("{}: the job has the request, and {}\n", printable(target),
+             is_wrapped ? "its program is asked to save and end" : "should_stop will turn true");
   return 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/job_list.hpp"
 #include "cli/target.hpp"
 #include "launch/launch.hpp"
 #include "launch/slurm.hpp"
@@ -29,13 +30,15 @@ constexpr double grace = 30;
 class Watcher {
  public:
   Watcher(const std::string& target, const WatchOptions& options)
-      : target_(target), options_(options) {
+      : target_(target, options.reading), options_(options) {
     if (options.all_steps && target.find_first_not_of("0123456789_") == std::string::npos)
       set_allocation(target);
     if (!options.on_alert.empty()) on_alert_.emplace("--on-alert", options.on_alert);
   }
 
   int run() {
+    if (!options_.wait && target_.is_outside_array())
+      return watch_jobs({false, target_.name(), options_.reading});
     for (Wakeup nap;;) {
       const Stopwatch reading{};
       std::optional<Status> status = target_.read(read_timeout);
@@ -45,7 +48,7 @@ class Watcher {
       if (status) show(*status);
       has_seen_ = has_seen_ || status;
       // A large array has many files, and the file server is everyone's.
-      const double pause = std::clamp(20 * cost, 0.3, 30.0);
+      const double pause = std::clamp(20 * cost, target_.outside() ? 1 : 0.3, 30.0);
       nap.sleep(pause);
       if (reading.seconds() > cost + pause + 3)
         last_suspended_at_ = clock_.seconds();  // suspended too
@@ -55,7 +58,14 @@ class Watcher {
  private:
   /// With `is_the_last`, it gives the user's command some time to end.
   void show(Status status, bool is_the_last = false) {
-    screen_.show(status);
+    // The two kinds of Status are on different clocks.
+    if (!screen_ || is_outside_ != is_seen_from_outside(status)) {
+      is_outside_ = is_seen_from_outside(status);
+      screen_.emplace(StderrInfo::from_environment(), config_.display,
+                      Log(config_.log_interval, Log::Start::at_once));
+    }
+    if (status.cause.starts_with(pending_cause)) return tell({"the job is " + status.cause}, told_);
+    screen_->show(status);
     if (!on_alert_) return;
     if (is_stale_) {
       status.alerts.push_back(
@@ -123,12 +133,12 @@ class Watcher {
       next_query_ = 0;
       return false;
     }
-    if (status && status->state == State::stale && may_resume(*status)) {
+    if (status && status->state == State::stale && !target_.outside() && may_resume(*status)) {
       keep_running(*status);
       return false;
     }
     is_stale_ = status && status->state == State::stale;
-    if (options_.all_steps && slurm()) {
+    if (options_.all_steps && !target_.outside() && slurm()) {
       if (status && slurm_->is_alive()) status->state = State::idle;
       return !slurm_->is_alive();
     }
@@ -142,13 +152,13 @@ class Watcher {
     if (!is_last(*status)) status->state = State::stale;
     show(*status, true);
     const std::string id = printable(allocation_);
-    const auto& job = slurm();
-    bool well = status->state == State::done;
-    if (options_.all_steps && !job) {
+    const auto job = target_.outside() ? std::nullopt : slurm();
+    bool well = status->state == State::done && !has_diverged(*status);
+    if (options_.all_steps && !job && target_.in_slurm().empty()) {
       tell({id.empty() ? "this is no SLURM job, so --all-steps has nothing to wait for"
                        : "squeue does not answer, so later steps cannot be waited for"},
            told_);
-    } else if (options_.all_steps && !job->state.empty() && job->state != "COMPLETED") {
+    } else if (options_.all_steps && job && !job->state.empty() && job->state != "COMPLETED") {
       tell({format_text("SLURM says that {} has ended as {}", id, job->state)}, told_);
       well = false;
     } else if (job && job->is_alive() && job->state != "COMPLETING") {
@@ -163,8 +173,8 @@ class Watcher {
   Target target_;
   const WatchOptions options_;
   const Config config_ = configure({}, variable);
-  Screen screen_{StderrInfo::from_environment(), config_.display,
-                 Log(config_.log_interval, Log::Start::at_once)};
+  std::optional<Screen> screen_;
+  bool is_outside_ = false;
   const Stopwatch clock_{};
   Problems told_;
   std::optional<AlertCommand> on_alert_;

@@ -37,13 +37,13 @@ void StopAgreement::observe(const JobView& view, std::optional<double> time_limi
 bool StopAgreement::stop_by_command() {
   const std::lock_guard lock(mutex_);
   is_commanded_ = true;
-  return is_asked();
+  return is_asked() || flags_.has_own_way;
 }
 
 bool StopAgreement::is_asked() const { return flags_.has_asked || job_.stop.counts.asking > 0; }
 
 double StopAgreement::longest_step() const {
-  return std::max(longest_gap_, *job_.stop.peaks.longest_step);
+  return std::max({longest_gap_, flags_.longest_step.load(), *job_.stop.peaks.longest_step});
 }
 
 std::optional<double> StopAgreement::stop_time_locked() const {
@@ -101,8 +101,11 @@ void StopAgreement::measure_step() {
 void StopAgreement::coordinate(double now) {
   measure_step();
   const std::optional<std::string> reason = request_ ? std::nullopt : reason_to_stop(now);
-  if (reason && !is_quiet_ && is_asked())
-    console_->warn("stop", "should_stop will turn true, since " + *reason);
+  if (reason && !is_quiet_ && (is_asked() || flags_.has_own_way)) {
+    console_->warn("stop", (flags_.has_own_way ? "the program is asked to save and end, since "
+                                               : "should_stop will turn true, since ") +
+                               *reason);
+  }
   if (reason) flags_.check_every_call();
   for (const Link::Message& message :
        link_ ? link_->receive(Topic::stop) : std::vector<Link::Message>{}) {

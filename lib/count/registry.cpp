@@ -249,6 +249,16 @@ void Registry::set_starts_fresh(Pass& pass, bool is_fresh) {
   captions_[pass.key].starts_fresh = is_fresh;
 }
 
+void Registry::set_solver_state(Pass& pass, const SolverState& solver) {
+  const std::lock_guard lock(mutex_);
+  captions_[pass.key].solver = solver;
+}
+
+void Registry::hide(std::string_view bar) {
+  const std::lock_guard lock(mutex_);
+  captions_[key_of(NameKind::bar, bar)].hidden = true;
+}
+
 void Registry::set_source(Pass& pass, std::optional<double> source) {
   const std::lock_guard lock(mutex_);
   pass.base_sample.source = source;

@@ -14,6 +14,7 @@
 #include "count/pass.hpp"
 #include "count/stop_flags.hpp"
 #include "rankbar/options.hpp"
+#include "record/convergence.hpp"
 #include "record/sample.hpp"
 
 namespace rankbar::detail {
@@ -47,6 +48,7 @@ struct Caption {
   std::optional<double> deadline;
   bool runs_to_deadline = false;  // nothing else will end it
   bool starts_fresh = false;
+  SolverState solver = {};
 };
 using Captions = std::map<Key, Caption>;
 
@@ -80,6 +82,9 @@ class Registry : public std::enable_shared_from_this<Registry> {
   void start_printed_pass(Pass& pass, Count initial, bool has_stepped = false);
   /// Says that the pass's `initial` is only its first steps, and comes from no checkpoint.
   void set_starts_fresh(Pass& pass, bool is_fresh);
+  void set_solver_state(Pass& pass, const SolverState& solver);
+  /// Also if only other ranks have opened it.
+  void hide(std::string_view bar);
   void set_source(Pass& pass, std::optional<double> source);
   void set_program(const ProgramSample& program);
   std::optional<ProgramSample> program() const;

@@ -34,7 +34,10 @@ class StopFlags {
   std::atomic<bool> has_heard{false};     // rank 0's proposal has arrived
   std::atomic<bool> has_stopped{false};   // should_stop has returned true
   std::atomic<bool> has_agreed{false};    // it has done so on a lockstep bar
-  std::atomic<Count> answered{0};         // the number of the last proposal that this rank answered
+  // These two are for a wrapped program that has its own way to save and end.
+  std::atomic<bool> has_own_way{false};
+  std::atomic<double> longest_step{0};  // seconds
+  std::atomic<Count> answered{0};       // the number of the last proposal that this rank answered
 
  private:
   // The count and the flags share a word, so that a call costs one atomic operation.

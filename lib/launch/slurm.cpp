@@ -23,18 +23,7 @@ std::string ask_slurm_with(const Strings& command, Strings environment, double t
   environment.emplace_back("SLURM_TIME_FORMAT=%s");
   Strings shell{"/bin/sh", "-c", R"("$@" 2>&1)", "sh"};
   shell.insert(shell.end(), command.begin(), command.end());
-  return output_of(shell, environment, timeout).value_or("");
-}
-
-std::map<std::string, SlurmJob> own_slurm_jobs(Strings environment, double timeout) noexcept try {
-  std::istringstream lines(
-      ask_slurm_with({"squeue", "-h", "-u", std::to_string(geteuid()), "-t", "all", "-o", "%i %T"},
-                     std::move(environment), timeout));
-  std::map<std::string, SlurmJob> jobs;
-  for (std::string id, state; lines >> id >> state;) jobs[id].state = state;
-  return jobs;
-} catch (const std::exception&) {
-  return {};
+  return output_of(shell, environment, timeout, {}, 64 << 20).value_or("");
 }
 
 std::optional<SlurmJob> ask_slurm(const std::string& id, Strings environment,

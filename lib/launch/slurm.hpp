@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 
@@ -27,9 +26,6 @@ struct SlurmJob {
 /// What one of SLURM's commands prints on both outputs, with dates as Unix times. Throws
 /// std::system_error.
 std::string ask_slurm_with(const Strings& command, Strings environment, double timeout);
-
-/// The states of all this user's jobs, by their ids, from one query.
-std::map<std::string, SlurmJob> own_slurm_jobs(Strings environment, double timeout) noexcept;
 
 /// Nothing if there is no squeue, as is usual inside a container, or if it gives no answer within
 /// `timeout` seconds. For an array, it describes a live task, or else one that did not complete.

@@ -33,11 +33,10 @@ FollowedFiles::FollowedFiles(std::string path, bool is_glob,
   open_new_files(true);
 }
 
-std::vector<std::string> FollowedFiles::paths() const {
-  if (!is_glob_) return {path_};
+std::vector<std::filesystem::path> paths_matching(const std::string& pattern) {
   glob_t found{};
-  glob(path_.c_str(), GLOB_BRACE, nullptr, &found);  // NOLINT(concurrency-mt-unsafe): without ~
-  std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  glob(pattern.c_str(), GLOB_BRACE, nullptr, &found);  // NOLINT(concurrency-mt-unsafe): without ~
+  std::vector<std::filesystem::path> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
   globfree(&found);
   return paths;
 }
@@ -52,7 +51,8 @@ void FollowedFiles::move_to(Followed& followed, off_t offset) {
 }
 
 void FollowedFiles::open_new_files(bool from_the_end) {
-  for (const std::string& path : paths()) {
+  for (const std::filesystem::path& path :
+       is_glob_ ? paths_matching(path_) : std::vector<std::filesystem::path>{path_}) {
     struct stat state {};
     // Reading from a pipe would take lines away from its real reader.
     if (stat(path.c_str(), &state) != 0 || !S_ISREG(state.st_mode)) continue;

@@ -11,6 +11,9 @@
 
 namespace rankbar::cli {
 
+/// Of a glob, in which braces give alternatives.
+std::vector<std::filesystem::path> paths_matching(const std::string& pattern);
+
 /// Gives the lines that are added to some files from its construction on. A file may appear later,
 /// be truncated, or be replaced.
 class FollowedFiles {
@@ -43,7 +46,6 @@ class FollowedFiles {
   };
 
   static off_t start_of_new_bytes(const Followed& followed);
-  std::vector<std::string> paths() const;
   void open_new_files(bool from_the_end);
   static void move_to(Followed& followed, off_t offset);
   bool read_more(Followed& followed, const OnBytes& on_bytes);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "logs/lammps_input.hpp"
 #include "logs/position.hpp"
 #include "os/file.hpp"
 
@@ -14,16 +15,13 @@ constexpr int deepest_nesting = 16;
 
 class InputReader {
  public:
-  explicit InputReader(const InputRules& rules) : rules_(rules), variables_(rules.variables) {}
+  InputReader(const InputRules& rules, std::filesystem::path folder, InputVariables variables)
+      : plan{.variables = std::move(variables)}, rules_(rules), folder_(std::move(folder)) {}
 
   /// Returns whether the rest of the input can still be followed.
   bool read(const std::filesystem::path& path) try {  // NOLINT(misc-no-recursion): for includes
-    detail::FileVersion any;
     if (++files_ > most_input_files) return false;
-    std::string text = detail::read_if_changed(path, most_input_bytes, any).value_or("");
-    if (constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-        text.starts_with(byte_order_mark))
-      text.erase(0, byte_order_mark.size());
+    std::string text = read_input(path);
     for (int i = 0; rules_.remove && i < deepest_nesting; ++i) {
       if (RE2::GlobalReplace(&text, rules_.remove->regex(), " ") == 0) break;
     }
@@ -36,8 +34,8 @@ class InputReader {
       if (groups->contains("give_up")) return false;
       if (groups->contains("include")) {
         const std::filesystem::path named = value_of(groups->at("include"));
-        if (!read(std::filesystem::exists(named) ? named : path.parent_path() / named))
-          return false;
+        const bool is_in_folder = std::filesystem::exists(folder_ / named);
+        if (!read((is_in_folder ? folder_ : path.parent_path()) / named)) return false;
       }
       apply(*groups);
     }
@@ -68,9 +66,9 @@ class InputReader {
   std::string value_of(std::string_view text) const {
     const auto reference = rules_.variable ? rules_.variable->search(text) : std::nullopt;
     const auto found = reference && reference->contains("")
-                           ? variables_.find(std::string(reference->at("")))
-                           : variables_.end();
-    return found == variables_.end() ? std::string(text) : found->second;
+                           ? plan.variables.find(std::string(reference->at("")))
+                           : plan.variables.end();
+    return found == plan.variables.end() ? std::string(text) : found->second;
   }
 
   void apply(const Pattern::Groups& groups) {
@@ -79,10 +77,17 @@ class InputReader {
     };
     if (groups.contains("name")) {
       const std::string name(groups.at("name"));
-      if (groups.contains("value")) variables_[name] = value_of(groups.at("value"));
-      if (groups.contains("default")) variables_.try_emplace(name, value_of(groups.at("default")));
+      if (groups.contains("value")) plan.variables[name] = value_of(groups.at("value"));
+      if (groups.contains("default"))
+        plan.variables.try_emplace(name, value_of(groups.at("default")));
     }
-    if (groups.contains("end")) plan.end = number("end");
+    for (const auto& [name, text] : groups) {
+      const std::optional<GroupName> known = group_named(name);
+      if (known && is_fact(known->group))
+        plan.facts[known->group] = is_flag(known->group) ? 1 : number(name);
+      if (known && known->group == Group::target)
+        plan.criteria.set_target(known->criterion, number(name).value_or(0));
+    }
     if (groups.contains("new_start")) starts_anew_ = true;
     if (groups.contains("steps") || groups.contains("last_step"))
       plan.runs.push_back(
@@ -90,27 +95,60 @@ class InputReader {
   }
 
   const InputRules& rules_;
-  std::map<std::string, std::string> variables_;
+  const std::filesystem::path folder_;
   int files_ = 0;
   bool starts_anew_ = false;
 };
 
-}  // namespace
+bool has_length(const InputPlan::Run& run) { return run.steps || run.last_step; }
 
-std::optional<double> InputPlan::end_from(std::size_t index, double first_step) const {
-  std::optional<double> last = end;
-  for (std::size_t i = index; !end && i < runs.size(); ++i) {
-    const Run& run = runs[i];
-    if ((i > index && run.starts_anew) || (!run.steps && !run.last_step)) break;
-    const double start = last.value_or(first_step);
-    last = std::max(start, run.last_step.value_or(start + run.steps.value_or(0)));
-  }
-  return last;
+/// A run up to some step has a length only if it is known where it starts.
+bool starts_a_stage(const InputPlan::Run& before, const InputPlan::Run& run) {
+  return !has_length(before) || !has_length(run) || (run.starts_anew && !run.steps);
 }
 
-InputPlan read_plan(const InputRules& rules) {
-  InputReader reader(rules);
-  if (!reader.read(rules.path)) reader.plan.end.reset();
+}  // namespace
+
+std::optional<double> InputPlan::steps_from(std::size_t index, double first_step) const {
+  if (index >= runs.size() || !has_length(runs[index])) return std::nullopt;
+  double total = 0;
+  double step = first_step;
+  bool knows_step = true;
+  for (std::size_t i = index; i < runs.size(); ++i) {
+    const Run& run = runs[i];
+    knows_step = knows_step && (i == index || !run.starts_anew);
+    if (i > index && (starts_a_stage(runs[i - 1], run) || (!run.steps && !knows_step))) break;
+    const double steps = run.steps.value_or(std::max(0.0, run.last_step.value_or(0) - step));
+    total += steps;
+    step += steps;
+  }
+  return total;
+}
+
+std::size_t InputPlan::stage_of(std::size_t index) const {
+  std::size_t stage = 1;
+  for (std::size_t i = 1; i <= index && i < runs.size(); ++i)
+    stage += starts_a_stage(runs[i - 1], runs[i]) ? 1U : 0U;
+  return stage;
+}
+
+std::string read_input(const std::filesystem::path& path) {
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  detail::FileVersion any;
+  const std::string text = detail::read_if_changed(path, most_input_bytes, any).value_or("");
+  return text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+}
+
+InputPlan read_plan(const InputRules& rules, const std::filesystem::path& path,
+                    const std::filesystem::path& folder, const detail::Strings& arguments) {
+  if (rules.is_lammps) return read_lammps_input(path, folder, arguments);
+  InputVariables variables;
+  for (std::size_t i = 0; i + 2 < arguments.size(); ++i) {
+    if (std::ranges::count(rules.variable_options, arguments[i]) > 0)
+      variables.try_emplace(arguments[i + 1], arguments[i + 2]);
+  }
+  InputReader reader(rules, folder, std::move(variables));
+  if (!reader.read(path)) reader.plan.facts = {};
   return reader.plan;
 }
 

@@ -5,7 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "logs/program_file.hpp"
+#include "logs/group.hpp"
+#include "logs/pattern.hpp"
 
 namespace rankbar::cli {
 
@@ -22,25 +23,29 @@ class LineMatcher {
     std::string_view in(std::string_view line) const { return line.substr(start, size); }
   };
 
-  /// Of one pattern.
-  struct Match {
-    bool counts_line = false;  // the pattern has no group
-    std::optional<Span> position = std::nullopt;
-    std::optional<Span> end = std::nullopt;
-    bool ends_run = false;
-    bool says_stopped = false;
+  struct Wanted {
+    std::vector<Pattern> patterns = {};
+    std::string column = {};              // a word in a table's header
+    std::vector<std::string> texts = {};  // to be found as they are
+  };
+
+  /// The first group without a name is Group::step. A pattern with no group gives Group::finished.
+  struct Capture {
+    GroupName name;
+    Span span;
   };
 
   struct Result {
-    bool has_escape_codes = false;  // then nothing else was looked for
-    std::vector<Match> matches;
-    /// Only of a line that may be a table's header or row.
+    bool has_escape_codes = false;    // then nothing else was looked for
+    bool is_header = false;           // it has the column's name and no number
+    std::size_t label_size = 0;       // of the rank's number that a launcher has put in front
+    std::optional<std::size_t> text;  // the index of the first that the line holds
+    std::vector<Capture> captures;
+    /// Only of a table's header, or of a line of numbers.
     std::vector<Span> words;
-    /// Set for a header, which has the column's name and no number. A row has only numbers.
-    std::optional<std::size_t> column;
   };
 
-  explicit LineMatcher(const ProgressRules& rules);
+  explicit LineMatcher(Wanted wanted);
 
   /// The result stays valid until the next call.
   const Result& match(std::string_view line);
@@ -49,16 +54,38 @@ class LineMatcher {
   struct Remembered {
     std::uint64_t shape = 0;
     std::size_t size = 0;
+    bool depends_on_digits = false;
     Result result;
   };
 
-  void match_patterns(std::string_view line, Result& result) const;
+  /// A set of hashes of a text's pairs of neighbouring bytes, with all digits alike. It rules out
+  /// most patterns at once.
+  class Pairs {
+   public:
+    explicit Pairs(std::string_view text);
+    bool may_hold(const Pairs& part) const;
+
+   private:
+    std::array<std::uint64_t, 4> bits_{};
+  };
+
+  /// Returns whether a line with other digits could give another result.
+  bool match_anew(std::string_view line, Result& result) const;
+  static bool add_captures(const Pattern& pattern, std::string_view line, std::size_t from,
+                           Result& result);
   void match_table(std::string_view line, Result& result) const;
 
-  const std::vector<Pattern> patterns_;
-  const std::string column_;
-  const bool treats_digits_alike_;
+  const Wanted wanted_;
+  std::vector<Pairs> pairs_of_patterns_;
+  std::vector<Pairs> pairs_of_texts_;
   std::vector<Remembered> remembered_;
 };
+
+/// Of "12: " from srun, "[1,12]<stdout>:" from Open MPI, "[12] " from MPICH, or "[rank12]:" from
+/// torchrun.
+std::size_t size_of_label(std::string_view line);
+
+/// Without the codes that set a colour, move the cursor or name the window.
+std::string without_escape_codes(std::string_view line);
 
 }  // namespace rankbar::cli

@@ -22,9 +22,15 @@ class Pattern {
 
   std::optional<Groups> search(std::string_view text) const;
   const RE2& regex() const { return *regex_; }
+  /// A text that every match holds, and that is far quicker to look for. It may be empty.
+  const std::string& literal() const { return literal_; }
+  /// Whether it may match a line, and not one that differs only in its digits.
+  bool tells_digits_apart() const { return tells_digits_apart_; }
 
  private:
   std::shared_ptr<const RE2> regex_;
+  std::string literal_;
+  bool tells_digits_apart_ = false;
 };
 
 }  // namespace rankbar::cli

@@ -47,6 +47,15 @@ std::optional<double> position_in(std::string_view text, Measure measure) {
   return plain ? plain : decorated_number_in(text, measure);
 }
 
+std::optional<double> value_in_text(std::string_view text) {
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error == std::errc{} && end == text.data() + text.size()) return value;
+  const bool is_negative = text.starts_with('-');
+  const auto size = decorated_number_in(text.substr(is_negative ? 1 : 0), Measure::time);
+  return size && is_negative ? -*size : size;
+}
+
 std::string_view problem_of_position(std::string_view text) {
   static const RE2 inner_comma(R"(\d,\d)");
   return RE2::PartialMatch({text.data(), text.size()}, inner_comma)

@@ -12,6 +12,9 @@ enum class Measure { steps, time };
 /// Fortran's 1.0D+03 and 0.1-100, and with a unit or a punctuation mark after it.
 std::optional<double> position_in(std::string_view text, Measure measure = Measure::steps);
 
+/// As `position_in` for a time, but it may be negative, infinite or NaN.
+std::optional<double> value_in_text(std::string_view text);
+
 /// What is wrong with a text for which `position_in` gives nothing, in words that follow it.
 std::string_view problem_of_position(std::string_view text);
 

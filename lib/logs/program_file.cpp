@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <nlohmann/json.hpp>
-#include <span>
 
 #include "os/file.hpp"
 #include "os/format.hpp"
@@ -16,7 +16,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using Json = nlohmann::json;
-using Words = std::span<const std::string>;
 using detail::Strings;
 
 constexpr std::size_t most_program_file_bytes = 64 << 10;
@@ -37,129 +36,194 @@ T value_at(const Json& object, const char* key, const T& otherwise = {}) try {
       detail::format_text(R"("{}" has the wrong type: {})", key, error.what()));
 }
 
-std::vector<Pattern> patterns_at(const Json& object, const Strings& known_groups) {
-  std::vector<Pattern> patterns;
-  for (const std::string& expression : value_at<Strings>(object, "lines")) {
-    for (const auto& [group, index] :
-         patterns.emplace_back(expression).regex().NamedCapturingGroups()) {
-      if (std::ranges::count(known_groups, group) == 0)
-        throw std::runtime_error(
-            detail::format_text(R"(a group cannot be named "{}" there)", group));
-    }
+template <class IsKnown>
+Pattern checked_pattern(const std::string& expression, IsKnown is_known) {
+  Pattern pattern(expression);
+  for (const auto& [group, index] : pattern.regex().NamedCapturingGroups()) {
+    if (!is_known(group))
+      throw std::runtime_error(detail::format_text(R"(a group cannot be named "{}" there)", group));
   }
-  return patterns;
+  return pattern;
 }
 
-/// The first of the paths whose <OPTION>, if it has one, is among the arguments. The word after
-/// that option takes its place.
-std::string path_for(const Strings& paths, Words arguments) {
-  for (const std::string& path : paths) {
-    const std::size_t open = path.find('<');
-    const std::size_t close = path.find('>', open);
-    if (close == std::string::npos) return path;
-    const auto option = std::ranges::find(arguments, path.substr(open + 1, close - open - 1));
-    if (arguments.end() - option > 1)
-      return path.substr(0, open) + option[1] + path.substr(close + 1);
-  }
-  return "";
+bool is_group_of_output(const std::string& name) { return group_named(name).has_value(); }
+
+bool is_group_of_input(const std::string& name) {
+  const Strings own{"name",  "value",     "default",   "include",
+                    "steps", "last_step", "new_start", "give_up"};
+  const std::optional<GroupName> known = group_named(name);
+  return std::ranges::count(own, name) > 0 ||
+         (known && (is_fact(known->group) || known->group == Group::target));
 }
 
-InputRules input_rules_of(const Json& json, Words arguments) {
-  refuse_other_keys(
-      json, {"paths", "reread", "remove", "statement", "variable", "variable_options", "lines"});
-  InputRules input{path_for(value_at<Strings>(json, "paths"), arguments),
-                   value_at<bool>(json, "reread")};
-  if (json.contains("remove")) input.remove.emplace(value_at<std::string>(json, "remove"));
-  if (json.contains("statement"))
-    input.statement.emplace("(" + value_at<std::string>(json, "statement") + ")");
-  if (json.contains("variable"))
-    input.variable.emplace("^(?:" + value_at<std::string>(json, "variable") + ")$");
-  const auto options = value_at<Strings>(json, "variable_options");
-  for (std::size_t i = 0; i + 2 < arguments.size(); ++i) {
-    if (std::ranges::count(options, arguments[i]) > 0)
-      input.variables.try_emplace(arguments[i + 1], arguments[i + 2]);
-  }
-  input.lines = patterns_at(json, {"name", "value", "default", "include", "end", "steps",
-                                   "last_step", "new_start", "give_up"});
+std::optional<Pattern> pattern_at(const Json& json, const char* key, const std::string& before = "",
+                                  const std::string& after = "") {
+  if (!json.contains(key)) return std::nullopt;
+  return Pattern(before + value_at<std::string>(json, key) + after);
+}
+
+InputRules input_rules_of(const Json& json) {
+  refuse_other_keys(json, {"paths", "reread", "language", "remove", "statement", "variable",
+                           "variable_options", "lines"});
+  if (value_at<std::string>(json, "language", "lammps") != "lammps")
+    throw std::runtime_error(R"(the only "language" is "lammps")");
+  InputRules input{value_at<Strings>(json, "paths"),
+                   value_at<bool>(json, "reread"),
+                   json.contains("language"),
+                   pattern_at(json, "remove"),
+                   pattern_at(json, "statement", "(", ")"),
+                   pattern_at(json, "variable", "^(?:", ")$"),
+                   value_at<Strings>(json, "variable_options")};
+  for (const std::string& expression : value_at<Strings>(json, "lines"))
+    input.lines.push_back(checked_pattern(expression, is_group_of_input));
   return input;
 }
 
-/// The program's words, from its name on. A launcher or `env` may come before it.
-std::optional<Words> find_program(const std::string& expression, Words command) {
+StopRules stop_rules_of(const Json& json) {
+  refuse_other_keys(json, {"signal", "paths", "text", "replace", "exit_code", "unless"});
+  const std::map<std::string, int> signals{{"", 0},         {"TERM", SIGTERM}, {"INT", SIGINT},
+                                           {"HUP", SIGHUP}, {"USR1", SIGUSR1}, {"USR2", SIGUSR2}};
+  const auto signal = signals.find(value_at<std::string>(json, "signal"));
+  if (signal == signals.end() || (signal->second != 0) == json.contains("paths"))
+    throw std::runtime_error(
+        R"("stop" needs "paths", or a "signal" of TERM, INT, HUP, USR1 or USR2)");
+  return {signal->second,
+          value_at<Strings>(json, "paths"),
+          value_at<std::string>(json, "text"),
+          pattern_at(json, "replace"),
+          value_at<int>(json, "exit_code"),
+          pattern_at(json, "unless")};
+}
+
+Json parsed_program_file(const std::string& text) {
+  Json json = Json::parse(text, nullptr, true, true);
+  if (!json.is_object() || value_at<Json>(json, "schema") != 1)
+    throw std::runtime_error(R"(it needs "schema": 1, the only one that this rankbar reads)");
+  refuse_other_keys(json, {"schema", "name", "checked", "command", "banners", "signs", "unit",
+                           "lines", "column", "columns", "date_formats", "timestamp_formats",
+                           "may_start_again", "follow", "input", "stop"});
+  return json;
+}
+
+/// A loss is the one number that every trainer prints. "best_loss" and the like may start as NaN.
+const Pattern& loss_of_nan() {
+  static const Pattern pattern(
+      R"(\b(?:train_)?[Ll]oss['"]?\s*[:=]?\s*['"]?-?(?P<diverged>nan|NaN|NAN)\b)");
+  return pattern;
+}
+
+}  // namespace
+
+bool ProgressRules::has(Group group) const {
+  const std::string key(group_names.at(static_cast<std::size_t>(group)));
+  return std::ranges::any_of(
+      lines, [&](const Pattern& one) { return one.regex().NamedCapturingGroups().contains(key); });
+}
+
+bool ProgressRules::counts_lines() const {
+  return std::ranges::any_of(
+      lines, [](const Pattern& one) { return one.regex().NumberOfCapturingGroups() == 0; });
+}
+
+ProgressRules rules_for_match(const std::string& expression, const std::string& name) {
+  if (expression.empty()) throw std::runtime_error("--match is empty");
+  const Pattern pattern(expression);
+  const Strings known{"step", "time", "date", "end", "epoch", "epochs", "residual", "clock"};
+  for (const auto& [group, index] : pattern.regex().NamedCapturingGroups()) {
+    if (std::ranges::count(known, group) > 0) continue;
+    throw std::runtime_error(detail::format_text(
+        R"(--match names a group "{}"; it can be step, time, date, end, epoch, epochs, residual or clock)",
+        group));
+  }
+  ProgressRules rules{
+      .name = name,
+      .lines = {pattern},
+      .date_formats = {"%Y-%m-%d_%H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S", "%Y-%m-%d"},
+      .may_start_again = true};
+  // With only a residual, each line that has one is a step.
+  const auto& named = pattern.regex().NamedCapturingGroups();
+  if (named.contains("residual") && !named.contains("step") && !named.contains("time") &&
+      std::ssize(named) == pattern.regex().NumberOfCapturingGroups())
+    rules.lines[0] = Pattern("(?P<finished>)(?:" + expression + ")");
+  rules.lines.push_back(loss_of_nan());
+  return rules;
+}
+
+ProgramFile::ProgramFile(const fs::path& file) : path(file) {
+  detail::FileVersion any;
+  text = detail::read_if_changed(file, most_program_file_bytes, any).value_or("");
+  const Json json = parsed_program_file(text);
+  name = value_at<std::string>(json, "name", file.stem());
+  checked = value_at<std::string>(json, "checked");
+  banners = value_at<Strings>(json, "banners");
+  signs = value_at<Strings>(json, "signs");
+  command_ = value_at<std::string>(json, "command");
+  if (command_.empty() && banners.empty() && signs.empty())
+    throw std::runtime_error(R"(it has no "command", "banners" or "signs")");
+  if (std::ranges::count(banners, "") + std::ranges::count(signs, "") > 0)
+    throw std::runtime_error("one of its banners or signs is empty");
+}
+
+std::optional<Strings> ProgramFile::find_in(const Strings& command) const {
   constexpr std::size_t most_words = 64;
-  const Pattern program("^(?:" + expression + ") ");
+  if (command_.empty()) return std::nullopt;
+  std::unique_lock lock(mutex_);
+  const Pattern& program =
+      command_pattern_ ? *command_pattern_ : command_pattern_.emplace("^(?:" + command_ + ") ");
+  lock.unlock();
   for (std::size_t first = 0; first < std::min(command.size(), most_words); ++first) {
+    std::string words = fs::path(command[first]).filename().native() + " ";
+    for (std::size_t i = first + 1; i < std::min(command.size(), most_words); ++i)
+      words += command[i] + " ";
+    if (!program.search(words)) continue;
     std::error_code ignored;
     const fs::file_status file = fs::status(command[first], ignored);
     const bool is_data =
         fs::is_directory(file) || (fs::exists(file) && access(command[first].c_str(), X_OK) != 0);
     // A name without a slash is looked up on the PATH, whatever this folder holds.
     if (first > 0 && is_data && command[first].find_first_of("/.") != std::string::npos) continue;
-    std::string text = fs::path(command[first]).filename().native() + " ";
-    for (std::size_t i = first + 1; i < std::min(command.size(), most_words); ++i)
-      text += command[i] + " ";
-    if (program.search(text)) return command.subspan(first);
+    return Strings(command.begin() + static_cast<std::ptrdiff_t>(first), command.end());
   }
   return std::nullopt;
 }
 
-std::optional<ProgressRules> rules_in(const fs::path& file, Words command) {
-  detail::FileVersion any;
-  const Json json =
-      Json::parse(detail::read_if_changed(file, most_program_file_bytes, any).value_or(""), nullptr,
-                  true, true);
-  if (!json.is_object() || value_at<Json>(json, "schema") != 1)
-    throw std::runtime_error(R"(it needs "schema": 1, the only one that this rankbar reads)");
-  if (!json.contains("command")) throw std::runtime_error(R"(it has no "command")");
-  const auto arguments = find_program(value_at<std::string>(json, "command"), command);
-  if (!arguments) return std::nullopt;
-
-  refuse_other_keys(json,
-                    {"schema", "name", "command", "unit", "lines", "column", "follow", "input"});
-  ProgressRules rules{value_at<std::string>(json, "name", file.stem()),
-                      value_at<std::string>(json, "unit", "steps"),
-                      patterns_at(json, {"step", "time", "end", "run_end", "stopped"}),
-                      value_at<std::string>(json, "column"),
-                      path_for(value_at<Strings>(json, "follow"), *arguments)};
+std::shared_ptr<const ProgressRules> ProgramFile::rules() const {
+  const std::lock_guard lock(mutex_);
+  if (rules_) return rules_;
+  const Json json = parsed_program_file(text);
+  ProgressRules rules{.name = name,
+                      .unit = value_at<std::string>(json, "unit", "steps"),
+                      .column = value_at<std::string>(json, "column"),
+                      .banners = banners,
+                      .date_formats = value_at<Strings>(json, "date_formats"),
+                      .timestamp_formats = value_at<Strings>(json, "timestamp_formats"),
+                      .follow = value_at<Strings>(json, "follow"),
+                      .may_start_again = value_at<bool>(json, "may_start_again")};
+  for (const std::string& expression : value_at<Strings>(json, "lines"))
+    rules.lines.push_back(checked_pattern(expression, is_group_of_output));
   if (rules.lines.empty() && rules.column.empty())
     throw std::runtime_error(R"(it has neither "lines" nor "column")");
+  rules.lines.push_back(loss_of_nan());
+  for (const auto& [header, group] :
+       value_at<std::map<std::string, std::string>>(json, "columns")) {
+    const std::optional<GroupName> known = group_named(group);
+    if (!known) throw std::runtime_error(detail::format_text(R"(there is no group "{}")", group));
+    rules.columns[header] = known->group;
+  }
   if (std::max(rules.name.size(), rules.unit.size()) > detail::limits::name_bytes)
     throw std::runtime_error("its name or unit is longer than 255 bytes");
-  if (json.contains("input")) rules.input = input_rules_of(json.at("input"), *arguments);
-  // A launcher may start the program in another folder, whose files are not the ones here.
-  const Strings folder_options{"-wd", "-wdir", "--wdir", "-C", "-D", "--chdir"};
-  const bool moves = std::ranges::any_of(
-      command.first(command.size() - arguments->size()), [&](const std::string& word) {
-        return std::ranges::count(folder_options, word.substr(0, word.find('='))) > 0;
-      });
-  if (moves) rules.input.reset();
-  if (moves) rules.follow.clear();
-  return rules;
+  if (json.contains("input")) rules.input = input_rules_of(json.at("input"));
+  if (json.contains("stop")) rules.stop = stop_rules_of(json.at("stop"));
+  return rules_ = std::make_shared<const ProgressRules>(std::move(rules));
 }
 
-}  // namespace
-
-bool counts_lines(const ProgressRules& rules) {
-  return std::ranges::any_of(
-      rules.lines, [](const Pattern& one) { return one.regex().NumberOfCapturingGroups() == 0; });
-}
-
-std::optional<ProgressRules> rules_for(const Strings& command, const std::vector<fs::path>& folders,
-                                       const std::function<void(const std::string&)>& warn) {
-  for (const fs::path& folder : folders) {
-    std::vector<fs::path> files = detail::entries_of(folder);
-    std::ranges::sort(files);
-    for (const fs::path& file : files) {
-      try {
-        if (file.extension() != ".json") continue;
-        if (auto rules = rules_in(file, command)) return rules;
-      } catch (const std::exception& error) {
-        warn(detail::format_text(R"(the program file "{}" is ignored: {})", file.native(),
-                                 error.what()));
-      }
-    }
-  }
-  return std::nullopt;
+std::optional<std::string> with_argument(const std::string& path, const Strings& arguments) {
+  const std::size_t open = path.find('<');
+  const std::size_t close = path.find('>', open);
+  if (close == std::string::npos) return path;
+  const auto option = std::ranges::find(arguments, path.substr(open + 1, close - open - 1));
+  if (arguments.end() - option < 2) return std::nullopt;
+  return path.substr(0, open) + option[1] + path.substr(close + 1);
 }
 
 }  // namespace rankbar::cli

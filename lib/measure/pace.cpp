@@ -166,6 +166,7 @@ std::optional<CostMeter::Prediction> Pace::prediction_of(const CostMeter& meter,
     }
     return prediction;
   }
+  if (pass.is_replayed) return meter.guess(now, 0);
   // If the first step was all warm-up, the second ends soon, so wait a little before guessing.
   const double waited = meter.idle(now);
   if (10 * waited < now - waited - pass.opened_at) return std::nullopt;

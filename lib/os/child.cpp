@@ -154,8 +154,7 @@ void start_detached(const Strings& command, const Strings& environment, const Fi
 }
 
 std::optional<std::string> output_of(const Strings& command, const Strings& environment,
-                                     double timeout, const File& input) {
-  constexpr std::size_t most_bytes = 65536;
+                                     double timeout, const File& input, std::size_t most_bytes) {
   Strings shell{"/bin/sh", "-c", R"(exec "$@")", "sh"};
   shell.insert(shell.end(), command.begin(), command.end());
   Pipe pipe;
@@ -165,7 +164,8 @@ std::optional<std::string> output_of(const Strings& command, const Strings& envi
   for (const Stopwatch waited{}; waited.seconds() < timeout;) {
     pollfd readable{pipe.out.descriptor(), POLLIN, 0};
     if (poll(&readable, 1, 100) <= 0) continue;
-    const std::string piece = pipe.out.read_some(most_bytes - output.size());
+    const std::string piece =
+        pipe.out.read_some(std::min<std::size_t>(64 << 10, most_bytes - output.size()));
     if (piece.empty()) return output;
     output += piece;
   }

@@ -33,9 +33,10 @@ void start_detached(const Strings& command, const Strings& environment, const Fi
 /// Returns when it has ended. `body` may only make system calls. Throws std::system_error.
 void run_in_hidden_process(int (*body)(void*), void* argument, int more_clone_flags = 0);
 
-/// What a command on the PATH prints, up to 64 KiB, or nothing if it takes over `timeout` seconds.
-/// One that does not exist prints nothing. Throws std::system_error.
+/// What a command on the PATH prints, up to `most_bytes`, or nothing if it takes over `timeout`
+/// seconds. One that does not exist prints nothing. Throws std::system_error.
 std::optional<std::string> output_of(const Strings& command, const Strings& environment,
-                                     double timeout, const File& input = {});
+                                     double timeout, const File& input = {},
+                                     std::size_t most_bytes = 64 << 10);
 
 }  // namespace rankbar::detail

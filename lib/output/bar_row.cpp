@@ -25,7 +25,7 @@ std::string repeated(std::string_view text, int times) {
 TextStyle style_of(const BarStatus& bar) {
   if (bar.state == State::failed) return TextStyle::bad;
   if (bar.state == State::stale || bar.state == State::stopped || ended_short(bar) ||
-      (bar.total && bar.count > *bar.total))
+      bar.converged == false || (bar.total && bar.count > *bar.total))
     return TextStyle::warning;
   return bar.state == State::running ? TextStyle::busy : TextStyle::good;
 }
@@ -36,7 +36,9 @@ void add_bar(Line& line, const BarStatus& bar, int columns, TerminalFeatures fea
   const std::string_view empty = features.unicode ? "─" : "-";
   int before = 0;
   int halves = 0;
-  if (bar.fraction) {
+  if (bar.converged == true) {
+    halves = 2 * columns;
+  } else if (bar.fraction) {
     halves = static_cast<int>(*bar.fraction * 2 * columns);
   } else if (bar.state == State::running) {  // no total: a short segment moves back and forth
     const int way = columns - 3;
@@ -77,6 +79,7 @@ std::string BarRow::draw(const BarStatus& bar, const EtaText& eta, const Status&
                   after("  ", per_rank_text(bar, Digits::brief))};
   if (bar.state == State::running) {
     // Shown in place of the rate, but as part of `time`, which a narrow window never drops.
+    (numbers.time.empty() ? numbers.time : numbers.range) += after("  ", at_most_text(bar));
     numbers.time.insert(0, after("  ", standstill_text(status)));
   } else {
     numbers.time = "  " + state_text(bar);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "os/format.hpp"
 #include "output/hardware_text.hpp"
@@ -31,6 +32,14 @@ std::string amount_of(const BarStatus& bar) {
   return joined({percent, count_text(bar, Digits::all), printable(bar.unit)}, " ");
 }
 
+/// "residual 3e-04 (target 1e-06)", for a BarStatus or an InnerStatus.
+template <class Solver>
+std::string residual_text(const Solver& of) {
+  if (!of.residual) return of.target ? format_text("target {:.3g}", *of.target) : "";
+  return format_text("residual {:.3g}{}", *of.residual,
+                     of.target ? format_text(" (target {:.3g})", *of.target) : "");
+}
+
 }  // namespace
 
 std::string title_of(const std::string& name, std::int64_t pass) {
@@ -55,6 +64,8 @@ std::string percent_of(const BarStatus& bar) {
 
 std::string count_text(const BarStatus& bar, Digits digits) {
   std::string count = number(bar.count, digits, bar.divisor);
+  if (bar.limit && bar.state == State::running)
+    return count + " of at most " + number(*bar.limit, digits, bar.divisor);
   if (!bar.total) return count;
   if (bar.estimated) return count + "/" + estimate_text(*bar.total, bar.count);
   return count + "/" + number(*bar.total, digits, bar.divisor);
@@ -78,16 +89,29 @@ std::string standstill_text(const Status& status) {
 
 std::string state_text(const Status& status) {
   if (status.cause == suspended_cause) return "suspended";
+  if (status.cause.starts_with(pending_cause)) return "pending";
   return stall_of(status) != nullptr ? "stalled" : printable(state_name_of(status));
 }
 
+std::string at_most_text(const BarStatus& bar) {
+  return bar.at_most ? "at most " + duration_text(*bar.at_most) : "";
+}
+
 std::string state_text(const BarStatus& bar) {
+  if (bar.state == State::done && bar.converged) {
+    if (*bar.converged) return "converged";
+    return bar.limit && bar.count >= *bar.limit ? "reached its limit without converging"
+                                                : "ended without converging";
+  }
   return ended_short(bar) ? (bar.printed ? "last seen" : "ended") : printable(state_name_of(bar));
 }
 
 std::string rate_text(std::optional<double> rate, const std::string& unit, int divisor) {
   if (!rate || !(*rate > 0)) return "";
-  if (*rate < 0.5) return duration_text(1 / *rate) + "/" + printable(unit);
+  const bool is_own_plural = unit == "steps" || unit == "iterations";
+  if (*rate < 0.5)
+    return duration_text(1 / *rate) + "/" +
+           printable(unit.substr(0, unit.size() - (is_own_plural ? 1 : 0)));
   return format_text("{} {}/s", divisor > 1 ? with_prefix(*rate, divisor) : brief(*rate),
                      printable(unit));
 }
@@ -104,6 +128,13 @@ std::string finishers_text(const BarStatus& bar, const Status& status) {
 
 std::vector<std::string> metric_texts(const BarStatus& bar, Digits digits) {
   std::vector<std::string> texts;
+  if (bar.residual || (bar.target && bar.state == State::running))
+    texts.push_back(residual_text(bar));
+  if (const auto& inner = bar.inner) {
+    texts.push_back(joined({format_text("inner iteration {}", inner->count),
+                            inner->residual ? residual_text(*inner) : ""},
+                           " with "));
+  }
   for (const auto& [name, counter] : bar.counters) {
     const std::string rate = rate_text(counter.rate, name);
     texts.push_back(format_text("{} {}{}", number(counter.count, digits), printable(name),
@@ -141,20 +172,32 @@ std::string job_text(const Status& status) {
   const std::string state = state_text(status);
   const bool has_cause = !status.cause.empty() && status.cause != suspended_cause;
   const bool has_code = status.exit_code > 0 && status.state != State::running && !status.tasks;
+  if (state == "pending") return "job " + printable(status.cause);
+  const std::string time =
+      format_text("{} {}", state == "running" ? "for" : "after", duration_text(status.elapsed));
+  const std::string ranks = format_text("on {} {}{}", status.ranks, status.tasks ? "task" : "rank",
+                                        status.ranks == 1 ? "" : "s");
+  const bool is_outside = is_seen_from_outside(status);
   return joined(
-      {format_text("job {} {} {} on {} {}{}", state, state == "running" ? "for" : "after",
-                   duration_text(status.elapsed), status.ranks, status.tasks ? "task" : "rank",
-                   status.ranks == 1 ? "" : "s"),
+      {joined(
+           {"job", state, is_outside && status.elapsed == 0 ? "" : time, is_outside ? "" : ranks},
+           " "),
        has_cause ? printable(status.cause) : "",
        status.state == State::stale && !has_cause ? "not all of which were heard to the end" : "",
        has_code ? format_text("exit code {}", *status.exit_code) : "", failed_steps_text(status)},
       ", ");
 }
 
+std::string outcome_text(const Step& step) {
+  const std::string time = format_text("{} {}", step.state == State::running ? "for" : "after",
+                                       duration_text(step.elapsed));
+  return joined({joined({std::string(name_of(step.state)), step.elapsed > 0 ? time : ""}, " "),
+                 step.exit_code > 0 ? format_text("exit code {}", *step.exit_code) : ""},
+                ", ");
+}
+
 std::string step_text(const Step& step, std::size_t number) {
-  return format_text("step {}, {}: {} {} {}{}", number, printable(step.name), name_of(step.state),
-                     step.state == State::running ? "for" : "after", duration_text(step.elapsed),
-                     step.exit_code > 0 ? format_text(", exit code {}", *step.exit_code) : "");
+  return format_text("step {}, {}: {}", number, printable(step.name), outcome_text(step));
 }
 
 std::string tasks_text(const Status& status) {
@@ -190,7 +233,7 @@ std::string progress_text(const BarStatus& bar, const EtaText& eta, const Status
   return title_of(bar) + ": " +
          joined(
              {amount_of(bar), standstill_text(status), rate_text(bar.rate, bar.unit, bar.divisor),
-              eta.figure.empty() ? "" : "ETA " + eta.figure + range,
+              eta.figure.empty() ? "" : "ETA " + eta.figure + range, at_most_text(bar),
               joined(metric_texts(bar, Digits::brief), ", "), coverage_text(bar, status),
               finishers_text(bar, status), per_rank_text(bar, Digits::all), hardware_text(status)},
              ", ");
@@ -202,11 +245,13 @@ std::string end_text(const BarStatus& bar, const Status& status) {
     state += " at " + percent_of(bar);
   // An array's bar knows only how long its longest task took.
   // Nor is it known how long a burst of printed lines has taken.
-  const std::string time = status.tasks || (bar.printed && !bar.rate && bar.state != State::stale)
-                               ? ""
-                               : " in " + duration_text(bar.elapsed);
+  const bool has_time =
+      !status.tasks && bar.elapsed > 0 && (!bar.printed || bar.rate || bar.state == State::stale);
+  std::string amount = amount_of(bar) + (has_time ? " in " + duration_text(bar.elapsed) : "");
+  if (bar.converged == true && bar.state == State::done)
+    state += " after " + std::exchange(amount, "");
   return title_of(bar) + ": " +
-         joined({state, amount_of(bar) + time, rate_text(bar.rate, bar.unit, bar.divisor),
+         joined({state, amount, rate_text(bar.rate, bar.unit, bar.divisor),
                  joined(metric_texts(bar, Digits::all), ", "), coverage_text(bar, status),
                  per_rank_text(bar, Digits::all)},
                 ", ");

@@ -53,6 +53,10 @@ std::string earlier_run_text(const Status& status, const EtaText& job_eta);
 
 /// "1 of 3 failed"
 std::string failed_steps_text(const Status& status);
+/// "at most 26m", by the limit of a pass that ends by converging.
+std::string at_most_text(const BarStatus& bar);
+/// "failed after 3m, exit code 3"
+std::string outcome_text(const Step& step);
 /// "step 2, lammps: failed after 3m, exit code 3"
 std::string step_text(const Step& step, std::size_t number);
 /// "812", or "812_3" for one task of an array

@@ -45,6 +45,7 @@ struct PassSample {
   bool is_printed = false;
 
   bool has_stepped = false;   // before its first look, so `initial` includes its first step
+  bool is_replayed = false;   // from a log, whose times are those of the work and not of a buffer
   bool stopped = false;       // it has ended as work that is meant to be resumed
   bool asks_to_stop = false;  // the program has called should_stop on it
 
@@ -81,6 +82,7 @@ struct ProgramSample {
   double idle_for = 0;           // since it last printed a position, computed or moved data
   std::optional<double> stopped_for = std::nullopt;
   std::optional<ProgramExit> exit = std::nullopt;
+  std::string name = {};  // if it was recognised only by what it prints
 };
 
 struct RankSample {

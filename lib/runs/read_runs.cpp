@@ -44,6 +44,17 @@ void add_word_of_rank_1(Run& run, const fs::path& folder, double now) try {
   return;  // rank 1 may have just removed it
 }
 
+/// Residuals do not travel in updates.
+void keep_what_rank_0_knew(const Status& published, Status& status) {
+  for (BarStatus& bar : status.bars) {
+    const auto known = std::ranges::find(published.bars, bar.name, &BarStatus::name);
+    if (known != published.bars.end() && (known->target || known->limit)) bar = *known;
+  }
+  std::ranges::copy_if(published.alerts, std::back_inserter(status.alerts), [](const Alert& alert) {
+    return alert.kind == name_of(AlertKind::diverged);
+  });
+}
+
 /// Adds the ranks that have ended after rank 0, or before it has started. Its last Status, if there
 /// is one, gives what their updates do not hold. Nothing if they change nothing.
 std::optional<Run> with_last_updates(const fs::path& folder, double now,
@@ -72,6 +83,7 @@ std::optional<Run> with_last_updates(const fs::path& folder, double now,
   status.state = State::running;
   status = StatusBuilder().build(status, {view, labels, locations}, StatusBuilder::Mode::once);
   status.alerts.clear();
+  if (published) keep_what_rank_0_knew(published->status, status);
   // `rankbar run` hides its own bar once the program turns out to have some.
   std::erase_if(status.bars, [&](const BarStatus& bar) {
     return published && bar.unit == mpi_calls_unit && bar.state != State::running &&

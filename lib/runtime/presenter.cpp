@@ -162,6 +162,8 @@ void Presenter::publish(double now, std::optional<State> last) {
   auto limit = is_rank_0 ? allocation_.limit(now, clock_->suspended()) : std::nullopt;
   if (last == State::done) allocation_.wait_for_answer();
   Status status = header_at(now);
+  if (const auto program = local_.program(); program && !program->name.empty())
+    status.program = program->name;
   if (limit) status.time_left = limit->left;
   if (limit) time_before_ = std::max(0.0, limit->used - now);
   if (limit && stop_time_) {

@@ -48,6 +48,14 @@ void for_each_field(Is<RankProgress> auto& each, auto field) {
   field("total", each.total, required);
 }
 
+void for_each_field(Is<InnerStatus> auto& inner, auto field) {
+  using enum Presence;
+  field("count", inner.count, required);
+  field("residual", inner.residual, optional);
+  field("target", inner.target, optional);
+  field("limit", inner.limit, optional);
+}
+
 void for_each_field(Is<BarStatus> auto& bar, auto field) {
   using enum Presence;
   field("name", bar.name, required);
@@ -75,6 +83,13 @@ void for_each_field(Is<BarStatus> auto& bar, auto field) {
   field("divisor", bar.divisor, optional);
   field("remembered", bar.remembered, optional);
   field("printed", bar.printed, optional);
+  field("residual", bar.residual, optional);
+  field("target", bar.target, optional);
+  field("limit", bar.limit, optional);
+  field("converged", bar.converged, optional);
+  field("at_most", bar.at_most, optional);
+  field("inner", bar.inner, optional);
+  field("guessed", bar.guessed, null_if_empty);
 }
 
 void for_each_field(Is<StackFrame> auto& frame, auto field) {
@@ -212,6 +227,7 @@ void for_each_field(Is<Status> auto& status, auto field) {
   field("program", status.program, null_if_empty);
   field("script", status.script, null_if_empty);
   field("omitted_bars", status.omitted_bars, optional);
+  field("read_from", status.read_from, null_if_empty);
 }
 
 }  // namespace rankbar::detail

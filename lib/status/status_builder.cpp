@@ -5,6 +5,7 @@
 #include "alerts/time_limit.hpp"
 #include "record/pass_totals.hpp"
 #include "status/earlier_run.hpp"
+#include "status/solver.hpp"
 #include "status/summary.hpp"
 #include "status/validity.hpp"
 
@@ -35,6 +36,7 @@ void apply_captions(const Captions& captions, double now, std::vector<BarStatus>
     if (caption.pass == bar.pass) bar.label = std::move(caption.label);
     if (!caption.leave) bar.previous.reset();
     bar.divisor = caption.divisor;
+    apply_solver_state(caption.solver, bar);
     apply_deadline(caption, now, bar);
   }
 }
@@ -112,6 +114,12 @@ void StatusBuilder::update_alerts(Status& status, const Input& input, Mode mode)
            (mode == Mode::once && finding.kind == AlertKind::slow) ||
            (is_in_known_pause_ && finding.kind == AlertKind::stalled && finding.subject == 0);
   });
+  for (const BarStatus& bar : status.bars) {
+    const auto caption = input.captions.find(key_of(NameKind::bar, bar.name));
+    if (caption == input.captions.end()) continue;
+    if (const auto step = caption->second.solver.diverged_at)
+      findings.push_back(divergence_of(bar.name, *step));
+  }
   if (input.diagnose) input.diagnose(findings);
   // While it is being found out why some rank is not heard, a job that has stalled is not over it.
   const bool still_stands =

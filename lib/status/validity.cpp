@@ -23,6 +23,10 @@ const Alert* stall_of(const Status& status) {
   return status.state == State::running && found != status.alerts.end() ? &*found : nullptr;
 }
 
+bool has_diverged(const Status& status) {
+  return std::ranges::count(status.alerts, "diverged", &Alert::kind) > 0;
+}
+
 std::optional<double> standstill_of(const Status& status) {
   std::optional<double> least;
   bool running = false;
@@ -37,7 +41,8 @@ std::optional<double> standstill_of(const Status& status) {
 
 void drop_etas(Status& status) {
   status.eta = status.eta_low = status.eta_high = std::nullopt;
-  for (BarStatus& bar : status.bars) bar.eta = bar.eta_low = bar.eta_high = std::nullopt;
+  for (BarStatus& bar : status.bars)
+    bar.eta = bar.eta_low = bar.eta_high = bar.at_most = std::nullopt;
 }
 
 void drop_rates(std::vector<BarStatus>& bars) {

@@ -16,6 +16,8 @@ inline constexpr int abort_exit_code = 124;
 
 /// The Status::cause of a job that SLURM has suspended.
 inline constexpr std::string_view suspended_cause = "suspended by SLURM";
+/// Starts that of a job that has yet to begin.
+inline constexpr std::string_view pending_cause = "pending in SLURM";
 /// The same, of one that has used up its time.
 inline constexpr std::string_view time_limit_cause = "timed out at its time limit";
 /// The count over the total. It is 1 only when all of a total that is no estimate has been counted.
@@ -26,6 +28,11 @@ bool ended_short(const BarStatus& bar);
 
 /// The alert that says that a running job is stuck, if there is one.
 const Alert* stall_of(const Status& status);
+
+bool has_diverged(const Status& status);
+
+/// Whether the job does not use rankbar, and is known only from its log and from SLURM.
+inline bool is_seen_from_outside(const Status& status) { return status.ranks == 0; }
 
 /// For how long no bar has advanced, if that is unusual for this job: such a bar has no rate.
 std::optional<double> standstill_of(const Status& status);

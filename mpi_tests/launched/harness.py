@@ -47,6 +47,8 @@ def environment(**variables):
     own = ("RANKBAR_", "SLURM_", "NO_COLOR", "PYTHONUNBUFFERED", "XDG_STATE_HOME")
     kept = {name: value for name, value in os.environ.items() if not name.startswith(own)}
     kept["RANKBAR_REMEMBER"] = "0"  # or one test's job would predict the next one's
+    if "RIG" not in kept:  # outside the test cluster, no real SLURM may be asked
+        kept["PATH"] = f"{Path(__file__).parent / 'no_slurm'}:{kept['PATH']}"
     if "HOME" not in variables:
         kept["XDG_STATE_HOME"] = scratch_state_home().name
     return kept | {name: str(value) for name, value in variables.items()}

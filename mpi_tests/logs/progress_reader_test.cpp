@@ -5,9 +5,12 @@
 #include <fstream>
 #include <sstream>
 
+#include "logs/find_input.hpp"
 #include "logs/followed_files.hpp"
 #include "logs/line_splitter.hpp"
+#include "logs/output_reader.hpp"
 #include "logs/position.hpp"
+#include "os/format.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace rankbar::cli {
@@ -17,8 +20,25 @@ namespace fs = std::filesystem;
 using detail::ScratchFolder;
 using testing::ElementsAre;
 
-std::optional<ProgressRules> known(const detail::Strings& command) {
-  return rules_for(command, {PROGRAMS_FOLDER}, [](const std::string& text) { FAIL() << text; });
+Programs& shipped() {
+  static Programs programs = [] {
+    Programs all;
+    all.add_folder(PROGRAMS_FOLDER);
+    return all;
+  }();
+  return programs;
+}
+
+OutputReader reader_of(const std::string& program, const Invocation& invocation) {
+  return {shipped().files[shipped().index_of(program)]->rules(),
+          {},
+          [=](const ProgressReader& run) { return find_plan(run, invocation); }};
+}
+
+OutputReader reader_of(const std::string& pattern, bool may_start_again) {
+  const ProgressRules rules{
+      .name = "", .lines = {Pattern(pattern)}, .may_start_again = may_start_again};
+  return {std::make_shared<const ProgressRules>(rules), {}, nullptr};
 }
 
 /// Each pass as "first-last/end", from a LAMMPS input and the steps that each of its runs prints.
@@ -27,16 +47,15 @@ std::string passes_of(const std::string& input, const std::vector<std::vector<in
   folder.write("potential", "pair_style lj/cut 2.5\nvariable steps equal 70\n");
   std::string text = input;
   RE2::GlobalReplace(&text, "FOLDER", folder.path.native());
-  const ProgressRules rules = known({"lmp", "-in", folder.write("in", text)}).value();
-  ProgressReader reader(rules, {});
-  reader.set_plan(read_plan(rules.input.value()));
+  OutputReader reader =
+      reader_of("lammps", {folder.path, {"lmp", "-in", folder.write("in", text)}});
   std::map<std::int64_t, Progress> passes;
   for (const std::vector<int>& steps : runs) {
     reader.read_line("Temp Step Press");
     for (const int step : steps) {
-      reader.read_line(" 1.5 " + std::to_string(step) + " -nan");
+      reader.read_line(" 1.5 " + std::to_string(step) + " -3");
       reader.read_line("WARNING: 7 8");
-      passes[reader.progress().pass] = reader.progress();
+      passes[reader.run()->progress().pass] = reader.run()->progress();
     }
     reader.read_line("Loop time of 0.1 on 1 procs");
     reader.read_line("1 99999 3");
@@ -51,7 +70,8 @@ std::string passes_of(const std::string& input, const std::vector<std::vector<in
 
 TEST(KnownPrograms, AreFoundByTheirNamesAlsoBehindALauncher) {
   const auto name_of = [](const detail::Strings& command) {
-    return known(command).value_or(ProgressRules{}).name;
+    const auto found = shipped().find_in(command);
+    return found ? shipped().files[found->index]->name : "";
   };
   EXPECT_EQ(name_of({"/opt/bin/lmp_mpi"}), "lammps");
   EXPECT_EQ(name_of({"mpirun", "-n", "4", "gmx_mpi_d", "-quiet", "mdrun", "-v"}), "gromacs");
@@ -60,7 +80,12 @@ TEST(KnownPrograms, AreFoundByTheirNamesAlsoBehindALauncher) {
   EXPECT_EQ(name_of({"lmpx"}), "");
   const ScratchFolder folder;
   EXPECT_EQ(name_of({"python", folder.write("lmp.py", "")}), "");
-  EXPECT_FALSE(known({"mpirun", "-wdir", "other", "lmp", "-in", "in"}).value().input);
+}
+
+TEST(KnownPrograms, AllCompileAndSayHowTheyWereChecked) {
+  for (const auto& file : shipped().files)
+    EXPECT_TRUE(file->rules() && !file->checked.empty()) << file->name;
+  EXPECT_THAT(shipped().problems, testing::IsEmpty());
 }
 
 TEST(Lammps, RunsThatContinueEachOtherShareOnePassAndOneEnd) {
@@ -72,38 +97,46 @@ TEST(Lammps, RunsThatContinueEachOtherShareOnePassAndOneEnd) {
   EXPECT_EQ(passes_of("run 100\nrun 100", {{0, 40}, {40, 60}}), "0-60/140");  // as with fix halt
 }
 
-TEST(Lammps, AResetOrAMinimizationStartsANewPass) {
-  EXPECT_EQ(passes_of("run 100\nreset_timestep 0\nrun 30", {{0, 100}, {0, 10}}),
-            "0-100/100 0-10/30");
+TEST(Lammps, AResetKeepsTheTotalOfTheInputAndAMinimizationStartsAStage) {
+  EXPECT_EQ(passes_of("run 100\nreset_timestep 0\nrun 30", {{0, 100}, {0, 10}}), "0-110/130");
   EXPECT_EQ(passes_of("minimize 0 0 9 9\nrun 30", {{0, 7}, {7, 17}}), "0-7/? 7-17/37");
-  EXPECT_EQ(passes_of("run 0\nreset_timestep 9\nrun 30", {{0}, {9, 19}}), "9-19/39");
+}
+
+TEST(Lammps, FormulasLoopsAndConditionsAreFollowed) {
+  EXPECT_EQ(passes_of("variable n equal 10\nvariable n equal 2*$n\nrun $n", {{0, 5}}), "0-5/20");
+  EXPECT_EQ(passes_of("timestep 0.002\nrun $(round(3/dt))", {{0, 5}}), "0-5/1500");
+  EXPECT_EQ(
+      passes_of("variable a equal 9\nvariable b equal v_a\nvariable a equal 5\nrun $b", {{0, 5}}),
+      "0-5/5");
+  EXPECT_EQ(passes_of("variable i loop 3\nlabel a\nrun 10\nnext i\njump SELF a\nrun 500",
+                      {{0, 10}, {10, 15}}),
+            "0-15/530");
+  EXPECT_EQ(passes_of("variable a equal 1\nif \"$a > 0\" then \"run 5\" else \"run 7\"\nrun 100",
+                      {{0, 3}}),
+            "0-3/105");
 }
 
 TEST(Lammps, AnInputThatCannotBeFollowedGivesNoEnd) {
-  EXPECT_EQ(passes_of("variable n equal 10\nvariable n equal 2*$n\nrun $n", {{0, 5}}), "0-5/?");
+  EXPECT_EQ(passes_of("run $(floor(temp))", {{0, 5}}), "0-5/?");
   EXPECT_EQ(passes_of("if \"$a\" then \"run 5\"\nrun 100", {{0, 5}}), "0-5/?");
   EXPECT_EQ(passes_of("include missing\nrun 100", {{0, 5}}), "0-5/?");
   EXPECT_EQ(passes_of("include FOLDER/in\nrun 100", {{0, 5}}), "0-5/?");
   EXPECT_EQ(passes_of("run 100 every 10 NULL", {{0, 10}, {10, 20}}), "0-20/?");
-  EXPECT_EQ(passes_of("label a\nrun 10\njump SELF a\nrun 500", {{0, 10}, {10, 20}, {20, 25}}),
-            "0-10/10 10-25/?");
   EXPECT_EQ(passes_of("run 10", {{0, 10, 20, 30}}), "0-30/?");
-  EXPECT_EQ(
-      passes_of("variable a equal 9\nvariable b equal v_a\nvariable a equal 5\nrun $b", {{0, 5}}),
-      "0-5/?");
 }
 
 TEST(ProgressReader, AReturnToTheStartIsANewPassButARetriedStepIsNot) {
-  ProgressReader reader({.name = "", .lines = {Pattern(R"(step (\S+))")}},
-                        {.may_start_again = true});
+  OutputReader reader = reader_of(R"(step (\S+))", true);
   for (const char* line :
        {"step 1", "step 2", "step 5", "step 4", "step nan", "step -3", "step 1e999"})
     reader.read_line(line);
-  EXPECT_EQ(reader.progress(),
-            (Progress{.pass = 1, .position = 5, .first = 1, .moves = 2, .lines = 4}));
-  EXPECT_EQ(reader.bad_position(), "1e999");
+  EXPECT_EQ(
+      reader.run()->progress(),
+      (Progress{.pass = 1, .position = 5, .first = 1, .moves = 2, .lines = 4, .last_rise = 3}));
+  EXPECT_EQ(reader.run()->state().bad_position.view(), "1e999");
   reader.read_line("step 1");
-  EXPECT_EQ(reader.progress(), (Progress{.pass = 2, .position = 1, .first = 1, .lines = 5}));
+  EXPECT_EQ(reader.run()->progress(),
+            (Progress{.pass = 2, .position = 1, .first = 1, .lines = 5, .last_rise = 3}));
 }
 
 TEST(LineSplitter, JoinsPiecesAndPassesOverWhatIsTooLongOrFollowsAGap) {
@@ -120,7 +153,7 @@ TEST(LineSplitter, JoinsPiecesAndPassesOverWhatIsTooLongOrFollowsAGap) {
 
 TEST(FollowedFiles, ALogThatIsCutBackToACheckpointIsNotReadAgain) {
   const ScratchFolder folder;
-  const std::string kept = std::string(300, '#') + "\nstep 1\nstep 2\n";
+  const std::string kept = detail::format_text("{:#>300}\nstep 1\nstep 2\n", "");
   std::vector<std::string> lines;
   FollowedFiles files(folder.write("log", kept + "step 3\n"), false,
                       [&](std::string_view line) { lines.emplace_back(line); });
@@ -133,16 +166,16 @@ TEST(FollowedFiles, ALogThatIsCutBackToACheckpointIsNotReadAgain) {
   read_all();
   fs::rename(folder.write("copy", kept + "step 3 again\nstep 4\n"), folder.path / "log");
   read_all();
-  folder.write("log", std::string(400, '\n') + "longer and new\n");
+  folder.write("log", detail::format_text("{:\n>400}longer and new\n", ""));
   read_all();
   EXPECT_THAT(lines, ElementsAre("step 3 again", "step 4", "longer and new"));
 }
 
 double position_after(const std::string& pattern,
                       const std::vector<std::pair<int, std::string>>& lines) {
-  ProgressReader reader({.name = "", .lines = {Pattern(pattern)}}, {});
+  OutputReader reader = reader_of(pattern, false);
   for (const auto& [source, line] : lines) reader.read_line(line, source);
-  return reader.progress().position.value_or(-1);
+  return reader.run()->progress().position.value_or(-1);
 }
 
 TEST(ProgressReader, ThreeRisingPositionsReplaceAHigherOneUnlessTheirFileOnlyLags) {
@@ -182,7 +215,8 @@ TEST(OpenFoam, TheEndIsFoundHoweverItsFileIsLaidOut) {
         "FoamFile { version 2; }\nendTime 0.5; // ok",
         "endTime 0.5;\nfunctions\n{\n  probe { endTime ${T}; } // }\n  endTime 2;\n}"}) {
     folder.write("system/controlDict", text);
-    EXPECT_EQ(read_plan(known({"icoFoam", "-case", folder.path}).value().input.value()).end, 0.5)
+    EXPECT_EQ(reader_of("openfoam", {".", {"icoFoam", "-case", folder.path}}).run()->progress().end,
+              0.5)
         << text;
   }
 }

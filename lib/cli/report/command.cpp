@@ -9,7 +9,7 @@
 namespace rankbar::cli {
 
 void report(const std::string& target, const ReportOptions& options) {
-  const Report report = report_of(read_history(target));
+  const Report report = report_of(read_history(target, options.reading));
   if (options.html) {
     std::error_code absent;
     if (std::filesystem::equivalent(*options.html, target, absent))

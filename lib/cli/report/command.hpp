@@ -3,9 +3,12 @@
 #include <optional>
 #include <string>
 
+#include "logs/log_file.hpp"
+
 namespace rankbar::cli {
 
 struct ReportOptions {
+  ReadingOptions reading;
   bool as_json = false;
   std::optional<std::string> html;
 };

@@ -8,6 +8,7 @@
 #include "os/file.hpp"
 #include "os/format.hpp"
 #include "output/output.hpp"
+#include "outside/log_status.hpp"
 #include "runs/folders.hpp"
 #include "status/reading.hpp"
 
@@ -92,6 +93,12 @@ JobHistory history_in_file(const fs::path& path, Problems& problems) {
 
 JobHistory history_of_job(Target& job, Problems& problems) {
   JobHistory history{job.read_or_throw(), {}};
+  if (const auto& view = job.outside()) {
+    history.runs.push_back(view->open.log != nullptr ? history_of_log(*view->open.log, history.now)
+                                                     : RunHistory{});
+    history.runs[0].push_back(history.now);
+    return history;
+  }
   std::vector<Run> runs = job.runs();
   std::ranges::sort(runs, {}, [](const Run& run) { return start_of(run.status); });
   const auto is_earlier = [&](const Run& run) {
@@ -127,14 +134,15 @@ JobHistory history_of_job(Target& job, Problems& problems) {
 
 }  // namespace
 
-JobHistory read_history(const std::string& target) {
+JobHistory read_history(const std::string& target, const ReadingOptions& options) {
   Problems problems;
   std::error_code ignored;
   // As for `rankbar status`, a job goes before a file of the same plain name.
   const bool is_file = fs::exists(target, ignored) && !fs::is_directory(target, ignored) &&
+                       !options.match && holds_statuses(target) &&
                        (target.find('/') != std::string::npos ||
                         entries_of(job_folder(shared_directory(), target)).empty());
-  Target job(target);
+  Target job(target, options);
   JobHistory history = is_file ? history_in_file(target, problems) : history_of_job(job, problems);
   Problems told;
   tell(problems, told);

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "logs/log_file.hpp"
 #include "rankbar/status.hpp"
 
 namespace rankbar::cli {
@@ -16,9 +17,9 @@ struct JobHistory {
   int runs_left_out = 0;         // earlier ones
 };
 
-/// Of a job id, a history file or a status file. Lines that cannot be used are passed over, with a
-/// warning. Throws std::runtime_error.
-JobHistory read_history(const std::string& target);
+/// Of a job id, a log, a folder, or a history or status file. Lines that cannot be used are passed
+/// over, with a warning. Throws std::runtime_error.
+JobHistory read_history(const std::string& target, const ReadingOptions& options = {});
 
 inline double start_of(const Status& status) { return status.time - status.elapsed; }
 

@@ -139,7 +139,7 @@ std::string report_html(const Report& report) {
 <title>{0}</title>
 <style>{1}</style>
 <h1>{0}</h1>
-{2}<footer>Made by rankbar. Times count from {3}, when the ranks joined.</footer>
+{2}<footer>Made by rankbar. Times count from {3}, when the first run began.</footer>
 </html>
 )",
                              title, page_style, body, detail::timestamp_text(report.start, 0));

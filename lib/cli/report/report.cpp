@@ -119,6 +119,7 @@ std::optional<Report::TimeToAsk> time_needed(const RunHistory& run, double start
   }
   if (unseen > until(last) / 2)
     return {{until(last) + unseen, "its mean rate, to the end that it was not seen to reach"}};
+  if (last.elapsed == 0) return std::nullopt;  // a log that has no times
   if (last.state == State::done) return {{until(last), "the time that it took"}};
   for (std::size_t index = run.size(); index-- > 0;) {
     const Status& status = run[index];
@@ -156,7 +157,8 @@ std::optional<Report::TimeToAsk> time_to_ask(const Report& report) {
                                    ? ", from where this attempt began"
                                    : "");
   const auto knows_the_start = [](const RunHistory& run) {
-    return run.back().allocation.empty() || (run.back().time_use && run.back().time_use->before);
+    return run.back().allocation.empty() || is_seen_from_outside(run.back()) ||
+           (run.back().time_use && run.back().time_use->before);
   };
   if (std::ranges::none_of(history.runs, knows_the_start))
     longest->basis += ", not counting any time before rankbar began";

@@ -47,8 +47,8 @@ void shorten(Section& section, std::size_t most_rows) {
 Section bars_section(const Report& report) {
   Section section{"Time by bar", {}};
   for (const auto& [name, seconds, last] : report.bars) {
-    Section::Row row = seconds ? time_row(name, *seconds, report)
-                               : Section::Row{printable(name), "time not measured"};
+    Section::Row row = seconds > 0 ? time_row(name, *seconds, report)
+                                   : Section::Row{printable(name), "time not measured"};
     if (last) {
       row.text += format_text(
           ", {}{}, {}", last->pass > 1 ? format_text("pass {} ", last->pass) : "",
@@ -58,6 +58,16 @@ Section bars_section(const Report& report) {
     section.rows.push_back(std::move(row));
   }
   if (section.rows.empty()) section.rows.push_back({"", "the job has opened no bar"});
+  return section;
+}
+
+Section steps_section(const Report& report) {
+  const Status& now = report.history.now;
+  Section section{"Steps", {}};
+  for (const Step& step : now.steps) {
+    section.rows.push_back({format_text("{} {}", section.rows.size() + 1, printable(step.name)),
+                            outcome_text(step), share_of(step.elapsed, now.elapsed)});
+  }
   return section;
 }
 
@@ -133,7 +143,10 @@ std::vector<std::string> headlines_of(const Report& report) {
                       report.core_seconds ? core_time_text(*report.core_seconds) : ""},
                      ", ")},
              ": "),
-      tasks_text(now), earlier_run_text(now, EtaWriter().write_job(now)), attempts_text(now),
+      now.read_from.empty() ? "" : "read from " + in_quotes(now.read_from),
+      tasks_text(now),
+      earlier_run_text(now, EtaWriter().write_job(now)),
+      attempts_text(now),
       left_out > 0
           ? format_text("{} earlier run{} left out", left_out, left_out == 1 ? " is" : "s are")
           : ""};
@@ -145,7 +158,13 @@ std::vector<Section> sections_of(const Report& report, std::size_t most_rows) {
   std::vector<Section> sections{bars_section(report), phases_section(report),
                                 losses_section(report), alerts_section(report),
                                 next_run_section(report)};
+  if (is_seen_from_outside(report.history.now))
+    sections.erase(sections.begin() + 1, sections.begin() + 3);  // a log shows neither
   for (Section& section : sections) shorten(section, most_rows);
+  if (report.history.now.steps.size() > 1) {
+    sections.insert(sections.begin(), steps_section(report));
+    shorten(sections[0], std::max<std::size_t>(most_rows, 12));
+  }
   return sections;
 }
 

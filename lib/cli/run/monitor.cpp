@@ -26,19 +26,29 @@ Monitor::Monitor(const Subject& subject)
     : options_(subject.options),
       config_(subject.config),
       launch_(subject.launch),
-      rules_(subject.rules),
+      rules_(subject.known.rules.get()),
       page_(subject.page),
       outputs_(subject.outputs),
       state_(subject.state),
-      name_(options_.name.value_or(rules_ ? rules_->name : program_name(options_))) {
-  if (!rules_) return;
-  progress_.emplace(options_, *rules_, launch_.rank, outputs_, page_,
-                    [this](const Progress& progress) { show(progress); });
+      name_(options_.name.value_or(rules_ ? rules_->name : program_name(options_))),
+      progress_(
+          options_, subject.known, launch_.rank, outputs_, page_,
+          [this](const Progress& progress, const ProgressRules& rules) { show(progress, rules); }) {
 }
 
-void Monitor::show(const Progress& progress) {
+void Monitor::show(const Progress& progress, const ProgressRules& rules) {
+  std::string name = options_.name.value_or(rules.name);
+  if (!rules_) {
+    // The other ranks do not know that it has been recognised, and go on counting MPI calls.
+    Access::engine(job_)->registry().hide(name_);
+    if (name == name_) name += " ";
+    program_.name = rules.name;
+  }
+  if (!bar_) bar_.emplace(job_, options_.work);
   // A rank that only says that it is at step 0 would hold back the count of all.
-  if (launch_.rank == 0 || progress.position > 0 || has_seen_progress_) bar_->show(progress);
+  if (launch_.rank == 0 || progress.position > 0 || has_seen_progress_)
+    bar_->show(progress, name,
+               options_.unit.value_or(progress.is_inner ? "iterations" : rules.unit));
   has_seen_progress_ =
       has_seen_progress_ || progress.position > 0 || (launch_.rank == 0 && progress.position);
   program_.prints_progress = program_.prints_progress || progress.position > 0;
@@ -88,7 +98,7 @@ void Monitor::sample(double now) {
   if (!state_.program_is_stopped) stopped_at_.reset();
   if (state_.program_is_stopped && !stopped_at_) stopped_at_ = now;
   program_.stopped_for = stopped_at_ ? std::optional(now - *stopped_at_) : std::nullopt;
-  if (rules_ && now >= std::max(next_activity_check_, active_at_ + 0.2)) {
+  if ((rules_ || bar_) && now >= std::max(next_activity_check_, active_at_ + 0.2)) {
     if (has_worked(now)) active_at_ = now;
     next_activity_check_ = now + std::min(config_.stall_after.value_or(60) / 2, 10.0);
   }
@@ -101,12 +111,15 @@ void Monitor::sample(double now) {
     return registry.set_program({.exit = program_.exit});
   }
   // After a second, a program that uses rankbar itself has usually said so.
-  if (!rules_ && page.completed > mpi_calls_ && (now > 1 || program_.exit)) {
+  if (!rules_ && !bar_ && page.completed > mpi_calls_ && (now > 1 || program_.exit)) {
     if (!Access::pass(mpi_bar_))
       mpi_bar_ =
           job_.bar(name_, {.work = Work::queue, .unit = std::string(detail::mpi_calls_unit)});
     mpi_bar_.add(page.completed - std::exchange(mpi_calls_, page.completed));
   }
+  if (const auto problem =
+          stopper_.update(progress_, registry.stop_flags(), pid_, launch_.rank, now))
+    note("own stop", *problem);
   registry.set_program(program_);
 }
 
@@ -131,8 +144,14 @@ void Monitor::explain(double now, bool has_ended) {
            "sampled and progress may come in bursts; put `rankbar run` inside the container");
     }
   }
-  if (progress_) return explain_progress(now, has_ended);
-  if (now > 2 && !has_ended && !has_followed_a_run_) {
+  const ProgressReader* run = progress_.run();
+  if (options_.stop_in_time && (run != nullptr ? !run->rules().stop : now > 60)) {
+    note("own stop",
+         format_text(R"(no way is known to make "{}" save and end, so --stop-in-time does nothing)",
+                     name_));
+  }
+  if (rules_ || bar_) return explain_progress(now, has_ended);
+  if (now > 2 && !has_ended && !has_followed_a_run_ && run == nullptr) {
     note("unknown", format_text(R"(the progress of "{}" is unknown; give --match with a pattern )"
                                 "for a line that it prints",
                                 name_));
@@ -141,18 +160,20 @@ void Monitor::explain(double now, bool has_ended) {
 
 /// Says why there is no progress to show, or no ETA.
 void Monitor::explain_progress(double now, bool has_ended) {
-  if (progress_->has_left_a_shared_file()) {
+  if (progress_.has_left_a_shared_file()) {
     return note("shared", format_text(R"(another program writes to the same file as "{}", so its )"
                                       "progress is no longer read; give each a file of its own",
                                       name_));
   }
-  const ProgressReader& reader = progress_->reader();
-  if (const auto& text = reader.bad_position())
-    note("position", format_text(R"(the pattern's group matched "{}", which {})", *text,
-                                 problem_of_position(*text)));
-  const Progress& progress = progress_->shown();
-  if (progress.moves > 0 && !progress.end && (!has_ended || !options_.match) &&
-      (now > 1 || has_ended) && !has_followed_a_run_) {
+  const ProgressReader* run = progress_.run();
+  const std::string_view bad_position = run != nullptr ? run->state().bad_position.view() : "";
+  if (!bad_position.empty())
+    note("position", format_text(R"(the pattern's group matched "{}", which {})", bad_position,
+                                 problem_of_position(bad_position)));
+  const Progress& progress = progress_.shown();
+  if (progress.moves > 0 && !progress.end && !progress.convergence.ends_the_work() &&
+      progress.stages < 2 && (!has_ended || !options_.match) && (now > 1 || has_ended) &&
+      !has_followed_a_run_) {
     note("end",
          format_text(
              R"(the end of "{}" is not known, so it has a count and a rate but no ETA; give {})",
@@ -160,42 +181,57 @@ void Monitor::explain_progress(double now, bool has_ended) {
   }
   const double longest_wait =
       std::min(options_.match ? 10.0 : 60.0, config_.stall_after.value_or(60));
-  if (has_seen_progress_ || reader.bad_position() || (now < longest_wait && !has_ended)) return;
+  if (has_seen_progress_ || progress.lines > 0 || !bad_position.empty() ||
+      (now < longest_wait && !has_ended))
+    return;
   // Another rank may be the one that prints.
   has_seen_progress_ = launch_.ranks > 1 && options_.match && !job_.status().bars.empty();
   if (has_seen_progress_) return;
-  const std::string what = options_.match
-                               ? format_text("has matched '{}'", *options_.match)
-                               : format_text("has shown the progress of {}", rules_->name);
+  const std::string what = options_.match ? format_text("has matched '{}'", *options_.match)
+                                          : format_text("has shown the progress of {}", name_);
   const std::string where =
       options_.follow
           ? format_text(R"( of "{}"{})", *options_.follow,
-                        progress_->has_found_followed_file() ? "" : ", which does not exist,")
+                        progress_.has_found_followed_file() ? "" : ", which does not exist,")
           : "";
   note("match", format_text("no line{} {} in {}", where, what, detail::duration_text(now)));
 }
 
-/// A program that saves and ends early has exit code 0 too. It has stopped if it says so, or if a
-/// signal has asked it to while it was far from its end.
+/// The code with which a program says that it has saved and ended, as it was asked to, counts as 0.
+int Monitor::exit_code() const {
+  const ProgressReader* run = progress_.run();
+  const bool has_obeyed = stopper_.has_asked() && run != nullptr &&
+                          state_.exit.code == run->rules().stop.value_or(StopRules{}).exit_code;
+  return has_obeyed ? 0 : state_.exit.code;
+}
+
+/// A program that saves and ends early has exit code 0 too. It has stopped if it says so, or if it
+/// was asked to while it was far from its end.
 State Monitor::outcome() const {
-  if (state_.exit.code != 0) return State::failed;
-  if (!progress_) return State::done;
-  const Progress& progress = progress_->shown();
-  const bool was_cut_short = state_.was_signalled && progress_->reader().is_far_from_the_end();
-  return progress.has_stopped || was_cut_short ? State::stopped : State::done;
+  if (exit_code() != 0) return State::failed;
+  const Progress& progress = progress_.shown();
+  const bool has_reached_its_end =
+      progress.converged.has_value() || (progress.end && !progress.is_far_from_the_end());
+  const bool was_cut_short = stopper_.has_asked()
+                                 ? !has_reached_its_end
+                                 : state_.was_signalled && progress.is_far_from_the_end();
+  return progress.ending == Ending::stopped || was_cut_short ? State::stopped : State::done;
 }
 
 void Monitor::close() {
-  const detail::ProgramExit& exit = state_.exit;
+  stopper_.undo();
+  detail::ProgramExit exit = state_.exit;
+  exit.code = exit_code();
   const bool failed = exit.code != 0;
   detail::line_writer()->stop_waiting();
   check_for_own_job();
-  if (progress_) progress_->finish(failed);
+  progress_.finish(failed);
   program_.exit = exit;
   sample(clock_.seconds());
+  stopper_.undo();
   if (failed) Access::engine(job_)->registry().fail();
   if (bar_)
-    bar_->end(outcome(), !options_.match && progress_->reader().is_within_a_step_of_the_end());
+    bar_->end(outcome(), !options_.match && progress_.shown().is_within_a_step_of_the_end());
   failed ? mpi_bar_.fail() : mpi_bar_.finish();
 
   if (failed && !exit.after_a_signal && (launch_.rank != 0 || has_own_job_))
@@ -247,25 +283,22 @@ int Monitor::watch(pid_t program, int wakeup) noexcept try {
   pid_ = program;
   join();
   sample(0);
-  if (rules_) {
-    bar_.emplace(job_, name_,
-                 BarOptions{.work = options_.work, .unit = options_.unit.value_or(rules_->unit)});
-    progress_->read(0);
-    // With a pattern of the user's, it is not known which ranks will print.
-    if (launch_.rank == 0 && (launch_.ranks == 1 || !options_.match || options_.follow))
-      bar_->show(progress_->shown());
-  }
+  progress_.read(pid_, 0);
+  // With a pattern of the user's, it is not known which ranks will print.
+  if (rules_ && launch_.rank == 0 && (launch_.ranks == 1 || !options_.match || options_.follow))
+    show(progress_.shown(), *rules_);
+
   for (double next_sample = 0; !state_.has_exited;) {
     const double now = clock_.seconds();
     check_for_own_job();
-    const bool has_more = progress_ && progress_->read(now);
+    const bool has_more = progress_.read(pid_, now);
     if (now >= next_sample) {
       sample(now);
       if (launch_.rank == 0) explain(now, false);
       next_sample = now + 0.09;
     }
     // A young bar's rate rests on the times of a few steps.
-    const int milliseconds = has_more ? 0 : (progress_ && now < 10 ? 20 : 100);
+    const int milliseconds = has_more ? 0 : ((rules_ || launch_.rank == 0) && now < 10 ? 20 : 100);
     pollfd woken{wakeup, POLLIN, 0};
     if (eventfd_t ignored = 0; poll(&woken, 1, milliseconds) > 0) eventfd_read(wakeup, &ignored);
   }

@@ -9,6 +9,7 @@
 #include "cli/run/printed_bar.hpp"
 #include "cli/run/program_probe.hpp"
 #include "cli/run/program_progress.hpp"
+#include "cli/run/stopper.hpp"
 #include "launch/launch.hpp"
 #include "os/clock.hpp"
 #include "settings/config.hpp"
@@ -23,7 +24,7 @@ class Monitor {
     const RunOptions& options;
     const detail::Config& config;
     const detail::Launch& launch;
-    const std::optional<ProgressRules>& rules;
+    const Recognition& known;
     const SharedPage& page;
     const Outputs& outputs;
     const ParentState& state;
@@ -39,7 +40,7 @@ class Monitor {
 
  private:
   void join();
-  void show(const Progress& progress);
+  void show(const Progress& progress, const ProgressRules& rules);
   void check_for_own_job();
   RankbarPage page_of_rank() const;
   bool has_worked(double now);
@@ -47,13 +48,14 @@ class Monitor {
   void explain(double now, bool has_ended);
   void explain_progress(double now, bool has_ended);
   void note(std::string_view topic, const std::string& text) const;
+  int exit_code() const;
   State outcome() const;
   void close();
 
   const RunOptions& options_;
   const detail::Config& config_;
   const detail::Launch& launch_;
-  const std::optional<ProgressRules>& rules_;
+  const ProgressRules* const rules_;  // null unless the command line shows them
   const SharedPage& page_;
   const Outputs& outputs_;
   const ParentState& state_;
@@ -61,7 +63,8 @@ class Monitor {
   const bool is_launcher_ = starts_a_launcher(options_);
   const std::vector<int> inherited_ = inheritable_descriptors();
   const detail::Stopwatch clock_{};
-  std::optional<ProgramProgress> progress_;
+  ProgramProgress progress_;
+  Stopper stopper_{options_.stop_in_time};
   pid_t pid_ = 0;
 
   bool has_seen_progress_ = false;

@@ -55,13 +55,14 @@ class Parent {
  public:
   /// Throws std::system_error, before the program has started.
   Parent(const RunOptions& options, const Config& config, const Launch& launch,
-         const std::optional<ProgressRules>& rules)
+         const Recognition& known)
       : rank_(launch.rank) {
-    if (rules && !options.follow && (options.match || launch.rank == 0)) {
-      outputs_.arrange({launch.launcher != nullptr, launch.rank, launch.ranks,
-                        options.match && (options.work != Work::lockstep || counts_lines(*rules))});
+    if (!options.follow && (options.match || launch.rank == 0)) {
+      outputs_.arrange(
+          {launch.launcher != nullptr, launch.rank, launch.ranks,
+           options.match && (options.work != Work::lockstep || known.rules->counts_lines())});
     }
-    Monitor monitor({options, config, launch, rules, page_, outputs_, state_});
+    Monitor monitor({options, config, launch, known, page_, outputs_, state_});
     program_.prepare(options.command, variables_for(options, launch), outputs_.replacements());
     for (Relay& relay : outputs_.relays()) relay.start(wake_monitor_.descriptor());
     signals_.start(program_.pid(), state_);
@@ -232,8 +233,8 @@ class Parent {
 }  // namespace
 
 void run_as_parent(const RunOptions& options, const Config& config, const Launch& launch,
-                   const std::optional<ProgressRules>& rules) {
-  Parent(options, config, launch, rules).wait_for_program();
+                   const Recognition& known) {
+  Parent(options, config, launch, known).wait_for_program();
 }
 
 }  // namespace rankbar::cli

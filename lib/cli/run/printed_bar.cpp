@@ -1,41 +1,45 @@
 #include "cli/run/printed_bar.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "api/access.hpp"
 
 namespace rankbar::cli {
 
-void PrintedBar::show(const Progress& progress) {
+void PrintedBar::show(const Progress& progress, const std::string& name, const std::string& unit) {
   using detail::to_count;
-  const bool opens = !shown_ || shown_->pass != progress.pass;
+  const bool opens = !shown_ || shown_->pass != progress.pass ||
+                     shown_->is_inner != progress.is_inner || shown_->is_time != progress.is_time;
   if (opens) {
-    bar_.finish();
-    bar_ = job_.bar(name_, options_);
-    if (progress.is_time) time_ = bar_.gauge("time");
+    if (shown_)
+      end(State::done, shown_->ending == Ending::complete && shown_->is_within_a_step_of_the_end());
+    bar_ = job_.bar(name, {.work = work_, .unit = unit});
+    time_ = progress.is_time && !progress.calendar ? bar_.gauge("time") : Gauge();
     initial_ = count_ = 0;
   }
   const auto& pass = detail::Access::pass(bar_);
   if (!pass) return;
   detail::Registry& registry = *pass->registry;
-  if (opens || shown_->end != progress.end) {
+  if (opens || shown_->end != progress.end || shown_->origin != progress.origin) {
     if (progress.is_time) {
-      registry.set_source(*pass, progress.end);
+      registry.set_source(
+          *pass, progress.end ? std::optional(*progress.end - progress.origin) : std::nullopt);
     } else {
       registry.set_total(*pass,
                          progress.end ? std::optional(to_count(*progress.end)) : std::nullopt);
     }
   }
-  const std::int64_t count = !progress.position ? 0
-                             : progress.is_time ? 1 + progress.moves
-                                                : to_count(std::floor(*progress.position));
+  const std::int64_t count = progress.count();
+  registry.set_solver_state(*pass, progress.solver());
+  bar_.set_label(label_of(progress, name));
   // What is seen at the first look may have taken any time, or come from a checkpoint, so it is
   // never taken for speed. But a queue adds up what each rank has counted, and has only one
   // `initial`.
   if (opens || !shown_->position || shown_->first != progress.first ||
       progress.position < shown_->position) {
     bar_.add(initial_ - count_);
-    initial_ = count_ = options_.work == Work::queue ? 0 : count;
+    initial_ = count_ = work_ == Work::queue ? 0 : count;
     registry.start_printed_pass(*pass, initial_, progress.moves > 0);
   }
   registry.set_starts_fresh(*pass, !progress.has_resumed);
@@ -43,7 +47,7 @@ void PrintedBar::show(const Progress& progress) {
   if (!progress.position) return;
   bar_.add(count - std::exchange(count_, count));
   if (!progress.is_time) return;
-  bar_.cover_to(*progress.position);
+  bar_.cover_to(std::max(0.0, *progress.position - progress.origin));
   time_.set(*progress.position);
 }
 
@@ -51,7 +55,12 @@ void PrintedBar::end(State state, bool reached_end) const {
   const auto& pass = detail::Access::pass(bar_);
   if (!pass || !shown_) return;
   if (state == State::failed) return bar_.fail();
-  if (reached_end) bar_.cover_to(shown_->end.value_or(0));
+  if (state == State::done) {
+    Progress last = *shown_;
+    last.converged = last.has_converged_at_its_end();
+    pass->registry->set_solver_state(*pass, last.solver());
+  }
+  if (reached_end) bar_.cover_to(shown_->end.value_or(0) - shown_->origin);
   // With no position and no end it would read as 100% of nothing, so it is not left on show.
   if (!shown_->position && !shown_->end) pass->registry->set_style(*pass, false, 0);
   state == State::stopped ? bar_.stop() : bar_.finish();

@@ -10,18 +10,16 @@ namespace rankbar::cli {
 /// Keeps a bar at the Progress that a program has printed.
 class PrintedBar {
  public:
-  PrintedBar(const Job& job, std::string name, BarOptions options)
-      : job_(job), name_(std::move(name)), options_(std::move(options)) {}
+  PrintedBar(const Job& job, Work work) : job_(job), work_(work) {}
 
   /// Opens the bar, or its next pass, if need be.
-  void show(const Progress& progress);
+  void show(const Progress& progress, const std::string& name, const std::string& unit);
   /// `reached_end` says that the last position stands for the end.
   void end(State state, bool reached_end) const;
 
  private:
   const Job& job_;
-  const std::string name_;
-  const BarOptions options_;
+  const Work work_;
   Bar bar_;
   Gauge time_;
   std::optional<Progress> shown_;

@@ -6,20 +6,24 @@
 #include <string>
 #include <vector>
 
+#include "logs/log_file.hpp"
 #include "rankbar/options.hpp"
 
 namespace rankbar::cli {
 
-struct RunOptions {
+struct RunOptions : ReadingOptions {
   std::vector<std::string> command;
-  std::optional<std::string> match;
-  std::optional<std::int64_t> total;
-  std::optional<double> source;
   std::optional<std::string> follow;
-  std::optional<std::string> name;
-  std::optional<std::string> unit;
   Work work = Work::lockstep;
   bool no_preload = false;
+  bool stop_in_time = false;
+};
+
+/// What the command line shows of how to read the program's progress.
+struct Recognition {
+  std::shared_ptr<Programs> programs;
+  std::shared_ptr<const ProgressRules> rules = nullptr;  // if null, it may yet show by its output
+  detail::Strings arguments = {};                        // from the program's name on
 };
 
 /// Prints a line on standard error, where there is no Job to warn through.

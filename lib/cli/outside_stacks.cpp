@@ -1,0 +1,149 @@
+#include "cli/outside_stacks.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <future>
+
+#include "alerts/verdict.hpp"
+#include "cli/on_nodes.hpp"
+#include "cli/run/run.hpp"
+#include "os/format.hpp"
+#include "os/process.hpp"
+#include "os/processes.hpp"
+#include "output/stack_text.hpp"
+#include "outside/host_processes.hpp"
+#include "stacks/stack_taker.hpp"
+#include "status/stack_groups.hpp"
+#include "text/wording.hpp"
+
+namespace rankbar::cli {
+
+namespace {
+
+using namespace detail;
+
+/// One stack is one moment, so a rank is named only if it stands out in all of them.
+constexpr std::size_t looks = 3;
+
+RankState look_at(const RankProcess& one, bool force) {
+  const StackTaker taker(
+      one.process, [] { return RankbarPage{}; }, install_prefix());
+  return {.rank = one.rank,
+          .host = variable("SLURMD_NODENAME").value_or(host_name()),
+          .pid = one.process,
+          .row = RankRow{},
+          .has_answered = true,
+          .is_asked_for_stack = true,
+          .stack = taker.take(force ? MayStop::yes : MayStop::no)};
+}
+
+/// Each rank appears once for each look.
+std::vector<RankState> looks_at(const std::vector<RankProcess>& ranks, bool force) {
+  constexpr std::size_t at_once = 8;
+  std::vector<RankState> states;
+  for (std::size_t look = 0; look < looks && !ranks.empty(); ++look) {
+    if (look > 0) Wakeup().sleep(0.5);
+    for (std::size_t first = 0; first < ranks.size(); first += at_once) {
+      std::vector<std::future<RankState>> taking;
+      for (std::size_t i = first; i < std::min(ranks.size(), first + at_once); ++i)
+        taking.push_back(std::async(std::launch::async, look_at, ranks[i], force));
+      for (std::future<RankState>& each : taking) states.push_back(each.get());
+    }
+  }
+  // Ranks that no host shows must not be overlooked.
+  for (const char* name :
+       {"WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    const auto size = ranks.empty() ? std::nullopt : variable_of(ranks[0].process, name);
+    if (size) states.push_back({.rank = std::atoi(size->c_str()) - 1});
+    if (size) break;
+  }
+  return states;
+}
+
+std::string verdict_text(const std::array<std::vector<RankState>, looks>& surveys) {
+  RankLocations locations;
+  for (const RankState& rank : surveys[0]) locations.set(rank.rank, rank.host, rank.pid);
+  const Verdict first = verdict_of(surveys[0], locations);
+  if (!std::ranges::all_of(surveys, [&](const auto& ranks) {
+        return verdict_of(ranks, locations).text == first.text;
+      }))
+    return format_text(
+        "The ranks have moved between {} looks, so nothing shows that one holds up the others.",
+        looks);
+  if (!first.text.starts_with(". "))
+    return "The stacks do not show that any rank holds up the others.";
+  return format_text("In each of {} looks: {}", looks, first.text.substr(2));
+}
+
+/// Returns the exit code.
+int print_stacks(const std::vector<RankState>& ranks) {
+  for (const std::string& line : stack_lines(group_stacks(ranks, {})))
+    fmt::print("{}\n", line.substr(2));
+  const auto is_forbidden = [](const RankState& rank) {
+    return rank.stack && rank.stack->note.find("may not be read") != std::string::npos;
+  };
+  if (std::ranges::any_of(ranks, is_forbidden)) {
+    say("the system forbids reading these processes; that needs their own user and "
+        "kernel.yama.ptrace_scope=0, "
+        "or a job that was started under `rankbar run`");
+  }
+  return std::ranges::any_of(
+             ranks, [](const RankState& rank) { return rank.stack && !rank.stack->frames.empty(); })
+             ? 0
+             : 1;
+}
+
+std::vector<RankState> states_of_job(const Target& job, bool force) {
+  if (job.in_slurm().empty()) {
+    const pid_t writer = job.outside() ? job.outside()->open.writer : 0;
+    if (writer == 0)
+      throw std::runtime_error(
+          "no process of yours on this host writes to that log; give the job's id, or --pid");
+    return looks_at(ranks_among(process_tree(writer)), force);
+  }
+  const QueuedJob& queued = job.in_slurm()[0];
+  if (queued.slurm.state != "RUNNING")
+    throw std::runtime_error("the job is not running, so it has no stacks");
+  Strings arguments{"stacks", "--on-node", queued.number};
+  if (force) arguments.emplace_back("--force");
+  std::vector<RankState> states;
+  for (const std::string& answer : answers_of_nodes(queued, arguments))
+    std::ranges::move(decode_rank_states(answer), std::back_inserter(states));
+  return states;
+}
+
+}  // namespace
+
+int stacks_of_process(pid_t process, bool force) {
+  if (!is_alive(process))
+    throw std::runtime_error(format_text("there is no process {} on this host", process));
+  return print_stacks({look_at({0, process}, force)});
+}
+
+int stacks_on_node(const std::string& job, bool force) {
+  print_answer(encode(looks_at(ranks_among(processes_of_job(job)), force)));
+  return 0;
+}
+
+int stacks_from_outside(const Target& job, bool force) {
+  std::array<std::vector<RankState>, looks> surveys;
+  std::map<int, std::size_t> seen;  // steps that run side by side each have a rank 0; one is shown
+  for (RankState& state : states_of_job(job, force)) {
+    if (state.rank < 0 || state.rank >= limits::ranks) continue;
+    const auto rank = static_cast<std::size_t>(state.rank);
+    for (std::vector<RankState>& ranks : surveys) ranks.resize(std::max(ranks.size(), rank + 1));
+    if (state.has_answered && seen[state.rank] < looks)
+      surveys.at(seen[state.rank]++)[rank] = std::move(state);
+  }
+  if (seen.empty())
+    throw std::runtime_error("no program runs in the job at the moment, only shells and launchers");
+  for (std::vector<RankState>& ranks : surveys) {
+    for (int number = 0; RankState & rank : ranks) rank.rank = number++;
+  }
+  const int code = print_stacks(surveys.back());
+  if (code == 0 && surveys[0].size() > 1) fmt::print("{}\n", printable(verdict_text(surveys)));
+  return code;
+}
+
+}  // namespace rankbar::cli
