@@ -20,8 +20,10 @@ namespace {
 
 using namespace detail;
 
-enum Column : std::size_t { id, name, state, program, done, eta, left, note, columns };
-using Cells = std::array<std::string, columns>;
+struct Column {
+  enum Index : std::size_t { id, name, state, program, done, eta, left, note, count };
+};
+using JobRow = std::array<std::string, Column::count>;
 
 const BarStatus* main_bar_of(const Status& status) {
   if (const BarStatus* bar = last_to_end(status.bars)) return bar;
@@ -54,37 +56,41 @@ std::string note_of(const ListedJob& job, const BarStatus* bar) {
       ", ");
 }
 
-Cells cells_of(const ListedJob& job) {
+JobRow cells_of(const ListedJob& job) {
   const Status& status = job.status;
   const BarStatus* bar = main_bar_of(status);
-  Cells cells{printable(status.job), printable(job.name.empty() ? status.name : job.name),
-              state_text(status), printable(status.program)};
+  JobRow cells{printable(status.job), printable(job.name.empty() ? status.name : job.name),
+               state_text(status), printable(status.program)};
   if (bar != nullptr) {
-    if (cells[program].empty() && bar->guessed.empty()) cells[program] = title_of(*bar);
+    if (cells[Column::program].empty() && bar->guessed.empty())
+      cells[Column::program] = title_of(*bar);
     BarStatus counted = *bar;
     if (counted.limit) counted.total = std::exchange(counted.limit, std::nullopt);
-    cells[done] = joined(
+    cells[Column::done] = joined(
         {percent_of(*bar), bar->fraction && !bar->total ? "" : count_text(counted, Digits::brief)},
         " ");
-    cells[eta] = status.eta ? EtaWriter().write_job(status).figure : EtaWriter().write(*bar).figure;
-    if (cells[eta].empty() && bar->at_most) cells[eta] = "<" + duration_text(*bar->at_most);
+    cells[Column::eta] =
+        status.eta ? EtaWriter().write_job(status).figure : EtaWriter().write(*bar).figure;
+    if (cells[Column::eta].empty() && bar->at_most)
+      cells[Column::eta] = "<" + duration_text(*bar->at_most);
   }
-  if (status.time_left) cells[left] = duration_text(*status.time_left);
-  cells[note] = note_of(job, bar);
+  if (status.time_left) cells[Column::left] = duration_text(*status.time_left);
+  cells[Column::note] = note_of(job, bar);
   return cells;
 }
 
 /// Long names are cut first, and then the columns that say least go.
-void fit(std::array<int, columns>& widths, int room) {
+void fit(std::array<int, Column::count>& widths, int room) {
   constexpr int least_note = 18;
   const auto surplus = [&] {
-    int used = std::min(widths[note], least_note);
-    for (std::size_t i = 0; i < note; ++i) used += widths.at(i) > 0 ? widths.at(i) + 2 : 0;
+    int used = std::min(widths[Column::note], least_note);
+    for (std::size_t i = 0; i < Column::note; ++i) used += widths.at(i) > 0 ? widths.at(i) + 2 : 0;
     return used - room;
   };
-  for (const Column cut : {name, program, id})
-    widths.at(cut) -= std::clamp(surplus(), 0, std::max(0, widths.at(cut) - (cut == id ? 14 : 8)));
-  for (const Column dropped : {name, program, left}) {
+  for (const Column::Index cut : {Column::name, Column::program, Column::id})
+    widths.at(cut) -=
+        std::clamp(surplus(), 0, std::max(0, widths.at(cut) - (cut == Column::id ? 14 : 8)));
+  for (const Column::Index dropped : {Column::name, Column::program, Column::left}) {
     if (surplus() > least_note / 2) widths.at(dropped) = 0;
   }
 }
@@ -97,25 +103,26 @@ std::vector<std::string> job_table(const std::vector<ListedJob>& jobs,
                                ? static_cast<std::size_t>(std::max(1, window->rows - 2))
                                : jobs.size();
   const std::size_t shown = jobs.size() > room ? room - 1 : jobs.size();
-  std::vector<Cells> rows{{"JOB", "NAME", "STATE", "PROGRAM", "DONE", "ETA", "LEFT", "NOTE"}};
+  std::vector<JobRow> rows{{"JOB", "NAME", "STATE", "PROGRAM", "DONE", "ETA", "LEFT", "NOTE"}};
   for (std::size_t i = 0; i < shown; ++i) rows.push_back(cells_of(jobs[i]));
-  std::array<int, columns> widths{};
-  for (const Cells& row : rows) {
-    for (std::size_t i = 0; i < columns; ++i)
+  std::array<int, Column::count> widths{};
+  for (const JobRow& row : rows) {
+    for (std::size_t i = 0; i < Column::count; ++i)
       widths.at(i) = std::max(widths.at(i), width_of(row.at(i)));
   }
-  for (const Column text : {name, program}) widths.at(text) = std::min(widths.at(text), 32);
+  for (const Column::Index text : {Column::name, Column::program})
+    widths.at(text) = std::min(widths.at(text), 32);
   if (window) fit(widths, window->columns);
 
   std::vector<std::string> lines;
-  for (const Cells& row : rows) {
+  for (const JobRow& row : rows) {
     std::string line;
-    for (std::size_t i = 0; i < note; ++i) {
+    for (std::size_t i = 0; i < Column::note; ++i) {
       const std::string text = shortened(row.at(i).empty() ? "-" : row.at(i), widths.at(i), {});
       if (widths.at(i) > 0)
         line += format_text("{}{:{}}", text, "", widths.at(i) - width_of(text) + 2);
     }
-    line += row[note];
+    line += row[Column::note];
     lines.push_back(line.substr(0, line.find_last_not_of(' ') + 1));
   }
   if (shown < jobs.size())

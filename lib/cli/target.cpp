@@ -32,6 +32,11 @@ fs::path shared_directory() {
 
 namespace {
 
+bool is_pipe(const fs::path& file) {
+  std::error_code ignored;
+  return fs::is_fifo(file, ignored);
+}
+
 std::optional<Status> read_reported(const std::string& target, std::vector<Run>& runs,
                                     Problems& problems) {
   const fs::path root = shared_directory();
@@ -65,15 +70,18 @@ bool is_worth_asking_slurm(const Status& status) {
 }
 
 bool holds_statuses(const fs::path& file) try {
+  static const Pattern status(R"x(^(?:\xEF\xBB\xBF)?\s*(?:\{\s*"(?:schema|age)"|\[\[))x");
+  if (file.extension() == ".json") return true;
   FileVersion any;
-  const std::string start = fs::is_fifo(file)
+  const std::string start = is_pipe(file)
                                 ? read_named_file(file, most_status_bytes, any).substr(0, 4096)
                                 : File::open(file, O_RDONLY | O_NONBLOCK).read(4096);
-  static const Pattern status(R"x(^(?:\xEF\xBB\xBF)?\s*\{\s*"(?:schema|age)")x");
-  return file.extension() == ".json" || status.search(start) ||
-         (file.extension() == ".jsonl" && start.find("\"schema\"") != std::string::npos);
+  // Trainers write their metrics as lines of JSON too.
+  const bool is_of_another_program =
+      start.starts_with('{') && start.find(R"("schema")") == std::string::npos;
+  return status.search(start) || (file.extension() == ".jsonl" && !is_of_another_program);
 } catch (const std::runtime_error&) {
-  return file.extension() == ".json" || file.extension() == ".jsonl" || fs::is_fifo(file);
+  return file.extension() == ".jsonl" || is_pipe(file);
 }
 
 LogShelf& Target::shelf() {
@@ -83,10 +91,12 @@ LogShelf& Target::shelf() {
 }
 
 std::optional<Status> Target::read_file() {
-  if (fs::is_directory(name_)) return (outside_ = view_of_folder(name_, shelf()))->status;
-  if (holds_statuses(name_) && !options_.match)
+  if (std::error_code ignored; fs::is_directory(name_, ignored))
+    return (outside_ = view_of_folder(name_, shelf()))->status;
+  is_status_file_ = is_status_file_ || (!options_.match && holds_statuses(name_));
+  if (is_status_file_)
     return read_status_file(name_, time_in(fs::absolute(name_).parent_path()), true).status;
-  if (!fs::is_fifo(name_)) return (outside_ = view_of_log(name_, shelf()))->status;
+  if (!is_pipe(name_)) return (outside_ = view_of_log(name_, shelf()))->status;
   if (FileVersion any; !piped_)
     (piped_ = File(memfd_create("log", MFD_CLOEXEC)))
         .write(read_named_file(name_, most_status_bytes, any));

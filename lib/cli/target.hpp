@@ -61,6 +61,7 @@ class Target {
 
   std::string name_;
   ReadingOptions options_;
+  bool is_status_file_ = false;
   std::optional<LogShelf> shelf_;
   std::optional<OutsideView> outside_;
   std::vector<QueuedJob> queue_;

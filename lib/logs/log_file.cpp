@@ -88,7 +88,7 @@ OutputReader LogFile::new_reader(const std::optional<Guess>& guess) {
           given, nullptr};
 }
 
-void LogFile::open() try {
+void LogFile::open(bool may_be_empty) try {
   // Opening a pipe would wait for a writer, and reading it would take its lines away.
   file_ = detail::File::open(path_, O_RDONLY | O_NONBLOCK);
   struct statx state {};
@@ -99,7 +99,7 @@ void LogFile::open() try {
             (state.stx_mask & STATX_BTIME) != 0 ? seconds_of(state.stx_btime) : 0};
   size_ = static_cast<std::int64_t>(state.stx_size);
   block_size_ = state.stx_blksize;
-  if (size_ == 0) throw std::runtime_error("is empty");
+  if (size_ == 0 && !may_be_empty) throw std::runtime_error("is empty");
   if (const std::string_view why = why_no_text(bytes_at(0, 4096)); !why.empty())
     throw std::runtime_error(std::string(why));
 } catch (const std::system_error& error) {
@@ -192,8 +192,8 @@ void LogFile::note_look() {
                     residual ? std::optional(*residual / target.value_or(1)) : std::nullopt});
 }
 
-void LogFile::read(Invocation invocation) try {
-  open();
+void LogFile::read(Invocation invocation, bool may_be_empty) try {
+  open(may_be_empty);
   if (invocation.arguments.empty() && !invocation_.arguments.empty()) {
     invocation_.script = std::move(invocation.script);
     invocation = invocation_;
@@ -221,8 +221,8 @@ void LogFile::read(Invocation invocation) try {
   update_guess(before);
 
   shown_.emplace(guessing_reader_ ? *guessing_reader_ : *reader_);
-  const std::string unfinished = bytes_at(place_.offset, LineSplitter::longest_line);
-  if (!unfinished.empty()) shown_->read_unfinished_line(unfinished);
+  unfinished_line_ = bytes_at(place_.offset, LineSplitter::longest_line);
+  if (!unfinished_line_.empty()) shown_->read_unfinished_line(unfinished_line_);
   // C's buffer is written in whole blocks of the file system. Fortran's is smaller, and ends in a
   // line.
   constexpr std::int64_t fortran_buffer = 8192;
@@ -233,6 +233,13 @@ void LogFile::read(Invocation invocation) try {
 } catch (const std::runtime_error& error) {
   file_ = {};
   throw std::runtime_error(format_text(R"("{}" {})", path_.native(), error.what()));
+}
+
+void LogFile::read_unflushed(const std::string& bytes) {
+  std::error_code gone;
+  if (bytes.empty() || static_cast<std::int64_t>(std::filesystem::file_size(path_, gone)) != size_)
+    return;
+  read_lines(whole_lines_of(unfinished_line_ + bytes), shown_.emplace(*reader_));
 }
 
 /// Of all that the saved bytes depend on.

@@ -45,7 +45,9 @@ class LogFile {
   LogFile& operator=(const LogFile&) = delete;
 
   /// Arguments that were once known are kept. Throws std::runtime_error, which names the file.
-  void read(Invocation invocation);
+  void read(Invocation invocation, bool may_be_empty = false);
+  /// After `read`: adds what the program still holds in its buffer, unless the file has grown.
+  void read_unflushed(const std::string& bytes);
 
   /// For another process to go on from. Only this build can restore them, for the same options.
   std::string saved_state() const;
@@ -91,7 +93,7 @@ class LogFile {
 
   OutputReader new_reader(const std::optional<Guess>& guess);
   std::shared_ptr<const InputPlan> plan_for(const ProgressReader& run);
-  void open();
+  void open(bool may_be_empty);
   std::string bytes_at(std::int64_t offset, std::int64_t size) const;
   std::uint64_t fingerprint(std::int64_t offset) const;
   std::int64_t read_from(std::int64_t offset, OutputReader& reader) const;
@@ -116,6 +118,7 @@ class LogFile {
   std::optional<Guess> guess_;
   std::optional<OutputReader> guessing_reader_;
   std::optional<OutputReader> shown_;
+  std::string unfinished_line_;
 };
 
 }  // namespace rankbar::cli

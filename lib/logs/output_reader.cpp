@@ -97,8 +97,8 @@ bool OutputReader::starts_a_run(const Meaning& meaning, int source) {
   }
   // Every rank may print the banner, and it may come both in the output and in a log.
   return meaning.kind == Meaning::banner && state_.source_of_banner.value_or(source) == source &&
-         (has_ended || (position_lines_of(run_) > 0 && (programs_ || state_.source_of_banner)) ||
-          state_.are_of_the_scheduler);
+         (programs_ || state_.source_of_banner) &&
+         (has_ended || position_lines_of(run_) > 0 || state_.are_of_the_scheduler);
 }
 
 void OutputReader::note_last_words(std::size_t index, std::string_view line) {

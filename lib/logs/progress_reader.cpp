@@ -148,6 +148,8 @@ void ProgressReader::read_clock(Group group, std::string_view text) {
   const Progress& now = state_.positions.progress();
   if (group == Group::started && now.position && source_ == state_.positions.source()) {
     // A restart has appended to the log, and the time in between was no work.
+    state_.previous_pass = progress();
+    state_.positions.start_pass(*now.position, source_);
     state_.clock = {};
     state_.steps.clear();
     state_.run_has_started = false;

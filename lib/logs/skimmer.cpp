@@ -46,9 +46,12 @@ void Skimmer::choose_needles(const OutputReader& reader, std::string_view block)
   rules_ = rules;
   std::array<int, 256> counts{};
   for (const char one : block) ++counts.at(static_cast<unsigned char>(one));
+  std::string chosen;  // texts that share their rare byte are ruled out together
   const auto add = [&](std::vector<Needle>& needles, const std::string& text) {
-    const auto rarest = std::ranges::min_element(
-        text, {}, [&](char one) { return counts.at(static_cast<unsigned char>(one)); });
+    const auto rarest = std::ranges::min_element(text, {}, [&](char one) {
+      return std::pair(counts.at(static_cast<unsigned char>(one)), chosen.find(one));
+    });
+    if (!text.empty()) chosen += *rarest;
     needles.push_back({text, static_cast<std::size_t>(rarest - text.begin())});
     must_read_all_ = must_read_all_ || text.empty();
   };
@@ -75,7 +78,14 @@ bool Skimmer::needs_only_samples(const OutputReader& reader, std::string_view an
 }
 
 bool Skimmer::has_landmark(std::string_view block) const {
+  std::string absent;
   for (std::size_t i = 0; i < landmarks_.size(); ++i) {
+    const char rare = landmarks_[i].text[landmarks_[i].rarest];
+    if (absent.find(rare) != nowhere) continue;
+    if (block.find(rare) == nowhere) {
+      absent += rare;
+      continue;
+    }
     const std::optional<Pattern>& pattern = patterns_of_landmarks_[i];
     for (std::size_t at = 0; (at = landmarks_[i].find_in(block, at)) != nowhere; ++at) {
       const std::string line = without_escape_codes(line_at(block, at));

@@ -41,7 +41,8 @@ std::string log_line(double unix_time, long utc_offset, const std::string& job_n
 
 // In `rankbar watch`, `elapsed` stops while the job writes nothing, but `age` keeps growing.
 double Log::clock_of(const Status& status) const {
-  if (is_seen_from_outside(status)) return status.time;  // its start may not be known
+  if (start_ == Start::at_once && is_seen_from_outside(status))
+    return status.time;  // its start may not be known
   return status.elapsed + (start_ == Start::at_once ? status.age : 0);
 }
 

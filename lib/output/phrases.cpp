@@ -108,10 +108,8 @@ std::string state_text(const BarStatus& bar) {
 
 std::string rate_text(std::optional<double> rate, const std::string& unit, int divisor) {
   if (!rate || !(*rate > 0)) return "";
-  const bool is_own_plural = unit == "steps" || unit == "iterations";
   if (*rate < 0.5)
-    return duration_text(1 / *rate) + "/" +
-           printable(unit.substr(0, unit.size() - (is_own_plural ? 1 : 0)));
+    return duration_text(1 / *rate) + "/" + (unit == "steps" ? "step" : printable(unit));
   return format_text("{} {}/s", divisor > 1 ? with_prefix(*rate, divisor) : brief(*rate),
                      printable(unit));
 }

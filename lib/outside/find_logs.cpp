@@ -80,7 +80,13 @@ std::optional<OpenLog> try_to_read(const fs::path& file, const Invocation& invoc
   // The user's pattern would fit many a file of data.
   if ((shelf.options().match || shelf.options().as) && !may_guess) return std::nullopt;
   const OpenLog open = shelf.read(file, invocation, may_guess);
-  return open.log->reader().run() != nullptr ? std::optional(open) : std::nullopt;
+  if (open.log->reader().run() == nullptr) return std::nullopt;
+  // A script or a note may only mention what a program prints.
+  const Progress progress = open.log->progress();
+  const bool is_a_log = may_guess || open.writer != 0 || progress.lines > 0 ||
+                        progress.ending != Ending::none || progress.end ||
+                        progress.convergence.ends_the_work();
+  return is_a_log ? std::optional(open) : std::nullopt;
 } catch (const std::runtime_error&) {
   return std::nullopt;
 }

@@ -204,7 +204,7 @@ Status status_of_log(const LogFile& log, const Surroundings& around) {
 
   BarStatus bar = replayed_bar(progress, timeline.marks, timeline.written_at, status.state);
   bar.name = log.options().name.value_or(run->rules().name);
-  bar.unit = log.options().unit.value_or(progress.is_inner ? "iterations" : run->rules().unit);
+  bar.unit = log.options().unit.value_or(run->rules().unit);
   bar.label = label_of(progress, bar.name);
   if (log.guess()) bar.guessed = log.guess()->pattern;
   status.elapsed = std::max(bar.elapsed, run->state().clock.elapsed().value_or(0));

@@ -27,6 +27,7 @@ enum { RANKBAR_FROM_THE_PROGRAM = -114 };
 struct RankbarBuffer {
   int32_t process;
   uintptr_t address;  // of two pointers: to the start of those bytes, and to their end
+  uintptr_t streams;  // of the pointer to the first in glibc's list of open streams
 };
 
 /// The program writes each field and the monitor reads it, with relaxed atomic accesses.

@@ -1,6 +1,6 @@
 // Part of the library that `rankbar run` preloads. Programs hold their output back when it goes to
-// a file or a pipe, so their progress would be seen in bursts. This acts only in a process whose
-// standard output is one that rankbar reads.
+// a file or a pipe, so their progress would be seen in bursts. It changes a buffer only in a
+// process whose standard output is one that rankbar reads.
 
 #include <stdio.h>
 #include <sys/ioctl.h>
@@ -25,11 +25,15 @@ static int output_is_read(void) {                 // NOLINT(misc-no-recursion): 
   return strcmp(value, own) == 0;
 }
 
-/// C's buffer is left as it is. The monitor is told where it is, and reads it from outside.
+extern FILE* _IO_list_all;  // NOLINT(bugprone-reserved-identifier, readability-identifier-naming)
+
+/// C's buffers are left as they are. The monitor is told where they are, and reads them from
+/// outside.
 static void publish_buffer(struct RankbarPage* page) {
   for (int i = 0; i < RANKBAR_MOST_BUFFERS; ++i) {
     if (!claim_for_this_process(&page->buffers[i].process)) continue;
-    STORE(page->buffers[i].address, (uintptr_t)&stdout->_IO_write_base);
+    STORE(page->buffers[i].streams, (uintptr_t)&_IO_list_all);
+    STORE(page->buffers[i].address, output_is_read() ? (uintptr_t)&stdout->_IO_write_base : 0);
     return;
   }
 }
@@ -42,7 +46,7 @@ __attribute__((constructor)) static void introduce_process(void) {
     // may allow all.
     prctl(PR_SET_PTRACER, (unsigned long)LOAD(page->parent));
     rankbar_mark_signals_to(LOAD(page->parent));
-    if (output_is_read()) publish_buffer(page);
+    publish_buffer(page);
     munmap(page, sizeof *page);
   }
   errno = saved_errno;

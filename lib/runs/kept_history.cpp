@@ -46,7 +46,7 @@ std::string thinned(const std::string& history) {
     if (keeps) half += line + "\n";
     if (keeps || !have_same_ids(before, alerts)) with_alerts += line + "\n";
   }
-  return with_alerts.size() < history.size() * 3 / 4 ? with_alerts : half;
+  return with_alerts.size() < history.size() * 7 / 8 ? with_alerts : half;
 }
 
 }  // namespace

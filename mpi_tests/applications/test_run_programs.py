@@ -1,20 +1,20 @@
 """Debian's LAMMPS, GROMACS and OpenFOAM need no flags, and give the results of a bare run."""
 
+import json
 import re
 import shutil
 from pathlib import Path
 
 import pytest
 from consumers import run
+from harness import eventually, rankbar
 from manual import documented
 from wrapped import brief, wrapped
 
 # Debian builds all three with Open MPI.
 MPIRUN = ["mpiexec.openmpi", "--mca", "mpi_yield_when_idle", 1, "-n", 2]
 MELT = Path("/usr/share/lammps/examples/melt/in.melt")
-DAM_BREAK = Path(
-    "/usr/share/doc/openfoam-examples/examples/multiphase/interFoam/laminar/damBreak/damBreak"
-)
+FOAM_EXAMPLES = Path("/usr/share/doc/openfoam-examples/examples")
 FOAM = {"WM_PROJECT_DIR": "/usr/share/openfoam"}
 
 
@@ -60,12 +60,28 @@ def test_lammps_follows_several_runs_custom_columns_and_a_restart(start, folder)
     assert bar["rate"] * bar["elapsed"] == pytest.approx(200)
 
 
-def test_lammps_with_a_computed_length_has_a_count_and_a_rate_and_says_so(start, folder):
-    melt(folder, "run $(25*40)")
-    job = start(wrapped("lmp", "-in", "in.melt"))
-    [bar] = job.until(lambda status: status["bars"][0]["rate"])["bars"]
-    assert (bar["total"], bar["eta"], bar["fraction"]) == (None, None, None)
-    assert job.finish()["bars"][0]["count"] == 1000 and len(job.lines("is not known")) == 1
+def test_lammps_has_one_total_through_formulas_loops_and_resets_also_with_no_screen(start, folder):
+    loop = "variable i loop 2\nlabel top\nrun $(25*20)\nreset_timestep 0\nnext i\njump SELF top"
+    melt(folder, loop + "\nrun 200")
+    renamed = shutil.copy(shutil.which("lmp"), folder / "simulate")
+    job = start(wrapped(renamed, "-in", "in.melt", "-screen", "none"))
+    assert first_with_an_end(job)["total"] == 1200
+    assert brief(job.finish()) == ("done", 0, 1200, 1200) and job.status["program"] == "lammps"
+
+
+def test_lammps_that_a_launcher_starts_elsewhere_has_the_input_of_that_folder(start, folder):
+    (folder / "other").mkdir()
+    melt(folder, "run 99999")
+    melt(folder / "other", "run 800")
+    job = start(wrapped(*MPIRUN, "-wdir", folder / "other", "lmp", "-in", "in.melt"))
+    assert brief(job.finish()) == ("done", 0, 800, 800)
+
+
+def test_lammps_with_two_atoms_on_one_spot_has_diverged(start, folder):
+    atoms = "create_atoms 1 single 1 1 1\n" * 2
+    melt(folder, f"{atoms}thermo_modify lost ignore\nrun 0")
+    [alert] = start(wrapped("lmp", "-in", "in.melt")).finish()["alerts"]
+    assert alert["kind"] == "diverged"
 
 
 def test_lammps_that_stops_at_an_error_has_failed(start, folder):
@@ -113,10 +129,31 @@ def test_gromacs_is_followed_through_its_log_also_after_a_restart(start, folder)
     job = start([*MPIRUN, *wrapped(*mdrun, "-s", "longer.tpr", "-maxh", 0.0005)])
     assert brief(job.finish())[:2] == ("stopped", 0)
 
+    job = start([*MPIRUN, *wrapped(*mdrun, "-s", "longer.tpr")], RANKBAR_JOB="j")
+    job.until(lambda status: status["state"] == "running" and status["bars"][0]["count"] > 0)
+    assert rankbar("stop", "j").returncode == 0
+    job.wait()
+    state, _, saved, _ = brief(job.status)
+    assert state == "stopped", job.describe()
+    job = start(wrapped("gmx", "mdrun", "-nt", 1, "-s", "longer.tpr", "-cpi", "-nsteps", 2000))
+    assert brief(job.finish())[2] == saved + 2000
+
+    (folder / "em.mdp").write_text(
+        "integrator=steep\nemtol=400\nnsteps=900\nrcoulomb=0.9\nrvdw=0.9\n"
+    )
+    for case in ("a", "b"):
+        (folder / case).mkdir()
+        gmx(f"grompp -f em.mdp -c water.gro -o {case}/topol.tpr")
+    [bar] = start(
+        [*MPIRUN, *wrapped("gmx_mpi", "mdrun", "-ntomp", 1, "-multidir", "a", "b")]
+    ).finish()["bars"]
+    assert (bar["converged"], bar["limit"], bar["target"]) == (True, 900, 400) and bar[
+        "residual"
+    ] < 400
+
 
 def test_openfoam_shows_its_simulated_time_also_after_a_restart(start, folder):
-    case = shutil.copytree(DAM_BREAK, folder / "case")
-    run("gunzip", "-r", case)
+    case = copy_case("multiphase/interFoam/laminar/damBreak/damBreak", folder)
     control = case / "system/controlDict"
 
     def set_entry(name, value):
@@ -152,3 +189,39 @@ def test_openfoam_shows_its_simulated_time_also_after_a_restart(start, folder):
         bar["gauges"]["time"] / 0.8, abs=0.02
     )
     assert job.finish()["bars"][0]["fraction"] == 1
+
+
+def copy_case(example, folder, **entries):
+    case = shutil.copytree(FOAM_EXAMPLES / example, folder / "case")
+    run("gunzip", "-r", case)
+    control = case / "system/controlDict"
+    for name, value in entries.items():
+        control.write_text(re.sub(rf"(?m)^{name} .*", f"{name} {value};", control.read_text()))
+    return case
+
+
+def test_openfoam_in_a_script_is_found_stopped_and_goes_on_from_what_it_saved(start, folder):
+    case = copy_case(
+        "incompressible/pisoFoam/RAS/cavity",
+        folder,
+        endTime=9999,
+        startFrom="latestTime",
+        writeInterval=10**7,
+    )
+    control = (case / "system/controlDict").read_bytes()
+    script = "cd case; blockMesh > log.mesh; pisoFoam > log.solver"
+    for command, target in [(wrapped("sh", "-c", script), "j"), (["sh", "-c", script], case)]:
+        saved = max(float(path.name) for path in case.glob("[0-9]*"))
+        (case / "log.solver").write_text("")
+        job = start(command, RANKBAR_JOB="j", **FOAM)
+        eventually(lambda: (case / "log.solver").read_text().count("\nTime = ") > 500, job.describe)
+        if target == "j":
+            job.until(lambda status: status["program"] == "openfoam")
+        assert rankbar("stop", target).returncode == 0 and job.wait() == 0
+        status = json.loads(rankbar("status", "--json", target).stdout)
+        assert (
+            status["state"] == "stopped" and (case / "system/controlDict").read_bytes() == control
+        )
+        first = re.search(r"\nTime = (\S+)", (case / "log.solver").read_text())[1]
+        assert float(first) == pytest.approx(saved + 0.005)
+    assert saved > 0 and [step["name"] for step in status["steps"]] == ["blockMesh", "pisoFoam"]

@@ -165,7 +165,7 @@ def test_the_command_says_when_the_program_never_asks(start, folder):
     job = start(program, RANKBAR_DIR=folder / "state", RANKBAR_JOB="j")
     eventually(lambda: command(job, "status").returncode == 0, job.describe)
     stop = command(job, "stop")
-    assert stop.returncode == 1 and "has never called should_stop" in stop.stderr
+    assert stop.returncode == 1 and "no way is known" in stop.stderr
     assert not job.lines("will turn true")
 
 

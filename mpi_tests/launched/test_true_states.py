@@ -140,7 +140,7 @@ def check_shown_as_stalled(named):
     assert "job stalled" in report() and re.search(r" for \d", report())
     assert not re.search(r"ETA \d|: enough", report()), report()
     listed = rankbar("status", **named).stdout
-    assert re.search(r"^j +stalled ", listed, re.M) and "ETA" not in listed
+    assert re.search(r"^j +- +stalled .*\d +- +\d", listed, re.M)  # with no ETA before LEFT
     assert status["state"] == "running"
     for shown in status["bars"]:
         assert (shown["eta"], shown["eta_low"], shown["eta_high"]) == (None, None, None)
@@ -151,7 +151,9 @@ def check_shown_as_running(named):
         return rankbar("status", "j", **named).stdout
 
     eventually(lambda: re.search(r"job running.*ETA \d.*: enough", report(), re.S), report)
-    assert re.search(r"^j +running .*ETA", rankbar("status", **named).stdout, re.M)
+    assert re.search(
+        r"^j +- +running .*\d +\d+[ms]\w* +\d", rankbar("status", **named).stdout, re.M
+    )
 
 
 @pytest.mark.parametrize("level, work", [(MULTIPLE, "lockstep"), (NO_MPI, "shard")])
@@ -289,7 +291,7 @@ def test_an_unknown_state_is_shown_as_it_is_written(publish, named, age):
     for target in ("j", path):
         assert "job paused" in rankbar("status", target, **named).stdout
         assert json.loads(rankbar("status", target, "--json", **named).stdout)["state"] == "paused"
-    assert re.search(r"^j +paused ", rankbar("status", **named).stdout, re.M)
+    assert re.search(r"^j +- +paused ", rankbar("status", **named).stdout, re.M)
     assert json.loads(rankbar("status", "--json", **named).stdout)["state"] == "paused"
 
 

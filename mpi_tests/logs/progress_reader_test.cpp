@@ -104,6 +104,7 @@ TEST(Lammps, AResetKeepsTheTotalOfTheInputAndAMinimizationStartsAStage) {
 
 TEST(Lammps, FormulasLoopsAndConditionsAreFollowed) {
   EXPECT_EQ(passes_of("variable n equal 10\nvariable n equal 2*$n\nrun $n", {{0, 5}}), "0-5/20");
+  EXPECT_EQ(passes_of("run 100 every 10 NULL", {{0, 10}, {10, 20}}), "0-20/100");
   EXPECT_EQ(passes_of("timestep 0.002\nrun $(round(3/dt))", {{0, 5}}), "0-5/1500");
   EXPECT_EQ(
       passes_of("variable a equal 9\nvariable b equal v_a\nvariable a equal 5\nrun $b", {{0, 5}}),
@@ -121,7 +122,6 @@ TEST(Lammps, AnInputThatCannotBeFollowedGivesNoEnd) {
   EXPECT_EQ(passes_of("if \"$a\" then \"run 5\"\nrun 100", {{0, 5}}), "0-5/?");
   EXPECT_EQ(passes_of("include missing\nrun 100", {{0, 5}}), "0-5/?");
   EXPECT_EQ(passes_of("include FOLDER/in\nrun 100", {{0, 5}}), "0-5/?");
-  EXPECT_EQ(passes_of("run 100 every 10 NULL", {{0, 10}, {10, 20}}), "0-20/?");
   EXPECT_EQ(passes_of("run 10", {{0, 10, 20, 30}}), "0-30/?");
 }
 

@@ -89,3 +89,16 @@ def test_stacks_reach_the_nodes_and_name_the_rank_that_is_outside_mpi(login):
     assert found and done.returncode == 0, done.stdout + done.stderr
     assert "pause" in login.run(RANKBAR, "stacks", "--pid", found[1]).stdout
     assert status_of(login, job)["state"] == "running"
+
+
+def test_stop_in_time_asks_a_known_program_and_leaves_nothing_behind(login):
+    (login.folder / "pw.x").write_text(
+        "#!/bin/sh\necho ' Program PWSCF v.7'; step=0\n"
+        'until [ -e si.EXIT ]; do echo " number of bfgs steps = $((step+=1))"; sleep 0.1; done\n'
+        "echo ' Program stopped by user request'\n"
+    )
+    (login.folder / "pw.x").chmod(0o755)
+    (login.folder / "in").write_text("&control prefix='si' /\n")
+    script = "RANKBAR_STOP_MARGIN=56 srun rankbar run --stop-in-time -- pw.x -in in"
+    assert login.wait(login.wrap(script, "-t", "1"))["state"] == "stopped"
+    assert "the time limit is in" in login.logs() and not (login.folder / "si.EXIT").exists()

@@ -19,7 +19,9 @@ def test_an_mpi_job_on_four_nodes_logs_and_publishes_with_no_setting(login, scri
     status, lines = login.wait(job), lines_under(ROOT / "lib")
     assert (status["state"], status["ranks"], counts(status)) == ("done", 8, {"word count": lines})
     assert f"{lines}/{lines} lines" in login.logs() and not re.search("[\x1b\r]", login.logs())
-    assert re.search(rf"^{job} +done .*word count 100%", login.run(RANKBAR, "status").stdout, re.M)
+    assert re.search(
+        rf"^{job} .* done +word count +100%", login.run(RANKBAR, "status").stdout, re.M
+    )
 
 
 def test_pipes_under_srun_make_one_bar(login):

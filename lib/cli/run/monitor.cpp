@@ -47,8 +47,7 @@ void Monitor::show(const Progress& progress, const ProgressRules& rules) {
   if (!bar_) bar_.emplace(job_, options_.work);
   // A rank that only says that it is at step 0 would hold back the count of all.
   if (launch_.rank == 0 || progress.position > 0 || has_seen_progress_)
-    bar_->show(progress, name,
-               options_.unit.value_or(progress.is_inner ? "iterations" : rules.unit));
+    bar_->show(progress, name, options_.unit.value_or(rules.unit));
   has_seen_progress_ =
       has_seen_progress_ || progress.position > 0 || (launch_.rank == 0 && progress.position);
   program_.prints_progress = program_.prints_progress || progress.position > 0;

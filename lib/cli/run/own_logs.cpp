@@ -2,13 +2,14 @@
 
 #include <algorithm>
 
+#include "cli/run/stdio_buffers.hpp"
 #include "os/processes.hpp"
 #include "outside/host_processes.hpp"
 
 namespace rankbar::cli {
 
-OwnLogs::OwnLogs(std::shared_ptr<Programs> programs, ReadingOptions options)
-    : programs_(std::move(programs)), options_(std::move(options)) {
+OwnLogs::OwnLogs(std::shared_ptr<Programs> programs, ReadingOptions options, const SharedPage& page)
+    : programs_(std::move(programs)), options_(std::move(options)), page_(page) {
   for (const std::filesystem::path& path : files_written_by(getpid())) seen_.insert(path);
 }
 
@@ -26,15 +27,15 @@ void OwnLogs::search(pid_t program) {
 }
 
 bool OwnLogs::read(Found& found) const try {
-  found.log.read(found.invocation);
+  found.log.read(found.invocation, true);
+  found.log.read_unflushed(unflushed_in_file(page_, found.log.path()));
   const Progress progress = found.log.progress();
   if (!std::exchange(found.is_read, true) && found.log.times().born_at < started_at_ - 1)
     found.old = progress;
   if (found.old && (found.old->lines != progress.lines || progress.lines == 0)) found.old.reset();
   return progress.lines > 0 || found.log.size() < 1 << 20;
 } catch (const std::runtime_error&) {
-  std::error_code gone;
-  return std::filesystem::file_size(found.log.path(), gone) == 0;  // otherwise it is no text
+  return false;  // it is gone, or is no text
 }
 
 const LogFile* OwnLogs::read(pid_t program, double now, bool is_last) {

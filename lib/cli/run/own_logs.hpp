@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 
+#include "cli/run/shared_page.hpp"
 #include "logs/log_file.hpp"
 #include "os/clock.hpp"
 
@@ -16,7 +17,7 @@ namespace rankbar::cli {
 class OwnLogs {
  public:
   /// The files that this process has open are the program's outputs, and are left out.
-  OwnLogs(std::shared_ptr<Programs> programs, ReadingOptions options);
+  OwnLogs(std::shared_ptr<Programs> programs, ReadingOptions options, const SharedPage& page);
 
   /// Does nothing unless it is due, or `is_last`. Returns the log to show, if it has read one.
   const LogFile* read(pid_t program, double now, bool is_last);
@@ -39,6 +40,7 @@ class OwnLogs {
 
   const std::shared_ptr<Programs> programs_;
   const ReadingOptions options_;
+  const SharedPage& page_;
   const double started_at_ = detail::unix_time();
   std::list<Found> found_;
   std::set<std::filesystem::path> seen_;

@@ -9,26 +9,29 @@ namespace rankbar::cli {
 
 void PrintedBar::show(const Progress& progress, const std::string& name, const std::string& unit) {
   using detail::to_count;
-  const bool opens = !shown_ || shown_->pass != progress.pass ||
-                     shown_->is_inner != progress.is_inner || shown_->is_time != progress.is_time;
+  const bool opens =
+      !shown_ || (shown_->pass != progress.pass && shown_->position) || name != name_;
+  // It may turn out to count something else than it seemed to.
+  const bool is_recounted =
+      opens || shown_->is_inner != progress.is_inner || shown_->is_time != progress.is_time;
   if (opens) {
     if (shown_)
       end(State::done, shown_->ending == Ending::complete && shown_->is_within_a_step_of_the_end());
     bar_ = job_.bar(name, {.work = work_, .unit = unit});
-    time_ = progress.is_time && !progress.calendar ? bar_.gauge("time") : Gauge();
+    name_ = name;
     initial_ = count_ = 0;
   }
   const auto& pass = detail::Access::pass(bar_);
   if (!pass) return;
   detail::Registry& registry = *pass->registry;
-  if (opens || shown_->end != progress.end || shown_->origin != progress.origin) {
-    if (progress.is_time) {
-      registry.set_source(
-          *pass, progress.end ? std::optional(*progress.end - progress.origin) : std::nullopt);
-    } else {
-      registry.set_total(*pass,
-                         progress.end ? std::optional(to_count(*progress.end)) : std::nullopt);
-    }
+  if (is_recounted) time_ = progress.is_time && !progress.calendar ? bar_.gauge("time") : Gauge();
+  if (is_recounted || shown_->end != progress.end || shown_->origin != progress.origin) {
+    const std::optional<double> none;
+    registry.set_total(*pass, progress.end && !progress.is_time
+                                  ? std::optional(to_count(*progress.end))
+                                  : std::nullopt);
+    registry.set_source(*pass,
+                        progress.end && progress.is_time ? *progress.end - progress.origin : none);
   }
   const std::int64_t count = progress.count();
   registry.set_solver_state(*pass, progress.solver());
@@ -36,7 +39,7 @@ void PrintedBar::show(const Progress& progress, const std::string& name, const s
   // What is seen at the first look may have taken any time, or come from a checkpoint, so it is
   // never taken for speed. But a queue adds up what each rank has counted, and has only one
   // `initial`.
-  if (opens || !shown_->position || shown_->first != progress.first ||
+  if (is_recounted || !shown_->position || shown_->first != progress.first ||
       progress.position < shown_->position) {
     bar_.add(initial_ - count_);
     initial_ = count_ = work_ == Work::queue ? 0 : count;

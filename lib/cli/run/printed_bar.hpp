@@ -20,6 +20,7 @@ class PrintedBar {
  private:
   const Job& job_;
   const Work work_;
+  std::string name_;
   Bar bar_;
   Gauge time_;
   std::optional<Progress> shown_;

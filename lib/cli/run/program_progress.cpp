@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <span>
 
 #include "os/clock.hpp"
 #include "os/format.hpp"
@@ -22,9 +23,14 @@ OutputReader reader_for(const RunOptions& options, const Recognition& known,
   return {known.programs, options.given(), std::move(find)};
 }
 
-Invocation own_invocation(const detail::Strings& arguments) {
+Invocation own_invocation(const detail::Strings& command, const detail::Strings& arguments) {
   Invocation own = invocation_of(getpid());
   own.arguments = arguments;
+  // A launcher may start the program in another folder, whose files are not the ones here.
+  const detail::Strings folder_options{"-wd", "-wdir", "--wdir", "-C", "-D", "--chdir"};
+  for (const std::string& word : std::span(command).first(command.size() - arguments.size())) {
+    if (std::ranges::count(folder_options, word.substr(0, word.find('='))) > 0) own.folder.clear();
+  }
   return own;
 }
 
@@ -38,7 +44,7 @@ ProgramProgress::ProgramProgress(const RunOptions& options, const Recognition& k
       known_(known),
       is_rank_0_(rank == 0),
       is_launcher_(starts_a_launcher(options)),
-      invocation_(own_invocation(known.arguments)),
+      invocation_(own_invocation(options.command, known.arguments)),
       reader_(
           reader_for(options, known, [this](const ProgressReader& run) { return plan_for(run); })),
       shown_(reader_.run() != nullptr ? reader_.run()->progress() : Progress{}) {
@@ -50,12 +56,13 @@ ProgramProgress::ProgramProgress(const RunOptions& options, const Recognition& k
                                on_line_of(reader_, descriptor));
   }
   if (rank != 0) return;
-  const detail::Strings files =
-      known.rules ? completed(known.rules->follow, invocation_, nullptr) : detail::Strings{};
+  const detail::Strings files = known.rules && !invocation_.folder.empty()
+                                    ? completed(known.rules->follow, invocation_, nullptr)
+                                    : detail::Strings{};
   if (options.follow || !files.empty())
     followed_.emplace(options.follow ? *options.follow : files[0], !options.follow,
                       on_line_of(reader_, followed_source));
-  if (!options.match && !options.follow) own_logs_.emplace(known.programs, options);
+  if (!options.match && !options.follow) own_logs_.emplace(known.programs, options, page);
 }
 
 /// The input is read only by the monitor, since it may be on a file server that does not answer.
@@ -101,14 +108,17 @@ void ProgramProgress::show_if_newer(Progress progress, std::int64_t run,
 }
 
 void ProgramProgress::show_if_newer(const OutputReader& reader) {
-  const bool is_shown = own_log_ == nullptr || &reader == &own_log_->reader();
-  if (is_shown && reader.run() != nullptr)
-    show_if_newer(reader.run()->progress(), reader.state().runs, reader.run()->rules());
+  if (reader.run() == nullptr) return;
+  const Progress progress = reader.run()->progress();
+  const bool is_own_log = own_log_ != nullptr && &reader == &own_log_->reader();
+  if (!is_own_log && (progress.lines > 0 || printed_.lines == 0)) printed_ = progress;
+  if (is_own_log || own_log_ == nullptr)
+    show_if_newer(progress, reader.state().runs, reader.run()->rules());
 }
 
 /// They are needed only while the outputs show no progress, or no end.
 void ProgramProgress::read_own_logs(double now, bool is_last) {
-  const Progress printed = reader_.run() != nullptr ? reader_.run()->progress() : Progress{};
+  const Progress& printed = printed_;
   const bool is_going =
       printed.lines > 0 && (printed.ending == Ending::none || known_.rules || is_last);
   const auto has_end = [](const Progress& one) {

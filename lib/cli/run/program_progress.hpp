@@ -80,6 +80,7 @@ class ProgramProgress {
   double next_input_check_ = 0;
   double next_file_check_ = 0;
   Progress shown_;
+  Progress printed_;  // by the outputs
 
   std::uint64_t output_bytes_ = 0;  // of all outputs
   double next_look_at_buffer_ = 0;

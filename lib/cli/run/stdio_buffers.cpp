@@ -4,6 +4,7 @@
 
 #include <array>
 #include <bit>
+#include <cstdio>
 
 #include "cli/run/outputs.hpp"
 #include "os/format.hpp"
@@ -40,6 +41,25 @@ std::string unflushed_output(const SharedPage& page, const std::string& output) 
     if (!bytes.empty() && (output.empty() || output == identity_of_file(detail::format_text(
                                                            "/proc/{}/fd/1", buffer.process))))
       return bytes;
+  }
+  return "";
+}
+
+std::string unflushed_in_file(const SharedPage& page, const std::filesystem::path& path) {
+  constexpr int most_streams = 64;
+  for (const auto& [process, ignored, streams] : page.buffers()) {
+    std::uintptr_t address = 0;
+    read_memory(process, streams, &address, sizeof address);
+    FILE stream{};  // NOLINT(misc-non-copyable-objects): only its fields are read
+    for (int i = 0;
+         i < most_streams && address != 0 && read_memory(process, address, &stream, sizeof stream);
+         ++i) {
+      std::error_code gone;
+      if (std::filesystem::read_symlink(
+              detail::format_text("/proc/{}/fd/{}", process, stream._fileno), gone) == path)
+        return bytes_in({process, address + offsetof(FILE, _IO_write_base), 0});
+      address = std::bit_cast<std::uintptr_t>(stream._chain);
+    }
   }
   return "";
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <string_view>
 
@@ -12,6 +13,9 @@ namespace rankbar::cli {
 /// the file that the bytes must be meant for, or empty for any. Empty if there are none, or if the
 /// system forbids reading them.
 std::string unflushed_output(const SharedPage& page, const std::string& output);
+
+/// The same, for a file that the program has opened with fopen.
+std::string unflushed_in_file(const SharedPage& page, const std::filesystem::path& path);
 
 /// A process empties its buffer only after the write, in which it may block, stop or lose its core
 /// for any time. This keeps the end of an output, to tell whether a buffer's bytes are already in
