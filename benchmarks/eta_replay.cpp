@@ -11,7 +11,9 @@
 #include <vector>
 
 #include "measure/rank_meter.hpp"
+#include "record/numbers.hpp"
 #include "status/earlier_run.hpp"
+#include "status/solver.hpp"
 #include "status/summary.hpp"
 
 namespace rankbar::detail {
@@ -48,6 +50,10 @@ std::optional<T> entry(const Json& line, const char* name, std::size_t rank, std
   return value.get<T>();
 }
 
+std::optional<double> number_in(const Json& line, const char* name) {
+  return line.contains(name) ? std::optional(line.at(name).get<double>()) : std::nullopt;
+}
+
 class Replay {
  public:
   /// A new run. Like a real one, it gets this one's profile only if it has as many ranks.
@@ -81,12 +87,14 @@ class Replay {
         bar.latest.ended_at = bar.latest.ended_at.value_or(now_);
         bar.previous = bar.latest;
       }
-      bar.latest = {.pass = pass_,
-                    .work = work,
-                    .total = entry<Count>(line, "total", rank, size),
-                    .source = entry<double>(line, "source", rank, size),
-                    .initial = entry<Count>(line, "initial", rank, size).value_or(0),
-                    .opened_at = now_};
+      bar.latest = {
+          .pass = pass_,
+          .work = work,
+          .total = entry<Count>(line, "total", rank, size),
+          .source = entry<double>(line, "source", rank, size),
+          .initial = entry<Count>(line, "initial", rank, size).value_or(0),
+          .opened_at = now_,
+          .solver = {{std::nullopt, number_in(line, "target"), number_in(line, "limit")}}};
     }
   }
 
@@ -105,12 +113,13 @@ class Replay {
     }
     view_.of<BarRecord>()[bar_key].value = merged;
     Status status;
-    const BarStatus& bar =
-        status.bars.emplace_back(summarize(merged, static_cast<int>(ranks_.size())));
-    const JobProgress job{{bar.name, progress_in(bar, merged.latest)}};
+    const SolverState& solver = ranks_[0].sample.bars[0].latest.solver;
+    BarStatus& bar = status.bars.emplace_back(summarize(merged, static_cast<int>(ranks_.size())));
+    const JobProgress job{{bar.name, progress_in(bar, merged.latest, solver.convergence)}};
     recorder_.observe(now_, job);
     if (const auto expected = follower_ ? follower_->observe(now_, job) : std::nullopt)
       apply_expectation(*expected, status);
+    apply_solver_state(solver, bar);
     return bar;
   }
 
@@ -127,6 +136,9 @@ class Replay {
     if (pass.ended_at) return;
     pass.added = std::max<Count>(0, *count - pass.initial);
     pass.covered = entry<double>(line, "covered", rank, size).value_or(0);
+    SolverState solver = pass.solver;
+    solver.convergence.residual = entry<double>(line, "residual", rank, size);
+    pass.solver.update(real(*count), solver);
     if (entry<bool>(line, "finished", rank, size).value_or(false)) pass.ended_at = now_;
   }
 

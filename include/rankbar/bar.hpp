@@ -98,6 +98,9 @@ class RANKBAR_API Bar {
     set_total(static_cast<std::int64_t>(total));
   }
 
+  /// The latest residual, which may rise. Rank 0's is the one shown. It takes a lock.
+  void residual(double value) const noexcept;
+
   /// Text to show in place of the name, for the rest of this pass. Rank 0's is the one shown.
   void set_label(std::string_view label) const noexcept;
 

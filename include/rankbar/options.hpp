@@ -28,6 +28,11 @@ struct RANKBAR_STD_ABI BarOptions {
   std::string unit = "it";
   /// For a resume, or a rank that skips a pass. By default one more than last time, from 1.
   std::optional<std::int64_t> pass = std::nullopt;
+  /// The pass ends when its residual falls to this. See Bar::residual. With this or a limit, the
+  /// work is lockstep.
+  std::optional<double> target = std::nullopt;
+  /// The pass ends at this count at the latest.
+  std::optional<std::int64_t> limit = std::nullopt;
 };
 
 }  // namespace rankbar

@@ -90,9 +90,11 @@ typedef struct rankbar_bar_options {
   int64_t initial;   ///< Items done before a resume. They count as done, never as speed.
   const char* unit;  ///< By default "it".
   int64_t pass;      ///< By default one more than last time, from 1.
+  double target;     ///< The pass ends when its residual falls to this. Its work is then lockstep.
+  int64_t limit;     ///< It ends at this count at the latest. Likewise.
 } rankbar_bar_options;
 #define RANKBAR_BAR_OPTIONS_INIT \
-  { sizeof(rankbar_bar_options), RANKBAR_WORK_SHARD, -1, -1, -1, NULL, -1 }
+  { sizeof(rankbar_bar_options), RANKBAR_WORK_SHARD, -1, -1, -1, NULL, -1, -1, -1 }
 
 /// The main numbers of a bar's latest pass, over all ranks. Any may be RANKBAR_UNKNOWN. Times are
 /// seconds. See docs/output.md.
@@ -152,6 +154,8 @@ RANKBAR_API void rankbar_bar_cover(rankbar_bar* bar, double amount);
 /// Says how much of the source this rank has used up in all.
 RANKBAR_API void rankbar_bar_cover_to(rankbar_bar* bar, double position);
 RANKBAR_API void rankbar_bar_set_total(rankbar_bar* bar, int64_t total);
+/// The latest residual, which may rise. Rank 0's is the one shown.
+RANKBAR_API void rankbar_bar_residual(rankbar_bar* bar, double value);
 /// Text to show in place of the name, or NULL for the name. Rank 0's is the one shown.
 RANKBAR_API void rankbar_bar_set_label(rankbar_bar* bar, const char* label);
 /// 1 if it is time to save and end, else 0. Call it once a step. On lockstep bars, where every rank

@@ -75,8 +75,9 @@ struct BarStatus {
   std::optional<double> residual;
   std::optional<double> target;
   std::optional<std::int64_t> limit;
-  std::optional<bool> converged;  ///< Empty until the pass ends.
-  std::optional<double> at_most;  ///< The time left if it runs to its limit.
+  std::optional<bool> converged;         ///< Empty until the pass ends.
+  std::optional<double> at_most;         ///< The time left if it runs to its limit.
+  std::optional<std::int64_t> flat_for;  ///< Steps for which the residual has not fallen, if many.
   std::optional<InnerStatus> inner;
 
   std::string guessed;  ///< The pattern that rankbar has guessed for an unknown program's log.
@@ -220,6 +221,7 @@ struct RANKBAR_STD_ABI Status {
   std::string cause;                 ///< Likewise: what has ended or suspended it from outside.
   std::string program;               ///< Under `rankbar run`, or read from a log: its name.
   std::string read_from;  ///< The log of a job that does not use rankbar. Its `ranks` is then 0.
+  std::string sibling;    ///< The log of a finished run like it, which the ETA draws on.
   std::string script;  ///< Under `rankbar run`: the same for the runs that one script has started.
   int omitted_bars = 0;  ///< In the files of a running job: old bars that are done and left out.
 

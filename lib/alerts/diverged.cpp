@@ -4,12 +4,18 @@
 
 namespace rankbar::detail {
 
-Finding divergence_of(const std::string& name, Count step) {
-  return {
+std::optional<Finding> find_divergence(const std::string& name, const SolverState& solver) {
+  if (!solver.diverged_at && !solver.descent.runs_away) return std::nullopt;
+  return Finding{
       .kind = AlertKind::diverged,
       .subject = key_of(NameKind::bar, name),
       .ranks = {},
-      .text = format_text("{} has had a NaN or an infinity since step {}", in_quotes(name), step),
+      .text =
+          solver.diverged_at
+              ? format_text("{} has had a NaN or an infinity since step {}", in_quotes(name),
+                            *solver.diverged_at)
+              : format_text("the residual of {} has risen to over a million times its first value",
+                            in_quotes(name)),
       .hold = 0};
 }
 

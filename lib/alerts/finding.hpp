@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "rankbar/status.hpp"
+#include "record/convergence.hpp"
 #include "record/job_view.hpp"
 #include "record/rank_locations.hpp"
 
@@ -94,8 +95,8 @@ std::optional<Finding> find_failed_programs(const Evidence& evidence);
 std::optional<Finding> find_quiet_program(const Evidence& evidence);
 /// `silent`, for a program under `rankbar run` that a signal has stopped.
 std::optional<Finding> find_stopped_programs(const Evidence& evidence);
-/// For the bar `name`, whose numbers have not been finite since the count `step`.
-Finding divergence_of(const std::string& name, Count step);
+/// For the bar `name`.
+std::optional<Finding> find_divergence(const std::string& name, const SolverState& solver);
 Finding silence_of(const std::vector<int>& ranks, double seconds, const Evidence& evidence);
 /// For a job whose other ranks rank 0 does not hear.
 Finding unheard_stall(double seconds);

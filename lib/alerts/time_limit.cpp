@@ -57,6 +57,8 @@ std::optional<Finding> find_time_limit(const std::vector<BarStatus>& bars, doubl
                                        double left) {
   const BarStatus* bar = last_to_end(bars);
   if (bar == nullptr || *bar->eta <= left) return std::nullopt;
+  // A forecast of convergence is rough, so even its early end must be too late.
+  if (bar->target && (bar->eta_low <= left || bar->count < 5)) return std::nullopt;
   std::string subject = in_quotes(bar->name);
   if (bar->fraction) {
     const double done = *bar->fraction;
@@ -68,7 +70,9 @@ std::optional<Finding> find_time_limit(const std::vector<BarStatus>& bars, doubl
 }
 
 std::optional<Finding> find_time_limit_of_job(const Status& status, double used, double left) {
-  return finding_if_late(status, "going by an earlier run, the work", used, left);
+  return finding_if_late(
+      status, status.earlier_run ? "going by an earlier run, the work" : "the last epoch", used,
+      left);
 }
 
 }  // namespace rankbar::detail

@@ -48,6 +48,10 @@ void Bar::set_total(std::int64_t total) const noexcept {
   with_pass(pass_, [&](Pass& pass) { pass.registry->set_total(pass, total); });
 }
 
+void Bar::residual(double value) const noexcept {
+  with_pass(pass_, [&](Pass& pass) { pass.registry->set_residual(pass, value); });
+}
+
 void Bar::set_label(std::string_view label) const noexcept {
   with_pass(pass_, [&](Pass& pass) { pass.registry->set_label(pass, label); });
 }

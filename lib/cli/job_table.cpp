@@ -50,8 +50,12 @@ std::string note_of(const ListedJob& job, const BarStatus* bar) {
                          (bar->state == State::failed && status.state != State::failed));
   return joined(
       {joined(words, ", "), standstill_text(status),
-       status.cause == suspended_cause ? "" : printable(status.cause), failed_steps_text(status),
-       is_notable ? state_text(*bar) : "", bar != nullptr && !bar->guessed.empty() ? "a guess" : "",
+       status.cause == suspended_cause ? "" : printable(status.cause),
+       status.exit_code > 0 && status.cause.empty() ? format_text("exit code {}", *status.exit_code)
+                                                    : "",
+       failed_steps_text(status), is_notable ? state_text(*bar) : "",
+       bar != nullptr && bar->flat_for ? "the residual has stopped falling" : "",
+       bar != nullptr && !bar->guessed.empty() ? "a guess" : "",
        is_last(status) ? duration_text(std::max(0.0, unix_time() - job.updated_at)) + " ago" : ""},
       ", ");
 }
@@ -74,7 +78,7 @@ JobRow cells_of(const ListedJob& job) {
     if (cells[Column::eta].empty() && bar->at_most)
       cells[Column::eta] = "<" + duration_text(*bar->at_most);
   }
-  if (status.time_left) cells[Column::left] = duration_text(*status.time_left);
+  if (status.time_left) cells[Column::left] = duration_text(std::max(1.0, *status.time_left));
   cells[Column::note] = note_of(job, bar);
   return cells;
 }

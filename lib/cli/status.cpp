@@ -53,9 +53,11 @@ std::string verdict_of(const Status& status) {
     return left +
            "; the only earlier run had other arguments, so it cannot say how much work is to come";
   if (eta->high <= usable)
-    return left +
-           (status.eta ? ": enough, going by an earlier run" : ": enough for what is running");
-  return left + (eta->low > usable ? ": not enough" : ": a close call");
+    return left + (status.eta ? (status.earlier_run ? ": enough, going by an earlier run"
+                                                    : ": enough for all epochs")
+                              : ": enough for what is running");
+  if (eta->low > usable) return left + ": not enough";
+  return left + (eta->expected > 1.5 * usable ? ": probably not enough" : ": a close call");
 }
 
 /// For `--check`.
@@ -72,10 +74,12 @@ std::string source_text(const Status& status) {
   if (!is_seen_from_outside(status) || status.state == State::idle) return "";
   if (status.read_from.empty())
     return "no log of its own shows any progress; --match takes a pattern for its lines";
-  return format_text("read from {}{}", in_quotes(status.read_from),
-                     status.bars.empty() && !is_last(status)
-                         ? ", in which " + printable(status.program) + " has yet to print a step"
-                         : "");
+  return format_text(
+      "read from {}{}{}", in_quotes(status.read_from),
+      status.sibling.empty() ? "" : ", and compared with " + in_quotes(status.sibling),
+      status.bars.empty() && !is_last(status)
+          ? ", in which " + printable(status.program) + " has yet to print a step"
+          : "");
 }
 
 void print_report(const Status& status, const std::string& allocation) {

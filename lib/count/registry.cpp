@@ -6,6 +6,7 @@
 
 #include "count/phases.hpp"
 #include "os/format.hpp"
+#include "record/numbers.hpp"
 
 namespace rankbar::detail {
 
@@ -14,6 +15,11 @@ namespace {
 /// Programs give the largest integer, or about that, for a loop that has no end.
 std::optional<Count> unless_endless(std::optional<Count> total) {
   return total >= max_count - (1 << 20) ? std::nullopt : total;
+}
+
+/// A solver's iterations are the same on all ranks.
+Work work_given_by(const BarOptions& options) {
+  return options.target || options.limit ? Work::lockstep : options.work;
 }
 
 }  // namespace
@@ -87,13 +93,20 @@ PassSample Registry::base_sample_for(std::string_view name, const BarOptions& op
     }
     pass = next;
   }
+  const std::optional<Count> limit = unless_endless(valid("limit", options.limit));
+  Convergence convergence{.target = valid("target", options.target),
+                          .limit = limit ? std::optional(real(*limit)) : std::nullopt};
+  // A total would only be the limit by another name.
+  if (convergence.target && !limit && options.total >= 0) convergence.limit = real(*options.total);
+  const bool converges = convergence.ends_the_work();
   return {.pass = pass,
-          .work = options.work,
+          .work = work_given_by(options),
           .unit = label(NameKind::unit, options.unit),
-          .total = unless_endless(valid("total", options.total)),
+          .total = converges ? std::nullopt : unless_endless(valid("total", options.total)),
           .source = valid("source", options.source),
           .initial = valid("initial", options.initial).value_or(0),
-          .opened_at = context_->now()};
+          .opened_at = context_->now(),
+          .solver = {convergence}};
 }
 
 PassSample Registry::running_sample(const Name& name) {
@@ -106,7 +119,7 @@ PassSample Registry::running_sample(const Name& name) {
 bool Registry::may_join(const Name& name, const BarOptions& options) {
   if (name.running.empty()) return false;
   const PassSample pass = running_sample(name);
-  return pass.work == options.work && pass.unit == key_of(NameKind::unit, options.unit) &&
+  return pass.work == work_given_by(options) && pass.unit == key_of(NameKind::unit, options.unit) &&
          pass.pass == options.pass.value_or(pass.pass) && pass.total != pass.count();
 }
 
@@ -126,6 +139,8 @@ void Registry::begin_pass(Key key, std::string_view name, const BarOptions& opti
   entry.device.begin_pass();
   ++running_;
   captions_.erase(key);
+  if (pass.base_sample.solver.convergence.ends_the_work())
+    captions_[key].solver = pass.base_sample.solver;
 }
 
 std::shared_ptr<Pass> Registry::open(std::string_view name, const BarOptions& options, Shown shown,
@@ -251,7 +266,31 @@ void Registry::set_starts_fresh(Pass& pass, bool is_fresh) {
 
 void Registry::set_solver_state(Pass& pass, const SolverState& solver) {
   const std::lock_guard lock(mutex_);
-  captions_[pass.key].solver = solver;
+  update_solver(pass, solver);
+}
+
+void Registry::set_residual(Pass& pass, double residual) {
+  const std::lock_guard lock(mutex_);
+  SolverState now = pass.base_sample.solver;
+  now.convergence.residual = std::abs(residual);
+  if (std::isfinite(residual)) now.diverged_at.reset();
+  if (!std::isfinite(residual) && !now.diverged_at)
+    now.diverged_at = saturating_add(pass.base_sample.initial, pass.tally.count());
+  update_solver(pass, now);
+}
+
+void Registry::update_solver(Pass& pass, const SolverState& now) {
+  if (pass.base_sample.ended_at) return;
+  pass.base_sample.solver.update(real(saturating_add(pass.base_sample.initial, pass.tally.count())),
+                                 now);
+  captions_[pass.key].solver = pass.base_sample.solver;
+}
+
+void Registry::plan_pause(Pass& pass, double period, double likely_steps, double most_steps) {
+  const std::lock_guard lock(mutex_);
+  PausePlan& plan = pass.base_sample.planned_pauses;
+  auto* const free = std::ranges::find(plan, 0, &PlannedPause::period);
+  if (free != plan.end()) *free = {period, likely_steps, most_steps};
 }
 
 void Registry::hide(std::string_view bar) {
@@ -315,6 +354,11 @@ void Registry::suggest_total(Pass& pass, Count length) {
   const std::lock_guard lock(mutex_);
   PassSample& base_sample = pass.base_sample;
   if (base_sample.total || base_sample.source || base_sample.work == Work::queue) return;
+  if (SolverState solver = base_sample.solver; solver.convergence.ends_the_work()) {
+    if (!solver.convergence.limit)
+      solver.convergence.limit = real(saturating_add(base_sample.initial, length));
+    return update_solver(pass, solver);
+  }
   if (pass.tally.count() == 0)
     base_sample.total = unless_endless(saturating_add(base_sample.initial, length));
 }

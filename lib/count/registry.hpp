@@ -82,6 +82,9 @@ class Registry : public std::enable_shared_from_this<Registry> {
   void start_printed_pass(Pass& pass, Count initial, bool has_stepped = false);
   /// Says that the pass's `initial` is only its first steps, and comes from no checkpoint.
   void set_starts_fresh(Pass& pass, bool is_fresh);
+  void set_residual(Pass& pass, double residual);
+  /// As in PlannedPause. A pass has room for two.
+  void plan_pause(Pass& pass, double period, double likely_steps, double most_steps);
   void set_solver_state(Pass& pass, const SolverState& solver);
   /// Also if only other ranks have opened it.
   void hide(std::string_view bar);
@@ -149,6 +152,7 @@ class Registry : public std::enable_shared_from_this<Registry> {
   static bool may_join(const Name& name, const BarOptions& options);
   void begin_pass(Key key, std::string_view name, const BarOptions& options, Pass& pass);
   void end_locked(Pass& pass, bool failed);
+  void update_solver(Pass& pass, const SolverState& now);
   void end_all();
   StopRecord stop_record() const;
   void end_draining(Name& name) const;

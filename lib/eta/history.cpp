@@ -15,7 +15,10 @@ bool History::add(Mark mark) {
     }
   }
   if (size_ == marks_.size()) {
-    const auto hole = [&](std::size_t i) { return marks_[i + 1].amount - marks_[i - 1].amount; };
+    const auto hole = [&](std::size_t i) {
+      return (marks_[i + 1].amount - marks_[i - 1].amount) * time() +
+             (marks_[i + 1].time - marks_[i - 1].time) * amount();
+    };
     std::size_t least_missed = 1;
     for (std::size_t i = 2; i + 1 < size_; ++i) {
       if (hole(i) < hole(least_missed)) least_missed = i;
@@ -33,6 +36,17 @@ void History::insert_time(double amount, double time) {
     if (mark.amount > amount) mark.time += time;
   }
   if (last_.amount > amount) last_.time += time;
+}
+
+double History::amount_by(double time) const {
+  const auto kept = std::span(marks_).first(size_);
+  time += kept[0].time;
+  const auto after = std::ranges::upper_bound(kept.subspan(1), time, {}, &Mark::time);
+  const Mark from = after[-1];
+  const Mark to = after == kept.end() ? last_ : *after;
+  const double share =
+      to.time > from.time ? std::clamp((time - from.time) / (to.time - from.time), 0.0, 1.0) : 1;
+  return std::lerp(from.amount, to.amount, share) - kept[0].amount;
 }
 
 void History::cut(std::span<double> costs) const {

@@ -24,6 +24,9 @@ class History {
   /// Cuts the progress into nearly equal blocks, and writes the time per unit of each to `costs`.
   void cut(std::span<double> costs) const;
 
+  /// The progress in the first `time` of it.
+  double amount_by(double time) const;
+
   double amount() const { return last_.amount - marks_[0].amount; }
   double time() const { return last_.time - marks_[0].time; }
 

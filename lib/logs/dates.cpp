@@ -52,7 +52,9 @@ std::optional<DateParts> parts_in(const std::string& text, const std::string& fo
   if (format == "%N") {
     double day = 0;
     double seconds = 0;
-    if (std::sscanf(text.c_str(), "%lf %lf", &day, &seconds) < 1) return std::nullopt;
+    if (text.find_first_not_of("0123456789. ") != std::string::npos ||
+        std::sscanf(text.c_str(), "%lf %lf", &day, &seconds) < 1)
+      return std::nullopt;
     return DateParts{std::floor(day / 10000),
                      std::floor(std::fmod(day, 10000) / 100),
                      std::fmod(day, 100),

@@ -80,7 +80,7 @@ InputRules input_rules_of(const Json& json) {
 }
 
 StopRules stop_rules_of(const Json& json) {
-  refuse_other_keys(json, {"signal", "paths", "text", "replace", "exit_code", "unless"});
+  refuse_other_keys(json, {"signal", "paths", "text", "replace", "exit_codes", "unless"});
   const std::map<std::string, int> signals{{"", 0},         {"TERM", SIGTERM}, {"INT", SIGINT},
                                            {"HUP", SIGHUP}, {"USR1", SIGUSR1}, {"USR2", SIGUSR2}};
   const auto signal = signals.find(value_at<std::string>(json, "signal"));
@@ -91,7 +91,7 @@ StopRules stop_rules_of(const Json& json) {
           value_at<Strings>(json, "paths"),
           value_at<std::string>(json, "text"),
           pattern_at(json, "replace"),
-          value_at<int>(json, "exit_code"),
+          value_at<std::vector<int>>(json, "exit_codes"),
           pattern_at(json, "unless")};
 }
 

@@ -35,7 +35,7 @@ struct StopRules {
   detail::Strings paths = {};
   std::string text = {};
   std::optional<Pattern> replace = std::nullopt;  // what `text` takes the place of
-  int exit_code = 0;                              // that the program then ends with
+  std::vector<int> exit_codes = {};               // that the program may then end with, besides 0
   std::optional<Pattern> unless = std::nullopt;   // shows that the file is not read again
 };
 

@@ -36,6 +36,7 @@ struct Progress {
 
   Convergence convergence = {};
   std::optional<InnerProgress> inner = std::nullopt;
+  detail::Descent inner_descent = {};
   bool is_inner = false;  // the run has one step, and these are its iterations
   /// Where the input has several runs, and the length of some is not known.
   std::size_t stage = 0;
@@ -52,13 +53,6 @@ struct Progress {
     return detail::to_count(std::floor(is_time ? *step : *position));
   }
 
-  /// For a run that has ended well. Nothing if it is not known.
-  std::optional<bool> has_converged_at_its_end() const {
-    const auto& [residual, target, limit] = convergence;
-    if (converged) return converged;
-    if (residual && residual <= target) return true;
-    return limit && position >= limit ? std::optional(false) : std::nullopt;
-  }
   detail::SolverState solver() const { return {convergence, inner, converged, diverged_at}; }
   /// A solver that adapts its time step stops at the step that is nearest to its end.
   bool is_within_a_step_of_the_end() const {

@@ -91,6 +91,8 @@ void ProgressReader::add_convergence(Progress& progress, const Facts& facts) con
                                                          : facts[Group::has_steps].has_value());
   if (has_steps) {
     progress.inner = inner;
+    for (const Mark& mark : state_.iterations.marks())
+      progress.inner_descent.note(mark.position, {mark.residual, inner.convergence.target});
     return;
   }
   progress = {.position = inner.count,
@@ -116,7 +118,8 @@ Progress ProgressReader::progress() const {
   progress.diverged_at = state_.diverged_at;
   progress.converged = state_.converged;
   if (known[Group::runs_to_limit]) progress.converged.reset();
-  if (state_.ending == Ending::complete) progress.converged = progress.has_converged_at_its_end();
+  if (state_.ending == Ending::complete && !progress.converged)
+    progress.converged = has_converged(progress.convergence, progress.position.value_or(0));
   return progress;
 }
 

@@ -108,6 +108,7 @@ bool BarMeter::observe(double time, const BarSample& bar, double suspended) {
   source_monitor_.observe(time, pass);
   rate_.observe(time, static_cast<double>(pass.added));
   pace_.observe(time, pass);
+  if (pass.solver.inner) pace_.set_inner_bar(time, pace_.inner_iterations(time, pass));
   for (const MetricSample& metric : pass.metrics) {
     if (!metric.is_counter) continue;
     counter_rates_.try_emplace(metric.key, pass.opened_at)
@@ -121,6 +122,7 @@ void BarMeter::set_inner_bar(double now, const BarMeter* next) {
   const bool is_inside = next != nullptr && counted_at_ <= next->first_seen_at_ &&
                          (sample_.latest.total != sample_.latest.count() || next->sample_.previous);
   inner_ = is_inside ? next->sample_.key : 0;
+  if (sample_.latest.solver.inner) return;
   pace_.set_inner_bar(
       now - suspended_,
       is_inside ? next->pace_.as_inner(now - next->suspended_, next->sample_) : std::nullopt);
@@ -144,6 +146,10 @@ BarRecord BarMeter::share(double now, const BarRecord& pool, int rank) const {
   bar.latest.live.inner = inner_;
   if (const auto time = source_monitor_.stuck_for()) bar.latest.live.source_stuck = {*time, rank};
   bar.latest.reals.rate = rate_.rate(now);
+  if (pass.solver.convergence.ends_the_work()) {
+    bar.latest.forecast = pace_.forecast_convergence(now, sample_);
+    return bar;
+  }
   bar.latest.forecast = pace_.measure(now, sample_);
   // A total that this rank has withdrawn must not pass for that of the other ranks.
   const bool is_outdated = has_had_total_ && !pass.total && pool.latest.counts.unsized == 0;

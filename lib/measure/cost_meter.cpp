@@ -25,7 +25,9 @@ void CostMeter::start_at(History::Mark mark) {
 
 void CostMeter::skip_to(double time, double position) {
   const double increments_so_far = std::max(1.0, increments());
+  const bool are_steps = are_steps_;
   *this = CostMeter(time, skips_);
+  are_steps_ = are_steps;
   drop_ = SpeedDrop({position, time});
   position_ = skipped_ = position;
   skipped_increments_ = increments_so_far;
@@ -65,6 +67,7 @@ void CostMeter::measure(double time, double amount) {
   const double known = history_.time();
   if (has_cost()) {
     const double explained = (amount - before.amount) * mean_cost();
+    gap -= planned_.take(before.amount, amount, std::max(0.0, gap - explained));
     const double usual = steps_ >= steps_before_pauses ? usual_gap_ : gap;
     gap -= pauses_.take(before.amount, std::max(0.0, gap - std::max(explained, usual_gap_)), usual,
                         history_);
@@ -76,7 +79,9 @@ void CostMeter::measure(double time, double amount) {
   usual_gap_ += (gap - usual_gap_) / std::min(steps_, gap_memory);
   const bool revised = history_.time() != known;
   const bool stored = history_.add({amount, history_.time() + gap});
-  if ((stored || revised) && has_cost()) model_ = CostModel(history_, steps_);
+  if (!(stored || revised) || !has_cost()) return;
+  model_ = CostModel(history_, steps_);
+  if (are_steps_) mix_ = WindowMix(history_, steps_);
 }
 
 bool CostMeter::has_pace(double now) const {
@@ -89,7 +94,16 @@ bool CostMeter::has_pace(double now) const {
 
 std::optional<CostMeter::Prediction> CostMeter::predict(double now, double left) const {
   if (!has_cost()) return std::nullopt;
-  const CostModel::Prediction model = model_.predict(std::min(left / history_.amount(), 1e6));
+  const double horizon = std::min(left / history_.amount(), 1e6);
+  CostModel::Prediction model = model_.predict(horizon);
+  if (are_steps_) {
+    // A first step that was slow shows a start that has yet to settle.
+    const double slow_start =
+        std::log((first_.time - opened_at_) / first_.amount / mean_cost() + 1e-9) - mix_.shift;
+    model.shift = std::lerp(model.shift, mix_.shift, mix_.weight) -
+                  0.3 * std::clamp(slow_start, 0.0, 1.0) / (1 + steps_ / 2);
+    model.scatter.noise += square(0.55 * mix_.error);
+  }
   // Include the first increment if it clearly had no warm-up. That helps when steps are few.
   const double first = (first_.time - opened_at_) / first_.amount / mean_cost() - 1;
   const double first_share =
@@ -104,12 +118,16 @@ std::optional<CostMeter::Prediction> CostMeter::predict(double now, double left)
   const double late = std::max(0.0, waited - usual_gap_);
   prediction.pauses = pauses_.predict(amount(), amount() + left, late, prediction.cost);
 
+  planned_.add_to(prediction.pauses, amount(), amount() + left, late, prediction.cost);
   // If past long gaps ended in large increments (large files), count this wait as work too.
   const double overdue = std::max(0.0, late - prediction.pauses.expected_now);
   const double share_explained = long_gaps_ > 0 ? explained_gaps_ / long_gaps_ : 0;
   const double at_work = share_explained * std::min(overdue, history_.time());
   prediction.credit = waited - late + at_work;
   prediction.wait = wait_after(overdue - at_work);
+  // After few steps, one that takes long may well be like those to come.
+  if (are_steps_)
+    prediction.cost *= 1 + std::min(overdue / history_.time(), 1.0) / (1 + square(steps_ / 8));
   return prediction;
 }
 
@@ -117,7 +135,8 @@ std::optional<CostMeter::Prediction> CostMeter::guess(double now, double lost) c
   const double step = last_.time - opened_at_ - lost;
   if (increments_ == 0 || step <= 0) return std::nullopt;
   const double waited = std::max(0.0, idle(now));
-  return Prediction{.cost = step / amount(),
+  // The first step of a solver or a trainer usually includes some of its start-up.
+  return Prediction{.cost = step / amount() * (are_steps_ && lost == 0 ? 0.6 : 1),
                     .scatter = {.noise = first_step_variance},
 
                     .steps = 1,

@@ -5,7 +5,9 @@
 
 #include "eta/cost_model.hpp"
 #include "eta/history.hpp"
+#include "eta/window_mix.hpp"
 #include "measure/pauses.hpp"
+#include "measure/planned_pauses.hpp"
 #include "measure/speed_drop.hpp"
 
 namespace rankbar::detail {
@@ -27,6 +29,10 @@ class CostMeter {
 
   /// A position that falls is ignored until it exceeds its earlier maximum.
   void observe(double time, double position, bool may_have_skipped = true);
+  /// Says that the increments are the steps of a solver or a trainer, and not independent items.
+  void follow_steps() { are_steps_ = true; }
+  /// `before` is the count at which the position was 0.
+  void plan_pauses(const PausePlan& plan, double before) { planned_.set(plan, before + skipped_); }
   bool is_slower() const { return drop_.is_slower(); }
   /// Starts afresh at a position that was reached without work.
   void skip_to(double time, double position);
@@ -62,12 +68,13 @@ class CostMeter {
   double position() const { return position_; }
   double skipped() const { return skipped_; }
   double amount() const { return last_.amount; }
+  /// Whether a cost has been measured between two increments.
+  bool has_cost() const { return history_.amount() > 0 && history_.time() > 0; }
   double idle(double now) const { return now - last_.time; }
 
  private:
   void measure(double time, double amount);
   void start_at(History::Mark mark);
-  bool has_cost() const { return history_.amount() > 0 && history_.time() > 0; }
   double mean_cost() const { return history_.time() / history_.amount(); }
 
   Skips skips_;
@@ -81,7 +88,10 @@ class CostMeter {
   double explained_gaps_ = 0;  // how much of that time the increments' sizes explain
   History history_;
   Pauses pauses_;
+  PlannedPauses planned_;
+  bool are_steps_ = false;
   CostModel model_;
+  WindowMix mix_;
   SpeedDrop drop_;
   double position_ = 0;
   double skipped_ = 0;

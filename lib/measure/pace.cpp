@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "eta/length.hpp"
+#include "eta/steps_to_converge.hpp"
 #include "record/numbers.hpp"
 
 namespace rankbar::detail {
@@ -65,6 +66,11 @@ void blend_previous_pass(std::optional<CostMeter::Prediction>& prediction, doubl
 
 void Pace::observe(double time, const PassSample& pass) {
   is_printed_ = pass.is_printed;
+  if (pass.work == Work::lockstep) {
+    items_.follow_steps();
+    source_.follow_steps();
+  }
+  items_.plan_pauses(pass.planned_pauses, real(pass.initial));
   const double items_skipped = items_.skipped();
   // Items that slow down while their source does not have only become larger.
   const bool finely = 2 * source_.increments() > items_.increments();
@@ -106,6 +112,11 @@ void Pace::set_inner_bar(double now, const std::optional<InnerPass>& inner) {
 }
 
 std::optional<InnerPass> Pace::as_inner(double now, const BarSample& bar) const {
+  if (bar.latest.solver.convergence.ends_the_work()) {
+    const double left = eta_of(forecast_convergence(now, bar).futures).expected;
+    return left > 0 ? std::optional(InnerPass{left, items_.lost(now), bar.latest.opened_at})
+                    : std::nullopt;
+  }
   const ForecastRecord forecast = measure(now, bar);
   const ForecastRecord::Own& own = forecast.own;
   const bool by_source = forecast.reals.source_cost.ranks > 0;
@@ -117,6 +128,43 @@ std::optional<InnerPass> Pace::as_inner(double now, const BarSample& bar) const 
   return InnerPass{std::max(0.0, std::exp(cost.sum) * own.left + own.delay + own.likely_pauses),
                    first_item_ ? first_item_->lost() : (by_source ? source_ : items_).lost(now),
                    bar.latest.opened_at};
+}
+
+std::optional<InnerPass> Pace::inner_iterations(double now, const PassSample& pass) const {
+  const std::optional<InnerProgress>& inner = pass.solver.inner;
+  // Once steps have been measured, they say more about the next than its iterations do, unless
+  // this one takes unusually long.
+  const double spent = items_.idle(now);
+  const auto usual = items_.predict(now, 1);
+  if (!inner || inner->count < 2 || (usual && spent < usual->cost)) return std::nullopt;
+  const auto steps =
+      steps_to_converge(pass.solver.inner_descent, inner->convergence, inner->count, inner->count);
+  if (!steps) return std::nullopt;
+  return InnerPass{std::min(steps->median, steps->most) * spent / inner->count, 0, now - spent};
+}
+
+ForecastRecord Pace::forecast_convergence(double now, const BarSample& bar) const {
+  const PassSample& pass = bar.latest;
+  ForecastRecord forecast;
+  forecast.counts.timed = 1;  // a rank that has no residual leaves the forecast to the others
+  const bool has_converged_before =
+      bar.previous && has_previous_pass(bar) && bar.previous->solver.descent.lowest <= 0;
+  // A printed pass is first seen when it has already taken some steps.
+  const double taken =
+      real(pass.is_printed && pass.initial < 2 + pass.added ? pass.count() : pass.added);
+  const auto steps = steps_to_converge(
+      pass.solver.descent, pass.solver.convergence, real(pass.count()), taken,
+      has_converged_before ? std::optional(real(bar.previous->added)) : std::nullopt);
+  auto prediction = steps ? prediction_of(items_, now, steps->median, pass) : std::nullopt;
+  if (!steps || !prediction || !std::isnormal(prediction->cost)) return forecast;
+  // The steps of a relaxation get cheaper as it comes closer.
+  const double mean_cost =
+      (now - items_.idle(now) - pass.opened_at) / std::max(1.0, items_.amount());
+  const double cost = prediction->cost * std::pow(std::min(1.0, prediction->cost / mean_cost), 0.3);
+  const double rest = inner_ends_at_ ? *inner_ends_at_ - now
+                                     : cost - std::min(cost, prediction->credit) + prediction->wait;
+  forecast.futures = futures_of(*steps, cost, std::max(rest, cost / 10));
+  return forecast;
 }
 
 Basis Pace::basis_of(const BarSample& bar) const {
@@ -169,7 +217,8 @@ std::optional<CostMeter::Prediction> Pace::prediction_of(const CostMeter& meter,
   if (pass.is_replayed) return meter.guess(now, 0);
   // If the first step was all warm-up, the second ends soon, so wait a little before guessing.
   const double waited = meter.idle(now);
-  if (10 * waited < now - waited - pass.opened_at) return std::nullopt;
+  if ((pass.work == Work::lockstep ? 1000 : 10) * waited < now - waited - pass.opened_at)
+    return std::nullopt;
   // What comes soon after the start, or many items at once, may have been waiting in a buffer.
   if (now - waited - pass.opened_at < (items_.amount() <= 1 ? 1 : 10)) return std::nullopt;
   return meter.guess(now, 0);

@@ -32,6 +32,11 @@ class Pace {
   /// This rank's own figures, before `project`.
   ForecastRecord measure(double now, const BarSample& bar) const;
 
+  /// In place of `measure` and `project`, for a pass that ends by converging.
+  ForecastRecord forecast_convergence(double now, const BarSample& bar) const;
+  /// The iterations that a solver says it is making inside its present step, as an inner bar.
+  std::optional<InnerPass> inner_iterations(double now, const PassSample& pass) const;
+
   // Progress that was not work.
   double skipped_items() const { return items_.skipped(); }
   double skipped_source() const;

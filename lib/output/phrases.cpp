@@ -128,6 +128,8 @@ std::vector<std::string> metric_texts(const BarStatus& bar, Digits digits) {
   std::vector<std::string> texts;
   if (bar.residual || (bar.target && bar.state == State::running))
     texts.push_back(residual_text(bar));
+  if (bar.flat_for)
+    texts.push_back(format_text("which has not fallen for {} steps", *bar.flat_for));
   if (const auto& inner = bar.inner) {
     texts.push_back(joined({format_text("inner iteration {}", inner->count),
                             inner->residual ? residual_text(*inner) : ""},
@@ -146,8 +148,9 @@ std::vector<std::string> metric_texts(const BarStatus& bar, Digits digits) {
 
 std::string earlier_run_text(const Status& status, const EtaText& job_eta) {
   if (!job_eta.figure.empty()) {
-    return format_text("job ETA {}{} by an earlier run", job_eta.figure,
-                       job_eta.range.empty() ? "" : " (" + job_eta.range + ")");
+    return format_text("job ETA {}{} {}", job_eta.figure,
+                       job_eta.range.empty() ? "" : " (" + job_eta.range + ")",
+                       status.earlier_run ? "by an earlier run" : "for all epochs");
   }
   const auto uses_one = [](const BarStatus& bar) {
     return bar.remembered && (bar.eta || bar.estimated);

@@ -237,18 +237,27 @@ std::vector<OpenLog> logs_of_job(const QueuedJob& job, const std::vector<QueuedJ
       files.push_back({own, time});
   }
   std::vector<OpenLog> logs;
+  std::vector<OpenLog> contested;
   for (const Candidate& file : files) {
     const bool is_own = file.path == job.output || file.path == job.errors;
-    const pid_t writer = is_own ? 0 : shelf.writer_of(file.path);
-    if (writer != 0 ? variable_of(writer, "SLURM_JOB_ID") != job.number
-                    : !is_own && may_be_of_another_job(file, job, script, queue))
-      continue;
+    const std::vector<pid_t> writers = is_own ? std::vector<pid_t>{} : shelf.writers_of(file.path);
+    const bool is_contested = !is_own && may_be_of_another_job(file, job, script, queue);
+    const auto is_foreign = [&](pid_t writer) {
+      return variable_of(writer, "SLURM_JOB_ID") != job.number;
+    };
+    if (writers.empty() ? is_contested : std::ranges::any_of(writers, is_foreign)) continue;
     const Invocation invocation{.folder = is_own ? job.folder : file.path.parent_path(),
                                 .script = script};
     const auto open =
         try_to_read(file.path, invocation, is_own || is_named_like_a_log(file.path), shelf);
-    if (open && !holds_an_older_run(*open, job, script)) logs.push_back(*open);
+    if (open && !holds_an_older_run(*open, job, script))
+      (is_contested ? contested : logs).push_back(*open);
   }
+  // A job on another host may be writing to those too.
+  if (std::ranges::none_of(logs, [](const OpenLog& open) {
+        return !open.log->guess() && open.log->progress().lines > 0;
+      }))
+    logs.insert(logs.end(), contested.begin(), contested.end());
   return in_order(std::move(logs));
 }
 

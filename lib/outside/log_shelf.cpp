@@ -69,7 +69,7 @@ LogShelf::LogShelf(std::shared_ptr<Programs> programs, ReadingOptions options,
   }
 }
 
-pid_t LogShelf::writer_of(const std::filesystem::path& path) {
+std::vector<pid_t> LogShelf::writers_of(const std::filesystem::path& path) {
   if (!writers_) {
     writers_.emplace();
     for (const pid_t process : own_processes()) {
@@ -82,6 +82,11 @@ pid_t LogShelf::writer_of(const std::filesystem::path& path) {
     // This command may print to the job's own output, from the job's script.
     if (!detail::descends_from(getpid(), one->second)) writers.push_back(one->second);
   }
+  return writers;
+}
+
+pid_t LogShelf::writer_of(const std::filesystem::path& path) {
+  const std::vector<pid_t> writers = writers_of(path);
   const pid_t busiest = busiest_of(writers);
   return busiest != 0 || writers.empty() ? busiest : writers.back();
 }

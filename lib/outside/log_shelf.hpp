@@ -35,7 +35,9 @@ class LogShelf {
   /// std::runtime_error, which names the file.
   OpenLog read(const std::filesystem::path& path, const Invocation& otherwise, bool may_guess);
 
-  /// One of this user's processes on this host, or zero.
+  /// Among this user's processes on this host.
+  std::vector<pid_t> writers_of(const std::filesystem::path& path);
+  /// The one of those that does the work, or zero.
   pid_t writer_of(const std::filesystem::path& path);
 
   const ReadingOptions& options() const { return options_; }

@@ -7,6 +7,7 @@
 #include "os/format.hpp"
 #include "os/process.hpp"
 #include "outside/replay.hpp"
+#include "outside/siblings.hpp"
 #include "record/numbers.hpp"
 #include "status/validity.hpp"
 #include "text/wording.hpp"
@@ -17,64 +18,6 @@ namespace {
 
 using detail::duration_text;
 using detail::real;
-
-/// When the run began to work. A file that is older than its job may hold an earlier run too.
-std::optional<double> start_of_work(const LogFile& log, const Surroundings& around,
-                                    const Progress& progress) {
-  const auto [modified_at, born_at] = log.times();
-  const std::optional<double> known =
-      around.process_started_at ? around.process_started_at : around.job_started_at;
-  const bool is_older = born_at == 0 || born_at < known.value_or(0) - 60;
-  if (progress.pass > 1 || (is_older && log.reader().run()->rules().banners.empty()))
-    return std::nullopt;
-  if (const auto own = start_by_own_date(log);
-      own && *own >= known.value_or(born_at) - 2 && born_at > 0)
-    return own;
-  if (log.reader().state().runs > 1 && !around.process_started_at) return std::nullopt;
-  // Without a process or a job, only the looks show that the file is no copy.
-  if (!known && (born_at == 0 || modified_at - born_at < 2 || log.looks().marks().size() > 2))
-    return std::nullopt;
-  return around.process_started_at ? known : std::max(born_at, known.value_or(0));
-}
-
-/// Where the run stood when, and the time of the file's last write on the same clock.
-struct Timeline {
-  std::vector<Mark> marks;
-  double written_at = 0;
-  double longest_gap = 0;  // between two outputs
-};
-
-Timeline timeline_of(const LogFile& log, const Surroundings& around, const Progress& progress) {
-  const ProgressReader& run = *log.reader().run();
-  const ProgressReader::State& state = run.state();
-  Timeline own{run.marks(), state.clock.seconds().value_or(0), state.steps.longest_gap()};
-  Timeline seen{log.looks().marks(), log.times().modified_at};
-  // A clock that is printed seldom is used only while it is not far behind.
-  const bool is_own_current =
-      own.marks.size() > 1 &&
-      2 * (progress.count() - own.marks.back().count) <= progress.count() - own.marks.front().count;
-  if (is_own_current) {
-    const Mark& first = own.marks.front();
-    const Mark last = own.marks.back();
-    if (progress.count() > last.count && last.count > first.count) {
-      const double more = real(progress.count() - last.count) * (last.seconds - first.seconds) /
-                          real(last.count - first.count);
-      own.written_at = std::max(own.written_at, last.seconds + more);
-    }
-    return own;
-  }
-  const std::optional<double> start = start_of_work(log, around, progress);
-  if (start && !seen.marks.empty() && *start < seen.marks.front().seconds && progress.moves > 0) {
-    // The first position may be the first step's, or that of a checkpoint.
-    const double position =
-        progress.has_resumed ? progress.first - progress.last_rise : progress.origin;
-    const auto count = progress.is_time
-                           ? std::max<std::int64_t>(0, progress.count() - progress.moves - 1)
-                           : detail::to_count(position);
-    seen.marks.insert(seen.marks.begin(), {*start, position, count});
-  }
-  return seen;
-}
 
 /// For how long a healthy program may write nothing. Nothing if its pace is not known.
 std::optional<double> usual_silence(const LogFile& log, const Timeline& timeline,
@@ -104,7 +47,8 @@ std::pair<State, std::string> outcome_of(const LogFile& log, const Progress& pro
     return {State::failed, std::string(run->state().failure.view())};
   if (!last_words.empty()) return {State::failed, last_words};
   const bool is_at_its_end =
-      progress.end && (progress.position >= progress.end ||
+      progress.end && ((progress.position >= progress.end &&
+                        progress.position <= *progress.end + progress.last_rise) ||
                        (progress.is_within_a_step_of_the_end() && is_long_silent));
   if (is_at_its_end || around.has_ended_well) return {State::done, ""};
   if (around.is_alive == false || is_long_silent) return {State::stale, "the log just stops"};
@@ -150,15 +94,6 @@ void bring_up_to_now(Status& status, BarStatus& bar, double silence, std::option
 
 }  // namespace
 
-std::optional<double> start_by_own_date(const LogFile& log) {
-  const ProgressReader* run = log.reader().run();
-  const std::optional<double> local =
-      run != nullptr ? run->state().clock.started_at() : std::nullopt;
-  if (!local) return std::nullopt;
-  const double start = *local - static_cast<double>(detail::utc_offset());
-  return start <= log.times().modified_at + 2 ? std::optional(start) : std::nullopt;
-}
-
 std::vector<Status> history_of_log(const LogFile& log, const Status& latest) {
   if (latest.bars.empty()) return {};
   Progress progress = log.progress();
@@ -186,7 +121,7 @@ std::vector<Status> history_of_log(const LogFile& log, const Status& latest) {
   return history;
 }
 
-Status status_of_log(const LogFile& log, const Surroundings& around) {
+Status status_of_log(const LogFile& log, const Surroundings& around, const LogFile* sibling) {
   constexpr double surely_over = 6 * 3600;
   const Progress progress = log.progress();
   const ProgressReader* run = log.reader().run();
@@ -210,6 +145,8 @@ Status status_of_log(const LogFile& log, const Surroundings& around) {
   status.elapsed = std::max(bar.elapsed, run->state().clock.elapsed().value_or(0));
   if (status.state == State::running) {
     if (status.elapsed > 0) status.elapsed += silence;
+    if (sibling != nullptr && draw_on_sibling(*sibling, progress, timeline, bar))
+      status.sibling = sibling->path();
     bring_up_to_now(status, bar, silence, usual);
   } else {
     bar.quiet.reset();
@@ -219,14 +156,18 @@ Status status_of_log(const LogFile& log, const Surroundings& around) {
       if (status.state != State::stale && bar.count > 0) bar.rate = real(bar.count) / bar.elapsed;
     }
   }
-  if (progress.diverged_at && !log.guess())
-    status.alerts.push_back({name_of(detail::AlertKind::diverged),
-                             {},
-                             {},
-                             detail::divergence_of(bar.name, *progress.diverged_at).text,
-                             2});
+  detail::SolverState solver;
+  for (const Mark& mark : timeline.marks) solver.descent.note(real(mark.count), {mark.residual, 1});
+  solver.update(real(progress.count()), progress.solver());
+  if (const auto found = log.guess() ? std::nullopt : detail::find_divergence(bar.name, solver))
+    status.alerts.push_back({name_of(found->kind), {}, {}, found->text, 2});
   status.steps = steps_of(log.reader(), status);
-  if (progress.lines > 0 || progress.end || progress.convergence.ends_the_work())
+  // Some logs state the length, while the steps go to another file.
+  const bool may_be_starting = status.state == State::running &&
+                               around.now < around.job_started_at.value_or(around.now) + 600;
+  if (progress.lines > 0 ||
+      ((progress.end || progress.convergence.ends_the_work()) &&
+       (may_be_starting || progress.ending != Ending::none || !around.job_started_at)))
     status.bars.push_back(std::move(bar));
   return status;
 }

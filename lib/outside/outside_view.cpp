@@ -12,6 +12,7 @@
 #include "outside/find_logs.hpp"
 #include "outside/host_processes.hpp"
 #include "outside/log_status.hpp"
+#include "outside/siblings.hpp"
 #include "record/freshness.hpp"
 #include "record/numbers.hpp"
 #include "status/validity.hpp"
@@ -32,14 +33,35 @@ Surroundings surroundings_of(const OpenLog& open) {
   return around;
 }
 
+void mark_suspended(Status& status) {
+  detail::keep_running(status);
+  detail::drop_etas(status);
+  detail::drop_rates(status.bars);
+  status.time_left = status.time_to_stop = std::nullopt;
+  status.cause = detail::suspended_cause;
+}
+
+Status status_of(const OpenLog& open, const Surroundings& around, LogShelf& shelf) {
+  Status status = status_of_log(
+      *open.log, around, around.is_alive != false ? find_sibling(*open.log, shelf) : nullptr);
+  const std::vector<detail::ThreadInfo> threads = detail::threads_of(open.writer);
+  if (status.state == State::running && !threads.empty() &&
+      std::ranges::all_of(threads, &detail::ThreadInfo::stopped)) {
+    status.alerts.clear();
+    mark_suspended(status);
+  }
+  return status;
+}
+
 /// Shows the latest log that has progress, or a later one if that has not ended well. All are
 /// steps.
 template <class SurroundingsOf>
-OutsideView view_of_logs(const std::vector<OpenLog>& logs, SurroundingsOf surroundings) {
+OutsideView view_of_logs(const std::vector<OpenLog>& logs, LogShelf& shelf,
+                         SurroundingsOf surroundings) {
   OutsideView view;
   std::vector<Step> steps;
   for (const OpenLog& open : logs) {
-    Status status = status_of_log(*open.log, surroundings(open));
+    Status status = status_of(open, surroundings(open), shelf);
     steps.insert(steps.end(), status.steps.begin(), status.steps.end());
     if (!status.bars.empty() || view.status.bars.empty()) {
       view = {std::move(status), open};
@@ -75,11 +97,7 @@ void add_cause(Status& status, const detail::SlurmJob& job) {
       status.state == State::running ||
       (status.state == State::stale && status.age > freshness_timeout(status.period));
   if (job.is_suspended() && is_unheard) {
-    keep_running(status);
-    drop_etas(status);
-    drop_rates(status.bars);
-    status.time_left = status.time_to_stop = std::nullopt;
-    status.cause = suspended_cause;
+    mark_suspended(status);
   } else if (const auto cause = causes.find(job.state);
              cause != causes.end() && status.state != State::done && !status.tasks) {
     if (status.state != State::stopped) status.state = State::failed;
@@ -98,7 +116,7 @@ OutsideView view_of_log(const std::filesystem::path& path, LogShelf& shelf) {
   std::error_code ignored;
   const OpenLog open =
       shelf.read(path, {std::filesystem::absolute(path, ignored).parent_path()}, true);
-  Status status = status_of_log(*open.log, surroundings_of(open));
+  Status status = status_of(open, surroundings_of(open), shelf);
   const ProgressReader* run = open.log->reader().run();
   if (const auto& match = shelf.options().match; match && open.log->progress().lines == 0) {
     const std::string_view text = run->state().bad_position.view();
@@ -120,7 +138,7 @@ OutsideView view_of_folder(const std::filesystem::path& folder, LogShelf& shelf)
   if (logs.empty())
     throw std::runtime_error(detail::format_text(
         R"("{}" holds no log that shows a program's progress)", folder.native()));
-  return view_of_logs(logs, surroundings_of);
+  return view_of_logs(logs, shelf, surroundings_of);
 }
 
 OutsideView view_of_job(const QueuedJob& job, const std::vector<QueuedJob>& queue,
@@ -131,7 +149,12 @@ OutsideView view_of_job(const QueuedJob& job, const std::vector<QueuedJob>& queu
       job.is_pending() ? std::vector<OpenLog>{} : logs_of_job(job, queue, shelf);
   const std::string last_words =
       is_alive ? "" : last_words_in(job.errors, detail::real(slurm.start));
-  OutsideView view = view_of_logs(logs, [&](const OpenLog& open) {
+  const double since_start =
+      job.is_pending() ? 0
+                       : std::max(0.0, (is_alive ? detail::unix_time() : detail::real(slurm.end)) -
+                                           detail::real(slurm.start));
+  const double suspended_for = std::min(job.suspended_for, since_start);
+  OutsideView view = view_of_logs(logs, shelf, [&](const OpenLog& open) {
     Surroundings around = surroundings_of(open);
     const bool is_latest = open.log == logs.back().log;
     // The script may go on after its program has failed.
@@ -140,6 +163,7 @@ OutsideView view_of_job(const QueuedJob& job, const std::vector<QueuedJob>& queu
         open.log->reader().state().last_words.view().empty())
       around.is_alive = true;
     around.job_started_at = detail::real(slurm.start);
+    around.suspended_for = suspended_for;
     around.last_words = is_latest ? last_words : "";
     around.has_ended_well = is_latest && slurm.state == "COMPLETED";
     return around;
@@ -150,10 +174,7 @@ OutsideView view_of_job(const QueuedJob& job, const std::vector<QueuedJob>& queu
   status.job = status.allocation = job.id;
   status.attempt = job.restarts;
   status.exit_code = job.exit_code;
-  status.elapsed = job.is_pending()
-                       ? 0
-                       : std::max(0.0, (is_alive ? status.time : detail::real(slurm.end)) -
-                                           detail::real(slurm.start));
+  status.elapsed = since_start - suspended_for;
   if (is_alive && job.is_pending()) {
     status.state = State::idle;
     status.cause = detail::format_text("{} ({})", detail::pending_cause, job.reason);

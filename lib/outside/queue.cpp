@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "logs/pattern.hpp"
+#include "os/clock.hpp"
 #include "os/format.hpp"
 
 namespace rankbar::cli {
@@ -66,6 +67,17 @@ std::filesystem::path output_path(std::string pattern, const QueuedJob& job, Row
   return job.folder / path;
 }
 
+/// Of "[days-][hours:]minutes:seconds".
+std::optional<double> seconds_in(const std::string& text) {
+  static const RE2 form(R"((?:(\d+)-)?(?:(\d+):)?(\d+):(\d+))");
+  std::string days;
+  std::string hours;
+  double minutes = 0;
+  double seconds = 0;
+  if (!RE2::FullMatch(text, form, &days, &hours, &minutes, &seconds)) return std::nullopt;
+  return ((std::atof(days.c_str()) * 24 + std::atof(hours.c_str())) * 60 + minutes) * 60 + seconds;
+}
+
 QueuedJob job_of(Row& row) {
   QueuedJob job{.id = row["JobArrayID"],
                 .number = row["JobID"],
@@ -87,6 +99,12 @@ QueuedJob job_of(Row& row) {
     job.slurm.end = std::atoll(row["EndTime"].c_str());
   job.output = output_path(row["STDOUT"], job, row);
   job.errors = row["STDERR"].starts_with('/') ? output_path(row["STDERR"], job, row) : job.output;
+  if (const auto used = seconds_in(row["TimeUsed"]);
+      used && job.slurm.is_alive() && !job.is_pending()) {
+    constexpr double leeway = 3;  // both times are rounded, and the answer takes a moment
+    const double missing = detail::unix_time() - static_cast<double>(job.slurm.start) - *used;
+    job.suspended_for = missing > leeway ? missing : 0;
+  }
   // squeue gives a wait status, and sacct "code:signal".
   const int code = std::atoi(row["exit_code"].c_str());
   if (job.slurm.state == "FAILED" && code != 0)
@@ -100,7 +118,7 @@ std::optional<std::vector<QueuedJob>> ask_squeue(const std::string& selection) t
   const std::vector<std::string_view> names{
       "JobArrayID", "JobID",     "Name",      "State",    "StartTime", "EndTime",
       "TimeLimit",  "WorkDir",   "exit_code", "UserName", "Reason",    "RestartCnt",
-      "NumNodes",   "BatchHost", "STDOUT",    "STDERR",   "Command"};
+      "NumNodes",   "BatchHost", "STDOUT",    "STDERR",   "Command",   "TimeUsed"};
   std::string format;
   for (const std::string_view name : names)
     format += detail::format_text("{}{}:{}", format.empty() ? "" : ",", name, separator);

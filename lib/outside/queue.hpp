@@ -19,6 +19,7 @@ struct QueuedJob {
   std::optional<int> exit_code;
   int restarts = 0;
   int nodes = 1;
+  double suspended_for = 0;  // in all, since its start
   std::filesystem::path folder;
   std::filesystem::path output;
   std::filesystem::path errors;

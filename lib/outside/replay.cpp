@@ -24,7 +24,12 @@ BarStatus replayed_bar(const Progress& progress, const std::vector<Mark>& marks,
   if (progress.end && !progress.is_time) pass.total = to_count(*progress.end);
 
   BarMeter meter;
+  const SolverState last = progress.solver();
   const auto observe = [&](const Mark& mark) {
+    Convergence then = last.convergence;
+    then.residual =
+        mark.residual ? std::optional(*mark.residual * then.target.value_or(1)) : std::nullopt;
+    pass.solver.update(real(mark.count), {then});
     pass.added = std::max<Count>(0, mark.count - pass.initial);
     if (progress.is_time) pass.covered = std::max(0.0, mark.position - progress.origin);
     pass.positions_given += progress.is_time ? 1 : 0;
@@ -39,17 +44,21 @@ BarStatus replayed_bar(const Progress& progress, const std::vector<Mark>& marks,
   observe({first.seconds + elapsed, stands_for_the_end ? progress.end.value_or(0) : latest.position,
            latest.count});
 
+  if (last.inner) pass.solver.inner_descent = progress.inner_descent;
+  pass.solver.update(real(latest.count), last);
+  meter.observe(elapsed, sample);
+
   // A job of one rank is its own pool.
   BarStatus bar = summarize(meter.share(elapsed, meter.share(elapsed, {}, 0), 0), 1);
   bar.state = state;
   bar.printed = true;
   bar.ranks = bar.finished = 0;
-  if (marks.size() < 2 || state == State::stale)
+  if ((marks.size() < 2 && !last.inner) || state == State::stale)
     bar.rate = bar.eta = bar.eta_low = bar.eta_high = std::nullopt;
   if (bar.rate == 0) bar.rate.reset();
   if (progress.is_time && progress.position && !progress.calendar)
     bar.gauges["time"] = *progress.position;
-  apply_solver_state(progress.solver(), bar);
+  apply_solver_state(pass.solver, bar);
   return bar;
 }
 

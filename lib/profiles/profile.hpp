@@ -34,6 +34,7 @@ struct BarProgress {
   double count_before = -1;  // at the end of the pass before; negative if that is not known
   bool is_complete = false;  // it has ended, and not short of its length
   OwnEstimate estimate = {};
+  bool converges = false;
 };
 using JobProgress = std::map<std::string, BarProgress>;
 

@@ -3,11 +3,13 @@
 // A reading of one rank's counters, which is the input of the meters. Times are seconds since the
 // rank joined.
 
+#include <array>
 #include <optional>
 #include <utility>
 #include <vector>
 
 #include "rankbar/options.hpp"
+#include "record/convergence.hpp"
 #include "record/fields.hpp"
 #include "record/label.hpp"
 #include "record/program_record.hpp"
@@ -21,6 +23,15 @@ struct MetricSample {
   Count count = 0;
   std::optional<double> gauge = std::nullopt;
 };
+
+/// A pause that the program says it will make after every `period` steps, such as an evaluation.
+struct PlannedPause {
+  double period = 0;  // 0 for none
+  // How many steps' time it may take, until one has been measured.
+  double likely_steps = 0;
+  double most_steps = 0;
+};
+using PausePlan = std::array<PlannedPause, 2>;
 
 struct PassSample {
   Count pass = 1;
@@ -48,6 +59,8 @@ struct PassSample {
   bool is_replayed = false;   // from a log, whose times are those of the work and not of a buffer
   bool stopped = false;       // it has ended as work that is meant to be resumed
   bool asks_to_stop = false;  // the program has called should_stop on it
+  SolverState solver = {};
+  PausePlan planned_pauses = {};
 
   /// This rank's count. A queue's `initial` is the whole job's, and is added after the merge.
   Count count() const { return work == Work::queue ? added : saturating_add(initial, added); }

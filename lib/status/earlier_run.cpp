@@ -25,17 +25,7 @@ double range_of(const BarStatus& bar) {
 void apply_to_bar(const Expectation& expected, const Expectation::Bar& earlier, BarStatus& bar) {
   const bool stands_alone = expected.weight >= weight_to_stand_alone;
   if (!bar.eta && !stands_alone) return;
-  // The surer the bar is of its own estimate, the better the earlier run must fit to replace that.
-  const double tolerance = bar.eta ? 0.03 + 1.25 * range_of(bar) : HUGE_VAL;
-  const double weight =
-      std::min(expected.weight, 1 / (1 + std::pow(expected.misfit / tolerance, 8)));
-  const auto blend = [&](std::optional<double>& own, double remembered) {
-    own = std::lerp(own.value_or(remembered), remembered, weight);
-  };
-  blend(bar.eta, earlier.left);
-  blend(bar.eta_low, earlier.left / range_factor(expected));
-  blend(bar.eta_high, earlier.left * range_factor(expected));
-  bar.remembered = true;
+  blend_eta(expected, earlier.left, bar);
   if (!stands_alone || earlier.count <= 1 || (bar.total && !bar.estimated)) return;
   bar.total = std::max(bar.count, to_count(earlier.count));
   bar.estimated = true;
@@ -44,18 +34,34 @@ void apply_to_bar(const Expectation& expected, const Expectation::Bar& earlier, 
 
 }  // namespace
 
-BarProgress progress_in(const BarStatus& bar, const PassRecord& pass) {
+void blend_eta(const Expectation& expected, double left, BarStatus& bar) {
+  // The surer the bar is of its own estimate, the better the earlier run must fit to replace that.
+  const double tolerance = bar.eta ? 0.03 + 1.25 * range_of(bar) : HUGE_VAL;
+  const double weight =
+      std::min(expected.weight, 1 / (1 + std::pow(expected.misfit / tolerance, 8)));
+  const auto blend = [&](std::optional<double>& own, double remembered) {
+    own = std::lerp(own.value_or(remembered), remembered, weight);
+  };
+  blend(bar.eta, left);
+  blend(bar.eta_low, left / range_factor(expected));
+  blend(bar.eta_high, left * range_factor(expected));
+  bar.remembered = true;
+}
+
+BarProgress progress_in(const BarStatus& bar, const PassRecord& pass,
+                        const Convergence& convergence) {
   const bool only_covers = pass.counts.fractional > 0 || (bar.count == 0 && pass.peaks.source);
   const double source = work_of(pass) == Work::shard ? pass.reals.source : *pass.peaks.source;
   const auto total = pass.counts.fractional > 0 ? std::nullopt : given_total_of(pass);
   const bool ended = pass.running() == 0;
   return {.position = {bar.pass, ended, only_covers ? bar.fraction.value_or(0) : real(bar.count)},
-          .length = total ? real(*total) : source,
+          .length = total ? real(*total) : convergence.target.value_or(source),
           .is_counted_length = total.has_value(),
           .ranks = bar.ranks,
           .count_before = bar.previous && !only_covers ? real(bar.previous->count) : -1,
           .is_complete = ended && bar.fraction.value_or(1) >= 1 && pass.counts.stopped == 0,
-          .estimate = {bar.eta.value_or(0), range_of(bar)}};
+          .estimate = {bar.eta.value_or(0), range_of(bar)},
+          .converges = convergence.target.has_value()};
 }
 
 void apply_expectation(const Expectation& expected, Status& status) {

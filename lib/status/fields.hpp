@@ -88,6 +88,7 @@ void for_each_field(Is<BarStatus> auto& bar, auto field) {
   field("limit", bar.limit, optional);
   field("converged", bar.converged, optional);
   field("at_most", bar.at_most, optional);
+  field("flat_for", bar.flat_for, optional);
   field("inner", bar.inner, optional);
   field("guessed", bar.guessed, null_if_empty);
 }
@@ -228,6 +229,7 @@ void for_each_field(Is<Status> auto& status, auto field) {
   field("script", status.script, null_if_empty);
   field("omitted_bars", status.omitted_bars, optional);
   field("read_from", status.read_from, null_if_empty);
+  field("sibling", status.sibling, null_if_empty);
 }
 
 }  // namespace rankbar::detail

@@ -29,13 +29,19 @@ void apply_solver_state(const SolverState& solver, BarStatus& bar) {
                  inner->convergence.target, as_count(inner->convergence.limit)};
   }
   if (!is_running) bar.converged = solver.converged;
+  if (bar.state == State::done && !bar.converged)
+    bar.converged = has_converged(solver.convergence, real(bar.count));
   if (!solver.convergence.ends_the_work()) return;
   bar.total.reset();
   bar.fraction.reset();
   bar.estimated = false;
-  bar.eta = bar.eta_low = bar.eta_high = std::nullopt;
-  if (is_running && bar.limit >= bar.count && bar.rate > 0)
-    bar.at_most = real(*bar.limit - bar.count) / *bar.rate;
+  if (!is_running) return;
+  const double flat_for = real(bar.count) - solver.descent.lowered_at;
+  if (solver.descent.is_known() && solver.descent.lowest > 0 &&
+      flat_for >= std::max(20.0, real(bar.count) / 2))
+    bar.flat_for = to_count(flat_for);
+  if (bar.limit >= bar.count && bar.rate > 0)
+    bar.at_most = std::max(real(*bar.limit - bar.count) / *bar.rate, bar.eta_high.value_or(0));
 }
 
 }  // namespace rankbar::detail

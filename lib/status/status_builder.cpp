@@ -5,6 +5,7 @@
 #include "alerts/time_limit.hpp"
 #include "record/pass_totals.hpp"
 #include "status/earlier_run.hpp"
+#include "status/epochs.hpp"
 #include "status/solver.hpp"
 #include "status/summary.hpp"
 #include "status/validity.hpp"
@@ -66,7 +67,8 @@ std::optional<JobProgress> job_progress(const std::vector<BarStatus>& bars,
     const bool has_resumed =
         *pass.peaks.initial > 0 && bar.pass == 1 && !(has_caption && caption->second.starts_fresh);
     if (has_resumed || (has_caption && caption->second.deadline)) return std::nullopt;
-    job[bar.name] = progress_in(bar, pass);
+    job[bar.name] =
+        progress_in(bar, pass, has_caption ? caption->second.solver.convergence : Convergence{});
   }
   return job;
 }
@@ -80,6 +82,7 @@ void StatusBuilder::use_earlier_run(Status& status, const Input& input) {
       input.expect ? input.expect(job_progress(status.bars, input)) : std::nullopt;
   if (!expected) return;
   apply_expectation(*expected, status);
+  if (status.eta && !status.earlier_run) status.earlier_run.emplace();  // the caller says which
   const double standstill = standstill_in(job_in(input.view.merged));
   is_in_known_pause_ = !input.stall_after && input.view.coverage.complete && standstill > 0 &&
                        standstill < 2 * expected->pause;
@@ -117,8 +120,8 @@ void StatusBuilder::update_alerts(Status& status, const Input& input, Mode mode)
   for (const BarStatus& bar : status.bars) {
     const auto caption = input.captions.find(key_of(NameKind::bar, bar.name));
     if (caption == input.captions.end()) continue;
-    if (const auto step = caption->second.solver.diverged_at)
-      findings.push_back(divergence_of(bar.name, *step));
+    if (auto found = find_divergence(bar.name, caption->second.solver))
+      findings.push_back(*std::move(found));
   }
   if (input.diagnose) input.diagnose(findings);
   // While it is being found out why some rank is not heard, a job that has stalled is not over it.
@@ -138,9 +141,11 @@ void StatusBuilder::update_alerts(Status& status, const Input& input, Mode mode)
       last.push_back(*bar);
       if (caption != input.captions.end() && caption->second.deadline) last[0].fraction.reset();
     }
-    const auto late = status.eta
-                          ? find_time_limit_of_job(status, input.limit->used, input.limit->left)
-                          : find_time_limit(last, input.limit->used, input.limit->left);
+    const auto late =
+        status.eta && std::ranges::none_of(
+                          last, [](const BarStatus& bar) { return bar.target.has_value(); })
+            ? find_time_limit_of_job(status, input.limit->used, input.limit->left)
+            : find_time_limit(last, input.limit->used, input.limit->left);
     if (late) findings.push_back(*late);
   }
   status.alerts = alerts_ = tracker_.update(status.elapsed, std::move(findings), input.locations,
@@ -153,6 +158,7 @@ Status StatusBuilder::build(Status status, const Input& input, Mode mode) {
   if (mode != Mode::once) memory_.update(status.elapsed, status.bars);
   use_earlier_run(status, input);
   apply_captions(input.captions, status.elapsed, status.bars);
+  if (!status.eta) add_eta_of_all_epochs(status);
   const ProgramRecord& program = job_in(input.view.merged).program;
   if (program.counts.ranks > 0) let_printing_ranks_stand_for_all(status);
   status.exit_code = program.exit_code(status.ranks);

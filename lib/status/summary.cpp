@@ -163,7 +163,8 @@ BarStatus summarize(const BarRecord& bar, int ranks, Count closed) {
   const bool overrun =
       pass.counts.overrunning > 0 || (status.total && status.count > *status.total);
   if (status.state == State::running && !overrun && !pass.live.source_stuck) {
-    if (const auto eta = job_eta(pass)) {
+    // Without a length, no time left means that no rank knows it.
+    if (const auto eta = job_eta(pass); eta && (eta->high > 0 || status.fraction)) {
       status.eta = eta->expected;
       status.eta_low = eta->low;
       status.eta_high = eta->high;

@@ -40,6 +40,8 @@ def options_of(
     initial: float | None = None,
     unit: str = "it",
     pass_: int | None = None,
+    target: float | None = None,
+    limit: float | None = None,
 ) -> _core.BarOptions:
     if work not in _WORKS:
         raise ValueError(f"work={work!r} is not 'shard', 'queue' or 'lockstep'")
@@ -50,6 +52,8 @@ def options_of(
         _whole("initial", initial),
         str(unit),
         _whole("pass_", pass_),
+        None if target is None else float(target),
+        _whole("limit", limit),
     )
 
 
@@ -87,6 +91,7 @@ class Bar(_core.Bar):
 
     `total`, `source` and `initial` are this rank's; for a queue they are the whole job's. A copy,
     as in a DataLoader's worker, counts for this rank with `shared`, and otherwise counts nothing.
+    With `target` or `limit` the pass ends by converging: see `residual`.
     """
 
     name = ""
@@ -106,10 +111,13 @@ class Bar(_core.Bar):
         initial: float | None = None,
         unit: str = "it",
         pass_: int | None = None,
+        target: float | None = None,
+        limit: float | None = None,
         shared: bool = False,
     ) -> None:
         super().__init__()
-        self._open(name, options_of(work, total, source, initial, unit, pass_), True, shared)
+        options = options_of(work, total, source, initial, unit, pass_, target, limit)
+        self._open(name, options, True, shared)
 
     def _open(self, name: str, options: _core.BarOptions, shown: bool, shared: bool) -> None:
         if not isinstance(name, str):
@@ -261,6 +269,11 @@ class Tracked(Generic[_T]):
         bar = self._bar()
         return bar is not None and bar.should_stop()
 
+    def residual(self, value: float) -> None:
+        """`Bar.residual`, inside the loop."""
+        if (bar := self._bar()) is not None:
+            bar.residual(value)
+
     def _items_for(self, bar: Bar) -> Iterable[_T]:
         return self._iterable
 
@@ -290,8 +303,10 @@ def track(
     initial: float | None = None,
     unit: str = "it",
     pass_: int | None = None,
+    target: float | None = None,
+    limit: float | None = None,
 ) -> Tracked[_T]:
     """`Bar.track` on a bar that lasts as long as the loop. The default name is file:line."""
-    first = options_of(work, total, source, initial, unit, pass_)
-    later = options_of(work, total, source, None, unit, None)
+    first = options_of(work, total, source, initial, unit, pass_, target, limit)
+    later = options_of(work, total, source, None, unit, None, target, limit)
     return Tracked(iterable, call_site() if name is None else name, [first, later])

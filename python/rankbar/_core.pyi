@@ -46,6 +46,9 @@ class Bar(_Linked):
     def cover_to(self, position: float) -> None:
         """Says how much of the source has been used up in all."""
 
+    def residual(self, value: float) -> None:
+        """The latest residual, which may rise. Rank 0's is shown."""
+
     def set_total(self, total: int) -> None: ...
     def set_label(self, label: str) -> None:
         """Text to show in place of the name, for the rest of this pass. Rank 0's is shown."""
@@ -60,6 +63,7 @@ class Bar(_Linked):
         """
 
     def _stop(self) -> None: ...
+    def _plan_pause(self, period: float, likely_steps: float, most_steps: float, /) -> None: ...
     def _set_deadline(self, seconds_from_now: float, runs_to_it: bool, /) -> None: ...
     def _end(self, failed: bool, /) -> None: ...
     def _suggest_total(self, length: int, /) -> None: ...
@@ -136,6 +140,8 @@ class BarOptions:
         initial: int | None,
         unit: str,
         pass_: int | None,
+        target: float | None,
+        limit: int | None,
     ) -> None: ...
 
 class Settings:

@@ -24,6 +24,11 @@ class Steps:
         return samples
 
 
+def plan_evaluations(bar: Bar, period: float, batches: int, batches_in_a_step: int = 1) -> None:
+    """A batch usually takes half of a training batch's time, but one that generates takes long."""
+    bar._plan_pause(period, batches / batches_in_a_step / 2, 2.5 * batches)
+
+
 class Follower:
     """A bar that follows a count which the trainer keeps."""
 

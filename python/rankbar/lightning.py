@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from rankbar import _job, _lightning_stop, _trainer_hooks
 from rankbar._bar import Bar, Work, open_bar, options_of, pass_for
 from rankbar._samples import BatchSize
-from rankbar._steps import Follower, Phases, Steps
+from rankbar._steps import Follower, Phases, Steps, plan_evaluations
 
 # Lightning has two package names, and each rejects callbacks derived from the other's classes.
 if not TYPE_CHECKING and "pytorch_lightning" in sys.modules and "lightning" not in sys.modules:
@@ -133,6 +133,9 @@ class _Hooks(pl.Callback):
                 run.steps = self._follow("steps", steps, trainer.global_step)
         number = pass_for("train", trainer.current_epoch + 1)
         bar = self._open("train", "lockstep", "batches", total=batches, initial=done, pass_=number)
+        checks_every = trainer.val_check_batch if trainer.enable_validation else None
+        if checks_every and checks_every < (batches or 0) and trainer.check_val_every_n_epoch == 1:
+            plan_evaluations(bar, checks_every, _finite(trainer.num_val_batches) or 10)
         if time_left is not None:
             bar._set_deadline(time_left, False)
             for outer in filter(None, (run.epochs, run.steps)):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ from transformers import PrinterCallback, TrainerCallback
 from rankbar import _samples, _trainer_hooks
 from rankbar._bar import Bar, length_of
 from rankbar._samples import BatchSize
-from rankbar._steps import Follower, Phases
+from rankbar._steps import Follower, Phases, plan_evaluations
 
 __all__ = ["ProgressBar"]
 
@@ -29,6 +30,22 @@ def _has_own_batches(trainer: Any) -> bool:
     for method in ("get_tp_size", "get_cp_size", "get_sp_size"):
         replicas *= getattr(trainer, method, lambda: 1)()
     return bool(trainer.args.process_index % replicas == 0)
+
+
+def _plan_pauses(bar: Bar, args: Any, state: Any, eval_data: Any) -> None:
+    """Tells the ETA of the evaluations and the saves that are to come."""
+
+    def period_of(strategy: str, steps: float | None) -> float:
+        epoch = state.max_steps / max(1, state.num_train_epochs)
+        return (steps or 0) if strategy == "steps" else (round(epoch) if strategy == "epoch" else 0)
+
+    sets = eval_data.values() if isinstance(eval_data, dict) else [eval_data]
+    samples = sum(length_of(each) or 0 for each in sets)
+    batches = math.ceil(samples / (args.eval_batch_size * args.world_size))
+    if period := period_of(args.eval_strategy, state.eval_steps):
+        plan_evaluations(bar, period, batches or 10, args.gradient_accumulation_steps)
+    if period := period_of(args.save_strategy, state.save_steps):
+        bar._plan_pause(period, 1, 5)
 
 
 class _Run:
@@ -127,6 +144,7 @@ class ProgressBar(TrainerCallback):
         self._end(Exception)  # an attempt that ran out of memory may still be open
         step = state.global_step
         bar = Bar("train", work="lockstep", total=state.max_steps, initial=step, unit="steps")
+        _plan_pauses(bar, args, state, getattr(self._trainer, "eval_dataset", None))
         self._run.train = Follower(bar, step)
         self._run.tokens_seen = state.num_input_tokens_seen
         self._run.last_loss_log = (step, 0.0)

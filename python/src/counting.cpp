@@ -131,6 +131,9 @@ void bind_counting(nb::module_& module) {
       .def("should_stop",
            [](NativeBar& self) { return detail::should_stop<nb::gil_scoped_release>(self.bar); })
       .def("_stop", [](NativeBar& self) { self.bar.stop(); })
+      .def(
+          "residual", [](NativeBar& self, double value) { self.bar.residual(value); }, "value"_a)
+      .def("_plan_pause", on_pass<&detail::Registry::plan_pause, double, double, double>)
       .def("_set_deadline", on_pass<&detail::Registry::set_deadline, double, bool>)
       .def("_suggest_total", on_pass<&detail::Registry::suggest_total, std::int64_t>)
       .def("_set_source", on_pass<&detail::Registry::set_source, double>)

@@ -88,11 +88,11 @@ void bind_options(nb::module_& module) {
       .def(
           "__init__",
           [](BarOptions* self, Work work, Count total, std::optional<double> source, Count initial,
-             const nb::str& unit, Count pass) {
-            new (self) BarOptions{work, total, source, initial, text_of(unit), pass};
+             const nb::str& unit, Count pass, std::optional<double> target, Count limit) {
+            new (self) BarOptions{work, total, source, initial, text_of(unit), pass, target, limit};
           },
           "work"_a, "total"_a.none(), "source"_a.none(), "initial"_a.none(), "unit"_a,
-          "pass_"_a.none());
+          "pass_"_a.none(), "target"_a.none(), "limit"_a.none());
 
   nb::enum_<Display>(module, "Display")
       .value("auto", Display::automatic)

@@ -147,6 +147,10 @@ void rankbar_bar_set_total(rankbar_bar* bar, int64_t total) {
   if (bar != nullptr) bar->bar.set_total(total);
 }
 
+void rankbar_bar_residual(rankbar_bar* bar, double value) {
+  if (bar != nullptr) bar->bar.residual(value);
+}
+
 void rankbar_bar_set_label(rankbar_bar* bar, const char* label) {
   if (bar != nullptr) bar->bar.set_label(label != nullptr ? label : "");
 }

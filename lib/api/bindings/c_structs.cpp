@@ -97,7 +97,9 @@ BarOptions options_from(const rankbar_bar_options* given) {
                      .total = if_given(own.total),
                      .source = if_given(own.source),
                      .initial = if_given(own.initial),
-                     .pass = if_given(own.pass)};
+                     .pass = if_given(own.pass),
+                     .target = if_given(own.target),
+                     .limit = if_given(own.limit)};
   if (own.unit != nullptr) options.unit = own.unit;
   return options;
 }

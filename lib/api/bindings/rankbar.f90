@@ -39,6 +39,7 @@ module rankbar
     procedure, private :: bar_set_total_32, bar_set_total_64
     generic :: set_total => bar_set_total_32, bar_set_total_64
     procedure :: cover => bar_cover, cover_to => bar_cover_to, set_label => bar_set_label
+    procedure :: residual => bar_residual
     procedure :: counter => bar_counter, gauge => bar_gauge
     procedure :: should_stop => bar_should_stop, stop => bar_stop
     procedure :: finish => bar_finish, fail => bar_fail, free => bar_free
@@ -108,6 +109,8 @@ module rankbar
     integer(c_int64_t) :: initial
     type(c_ptr) :: unit
     integer(c_int64_t) :: pass
+    real(c_double) :: target
+    integer(c_int64_t) :: limit
   end type
 
   type, bind(c) :: c_progress
@@ -251,6 +254,11 @@ module rankbar
       type(c_bar_options), intent(in) :: options
       type(c_ptr), intent(out) :: bar
     end function
+    subroutine c_bar_residual(bar, value) bind(c, name="rankbar_bar_residual")
+      import
+      type(c_ptr), value :: bar
+      real(c_double), value :: value
+    end subroutine
     subroutine c_bar_set_label(bar, label) bind(c, name="rankbar_bar_set_label")
       import
       type(c_ptr), value :: bar
@@ -291,19 +299,19 @@ contains
     job = join_32(comm%MPI_VAL, settings, stat)
   end function
 
-  type(rankbar_bar) function job_bar(job, name, work, total, source, initial, unit, pass, stat) &
-    result(bar)
+  type(rankbar_bar) function job_bar(job, name, work, total, source, initial, unit, pass, stat, &
+    target, limit) result(bar)
     class(rankbar_job), intent(in) :: job
     character(*), intent(in) :: name
     integer, intent(in), optional :: work
-    class(*), intent(in), optional :: total, source, initial, pass
+    class(*), intent(in), optional :: total, source, initial, pass, target, limit
     character(*), intent(in), optional :: unit
     integer, intent(out), optional :: stat
     type(c_bar_options) :: options
     type(text_holder), target :: text
     real(c_double) :: x
 
-    options = c_bar_options(0, rankbar_work_shard, -1, -1, -1, c_null_ptr, -1)
+    options = c_bar_options(0, rankbar_work_shard, -1, -1, -1, c_null_ptr, -1, -1, -1)
     options%size = c_sizeof(options)
     if (present(work)) options%work = int(work, c_int)
     if (present(total)) options%total = as_count(total, "total")
@@ -312,6 +320,10 @@ contains
     end if
     if (present(initial)) options%initial = as_count(initial, "initial")
     if (present(unit)) options%unit = held(unit, text)
+    if (present(target)) then
+      if (took_real(target, "target", x)) options%target = x
+    end if
+    if (present(limit)) options%limit = as_count(limit, "limit")
     if (present(pass)) options%pass = as_count(pass, "pass")
     call report(c_bar_open(job%handle, for_c(name), options, bar%handle), stat)
   end function
@@ -412,6 +424,13 @@ contains
     class(rankbar_bar), intent(in) :: bar
     integer(int64), intent(in) :: total
     call c_bar_set_total(bar%handle, total)
+  end subroutine
+
+  subroutine bar_residual(bar, value)
+    class(rankbar_bar), intent(in) :: bar
+    class(*), intent(in) :: value
+    real(c_double) :: x
+    if (took_real(value, "residual", x)) call c_bar_residual(bar%handle, x)
   end subroutine
 
   subroutine bar_set_label(bar, label)

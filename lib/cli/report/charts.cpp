@@ -181,7 +181,9 @@ std::string progress_charts(const Report& report) {
     legend += key_html(colour, last.name + (last.fraction ? whole : " (of its count so far)"));
     rates += charts_of_bar(report, last, colour);
   }
-  if (longest.empty()) return note_html("The job has opened no bar.");
+  if (longest.empty())
+    return note_html(is_seen_from_outside(report.history.now) ? "No log shows any progress."
+                                                              : "The job has opened no bar.");
   return "<p>" + legend + "</p>" + chart.svg("Progress of each bar over time") + rates;
 }
 

@@ -57,7 +57,10 @@ Section bars_section(const Report& report) {
     }
     section.rows.push_back(std::move(row));
   }
-  if (section.rows.empty()) section.rows.push_back({"", "the job has opened no bar"});
+  if (section.rows.empty())
+    section.rows.push_back({"", is_seen_from_outside(report.history.now)
+                                    ? "no log shows any progress"
+                                    : "the job has opened no bar"});
   return section;
 }
 
@@ -127,9 +130,12 @@ Section alerts_section(const Report& report) {
 
 Section next_run_section(const Report& report) {
   const auto& ask = report.time_to_ask;
-  return {"Time to ask for",
-          {ask ? Section::Row{time_option(ask->seconds), ask->basis}
-               : Section::Row{"", "not known: the work has neither ended nor had an ETA"}}};
+  return {
+      "Time to ask for",
+      {ask ? Section::Row{time_option(ask->seconds), ask->basis}
+           : Section::Row{"", report.history.now.elapsed == 0
+                                  ? "not known: nothing shows how long the work has taken"
+                                  : "not known: the job has neither ended well nor had an ETA"}}};
 }
 
 }  // namespace

@@ -199,8 +199,9 @@ void Monitor::explain_progress(double now, bool has_ended) {
 /// The code with which a program says that it has saved and ended, as it was asked to, counts as 0.
 int Monitor::exit_code() const {
   const ProgressReader* run = progress_.run();
-  const bool has_obeyed = stopper_.has_asked() && run != nullptr &&
-                          state_.exit.code == run->rules().stop.value_or(StopRules{}).exit_code;
+  const StopRules rules = run != nullptr ? run->rules().stop.value_or(StopRules{}) : StopRules{};
+  const bool has_obeyed =
+      stopper_.has_asked() && std::ranges::count(rules.exit_codes, state_.exit.code) > 0;
   return has_obeyed ? 0 : state_.exit.code;
 }
 

@@ -34,7 +34,6 @@ void PrintedBar::show(const Progress& progress, const std::string& name, const s
                         progress.end && progress.is_time ? *progress.end - progress.origin : none);
   }
   const std::int64_t count = progress.count();
-  registry.set_solver_state(*pass, progress.solver());
   bar_.set_label(label_of(progress, name));
   // What is seen at the first look may have taken any time, or come from a checkpoint, so it is
   // never taken for speed. But a queue adds up what each rank has counted, and has only one
@@ -47,9 +46,9 @@ void PrintedBar::show(const Progress& progress, const std::string& name, const s
   }
   registry.set_starts_fresh(*pass, !progress.has_resumed);
   shown_ = progress;
-  if (!progress.position) return;
-  bar_.add(count - std::exchange(count_, count));
-  if (!progress.is_time) return;
+  if (progress.position) bar_.add(count - std::exchange(count_, count));
+  registry.set_solver_state(*pass, progress.solver());
+  if (!progress.is_time || !progress.position) return;
   bar_.cover_to(std::max(0.0, *progress.position - progress.origin));
   time_.set(*progress.position);
 }
@@ -58,11 +57,6 @@ void PrintedBar::end(State state, bool reached_end) const {
   const auto& pass = detail::Access::pass(bar_);
   if (!pass || !shown_) return;
   if (state == State::failed) return bar_.fail();
-  if (state == State::done) {
-    Progress last = *shown_;
-    last.converged = last.has_converged_at_its_end();
-    pass->registry->set_solver_state(*pass, last.solver());
-  }
   if (reached_end) bar_.cover_to(shown_->end.value_or(0) - shown_->origin);
   // With no position and no end it would read as 100% of nothing, so it is not left on show.
   if (!shown_->position && !shown_->end) pass->registry->set_style(*pass, false, 0);
