@@ -173,7 +173,7 @@ Expectation ProfileFollower::expectation(const JobProgress& job, Span span) cons
   expected.spread = std::hypot(0.03, 0.3 * misfit, 0.3 / real(1 + segments_.size()));
   // However alike two runs are in pace, they may converge after different numbers of steps.
   if (std::ranges::any_of(job, [](const auto& bar) { return bar.second.converges; }))
-    expected.spread = std::hypot(expected.spread, 0.3);
+    expected.spread = std::hypot(expected.spread, 0.2);
   for (const Pause& pause : profile_.pauses) {
     if (pause.start < span.to + end / 200 && pause.start + pause.seconds > span.from - end / 200)
       expected.pause = std::max(expected.pause, pace_ * pause.seconds);

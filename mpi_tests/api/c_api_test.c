@@ -130,6 +130,22 @@ static void a_source_gives_an_estimated_total(void) {
   rankbar_job_free(job);
 }
 
+static void a_target_takes_the_place_of_a_total(void) {
+  rankbar_job* job = quiet_job();
+  rankbar_bar_options options = RANKBAR_BAR_OPTIONS_INIT;
+  options.target = 0.5;
+  options.limit = 99;
+  rankbar_bar* bar = open_bar(job, "solve", &options);
+  rankbar_bar_add(bar, 3);
+  rankbar_bar_residual(bar, 0.25);
+  rankbar_bar_free(bar);
+  rankbar_job_close(job);
+  rankbar_progress progress = RANKBAR_PROGRESS_INIT;
+  rankbar_job_progress(job, "solve", &progress);
+  CHECK(progress.count == 3 && progress.total == -1 && progress.state == RANKBAR_STATE_DONE);
+  rankbar_job_free(job);
+}
+
 static void progress_has_the_pass_and_the_time_left(void) {
   rankbar_settings settings = RANKBAR_SETTINGS_INIT;
   settings.name = "limited";
@@ -242,6 +258,7 @@ int main(void) {
   zero_is_a_total_and_an_end_is_final();
   a_stop_can_be_requested_or_declared();
   a_source_gives_an_estimated_total();
+  a_target_takes_the_place_of_a_total();
   progress_has_the_pass_and_the_time_left();
   null_handles_do_nothing();
   a_bad_argument_is_named();

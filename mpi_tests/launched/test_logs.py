@@ -249,3 +249,35 @@ def test_run_recognises_a_renamed_program_and_a_log_of_its_own(folder, start):
         job.release()
         assert rankbar("stop", "j", RANKBAR_DIR=folder / "state").returncode == 0
         assert job.finish()["state"] == "stopped" and not (folder / "STOPCAR").exists()
+
+
+def slowing(last):
+    """A step takes one second up to step 500, and five from there."""
+    seconds = {step: step + 4 * max(0, step - 500) for step in range(0, last + 1, 10)}
+    return HEADER + "".join(f"  {step}  1.5  {took}\n" for step, took in seconds.items())
+
+
+@pytest.mark.parametrize("sibling", ["a/run-1.log", "b/run-1.log"])
+def test_a_finished_sibling_shows_the_slow_steps_that_are_to_come(folder, sibling):
+    log = write(folder / "b/run-2.log", slowing(300))
+    assert bar_of(log)["eta"] == pytest.approx(700, rel=0.03)
+    write(folder / sibling, slowing(1000) + "Total wall time: 0:50:00\n", age=999)
+    status = read(log)
+    assert status["sibling"] == str(folder / sibling)
+    assert status["bars"][0]["eta"] == pytest.approx(2700, rel=0.1)
+
+
+def test_a_sibling_never_lowers_the_upper_end_and_one_of_another_length_is_none(folder):
+    log = write(folder / "b/log", HEADER + rows(0, 300))
+    alone = bar_of(log)
+    fast_end = "".join(f"  {step}  1.5  {step / 10 + 760}\n" for step in range(410, 1001, 10))
+    finished = WHOLE + fast_end + "Total wall time: 0:14:20\n"
+    write(folder / "a/log", finished, age=999)
+    bar = bar_of(log)
+    assert bar["eta"] < alone["eta"] / 2 and bar["eta_high"] > alone["eta_high"] - 30
+    write(folder / "a/log", finished.replace("run 1000", "run 990"), age=999)
+    assert read(log)["sibling"] is None
+
+
+def test_a_position_far_past_the_total_is_no_end(folder):
+    assert read(write(folder / "log", WHOLE), "--total", "100")["state"] == "running"

@@ -102,3 +102,12 @@ def test_stop_in_time_asks_a_known_program_and_leaves_nothing_behind(login):
     script = "RANKBAR_STOP_MARGIN=56 srun rankbar run --stop-in-time -- pw.x -in in"
     assert login.wait(login.wrap(script, "-t", "1"))["state"] == "stopped"
     assert "the time limit is in" in login.logs() and not (login.folder / "si.EXIT").exists()
+
+
+def test_two_jobs_that_write_to_one_file_keep_their_own_counts(login):
+    add_solver(login)
+    jobs = {last: login.wrap(f"solver {last} | tee log.lammps") for last in (100, 200)}
+    login.until(jobs[200], count_is(200))
+    login.until(jobs[100], count_is(100))
+    for job in jobs.values():
+        assert status_of(login, job)["read_from"].endswith(f"slurm-{job}.out")

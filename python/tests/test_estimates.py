@@ -56,3 +56,17 @@ def test_the_eta_of_epochs_is_never_shorter_than_that_of_a_slow_epochs_batches(p
     job.finish()
     both = [etas for etas in job.read("seen") if None not in etas.values()]
     assert both and [etas for etas in both if etas["epochs"] < etas["batches"]] == []
+
+
+@pytest.mark.parametrize(("limit", "count", "converged"), [(100, 7, True), (3, 3, False)])
+def test_a_loop_ends_by_converging_or_at_its_limit(python, limit, count, converged):
+    job = python(f"""
+        with rankbar.Bar("solve", target=2e-7, limit={limit}) as bar:
+            for step in range(1, {limit} + 1):
+                bar.add()
+                bar.residual(10.0**-step)
+                if 10.0**-step < 2e-7: break
+    """)
+    [bar] = job.finish()["bars"]
+    assert (bar["count"], bar["total"], bar["limit"]) == (count, None, limit)
+    assert (bar["converged"], bar["residual"]) == (converged, pytest.approx(10.0**-count))
