@@ -276,7 +276,7 @@ Eta with_unseen_items(Eta eta, const PassRecord& merged) {
 void project(PassRecord& own, const PassRecord& pool, int rank) {
   ForecastRecord& forecast = own.forecast;
   const Work work = work_of(own);
-  if (work == Work::queue || own.running() == 0) return;
+  if (work == Work::queue || own.running() == 0 || forecast.own.basis == Basis::residual) return;
   forecast.counts = {};
   forecast.reals.length = 0;
   forecast.peaks = {};

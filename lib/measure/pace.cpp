@@ -146,6 +146,7 @@ std::optional<InnerPass> Pace::inner_iterations(double now, const PassSample& pa
 ForecastRecord Pace::forecast_convergence(double now, const BarSample& bar) const {
   const PassSample& pass = bar.latest;
   ForecastRecord forecast;
+  forecast.own.basis = Basis::residual;
   forecast.counts.timed = 1;  // a rank that has no residual leaves the forecast to the others
   const bool has_converged_before =
       bar.previous && has_previous_pass(bar) && bar.previous->solver.descent.lowest <= 0;

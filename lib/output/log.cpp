@@ -64,7 +64,8 @@ std::string Log::progress_of(const BarId& id, const BarStatus& bar, const EtaTex
   // A later step of the job may run the same pass again.
   if (bar.state == State::running && logged.ended_pass >= bar.pass)
     logged.ended_pass = bar.pass - 1;
-  const std::string label_before = logged.labelled_pass == bar.pass - 1 ? logged.label : "";
+  if (logged.labelled_pass != bar.pass)
+    logged.label_before = logged.labelled_pass == bar.pass - 1 ? logged.label : "";
   logged.labelled_pass = bar.pass;
   logged.label = bar.label;
   if (bar.state != State::idle) logged.idle_since = -1;
@@ -87,10 +88,10 @@ std::string Log::progress_of(const BarId& id, const BarStatus& bar, const EtaTex
   } else if (const auto& pass = bar.previous;
              pass && logged.ended_pass < pass->pass && logged.ends.take_token(now)) {
     logged.ended_pass = pass->pass;
-    return format_text(
-        "{}: ended, {} {} in {}",
-        label_before.empty() ? title_of(bar.name, pass->pass) : printable(label_before),
-        pass->count, printable(bar.unit), duration_text(pass->elapsed));
+    return format_text("{}: ended, {} {} in {}",
+                       logged.label_before.empty() ? title_of(bar.name, pass->pass)
+                                                   : printable(logged.label_before),
+                       pass->count, printable(bar.unit), duration_text(pass->elapsed));
   } else {
     return "";
   }

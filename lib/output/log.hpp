@@ -57,6 +57,7 @@ class Log {
     TokenBucket ends{20, 900};
     std::int64_t labelled_pass = -1;
     std::string label;
+    std::string label_before = {};  // of the pass before
   };
 
   double clock_of(const Status& status) const;

@@ -20,9 +20,10 @@ struct Moments {
 /// What a rank's estimate of its remaining work is based on.
 enum class Basis : std::uint32_t {
   none,
-  items,   // its total, or its previous pass
-  source,  // a source that it covers about as often as it counts, such as bytes
-  pieces,  // a source that it covers many items at a time, such as shards
+  items,     // its total, or its previous pass
+  source,    // a source that it covers about as often as it counts, such as bytes
+  pieces,    // a source that it covers many items at a time, such as shards
+  residual,  // its way to a target; the futures are then the rank's own, and nothing is pooled
 };
 
 /// The ETA fields of a pass: the statistics that ranks pool, and each rank's estimate of its end.

@@ -1,7 +1,7 @@
 """Rates, ETAs and counts that a user sees while a short job runs."""
 
 import pytest
-from harness import history_in
+from harness import history_in, rankbar
 from helpers import brief
 
 
@@ -70,3 +70,22 @@ def test_a_loop_ends_by_converging_or_at_its_limit(python, limit, count, converg
     [bar] = job.finish()["bars"]
     assert (bar["count"], bar["total"], bar["limit"]) == (count, None, limit)
     assert (bar["converged"], bar["residual"]) == (converged, pytest.approx(10.0**-count))
+
+
+def test_ranks_that_converge_get_an_eta_and_a_chart_of_the_residual(folder, script, several):
+    path = script("""
+        with rankbar.Bar("solve", target=1e-9, limit=10**6) as bar:
+            for step in range(1, 10**5):
+                time.sleep(0.02)
+                bar.add()
+                bar.residual(step**-2)
+                if os.path.exists("go"): break
+    """)
+    history = folder / "history.jsonl"
+    job, _ = [several(path, RANK=rank, WORLD_SIZE=2, RANKBAR_HISTORY=history) for rank in range(2)]
+    [bar] = job.until(lambda now: now["bars"][0]["ranks"] == 2 and now["bars"][0]["eta"])["bars"]
+    assert bar["work"] == "lockstep" and bar["eta"] < bar["at_most"] / 100
+    job.release("../go")
+    job.finish()
+    assert rankbar("report", history, "--html", folder / "page.html").returncode == 0
+    assert "solve: the residual and its target" in (folder / "page.html").read_text()

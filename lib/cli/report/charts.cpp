@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "alerts/time_limit.hpp"
 #include "cli/report/chart.hpp"
@@ -84,6 +85,44 @@ std::string charts_of_bar(const Report& report, const BarStatus& last, const std
   chart.add_value_axis(Chart::Unit::number);
   chart.add_marks(marks_of(report));
   chart.add_line(rates, colour);
+  return "<h3>" + html_text(title) + "</h3>" + chart.svg(title);
+}
+
+/// On a logarithmic scale, with the target as a second line.
+std::string residual_chart(const Report& report, const BarStatus& last, const std::string& colour) {
+  Chart::Points residuals =
+      points_of(report, last.name, [](const BarStatus& bar, const Status& /*status*/) {
+        return bar.residual > 0 ? std::optional(std::log10(*bar.residual)) : std::nullopt;
+      });
+  Chart::Points targets =
+      points_of(report, last.name, [](const BarStatus& bar, const Status& /*status*/) {
+        return bar.target > 0 ? std::optional(std::log10(*bar.target)) : std::nullopt;
+      });
+  if (std::ranges::none_of(residuals,
+                           [](const Chart::Point& point) { return point.value.has_value(); }))
+    return "";
+  double low = HUGE_VAL;
+  double high = -HUGE_VAL;
+  for (const Chart::Points* line : {&residuals, &targets}) {
+    for (const Chart::Point& point : *line) {
+      low = std::min(low, std::floor(point.value.value_or(low) - 0.01));
+      high = std::max(high, std::ceil(point.value.value_or(high)));
+    }
+  }
+  for (Chart::Points* line : {&residuals, &targets}) {
+    for (Chart::Point& point : *line) {
+      if (point.value) *point.value -= low;
+    }
+  }
+  Chart chart(duration_of(report), high - low);
+  const int decades = static_cast<int>(high - low);
+  for (int decade = 0; decade <= decades; decade += 1 + decades / 6)
+    chart.add_label(decade, format_text("1e{:.0f}", low + decade + 0.0));
+  chart.add_marks(marks_of(report));
+  chart.add_line(targets, "truth");
+  chart.add_line(residuals, colour);
+  const std::string title =
+      last.name + (last.target ? ": the residual and its target" : ": the residual");
   return "<h3>" + html_text(title) + "</h3>" + chart.svg(title);
 }
 
@@ -179,7 +218,7 @@ std::string progress_charts(const Report& report) {
     chart.add_line(points_of(report, last.name, percent), colour);
     const std::string whole = last.pass > 1 ? format_text(" (of {} passes)", last.pass) : "";
     legend += key_html(colour, last.name + (last.fraction ? whole : " (of its count so far)"));
-    rates += charts_of_bar(report, last, colour);
+    rates += charts_of_bar(report, last, colour) + residual_chart(report, last, colour);
   }
   if (longest.empty())
     return note_html(is_seen_from_outside(report.history.now) ? "No log shows any progress."
