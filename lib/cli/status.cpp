@@ -132,8 +132,9 @@ std::vector<RunRanks> ranks_of(const Target& job, const Status& status) {
 
 int status(const std::string& target, const StatusOptions& options) {
   Target job(target, options.reading);
-  if (job.is_outside_array()) return list_jobs({options.as_json, target, options.reading});
-  Status status = job.read_or_throw();
+  const bool is_array = job.is_outside_array();
+  if (is_array && !options.as_json) return list_jobs({false, target, options.reading});
+  Status status = is_array ? job.read_outside_array() : job.read_or_throw();
   const auto runs = options.ranks ? ranks_of(job, status) : std::vector<RunRanks>{};
   if (!runs.empty()) status = job.read_or_throw();  // asking takes time
   const std::optional<SlurmJob> in_slurm =

@@ -13,6 +13,7 @@
 #include "output/output.hpp"
 #include "runs/folders.hpp"
 #include "settings/config.hpp"
+#include "status/array.hpp"
 #include "status/overview.hpp"
 #include "status/reading.hpp"
 #include "status/validity.hpp"
@@ -148,6 +149,22 @@ bool Target::is_outside_array() {
   ask_slurm_if_due();
   return in_slurm_.size() > 1 ||
          (!in_slurm_.empty() && in_slurm_[0].id.find('[') != std::string::npos);
+}
+
+Status Target::read_outside_array() {
+  std::vector<Status> tasks;
+  int size = 0;
+  for (const QueuedJob& job : in_slurm_) {
+    size += job.tasks();
+    if (job.is_pending()) continue;
+    Status& task = tasks.emplace_back(view_of_job(job, queue_, shelf()).status);
+    task.job = name_;
+    task.task = {.array = std::atoll(name_.c_str()),
+                 .id = std::atoll(&job.id[job.id.find_first_of("_+") + 1])};
+    task.allocation.clear();  // SLURM has had its say
+  }
+  return tasks.empty() ? view_of_job(in_slurm_[0], queue_, shelf()).status
+                       : sum_of_tasks(tasks, size);
 }
 
 std::optional<Status> Target::read_once(Problems& problems) {

@@ -50,6 +50,8 @@ class Target {
   std::optional<Status> read_later_step(const Status& reported);
   /// Whether it is an array that does not use rankbar, which has no one Status.
   bool is_outside_array();
+  /// The sum of such an array's tasks.
+  Status read_outside_array();
 
   [[noreturn]] void throw_not_found() const;
 

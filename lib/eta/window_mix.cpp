@@ -48,7 +48,7 @@ WindowMix::WindowMix(const History& history, double steps) {
   error /= weights;
   const double error_of_mean = trial_weights > 0 ? errors[0] / trial_weights : 0;
   weight =
-      std::clamp(0.5 + std::log((error_of_mean + least_error) / (error + least_error)), 0.0, 0.8);
+      std::clamp(0.35 + std::log((error_of_mean + least_error) / (error + least_error)), 0.0, 0.8);
 }
 
 }  // namespace rankbar::detail

@@ -12,23 +12,17 @@ namespace rankbar::cli {
 
 // The groups of one match take effect in this order. Facts come first: they describe the whole run,
 // and may also be in its input.
-#define RANKBAR_GROUPS(X)                                                                         \
-  X(start)                                                                                        \
-  X(end)                                                                                          \
-  X(more_steps)                                                                                   \
-  X(end_step)                                                                                     \
-  X(end_divisor)                                                                                  \
-  X(limit)                                                                                        \
-  X(epochs)                                                                                       \
-  X(inner_limit) X(inner_target) X(start_year) X(start_month) X(start_day) X(start_hour)          \
-      X(start_minute) X(start_second) X(end_year) X(end_month) X(end_day) X(end_hour)             \
-          X(end_minute) X(end_second) X(run_years) X(run_months) X(run_days) X(run_hours)         \
-              X(run_minutes) X(run_seconds) X(runs_to_limit) X(has_steps) X(days_360) X(days_365) \
-                  X(length) X(field) X(target) X(residual) X(epoch) X(begun) X(step) X(time)      \
-                      X(date) X(finished) X(inner) X(inner_residual) X(finite) X(diverged)        \
-                          X(started) X(timestamp) X(clock) X(took) X(inner_took) X(step_ms)       \
-                              X(duration) X(name) X(input) X(run_end) X(converged) X(unconverged) \
-                                  X(complete) X(stopped) X(failed)
+// clang-format off
+#define RANKBAR_GROUPS(X) \
+  X(start) X(end) X(more_steps) X(end_step) X(end_divisor) X(limit) X(epochs) X(inner_limit) \
+  X(inner_target) X(start_year) X(start_month) X(start_day) X(start_hour) X(start_minute) \
+  X(start_second) X(end_year) X(end_month) X(end_day) X(end_hour) X(end_minute) X(end_second) \
+  X(run_years) X(run_months) X(run_days) X(run_hours) X(run_minutes) X(run_seconds) \
+  X(runs_to_limit) X(has_steps) X(days_360) X(days_365) X(length) X(field) X(target) X(residual) \
+  X(epoch) X(begun) X(step) X(time) X(date) X(finished) X(inner) X(inner_residual) X(finite) \
+  X(diverged) X(started) X(timestamp) X(clock) X(took) X(inner_took) X(step_ms) X(duration) \
+  X(name) X(input) X(run_end) X(converged) X(unconverged) X(complete) X(stopped) X(failed)
+// clang-format on
 
 #define RANKBAR_ENUMERATOR(name) name,
 #define RANKBAR_NAME(name) std::string_view(#name),

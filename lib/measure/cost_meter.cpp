@@ -101,7 +101,7 @@ std::optional<CostMeter::Prediction> CostMeter::predict(double now, double left)
     const double slow_start =
         std::log((first_.time - opened_at_) / first_.amount / mean_cost() + 1e-9) - mix_.shift;
     model.shift = std::lerp(model.shift, mix_.shift, mix_.weight) -
-                  0.3 * std::clamp(slow_start, 0.0, 1.0) / (1 + steps_ / 2);
+                  0.3 * std::clamp(slow_start, 0.0, 1.0) / (1 + square(steps_ / 3));
     model.scatter.noise += square(0.7 * mix_.weight * mix_.error);
   }
   // Include the first increment if it clearly had no warm-up. That helps when steps are few.

@@ -218,8 +218,7 @@ std::optional<CostMeter::Prediction> Pace::prediction_of(const CostMeter& meter,
   if (pass.is_replayed) return meter.guess(now, 0);
   // If the first step was all warm-up, the second ends soon, so wait a little before guessing.
   const double waited = meter.idle(now);
-  if ((pass.work == Work::lockstep ? 1000 : 10) * waited < now - waited - pass.opened_at)
-    return std::nullopt;
+  if (10 * waited < now - waited - pass.opened_at) return std::nullopt;
   // What comes soon after the start, or many items at once, may have been waiting in a buffer.
   if (now - waited - pass.opened_at < (items_.amount() <= 1 ? 1 : 10)) return std::nullopt;
   return meter.guess(now, 0);

@@ -151,6 +151,17 @@ std::vector<QueuedJob> ask_sacct(const std::string& id) try {
 
 }  // namespace
 
+int QueuedJob::tasks() const {
+  static const RE2 range(R"([\[,](\d+)(?:-(\d+)(?::(\d+))?)?)");
+  re2::StringPiece rest(id);
+  int tasks = 0;
+  int first = 0;
+  for (std::string last, stride; RE2::FindAndConsume(&rest, range, &first, &last, &stride);)
+    tasks +=
+        1 + std::max(0, std::atoi(last.c_str()) - first) / std::max(1, std::atoi(stride.c_str()));
+  return std::max(1, tasks);
+}
+
 bool QueuedJob::is_called(const std::string& other) const {
   const bool is_task = id.find('_') != std::string::npos;
   // The last task of an array has the array's number.

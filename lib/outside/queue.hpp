@@ -26,6 +26,8 @@ struct QueuedJob {
   std::filesystem::path script;  // as it was submitted; the file may have changed since
 
   bool is_pending() const { return slurm.state == "PENDING" || slurm.start == 0; }
+  /// More than one for the pending tasks of an array.
+  int tasks() const;
   /// Whether `other` is this job, or its array.
   bool is_called(const std::string& other) const;
 };

@@ -34,18 +34,20 @@ std::string history_line(Status status) {
   return to_json(status) + "\n";
 }
 
-/// Every second line, and also those in which an alert comes or goes, if that is short enough.
+/// The first line and every second after it, and also those in which an alert comes or goes, if
+/// that is short enough.
 std::string thinned(const std::string& history) {
   std::string half;
   std::string with_alerts;
   std::vector<Alert> alerts;
   std::istringstream lines(history);
-  bool keeps = false;
+  bool keeps = true;
   for (std::string line; std::getline(lines, line); keeps = !keeps) {
     const std::vector<Alert> before = std::exchange(alerts, status_from_json(line).alerts);
     if (keeps) half += line + "\n";
     if (keeps || !have_same_ids(before, alerts)) with_alerts += line + "\n";
   }
+  if (half.size() == history.size()) return "";  // it is a single line
   return with_alerts.size() < history.size() * 7 / 8 ? with_alerts : half;
 }
 

@@ -18,6 +18,14 @@ int main(int argc, char** argv) {
     bar.cover(item);
     sizes.add(items.size());
   }
+  rankbar::BarOptions solver;
+  solver.target = 1e-6;
+  solver.limit = 300;
+  const rankbar::Bar solve = job.bar("solve", solver);
+  for (int step = 1; step <= 20; ++step) {
+    solve.add();
+    solve.residual(1.0 / (1 << step));
+  }
   job.close();
   MPI_Finalize();
 }

@@ -106,7 +106,7 @@ def test_pipe_ends_like_cat_on_a_closed_pipe(folder, mode, prelude, code):
         ("$R watch --wait", 1, "needs a job"),
         (": | $R pipe; $R status status.json >/dev/full", 1, "No space left"),
         ("$R status 99", 1, '"99" is neither a file, a job that SLURM'),
-        ("$R watch 99", 1, '"99" is neither a status file nor a job'),
+        ("$R watch 99", 1, '"99" is neither a file, a job that SLURM'),
     ],
 )
 def test_trouble_is_named(folder, line, code, said):

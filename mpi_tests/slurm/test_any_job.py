@@ -69,6 +69,8 @@ def test_the_list_has_every_job_from_one_query_and_tasks_keep_their_own_logs(log
     assert re.search(rf"{array}_1 .* running +lammps +10% .*\n{array}_2 .* 20% ", table), table
     assert re.search(rf"\n{held} +later\\x1b\[2J +pending .*JobHeldUser", table), table
     assert len(login.run(RANKBAR, "status", array).stdout.splitlines()) == 3
+    both = status_of(login, array)
+    assert (both["tasks"]["running"], both["bars"][0]["count"]) == (2, 300)
     assert "job pending in SLURM" in login.run(RANKBAR, "status", held).stdout
 
     (login.folder / "queries").unlink()
