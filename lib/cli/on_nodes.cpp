@@ -70,6 +70,7 @@ std::vector<std::string> answers_of_nodes(const QueuedJob& job, const detail::St
                             complaint));
   }
   std::vector<std::string> answers;
+  answers.reserve(by_label.size());
   for (auto& [label, bytes] : by_label) answers.push_back(std::move(bytes));
   return answers;
 }

@@ -50,8 +50,10 @@ std::vector<NumberInLine> numbers_in(std::string_view line) {
       continue;
     // A slash belongs to a date, but not to "3/100".
     const bool is_date = has_digit_at(at + 3) && at_is(at + 4, "/") && at_is(at + 7, "/");
-    while (has_digit_at(++at) || (at_is(at, is_date ? "/" : ".:-_") && has_digit_at(at + 1)) ||
-           (at_is(at, "eED") && (has_digit_at(at + 1) || at_is(at + 1, "+-")) && ++at > 0)) {
+    for (++at;; ++at) {
+      if (has_digit_at(at) || (at_is(at, is_date ? "/" : ".:-_") && has_digit_at(at + 1))) continue;
+      if (!at_is(at, "eED") || !(has_digit_at(at + 1) || at_is(at + 1, "+-"))) break;
+      ++at;  // past the exponent's sign
     }
     const std::string_view text = line.substr(start, at - start);
     const bool is_plain = text.find_first_of(":/_") == std::string_view::npos;
@@ -273,7 +275,7 @@ std::optional<Guess> guess_progress(std::string_view text) {
 }
 
 std::string options_that_pin(const std::string& pattern, std::optional<double> end, bool is_time) {
-  const std::string match = "--match '" + pattern + "'";  // a guessed pattern holds no quote
+  std::string match = "--match '" + pattern + "'";  // a guessed pattern holds no quote
   if (!end || pattern.find("(?P<end>") != std::string::npos) return match;
   return detail::format_text("{} {} {}", match, is_time ? "--source" : "--total", *end);
 }

@@ -47,7 +47,8 @@ std::string required_text(std::string_view expression, std::size_t& at) {  // NO
       plain.clear();
     }
     const bool is_optional = next_is("?*{");
-    run = plain.empty() || is_optional ? "" : run + plain;
+    if (plain.empty() || is_optional) run.clear();
+    if (!is_optional) run += plain;
     if (run.size() > longest.size()) longest = run;
     if (!is_optional && of_group.size() > longest.size()) longest = of_group;
   }

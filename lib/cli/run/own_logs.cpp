@@ -16,12 +16,13 @@ OwnLogs::OwnLogs(std::shared_ptr<Programs> programs, ReadingOptions options, con
 void OwnLogs::search(pid_t program) {
   constexpr std::size_t most_at_once = 16;
   constexpr std::size_t most_in_all = 4096;
-  const std::vector<pid_t> processes = detail::process_tree(program);
+  std::vector<pid_t> processes = detail::process_tree(program);
   // A program comes after the script or the launcher that has opened its log.
-  for (auto process = processes.rbegin(); process != processes.rend(); ++process) {
-    for (const std::filesystem::path& path : files_written_by(*process)) {
+  std::ranges::reverse(processes);
+  for (const pid_t process : processes) {
+    for (const std::filesystem::path& path : files_written_by(process)) {
       if (found_.size() < most_at_once && seen_.size() < most_in_all && seen_.insert(path).second)
-        found_.emplace_back(path, *this, invocation_of(*process));
+        found_.emplace_back(path, *this, invocation_of(process));
     }
   }
 }
