@@ -52,6 +52,9 @@ def test_a_known_program_is_recognised_by_what_it_prints(folder, name):
     [bar] = status["bars"]
     assert (status["program"], status["state"], bar["guessed"]) == (name, "running", None)
     assert {key: bar[key] for key in sample.expected} == pytest.approx(sample.expected)
+    padded = bar_of(write(folder / "padded", sample.text().replace("\n", "  \n")))
+    assert (padded["count"], padded["total"]) == (bar["count"], bar["total"])
+    (folder / "padded").unlink()
     write(folder / "output", sample.text() + sample.end)
     assert read(folder)["state"] in ("done", "stopped")
 
