@@ -7,6 +7,9 @@
 namespace rankbar::cli {
 namespace {
 
+/// The others are for the copies of this command that it starts on a job's nodes.
+bool is_public(const CLI::Option* option) { return !option->get_group().empty(); }
+
 std::vector<const CLI::App*> commands_of(const CLI::App& app) {
   return app.get_subcommands([](const CLI::App* /*command*/) { return true; });
 }
@@ -42,7 +45,7 @@ std::string roff(const std::string& text) {
 
 std::string options_in_roff(const CLI::App& command) {
   std::string text;
-  for (const CLI::Option* option : command.get_options()) {
+  for (const CLI::Option* option : command.get_options(is_public)) {
     if (option == command.get_help_ptr() && command.get_parent() != nullptr) continue;
     const std::vector<std::string> choices = choices_of(*option);
     std::string value = detail::format_text("{}", fmt::join(choices, "|"));
@@ -59,7 +62,7 @@ std::string options_in_roff(const CLI::App& command) {
 std::string completion_branch(const CLI::App& command, const std::string& pattern) {
   std::vector<std::string> words;
   std::string values;
-  for (const CLI::Option* option : command.get_options()) {
+  for (const CLI::Option* option : command.get_options(is_public)) {
     const std::vector<std::string> flags = flags_of(*option);
     words.insert(words.end(), flags.begin(), flags.end());
     if (flags.empty() || !takes_value(*option)) continue;

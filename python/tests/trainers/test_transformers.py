@@ -143,3 +143,13 @@ def test_prediction_has_a_bar_and_the_callback_works_unattached(here, folder):
 def test_the_accelerate_example_counts_each_step_once_and_all_samples(python):
     status = python(EXAMPLES / "accelerate_loop.py", launcher=torchrun(2)).finish()
     assert brief(status) == {"train": (1, 200, 200, "done")} and samples(status, "train") == 6400
+
+
+def test_the_eta_is_told_of_the_evaluations_that_are_to_come(trainer, monkeypatch):
+    plans = []
+    monkeypatch.setattr(
+        "rankbar.transformers.plan_evaluations", lambda _, *plan: plans.append(plan)
+    )
+    made = trainer(max_steps=4, eval_strategy="steps", eval_steps=2)
+    made.train()
+    assert plans == [(2, len(made.get_eval_dataloader()), made.args.gradient_accumulation_steps)]
