@@ -73,7 +73,9 @@ set(prefix "${PROJECT_BINARY_DIR}")
 if(SKBUILD OR (RANKBAR_INSTALL AND NOT RANKBAR_TESTS))
   set(prefix "${CMAKE_INSTALL_PREFIX}")
 endif()
-target_compile_definitions(rankbar_run PRIVATE RANKBAR_PREFIX="${prefix}")
+# Only for the file that uses it, so that all builds share the others in the compiler's cache.
+set_source_files_properties(cli/run/run.cpp PROPERTIES
+  COMPILE_DEFINITIONS RANKBAR_PREFIX="${prefix}" SKIP_PRECOMPILE_HEADERS ON)
 foreach(part commands report run)
   rankbar_precompile_headers(rankbar_${part})
 endforeach()
