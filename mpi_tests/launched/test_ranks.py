@@ -109,7 +109,8 @@ def test_a_stopped_rank_has_a_row_that_says_it_did_not_answer(launch_job, stoppe
     assert rows_of(job, "pid", "count") == expected
     assert ask(job).stdout.partition("\nRANK ")[2].count("no answer") == (1 if stopped else 2)
     os.kill(job.pid(stopped), signal.SIGCONT)
-    assert rows_of(job, "count") == [(10,), (11,), (12,)]
+    # Rank 1 answers in rank 0's place until it has heard from it again.
+    eventually(lambda: rows_of(job, "count") == [(10,), (11,), (12,)], job.describe)
     job.release()
     assert job.finish()["state"] == "done"
 
