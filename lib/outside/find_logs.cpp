@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <set>
 #include <tuple>
 
 #include "logs/skimmer.hpp"
@@ -242,10 +243,12 @@ std::vector<OpenLog> logs_of_job(const QueuedJob& job, const std::vector<QueuedJ
     const bool is_own = file.path == job.output || file.path == job.errors;
     const std::vector<pid_t> writers = is_own ? std::vector<pid_t>{} : shelf.writers_of(file.path);
     const bool is_contested = !is_own && may_be_of_another_job(file, job, script, queue);
-    const auto is_foreign = [&](pid_t writer) {
-      return variable_of(writer, "SLURM_JOB_ID") != job.number;
-    };
-    if (writers.empty() ? is_contested : std::ranges::any_of(writers, is_foreign)) continue;
+    // A writer that has just ended has no variables.
+    std::set<std::string> ids;
+    for (const pid_t writer : writers) {
+      if (auto id = variable_of(writer, "SLURM_JOB_ID")) ids.insert(*std::move(id));
+    }
+    if (writers.empty() ? is_contested : ids != std::set{job.number}) continue;
     const Invocation invocation{.folder = is_own ? job.folder : file.path.parent_path(),
                                 .script = script};
     const auto open =
