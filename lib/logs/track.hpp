@@ -14,6 +14,10 @@ struct Mark {
   double position = 0;
   std::int64_t count = 0;
   std::optional<double> residual = std::nullopt;  // as a multiple of its target, if it has one
+
+  std::optional<double> absolute_residual(std::optional<double> target) const {
+    return residual ? std::optional(*residual * target.value_or(1)) : std::nullopt;
+  }
 };
 
 /// Marks over the whole of a pass, evenly thinned to use constant memory.

@@ -105,9 +105,7 @@ std::vector<Status> history_of_log(const LogFile& log, const Status& latest) {
     so_far.push_back(mark);
     progress.position = mark.position;
     progress.step = real(mark.count);
-    progress.convergence.residual =
-        mark.residual ? std::optional(*mark.residual * progress.convergence.target.value_or(1))
-                      : std::nullopt;
+    progress.convergence.residual = mark.absolute_residual(progress.convergence.target);
     const double ago = std::min(
         latest.elapsed, timeline.written_at - mark.seconds + latest.bars[0].quiet.value_or(0));
     Status& status = history.emplace_back();

@@ -10,6 +10,7 @@
 #include "logs/pattern.hpp"
 #include "os/clock.hpp"
 #include "os/format.hpp"
+#include "settings/parsers.hpp"
 
 namespace rankbar::cli {
 
@@ -67,15 +68,9 @@ std::filesystem::path output_path(std::string pattern, const QueuedJob& job, Row
   return job.folder / path;
 }
 
-/// Of "[days-][hours:]minutes:seconds".
+/// squeue leaves out the hours while there are none.
 std::optional<double> seconds_in(const std::string& text) {
-  static const RE2 form(R"((?:(\d+)-)?(?:(\d+):)?(\d+):(\d+))");
-  std::string days;
-  std::string hours;
-  double minutes = 0;
-  double seconds = 0;
-  if (!RE2::FullMatch(text, form, &days, &hours, &minutes, &seconds)) return std::nullopt;
-  return ((std::atof(days.c_str()) * 24 + std::atof(hours.c_str())) * 60 + minutes) * 60 + seconds;
+  return detail::parse_time(std::ranges::count(text, ':') == 1 ? "0:" + text : text);
 }
 
 QueuedJob job_of(Row& row) {

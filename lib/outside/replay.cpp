@@ -27,8 +27,7 @@ BarStatus replayed_bar(const Progress& progress, const std::vector<Mark>& marks,
   const SolverState last = progress.solver();
   const auto observe = [&](const Mark& mark) {
     Convergence then = last.convergence;
-    then.residual =
-        mark.residual ? std::optional(*mark.residual * then.target.value_or(1)) : std::nullopt;
+    then.residual = mark.absolute_residual(then.target);
     pass.solver.update(real(mark.count), {then});
     pass.added = std::max<Count>(0, mark.count - pass.initial);
     if (progress.is_time) pass.covered = std::max(0.0, mark.position - progress.origin);
