@@ -64,8 +64,11 @@ set_source_files_properties(cli/copy.cpp PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRE
 add_library(rankbar_report OBJECT)
 rankbar_add_folders(rankbar_report cli/report)
 target_link_libraries(rankbar_report PUBLIC rankbar_core rankbar_re2)
-add_library(rankbar_run OBJECT ${rankbar_re2_sources})
-rankbar_add_folders(rankbar_run logs outside cli/run)
+add_library(rankbar_logs OBJECT ${rankbar_re2_sources})  # the Python package reads lines too
+rankbar_add_folders(rankbar_logs logs)
+target_link_libraries(rankbar_logs PUBLIC rankbar_core rankbar_re2)
+add_library(rankbar_run OBJECT)
+rankbar_add_folders(rankbar_run outside cli/run)
 target_link_libraries(rankbar_run PUBLIC rankbar_core rankbar_re2)
 set_source_files_properties(${rankbar_re2_sources} PROPERTIES COMPILE_OPTIONS -w)
 # Where a copy of the command looks for its other files.
@@ -76,13 +79,13 @@ endif()
 # Only for the file that uses it, so that all builds share the others in the compiler's cache.
 set_source_files_properties(cli/run/run.cpp PROPERTIES
   COMPILE_DEFINITIONS RANKBAR_PREFIX="${prefix}" SKIP_PRECOMPILE_HEADERS ON)
-foreach(part commands report run)
+foreach(part commands report logs run)
   rankbar_precompile_headers(rankbar_${part})
 endforeach()
 add_executable(rankbar_command cli/main.cpp cli/man_page.cpp)
 set_target_properties(rankbar_command PROPERTIES UNITY_BUILD ${RANKBAR_UNITY_BUILD})
 target_link_libraries(rankbar_command PRIVATE
-  rankbar_commands rankbar_report rankbar_run rankbar_core rankbar_cli11)
+  rankbar_commands rankbar_report rankbar_run rankbar_logs rankbar_core rankbar_cli11)
 target_compile_definitions(rankbar_command PRIVATE RANKBAR_VERSION="${PROJECT_VERSION}")
 set_target_properties(rankbar_command PROPERTIES OUTPUT_NAME rankbar
   RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin" INSTALL_RPATH_USE_LINK_PATH ON)
@@ -138,6 +141,6 @@ function(rankbar_install_helpers prefix)
 endfunction()
 
 if(NOT RANKBAR_INSTALL AND NOT SKBUILD)  # inside another project, built only when asked for
-  set_target_properties(rankbar_commands rankbar_report rankbar_run rankbar_sampling rankbar_command
+  set_target_properties(rankbar_commands rankbar_report rankbar_logs rankbar_run rankbar_sampling rankbar_command
     PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()

@@ -171,6 +171,21 @@ struct Loss {
   std::map<std::string, double> hosts;  ///< Core-seconds behind all ranks of each; at most four.
 };
 
+/// A run's time so far, in parts that add up to its `elapsed`.
+struct Course {
+  double start_up = 0;         ///< Until the first step has ended.
+  double steps = 0;            ///< From then to the last step, less the other parts.
+  std::optional<double> data;  ///< Waiting for a loader.
+  std::optional<double> checkpoints;
+  double hangs = 0;
+  double ending = 0;  ///< Since the last step.
+
+  double before_joining = 0;  ///< How long rank 0 had run by then. It is not in `elapsed`.
+  std::optional<double> steps_since_checkpoint;  ///< The part of `steps` after the last one.
+  std::string bar;               ///< The one that has run longest, if it has had only one pass.
+  std::int64_t first_count = 0;  ///< At which that bar began.
+};
+
 /// Where a job's time has gone so far. See docs/report.md.
 struct TimeUse {
   std::int64_t cores = 0;                ///< Of all ranks.
@@ -182,6 +197,9 @@ struct TimeUse {
   /// For up to 32 equal bands of ranks: the slowest one's recent time for its work, divided by
   /// that of the median band.
   std::vector<std::optional<double>> slowness;
+  std::optional<double> waiting_share;  ///< Of recent time, as the mean over the ranks.
+  std::optional<int> slowest_rank;      ///< If one stands out.
+  std::optional<Course> course;
 };
 
 /// One rank's latest view of the job. It differs between ranks: never branch into a collective on

@@ -19,4 +19,23 @@ std::optional<Finding> find_divergence(const std::string& name, const SolverStat
       .hold = 0};
 }
 
+std::optional<Finding> find_bad_loss(const Evidence& evidence) {
+  const FaultRecord& faults = job_in(evidence.merged).faults;
+  if (!faults.live.bad_loss_at) return std::nullopt;
+  // The hold lets the other ranks' updates arrive, which may tell of the same step.
+  Finding finding{.kind = AlertKind::diverged,
+                  .ranks = {},
+                  .text = format_text("the loss has been NaN or infinite since step {}",
+                                      faults.step_of_bad_loss()),
+                  .hold = 2 + evidence.ranks / 500.0};
+  // One step later, the gradients have passed it on to every rank.
+  const Laggards& first = faults.live.first_bad_loss;
+  if (evidence.ranks > 1 && faults.counts.watching_loss == evidence.ranks &&
+      first.first() == first.last()) {
+    finding.ranks = {first.first()};
+    finding.text += ", and was so first on " + evidence.locations.name(finding.ranks, 1);
+  }
+  return finding;
+}
+
 }  // namespace rankbar::detail

@@ -16,6 +16,8 @@ std::vector<Finding> find_all(const Evidence& evidence, const Coverage& coverage
   }
   std::ranges::move(find_stuck_sources(evidence), std::back_inserter(findings));
   if (auto failed = find_failed_programs(evidence)) findings.push_back(std::move(*failed));
+  if (auto loss = find_bad_loss(evidence)) findings.push_back(std::move(*loss));
+  if (auto error = find_first_error(evidence)) findings.push_back(std::move(*error));
   if (!coverage.silent.empty()) {
     findings.push_back(silence_of(coverage.silent, coverage.silent_for, evidence));
   } else if (auto stopped = find_stopped_programs(evidence)) {

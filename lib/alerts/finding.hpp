@@ -91,12 +91,16 @@ bool works_longer(double own, double rest, double samples, double ranks);
 
 /// For a job under `rankbar run`, which the launcher may keep running after a rank has failed.
 std::optional<Finding> find_failed_programs(const Evidence& evidence);
+/// `failed`, for the first Python rank that an exception has ended.
+std::optional<Finding> find_first_error(const Evidence& evidence);
 /// For a program under `rankbar run` that has long printed no progress, but is not stalled.
 std::optional<Finding> find_quiet_program(const Evidence& evidence);
 /// `silent`, for a program under `rankbar run` that a signal has stopped.
 std::optional<Finding> find_stopped_programs(const Evidence& evidence);
 /// For the bar `name`.
 std::optional<Finding> find_divergence(const std::string& name, const SolverState& solver);
+/// `diverged`, for a trainer's loss.
+std::optional<Finding> find_bad_loss(const Evidence& evidence);
 Finding silence_of(const std::vector<int>& ranks, double seconds, const Evidence& evidence);
 /// For a job whose other ranks rank 0 does not hear.
 Finding unheard_stall(double seconds);

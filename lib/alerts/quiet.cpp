@@ -8,6 +8,8 @@ namespace rankbar::detail {
 std::optional<Finding> find_quiet_program(const Evidence& evidence) {
   const JobRecord& job = job_in(evidence.merged);
   const double quiet = *job.live.quiet;
+  // A trainer has every reason to leave its optimiser alone, as for an evaluation.
+  if (job.program.counts.ranks == 0) return std::nullopt;
   // Signs of life that ended soon after the last line are the start of a stall.
   if (!is_only_quiet(job) || quiet - since_sign_of_life(job) < 0.75 * *job.live.timeout)
     return std::nullopt;

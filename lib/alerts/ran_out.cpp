@@ -21,7 +21,8 @@ Finding ran_out(Key key, const Laggards& who, Count count, const std::string& ot
 
 std::optional<Finding> find_ran_out(Key key, const BarRecord& bar, const Evidence& evidence) {
   const PassRecord& pass = bar.latest;
-  if (work_of(pass) != Work::lockstep) return std::nullopt;
+  // Only a program that has said so promises that all ranks have as many steps.
+  if (static_cast<Work>(*pass.peaks.work) != Work::lockstep) return std::nullopt;
   const auto went_on = [](Count to) { return format_text("others went on to {}", to); };
   const auto expect = [&] { return format_text("others expect {}", *pass.peaks.total); };
   // After an early stop most ranks have finished short of the total, and a few may linger.

@@ -17,7 +17,8 @@ auto innermost_bar(const Snapshot& own, IsWanted is_wanted) {
   return std::ranges::max_element(own.of<BarRecord>(), {}, [&](const auto& entry) {
     const BarRecord& bar = entry.second.value;
     const bool has_inner_bar = is_running(value_in<BarRecord>(own, bar.latest.live.inner));
-    return std::tuple(is_wanted(bar), is_running(bar), !has_inner_bar, *bar.first_opened);
+    return std::tuple(is_wanted(bar), is_running(bar), !is_hidden(bar), !has_inner_bar,
+                      *bar.first_opened);
   });
 }
 
@@ -29,7 +30,8 @@ void add_waits(RankRow& row, const WaitRecord& waits, const std::optional<WaitSa
   row.wait_samples = *waits.live.samples;
   row.communicates = *waits.live.quiet < std::min(1.0, *waits.live.timeout / 2);
   if (!sample) return;
-  row.collectives = sample->issued;
+  row.torch = sample->torch;
+  if (sample->torch) row.collectives = static_cast<Count>(sample->completed);
   if (sample->call != 0 && !row.communicates) row.call_site = sample->call_site;
 }
 
@@ -40,10 +42,15 @@ void transfer(Io& io, RankRow::Step& step) {
 }
 
 template <class Io>
+void transfer(Io& io, TorchSample& torch) {
+  io(torch.has_one_group, torch.is_queueing, torch.may_wait_unseen);
+}
+
+template <class Io>
 void transfer(Io& io, RankRow& row) {
   io(row.bar, row.phase, row.count, row.total, row.rate, row.quiet, row.closed, row.is_wrapped,
      row.stopped, row.wait_share, row.wait_call, row.regular_wait_share, row.wait_samples,
-     row.communicates, row.call_site, row.collectives, row.phase_number, row.step);
+     row.communicates, row.call_site, row.torch, row.collectives, row.phase_number, row.step);
 }
 
 template <class Io>

@@ -30,7 +30,8 @@ struct RankRow {
 
   bool communicates = false;    // so where it is at one moment is chance
   std::uint32_t call_site = 0;  // as in WaitSample, once it has stayed in the call for a while
-  std::optional<Count> collectives = std::nullopt;  // issued on torch's default group
+  std::optional<TorchSample> torch = std::nullopt;
+  Count collectives = 0;  // issued on all of torch's groups
   /// Of `phase`, while a bar runs. Phases are numbered as a rank first enters them.
   std::optional<Count> phase_number = std::nullopt;
 

@@ -26,6 +26,14 @@ std::optional<Finding> find_stalled_communication(const WaitRecord& waits) {
                                 duration_text(*waits.live.quiet)));
 }
 
+/// Whether some ranks have no part in any running bar, so that their counts say nothing of them.
+bool has_ranks_without_a_bar(const Evidence& evidence) {
+  return std::ranges::none_of(evidence.merged.of<BarRecord>(), [&](const auto& entry) {
+    const BarRecord& bar = entry.second.value;
+    return is_running(bar) && bar.latest.counts.opened == evidence.ranks;
+  });
+}
+
 Finding own_stall(const JobRecord& job, const Evidence& evidence) {
   Finding finding{.kind = AlertKind::stalled, .ranks = {job.live.stalled.rank()}, .text = ""};
   finding.text = format_text(
@@ -49,7 +57,9 @@ std::optional<Finding> find_stall(const Evidence& evidence) {
       job.counts.stalled == job.counts.busy || *job.live.quiet < job.live.stalled.value() / 2;
   const std::string no_progress = "no progress for " + duration_text(*job.live.quiet);
   // A shard that stands still may itself be waiting, for a rank that has no work left to count.
-  const bool waits = at_standstill(job) && evidence.ranks > 1 && job.live.stalled.note() > 0;
+  const bool waits = at_standstill(job) && evidence.ranks > 1 &&
+                     (job.live.stalled.note() > 0 ||
+                      (job.waits.counts.using_torch > 0 && has_ranks_without_a_bar(evidence)));
   if (few && alone && !waits) {
     Finding finding = own_stall(job, evidence);
     if (at_standstill(job) && evidence.ranks > 1) finding.standstill = no_progress;

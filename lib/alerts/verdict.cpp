@@ -43,7 +43,7 @@ bool is_measured(const RankState& rank) { return rank.row->wait_share.has_value(
 std::optional<std::string> call_of(const RankState& rank) {
   if (!rank.row->wait_call.empty()) return rank.row->wait_call;
   const bool has_frames = rank.stack && !rank.stack->frames.empty();
-  if (has_frames && !rank.row->collectives) {
+  if (has_frames && !rank.row->torch) {
     const std::string& function = rank.stack->frames[0].function;
     if (function == "MPI" || function.starts_with("MPI_")) return function;
   }
@@ -53,6 +53,10 @@ std::optional<std::string> call_of(const RankState& rank) {
 }
 
 bool waits(const RankState& rank) { return !call_of(rank).value_or("").empty(); }
+
+bool uses_torch(const RankState& rank) { return rank.row->torch.has_value(); }
+
+TorchSample torch_of(const RankState& rank) { return rank.row->torch.value_or(TorchSample{}); }
 
 bool waits_in_a_collective(const RankState& rank) {
   return is_collective(call_number(call_of(rank).value_or("")));
@@ -88,6 +92,7 @@ class Rules {
 
   /// What was measured outranks a guess from the phases.
   Verdict verdict() const {
+    if (auto found = all(uses_torch) ? by_collectives() : std::nullopt) return *found;
     const std::optional<Verdict> of_calls = by_calls();
     if (of_calls && !of_calls->ranks.empty()) return *of_calls;
     if (auto found = of_calls ? std::nullopt : by_phases()) return *found;
@@ -124,21 +129,16 @@ class Rules {
   /// "the other 63 wait in MPI_Allreduce"
   static std::string the_others_wait(const Ranks& waiting) {
     const bool is_one_call = groups_by(waiting, call_of).size() == 1;
-    const char* any_call = waiting[0]->row->collectives ? "collectives" : "MPI";
+    const char* any_call = waiting[0]->row->torch ? "collectives" : "MPI";
     return format_text("the other {} in {}",
                        waiting.size() == 1 ? "one waits" : format_text("{} wait", waiting.size()),
                        is_one_call ? call_of(*waiting[0]).value_or("") : any_call);
   }
 
   std::optional<Verdict> by_calls() const {
-    const auto uses_torch = [](const RankState& rank) { return rank.row->collectives.has_value(); };
     if (!all([](const RankState& rank) { return call_of(rank) && !rank.row->communicates; }))
       return std::nullopt;
-    if (all(uses_torch)) {
-      if (auto found = by_collectives()) return found;
-    } else if (!those(ranks_, uses_torch).empty()) {
-      return std::nullopt;
-    }
+    if (!those(ranks_, uses_torch).empty()) return std::nullopt;
     const Ranks waiting = those(ranks_, waits);
     if (waiting.empty()) return std::nullopt;
     auto found = waiting.size() < ranks_.size() ? outside(waiting) : all_waiting();
@@ -146,46 +146,77 @@ class Rules {
     return found;
   }
 
-  Ranks with_fewest_collectives() const {
-    const auto issued = [](const RankState* rank) { return rank->row->collectives; };
-    const auto fewest = issued(std::ranges::min(ranks_, {}, issued));
-    return those(ranks_, [&](const RankState& rank) { return rank.row->collectives == fewest; });
+  static Count issued(const RankState* rank) { return rank->row->collectives; }
+
+  bool have_issued_fewer(const Ranks& some, const Ranks& others) const {
+    return all([](const RankState& rank) { return torch_of(rank).has_one_group; }) &&
+           issued(std::ranges::max(some, {}, issued)) <
+               issued(std::ranges::min(others, {}, issued));
   }
 
-  /// On a GPU a rank waits wherever it next needs a result, so only the counts are sure.
+  /// Whatever the groups, a rank that waits for nobody is where each chain of waiting ranks ends.
+  /// Nothing if no rank can be waiting.
   std::optional<Verdict> by_collectives() const {
-    const Ranks fewest = with_fewest_collectives();
-    const Ranks late = those(fewest, std::not_fn(waits));
-    const Ranks waiting = those(ranks_, waits);
-    if (late.size() == 1 && fewest.size() < ranks_.size()) {
-      const std::string predicate = format_text("has issued {} collectives, fewer than others",
-                                                late[0]->row->collectives.value_or(0));
-      const bool all_others_wait = waiting.size() == ranks_.size() - 1;
-      return Verdict{numbers_of(late),
-                     sentence(late, predicate, all_others_wait ? the_others_wait(waiting) : "")};
+    const auto is_unseen = [](const RankState& rank) {
+      return !waits(rank) && torch_of(rank).may_wait_unseen;
+    };
+    const auto may_wait = [&](const RankState& rank) { return waits(rank) || is_unseen(rank); };
+    const Ranks others = those(ranks_, may_wait);
+    const Ranks suspects = those(ranks_, std::not_fn(may_wait));
+    const Verdict nobody{{}, std::string(cannot_tell_which_rank)};
+    if (others.empty()) return std::nullopt;
+    if (!all([](const RankState& rank) { return !rank.row->communicates; })) return nobody;
+    if (!those(ranks_, is_unseen).empty()) {
+      if (suspects.size() != 1 || !have_issued_fewer(suspects, others)) {
+        return Verdict{{},
+                       nobody.text +
+                           ": torch's flight recorder is off, so it is not known whose collectives "
+                           "have finished"};
+      }
+      return Verdict{numbers_of(suspects),
+                     sentence(suspects,
+                              format_text("has issued {} collectives, fewer than the others",
+                                          issued(suspects[0])),
+                              "")};
     }
-    // One rank still waits in a collective, though the others have issued at least as many.
-    if (waiting.size() != 1 || ranks_.size() < 3 || !waits_in_a_collective(*waiting[0]) ||
-        (fewest != waiting && fewest.size() < ranks_.size()))
-      return std::nullopt;
-    return Verdict{numbers_of(waiting), sentence(waiting, "waits in " + waiting[0]->row->wait_call,
-                                                 "no other rank does")};
+    if (suspects.empty()) return all_waiting_for_torch();
+    // Several may only be waiting in a way that cannot be seen, or for each other.
+    const auto stack_of = [](const RankState& rank) {
+      return encode(rank.stack.value_or(RankStack{}));
+    };
+    if (suspects.size() > 1 &&
+        (groups_by(suspects, stack_of).size() > 1 ||
+         (suspects.size() > others.size() && !have_issued_fewer(suspects, others))))
+      return nobody;
+    const std::string predicate =
+        format_text("{} outside the collectives", suspects.size() == 1 ? "is" : "are");
+    return Verdict{numbers_of(suspects), sentence(suspects, predicate, the_others_wait(others))};
+  }
+
+  /// With several groups, or with queued collectives, ranks may wait in different calls for good
+  /// reasons. So may one that has finished a collective in which the others are stuck.
+  Verdict all_waiting_for_torch() const {
+    Verdict verdict = all_waiting();
+    if (verdict.ranks.empty()) return verdict;
+    const auto is_named = [&](const RankState& rank) { return rank.rank == verdict.ranks[0]; };
+    const Count own = issued(those(ranks_, is_named)[0]);
+    const auto is_comparable = [](const RankState& rank) {
+      return torch_of(rank).has_one_group && !torch_of(rank).is_queueing;
+    };
+    if (!all(is_comparable) || own > issued(std::ranges::min(ranks_, {}, issued)))
+      verdict.ranks.clear();
+    return verdict;
   }
 
   std::optional<Verdict> outside(const Ranks& waiting) const {
     const Ranks suspects = those(ranks_, std::not_fn(waits));
-    const bool uses_torch = suspects[0]->row->collectives.has_value();
-    // Not every way to wait for torch can be seen, so the counts must agree.
-    if (uses_torch && suspects.size() > 1 &&
-        suspects != those(with_fewest_collectives(), std::not_fn(waits)))
-      return std::nullopt;
     // A stack cannot show that a rank polls, so all suspects must be in the same place.
     const auto stack_of = [](const RankState& rank) {
       return is_measured(rank) ? "" : encode(rank.stack.value_or(RankStack{}));
     };
     if (groups_by(suspects, stack_of).size() > 1) return std::nullopt;
-    const std::string predicate = format_text("{} outside {}", suspects.size() == 1 ? "is" : "are",
-                                              uses_torch ? "the collectives" : "MPI");
+    const std::string predicate =
+        format_text("{} outside MPI", suspects.size() == 1 ? "is" : "are");
     return Verdict{numbers_of(suspects), sentence(suspects, predicate, the_others_wait(waiting))};
   }
 

@@ -23,6 +23,8 @@ PassSample sum_of_parts(PassSample all, const PassSample& part) {
   all.failed = all.failed || part.failed;
   all.stopped = all.stopped || part.stopped;
   all.asks_to_stop = all.asks_to_stop || part.asks_to_stop;
+  all.shown = std::max(all.shown, part.shown);
+  all.is_in_step = all.is_in_step && part.is_in_step;
   all.fractional = all.fractional && part.fractional;
   for (const MetricSample& metric : part.metrics) {
     const auto same = std::ranges::find(all.metrics, metric.key, &MetricSample::key);

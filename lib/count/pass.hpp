@@ -24,6 +24,11 @@ struct Metric {
   std::shared_ptr<std::atomic<double>> value;
 };
 
+/// Programs give the largest integer, or about that, for a loop that has no end.
+inline std::optional<Count> unless_endless(std::optional<Count> total) {
+  return total >= max_count - (1 << 20) ? std::nullopt : total;
+}
+
 /// The sum of two threads' parts in one pass.
 PassSample sum_of_parts(PassSample all, const PassSample& part);
 

@@ -52,8 +52,6 @@ struct Caption {
 };
 using Captions = std::map<Key, Caption>;
 
-enum class Shown { yes, no };
-
 /// This rank's bars, by name. Any thread may call it; its mutex is never held across I/O.
 class Registry : public std::enable_shared_from_this<Registry> {
  public:
@@ -82,6 +80,12 @@ class Registry : public std::enable_shared_from_this<Registry> {
   void start_printed_pass(Pass& pass, Count initial, bool has_stepped = false);
   /// Says that the pass's `initial` is only its first steps, and comes from no checkpoint.
   void set_starts_fresh(Pass& pass, bool is_fresh);
+  /// These two are as in PassSample.
+  void set_in_step(Pass& pass, bool is_in_step);
+  void set_observed(Pass& pass);
+  /// Tells of the rank's loss, which it had `steps_ago`. Only changes need be told.
+  void note_loss(Pass& pass, bool is_finite, Count steps_ago);
+  void add_trainer_times(const TrainerTimes& more);
   void set_residual(Pass& pass, double residual);
   /// As in PlannedPause. A pass has room for two.
   void plan_pause(Pass& pass, double period, double likely_steps, double most_steps);
@@ -112,6 +116,8 @@ class Registry : public std::enable_shared_from_this<Registry> {
 
   /// Marks the rank as failed.
   void fail();
+  /// Says what ends this rank, whose number is `rank`.
+  void set_error(int rank, const RankError& error, std::string_view text);
   /// More exceptions are in flight on this thread than when the rank joined.
   bool is_unwinding() const { return std::uncaught_exceptions() > exceptions_at_join_; }
   /// Ends every pass, but leaves open whether the rank will close or fail.
@@ -173,6 +179,10 @@ class Registry : public std::enable_shared_from_this<Registry> {
   std::set<Key> active_;  // running, or ended since the last sample
   Captions captions_;
   std::optional<ProgramSample> program_;
+  std::optional<TrainerTimes> trainer_times_;
+  std::optional<RankError> error_;
+  bool watches_loss_ = false;
+  std::optional<BadLoss> bad_loss_;
   std::string gpu_;
   std::size_t running_ = 0;
   std::size_t metric_names_ = 0;

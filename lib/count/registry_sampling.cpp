@@ -31,6 +31,10 @@ RankSample Registry::read_locked(double now, std::uint32_t phase) const {
   RankSample sample{.time = now, .closed = closed_, .failed = failed_};
   sample.deferred = deferred_ && !closed_;
   sample.program = program_;
+  sample.trainer_times = trainer_times_;
+  sample.error = error_;
+  sample.watches_loss = watches_loss_;
+  sample.bad_loss = bad_loss_;
   sample.stop = closed_ ? stop_at_close_ : stop_record();
   for (const Key key : active_) {
     const Name& stored = names_.at(key);

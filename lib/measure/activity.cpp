@@ -1,6 +1,7 @@
 #include "measure/activity.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "settings/config.hpp"
 
@@ -27,6 +28,9 @@ void Activity::observe(const RankSample& sample, std::span<const BarSample* cons
   running_ = std::ranges::any_of(sample.bars, [](auto& bar) { return !bar.latest.ended_at; });
   // Whether a program that prints no progress is stuck, only its MPI calls can tell.
   if (sample.program && !sample.program->prints_progress) running_ = false;
+  is_observed_ = std::ranges::all_of(
+      sample.bars, [](auto& bar) { return bar.latest.ended_at || bar.latest.is_observed; });
+  note_computing(sample);
   if (moved.empty()) return;
 
   if (was_running) learn(now_ - moved_at_);
@@ -39,8 +43,19 @@ void Activity::observe(const RankSample& sample, std::span<const BarSample* cons
   first_step_ = untouched(pass) && !bar.previous;
   // A lockstep rank may be waiting for another, a queue's worker may have nothing to draw, and a
   // rank that never counts may be a coordinator.
-  works_alone_ = pass.work == Work::shard && (!untouched(pass) || pass.total || pass.source);
-  expected_ = pass.work == Work::lockstep || (!waiting_ && (works_alone_ || !untouched(pass)));
+  const bool is_lockstep = pass.work == Work::lockstep || pass.is_in_step;
+  works_alone_ =
+      pass.work == Work::shard && !is_lockstep && (!untouched(pass) || pass.total || pass.source);
+  expected_ = is_lockstep || (!waiting_ && (works_alone_ || !untouched(pass)));
+}
+
+void Activity::note_computing(const RankSample& sample) {
+  constexpr double least_load = 0.05;  // more than rankbar and an idle interpreter take
+  computed_at_ += sample.suspended;
+  if (now_ < cpu_read_at_ + 1) return;
+  const double used = sample.cpu_seconds - std::exchange(cpu_seconds_, sample.cpu_seconds);
+  if (used > least_load * (now_ - cpu_read_at_)) computed_at_ = now_;
+  cpu_read_at_ = now_;
 }
 
 void Activity::learn(double gap) {
@@ -83,6 +98,10 @@ JobRecord Activity::share(int rank) const {
   job.live.quiet = quiet;
   job.live.usual_gap = gaps_ > 0 ? usual_gap_ : first_gap_;
   job.live.timeout = timeout();
+  if (is_observed_) {
+    job.counts.observed = 1;
+    job.program.live.idle = now_ - computed_at_;
+  }
   if (busy() && works_alone_ && quiet > timeout()) {
     job.counts.stalled = 1;
     job.live.stalled = {quiet, rank};

@@ -26,6 +26,7 @@ class Activity {
   double longest_gap() const { return longest_; }
 
  private:
+  void note_computing(const RankSample& sample);
   void learn(double gap);
   double timeout() const;
 
@@ -37,6 +38,11 @@ class Activity {
   bool first_step_ = false;
   bool works_alone_ = false;  // it can stall while other ranks advance
   bool expected_ = false;     // its own work shows that it should be advancing
+
+  bool is_observed_ = false;  // all its running bars are
+  double cpu_seconds_ = 0;
+  double cpu_read_at_ = 0;
+  double computed_at_ = 0;
 
   double usual_gap_ = 0;
   double gaps_ = 0;           // number of gaps since the last first step

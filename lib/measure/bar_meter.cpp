@@ -43,6 +43,8 @@ PassRecord facts_of(const PassSample& pass, double now, int rank) {
   }
   share.peaks.work = static_cast<Count>(pass.work);
   share.peaks.least_work = static_cast<Count>(pass.work);
+  if (pass.is_in_step) share.peaks.is_in_step = 1;
+  if (pass.is_printed) share.peaks.is_printed = 1;
   share.peaks.unit = pass.unit;
   share.peaks.count = count;
   share.peaks.initial = pass.initial;
@@ -133,6 +135,7 @@ BarRecord BarMeter::share(double now, const BarRecord& pool, int rank) const {
   BarRecord bar;
   bar.pass = pass.pass;
   bar.first_opened = sample_.first_opened;
+  bar.shown = static_cast<Count>(pass.shown);
   bar.latest = facts_of(pass, now, rank);
   bar.latest.reals.skipped_items = pace_.skipped_items();
   bar.latest.reals.skipped_source = pace_.skipped_source();

@@ -1,17 +1,20 @@
 #include "measure/local_state.hpp"
 
 #include <algorithm>
+#include <ctime>
 #include <utility>
 
 namespace rankbar::detail {
 
-RankSample LocalState::with_suspension(RankSample sample) const {
+RankSample LocalState::completed(RankSample sample) const {
   sample.suspended = suspended() - suspended_;
+  if (std::ranges::any_of(sample.bars, [](const BarSample& bar) { return bar.latest.is_observed; }))
+    sample.cpu_seconds = static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
   return sample;
 }
 
 void LocalState::observe(bool at_random) {
-  RankSample sample = with_suspension(registry_->sample());
+  RankSample sample = completed(registry_->sample());
   sample.at_random = at_random;
   suspended_ += sample.suspended;
   if (at_random && sample_waits) sample.waits = sample_waits();
@@ -45,7 +48,7 @@ std::pair<Snapshot, Labels> LocalState::preview(const Snapshot& merged) const {
   std::unique_lock lock(mutex);
   RankMeter meter = meter_;
   Labels names = labels;
-  RankSample sample = with_suspension(registry_->peek());
+  RankSample sample = completed(registry_->peek());
   lock.unlock();
   sample.at_random = false;
   names.insert(sample.labels.begin(), sample.labels.end());

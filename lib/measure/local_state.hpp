@@ -58,7 +58,7 @@ class LocalState {
   std::function<std::optional<WaitSample>()> sample_waits;
 
  private:
-  RankSample with_suspension(RankSample sample) const;
+  RankSample completed(RankSample sample) const;
   void observe(bool at_random);
 
   std::shared_ptr<Registry> registry_;

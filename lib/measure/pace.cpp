@@ -66,7 +66,7 @@ void blend_previous_pass(std::optional<CostMeter::Prediction>& prediction, doubl
 
 void Pace::observe(double time, const PassSample& pass) {
   is_printed_ = pass.is_printed;
-  if (pass.work == Work::lockstep) {
+  if (pass.work == Work::lockstep || pass.is_in_step) {
     items_.follow_steps();
     source_.follow_steps();
   }

@@ -30,9 +30,22 @@ ProgramRecord share_of(const ProgramSample& program, int rank) {
   return share;
 }
 
+FaultRecord faults_in(const RankSample& sample, int rank) {
+  FaultRecord share;
+  share.counts.watching_loss = sample.watches_loss ? 1 : 0;
+  if (sample.error) share.live.first_error = FaultRecord::order_of(*sample.error, rank);
+  if (sample.bad_loss) {
+    share.live.bad_loss_at = FaultRecord::order_of(*sample.bad_loss);
+    share.live.first_bad_loss = {*share.live.bad_loss_at, rank};
+  }
+  return share;
+}
+
 }  // namespace
 
 void RankMeter::observe(const RankSample& sample) {
+  faults_ = faults_in(sample, rank_);
+  trainer_times_ = sample.trainer_times;
   program_ = sample.program;
   time_ = sample.time;
   suspended_ += sample.suspended;
@@ -66,7 +79,8 @@ void RankMeter::put(Key key, const Part& value) {
 }
 
 bool RankMeter::stands_still() const {
-  return (!program_ && at_standstill(activity_.share(rank_))) ||
+  const JobRecord own = activity_.share(rank_);
+  return (!program_ && own.counts.observed == 0 && at_standstill(own)) ||
          (!closed_ && !deferred_ && waits_.share(rank_).is_stalled());
 }
 
@@ -131,6 +145,8 @@ const Snapshot& RankMeter::write(const Snapshot& merged) {
     job.live.samples = *samples;
   }
   job.usage.reals = waits_.totals();
+  if (trainer_times_) job.usage.peaks = {trainer_times_->data, trainer_times_->checkpoints};
+  job.faults = faults_;
   const auto band = static_cast<std::size_t>(UsageRecord::band_of(rank_, ranks_));
   if (!closed_ && !deferred_) job.usage.slowness[band] = to_peak(slowness(job));
   put(job_key, job);

@@ -50,6 +50,8 @@ class RankMeter {
   bool failed_ = false;
   bool deferred_ = false;
   StopRecord stop_;
+  FaultRecord faults_;
+  std::optional<TrainerTimes> trainer_times_;
   std::optional<ProgramSample> program_;
   std::map<Key, BarMeter> bars_;  // until their end is on the snapshot
   Activity activity_;

@@ -26,6 +26,8 @@ void WaitMeter::observe(double now, const std::optional<WaitSample>& sample) {
   if (!sample) return;
   const WaitSample before = last.value_or(WaitSample{});
   quiet_ += passed;
+  const bool stays = sample->call != 0 && sample->completed == before.completed;
+  in_call_for_ = stays ? in_call_for_ + passed : 0;
   if (sample->checks > 0) {
     totals_.measured += passed;
     totals_.waited += passed * sample->waited / sample->checks;
@@ -96,7 +98,14 @@ WaitRecord WaitMeter::share(int rank) const {
   if (call == 0) share.live.outside = RankSpan::of(rank);
   share.counts.waiting = call == 0 ? 0 : 1;
   share.live.call = call;
-  share.counts.using_torch = last_->issued ? 1 : 0;
+  if (!last_->torch) return share;
+  share.counts.using_torch = 1;
+  share.counts.queueing = last_->torch->is_queueing ? 1 : 0;
+  if (const auto timeout = last_->torch->timeout) {
+    // That leaves time to take the stacks, and to tell someone.
+    const double overdue = std::max(*timeout / 2, 0.8 * *timeout - 10);
+    if (in_call_for_ > overdue) share.live.overdue = overdue;
+  }
   return share;
 }
 

@@ -41,6 +41,7 @@ class WaitMeter {
   double recent_share_ = 0;
   double active_samples_ = 0;  // in which a communication had completed since the one before
   double quiet_ = 0;
+  double in_call_for_ = 0;
   double longest_quiet_ = 0;  // that has ended
   double since_poll_ = 1e9;
   UsageRecord::Reals totals_;

@@ -13,11 +13,30 @@ namespace rankbar::detail {
 
 #define RANKBAR_CALL_NAME(name, count, meaning) "MPI_" #name,
 /// MPI's come first, in the order of the preloaded library. Torch's follow.
-inline constexpr auto call_names = std::to_array<std::string_view>(
-    {"", RANKBAR_MPI_CALLS(RANKBAR_CALL_NAME) "send", "recv", "torch.distributed", "backward",
-     "DistributedDataParallel", "barrier", "monitored_barrier", "broadcast", "all_reduce", "reduce",
-     "all_gather", "all_gather_into_tensor", "gather", "scatter", "reduce_scatter",
-     "reduce_scatter_tensor", "all_to_all", "all_to_all_single"});
+inline constexpr auto call_names =
+    std::to_array<std::string_view>({"",
+                                     RANKBAR_MPI_CALLS(RANKBAR_CALL_NAME) "send",
+                                     "recv",
+                                     "wait",
+                                     "torch.distributed",
+                                     "a collective on the GPU",
+                                     "backward",
+                                     "init_process_group",
+                                     "wait_tensor",
+                                     "DistributedDataParallel",
+                                     "barrier",
+                                     "monitored_barrier",
+                                     "broadcast",
+                                     "all_reduce",
+                                     "reduce",
+                                     "all_gather",
+                                     "all_gather_into_tensor",
+                                     "gather",
+                                     "scatter",
+                                     "reduce_scatter",
+                                     "reduce_scatter_tensor",
+                                     "all_to_all",
+                                     "all_to_all_single"});
 #undef RANKBAR_CALL_NAME
 
 /// Zero for a name that is not in the list.

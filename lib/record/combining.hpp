@@ -22,6 +22,9 @@ void combine_blocks(JobRecord& job, const JobRecord& other, Op& op) {
   op.counts(job.stop.counts, other.stop.counts);
   op.peaks(job.stop.peaks, other.stop.peaks);
   op.reals(job.usage.reals, other.usage.reals);
+  op.peaks(job.usage.peaks, other.usage.peaks);
+  op.counts(job.faults.counts, other.faults.counts);
+  op.peaks(job.faults.live, other.faults.live);
   op.float_peaks(job.usage.slowness, other.usage.slowness);
 }
 
@@ -29,6 +32,7 @@ template <class Op>
 void combine_blocks(BarRecord& bar, const BarRecord& other, Op& op) {
   op.counts(bar.closed, other.closed);
   op.peaks(bar.first_opened, other.first_opened);
+  op.peaks(bar.shown, other.shown);
   op.counts(bar.latest.counts, other.latest.counts);
   op.reals(bar.latest.reals, other.latest.reals);
   op.peaks(bar.latest.peaks, other.latest.peaks);

@@ -10,7 +10,7 @@ namespace rankbar::detail {
 /// Stands for a name in a Record. The same on every rank; never zero.
 using Key = std::uint64_t;
 
-enum class NameKind : std::uint8_t { bar, unit, counter, gauge, phase };
+enum class NameKind : std::uint8_t { bar, unit, counter, gauge, phase, error };
 
 struct Label {
   NameKind kind = NameKind::bar;

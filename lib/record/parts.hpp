@@ -5,6 +5,7 @@
 
 #include <cstdint>
 
+#include "record/fault_record.hpp"
 #include "record/fields.hpp"
 #include "record/forecast_record.hpp"
 #include "record/label.hpp"
@@ -26,6 +27,7 @@ struct JobRecord {
     Count busy = 0;      // of those, ranks that have no reason to be waiting for others
     Count stalled = 0;   // of those, ranks idle past their own stall timeout
     Count sampled = 0;   // ranks that have enough samples of their phases
+    Count observed = 0;  // running ranks all of whose bars are observed, as in PassSample
   } counts;
 
   /// Peaks of the current state, which a rank's next share may invalidate.
@@ -41,6 +43,7 @@ struct JobRecord {
   WaitRecord waits;
   StopRecord stop;
   UsageRecord usage;
+  FaultRecord faults;
 };
 
 /// A bar's latest pass.
@@ -80,6 +83,8 @@ struct PassRecord {
   struct Peaks {
     Most<Count> work;
     Least<Count> least_work;  // differs from `work` when the ranks disagree
+    Most<Count> is_in_step;   // present if it is so on any rank, as in PassSample
+    Most<Count> is_printed;   // likewise
     Key unit = 0;
     Most<Count> count;
     Most<Count> total;
@@ -132,6 +137,7 @@ struct BarRecord {
   Count pass = 0;
   Count closed = 0;            // ranks, whether they opened the bar or not
   Least<double> first_opened;  // seconds into the job; puts bars in order
+  Most<Count> shown;           // a Shown
   PassRecord latest;
   EndedPassRecord before;
 };

@@ -6,11 +6,22 @@
 #include <optional>
 
 #include "rankbar/options.hpp"
+#include "record/sample.hpp"
 #include "record/snapshot.hpp"
 
 namespace rankbar::detail {
 
-inline Work work_of(const PassRecord& pass) { return static_cast<Work>(*pass.peaks.work); }
+/// Shards that are seen to be in step count once, unless they turn out to differ in length.
+inline Work work_of(const PassRecord& pass) {
+  const PassRecord::Peaks& peaks = pass.peaks;
+  const bool are_alike =
+      *peaks.total == *peaks.least_total && peaks.ran_out.get().value_or(max_count) >= *peaks.count;
+  return peaks.is_in_step && are_alike ? Work::lockstep : static_cast<Work>(*peaks.work);
+}
+
+inline bool is_hidden(const BarRecord& bar) {
+  return bar.shown && static_cast<Shown>(*bar.shown) != Shown::yes;
+}
 
 inline Count count_of(Work work, Count sum, Count least, Count pool_initial) {
   if (work == Work::lockstep) return least;
@@ -39,16 +50,21 @@ inline bool has_lockstep_bar(const Snapshot& snapshot) {
   });
 }
 
-/// Whether a job has gone without any progress for longer than its own pace explains.
-inline bool at_standstill(const JobRecord& job) {
-  return job.counts.running > 0 && *job.live.quiet > *job.live.timeout;
+inline double stall_timeout_of(const JobRecord& job) {
+  return job.waits.shortened(*job.live.timeout);
 }
 
-/// Under `rankbar run`, a program that prints nothing may be working all the same. This is the time
-/// since its ranks last communicated or, if none of them waits in MPI, did anything else.
+/// Whether a job has gone without any progress for longer than its own pace explains.
+inline bool at_standstill(const JobRecord& job) {
+  return job.counts.running > 0 && *job.live.quiet > stall_timeout_of(job);
+}
+
+/// A program that does not count for itself, as under `rankbar run`, may be working all the same.
+/// This is the time since its ranks last communicated or, if none of them waits in MPI, did
+/// anything else.
 inline double since_sign_of_life(const JobRecord& job) {
   double since = *job.live.quiet;
-  if (job.program.counts.ranks == 0) return since;
+  if (job.program.counts.ranks == 0 && job.counts.observed < job.counts.running) return since;
   if (job.waits.counts.ranks > 0) since = std::min(since, *job.waits.live.quiet);
   if (job.waits.counts.waiting == 0)
     since = std::min(since, job.program.live.idle.get().value_or(since));
@@ -57,7 +73,7 @@ inline double since_sign_of_life(const JobRecord& job) {
 
 /// Whether a job that is at a standstill shows other signs of life, and so is not stalled.
 inline bool is_only_quiet(const JobRecord& job) {
-  return at_standstill(job) && since_sign_of_life(job) <= *job.live.timeout;
+  return at_standstill(job) && since_sign_of_life(job) <= stall_timeout_of(job);
 }
 
 /// For how long its bars or, while none runs, its communication has stood still. Zero until that is

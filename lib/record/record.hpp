@@ -12,7 +12,7 @@
 namespace rankbar::detail {
 
 /// Raise it with any change to the layout or the meaning of a Record, a message or a rank's file.
-inline constexpr std::uint64_t record_version = 11;
+inline constexpr std::uint64_t record_version = 12;
 
 /// Room for some of the parts of one kind. All ranks agree beforehand which key each slot carries.
 template <class Part, std::size_t Slots, std::size_t Requests>

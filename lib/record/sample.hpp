@@ -10,6 +10,7 @@
 
 #include "rankbar/options.hpp"
 #include "record/convergence.hpp"
+#include "record/fault_record.hpp"
 #include "record/fields.hpp"
 #include "record/label.hpp"
 #include "record/program_record.hpp"
@@ -32,6 +33,9 @@ struct PlannedPause {
   double most_steps = 0;
 };
 using PausePlan = std::array<PlannedPause, 2>;
+
+/// Whether a rank wants a bar shown. Among the ranks, the last of these wins.
+enum class Shown { no, yes, on_no_rank };
 
 struct PassSample {
   Count pass = 1;
@@ -62,6 +66,13 @@ struct PassSample {
   SolverState solver = {};
   PausePlan planned_pauses = {};
 
+  Shown shown = Shown::yes;
+  /// It was opened as a shard, but the rank is seen to take its steps together with the others.
+  bool is_in_step = false;
+  /// The program does not count it: rankbar follows its optimiser or its output. So the program
+  /// may have gone on to other work while it stands still.
+  bool is_observed = false;
+
   /// This rank's count. A queue's `initial` is the whole job's, and is added after the merge.
   Count count() const { return work == Work::queue ? added : saturating_add(initial, added); }
 };
@@ -74,6 +85,25 @@ struct BarSample {
   std::optional<PassSample> previous = std::nullopt;
 };
 
+/// What is known of a rank's collectives in torch.
+struct TorchSample {
+  /// All its collectives have been on one group of all ranks, so their number compares with
+  /// others'.
+  bool has_one_group = true;
+  /// Its collectives are only queued, as on a GPU, so what counts as waiting includes its own work.
+  bool is_queueing = false;
+  /// It is in no call, but may be waiting for its GPU, and that for a collective.
+  bool may_wait_unseen = false;
+  /// After which torch ends a wait in the groups that the rank has used last.
+  std::optional<double> timeout = std::nullopt;
+};
+
+/// Seconds since joining in which a trainer's thread was seen to wait for data, or to save.
+struct TrainerTimes {
+  double data = 0;
+  double checkpoints = 0;
+};
+
 /// What a rank does in MPI, or in torch's collectives. Calls are numbered as in preload/calls.hpp.
 struct WaitSample {
   std::uint32_t call = 0;       // that it is inside; 0 for none
@@ -83,7 +113,7 @@ struct WaitSample {
   /// Checks of the rank since the last sample, and how many of them found it waiting.
   double checks = 1;
   double waited = 0;
-  std::optional<Count> issued = std::nullopt;  // collectives on torch's default group
+  std::optional<TorchSample> torch = std::nullopt;  // `completed` then has those issued
   /// Tells the places apart from which `call` is made. It is the same in all processes of a
   /// program.
   std::uint32_t call_site = 0;
@@ -118,7 +148,12 @@ struct RankSample {
   std::optional<ProgramSample> program = std::nullopt;
   /// Only in a sample that is taken at random, and once the rank has communicated.
   std::optional<WaitSample> waits = std::nullopt;
-  StopRecord stop = {};  // its `requester` is 0, since the counters do not know their rank
+  StopRecord stop = {};    // its `requester` is 0, since the counters do not know their rank
+  double cpu_seconds = 0;  // of the process; read only while it has an observed bar
+  std::optional<TrainerTimes> trainer_times = std::nullopt;
+  std::optional<RankError> error = std::nullopt;
+  bool watches_loss = false;
+  std::optional<BadLoss> bad_loss = std::nullopt;
 };
 
 }  // namespace rankbar::detail

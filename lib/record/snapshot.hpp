@@ -90,8 +90,11 @@ Part share_in(const Snapshot& own, Key key) {
 /// The keys of the names needed to display an entry; zero for none.
 template <class Part>
 std::array<Key, 2> names_in(Key key, [[maybe_unused]] const Part& value) {
-  if constexpr (std::is_same_v<Part, JobRecord> || std::is_same_v<Part, HardwareRecord>)
-    return {0, 0};
+  if constexpr (std::is_same_v<Part, HardwareRecord>) return {0, 0};
+  if constexpr (std::is_same_v<Part, JobRecord>) {
+    const FaultRecord& faults = value.faults;
+    return {faults.live.first_error ? FaultRecord::key_of_error(faults.rank_of_error()) : 0, 0};
+  }
   if constexpr (std::is_same_v<Part, BarRecord>) return {key, value.latest.peaks.unit};
   return {key, 0};
 }

@@ -4,6 +4,8 @@
 #include <array>
 #include <cstdint>
 
+#include "record/fields.hpp"
+
 namespace rankbar::detail {
 
 /// The part of a JobRecord that the job's report is made from.
@@ -13,6 +15,12 @@ struct UsageRecord {
     double measured = 0;  // in which its waiting was sampled
     double waited = 0;
   } reals;
+
+  /// As in TrainerTimes, of the rank that has the most. The others wait for it meanwhile.
+  struct Peaks {
+    Most<double> data;
+    Most<double> checkpoints;
+  } peaks;
 
   /// For each band of ranks, the most time that one of them has recently taken for its work. Only
   /// the ratios between bands have a meaning. Zero where it is not known.

@@ -81,7 +81,9 @@ std::optional<Run> with_last_updates(const fs::path& folder, double now,
   if (!published && view.merged.of<BarRecord>().empty()) return std::nullopt;
 
   status.state = State::running;
-  status = StatusBuilder().build(status, {view, labels, locations}, StatusBuilder::Mode::once);
+  status =
+      StatusBuilder().build(status, {view, labels, locations, with_hidden_bars({}, view.merged)},
+                            StatusBuilder::Mode::once);
   status.alerts.clear();
   if (published) keep_what_rank_0_knew(published->status, status);
   // `rankbar run` hides its own bar once the program turns out to have some.
@@ -189,7 +191,12 @@ Run as_it_stands(Status written, const FileVersion& version, double now) {
       status.unknown_state.empty()) {
     if (is_gone) status.cause = "rank 0 was killed or has crashed";
     if (is_at_limit) status.cause = time_limit_cause;
-    status.state = status.exit_code > 0 ? State::failed : State::stale;
+    // A launcher kills rank 0 once another rank has failed.
+    const bool has_failed =
+        status.exit_code > 0 ||
+        std::ranges::count(status.alerts, name_of(AlertKind::failed), &Alert::kind) > 0;
+    if (has_failed && !status.exit_code && !is_at_limit) status.cause.clear();
+    status.state = has_failed ? State::failed : State::stale;
     status.time_left = status.time_to_stop = std::nullopt;
     mark_stale(status);
   }

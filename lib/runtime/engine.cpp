@@ -63,7 +63,7 @@ Engine::Engine(const Setup& setup)
       link_ends_(setup.link) {}
 
 std::shared_ptr<Engine> Engine::start(const Setup& setup) {
-  if (!setup.quiet_without_bars && !setup.watched) announce_own_job();
+  if (setup.takes_requests && !setup.watched) announce_own_job();
   std::shared_ptr<Engine> engine(new Engine(setup));
   engine->poll_request_ =
       std::make_shared<PollRequest>(engine->joiner_, [weak = engine->weak_from_this()] {

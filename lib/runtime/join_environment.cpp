@@ -110,7 +110,7 @@ std::shared_ptr<Engine> start_from_environment(const Settings& settings, const H
   setup.expects_directory =
       (launch.ranks > 1 && !hints.passes_invitation) || expects_directory(setup.config, launch);
   setup.takes_requests = !hints.only_to_close;
-  setup.quiet_without_bars = hints.only_to_close;
+  setup.quiet_without_bars = hints.only_to_close || hints.is_unasked;
   setup.watched = hints.watched;
   setup.has_thread = can_start_thread();
   if (!setup.has_thread) setup.console->warn_of_no_thread(launch.rank);

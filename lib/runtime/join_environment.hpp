@@ -24,6 +24,8 @@ struct Hints {
   bool passes_invitation = false;
   /// The process is exiting and has opened no bar. It joins only so that no rank waits for it.
   bool only_to_close = false;
+  /// The program has only imported rankbar. Nothing is shown until there is a bar or an alert.
+  bool is_unasked = false;
   std::optional<WatchedProcess> watched = std::nullopt;
 };
 

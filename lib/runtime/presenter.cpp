@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "os/format.hpp"
+#include "os/processes.hpp"
 #include "output/alert_command.hpp"
 #include "output/stack_text.hpp"
 #include "runs/publishing.hpp"
@@ -44,7 +45,7 @@ Presenter::Presenter(const Setup& setup, LocalState& local, Exchange& exchange,
       allocation_(config_.time_limit, launch_),
       diagnosis_(requests, config_.stacks),
       earlier_runs_(earlier_runs_of(setup)),
-      time_use_(launch_.cores) {
+      time_use_(launch_.cores, age_of_process(getpid())) {
   if (launch_.rank == 0) add_outputs();
   if (launch_.rank == 1) stand_in_.emplace(console_, setup.folder, config_.display == Display::off);
   publish(clock_->now(), std::nullopt);
@@ -124,7 +125,13 @@ Status Presenter::status() const {
   const auto expect = [&](const auto& /*job*/) { return latest->expected; };
   status = StatusBuilder(latest->builder)
                .build(std::move(status),
-                      {view, labels, {}, local_.captions(), config_.stall_after, {}, expect},
+                      {view,
+                       labels,
+                       {},
+                       with_hidden_bars(local_.captions(), view.merged),
+                       config_.stall_after,
+                       {},
+                       expect},
                       StatusBuilder::Mode::keep_alerts);
   status.alerts = latest->status.alerts;
   return status;
@@ -175,8 +182,12 @@ void Presenter::publish(double now, std::optional<State> last) {
   std::unique_lock measuring(local_.mutex);
   JobView view = exchange_.view(now);
   const auto mode = last ? Mode::last : Mode::update_alerts;
-  StatusBuilder::Input input{
-      view, local_.labels, local_.locations, local_.captions(), config_.stall_after, limit};
+  StatusBuilder::Input input{view,
+                             local_.labels,
+                             local_.locations,
+                             with_hidden_bars(local_.captions(), view.merged),
+                             config_.stall_after,
+                             limit};
   const Evidence evidence{view.merged, local_.labels, local_.locations, launch_.ranks};
   std::optional<Expectation> expected;
   if (earlier_runs_ && has_outputs_of_its_own())
@@ -224,10 +235,11 @@ void Presenter::show(const Published& latest) {
   if (stand_in_) stand_in_->show(status);
   if (outputs_.size() == 0) return;
   // A job that has only ever had hidden bars was not asked to say anything.
-  has_shown_a_bar_ = has_shown_a_bar_ || !status.bars.empty();
+  has_shown_a_bar_ = has_shown_a_bar_ || !status.bars.empty() || !status.alerts.empty();
   const auto is_hidden = [](const auto& caption) { return caption.second.hidden; };
   if (has_shown_a_bar_ ||
-      !(quiet_without_bars_ || std::ranges::any_of(local_.captions(), is_hidden)))
+      !(quiet_without_bars_ ||
+        std::ranges::any_of(with_hidden_bars(local_.captions(), latest.view.merged), is_hidden)))
     outputs_.show(status);
 }
 

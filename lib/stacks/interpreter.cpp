@@ -76,7 +76,10 @@ std::optional<WaitSample> Interpreter::take_waits() {
   const std::lock_guard lock(mutex_);
   if (!waits_ || !is_running_) return std::nullopt;
   // torch releases the lock while it waits, so a rank that keeps the lock is not waiting.
-  if (since_waits_.seconds() > longest_turn) waits_->call = 0;
+  if (since_waits_.seconds() > longest_turn && waits_->torch) {
+    waits_->call = 0;
+    waits_->torch->may_wait_unseen = waits_->torch->is_queueing;
+  }
   const WaitSample waits = *waits_;
   waits_->checks = waits_->waited = 0;
   return waits;

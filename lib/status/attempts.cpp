@@ -79,6 +79,11 @@ bool in_one_script(const Status& one, const Status& other) {
   return !one.allocation.empty() || (!one.script.empty() && one.script == other.script);
 }
 
+double start_of_attempts(const std::vector<Run>& runs) {
+  const std::vector<Attempt> attempts = attempts_in(runs);
+  return attempts.empty() ? 0 : attempts.front().began;
+}
+
 std::optional<Attempts> attempts_of(const std::vector<Run>& runs) {
   const std::vector<Attempt> attempts = attempts_in(runs);
   if (attempts.empty()) return std::nullopt;

@@ -181,6 +181,20 @@ void for_each_field(Is<Loss> auto& loss, auto field) {
   field("hosts", loss.hosts, optional);
 }
 
+void for_each_field(Is<Course> auto& course, auto field) {
+  using enum Presence;
+  field("start_up", course.start_up, optional);
+  field("steps", course.steps, optional);
+  field("data", course.data, optional);
+  field("checkpoints", course.checkpoints, optional);
+  field("hangs", course.hangs, optional);
+  field("ending", course.ending, optional);
+  field("before_joining", course.before_joining, optional);
+  field("steps_since_checkpoint", course.steps_since_checkpoint, optional);
+  field("bar", course.bar, null_if_empty);
+  field("first_count", course.first_count, optional);
+}
+
 void for_each_field(Is<TimeUse> auto& use, auto field) {
   using enum Presence;
   field("cores", use.cores, required);
@@ -189,6 +203,9 @@ void for_each_field(Is<TimeUse> auto& use, auto field) {
   field("phases", use.phases, optional);
   field("losses", use.losses, optional);
   field("slowness", use.slowness, optional);
+  field("waiting_share", use.waiting_share, optional);
+  field("slowest_rank", use.slowest_rank, optional);
+  field("course", use.course, optional);
 }
 
 void for_each_field(Is<Status> auto& status, auto field) {

@@ -42,13 +42,15 @@ void apply_captions(const Captions& captions, double now, std::vector<BarStatus>
   }
 }
 
-/// Under `rankbar run`, the steps that one rank prints are those of all.
-void let_printing_ranks_stand_for_all(Status& status) {
+/// Steps that one rank prints, or is seen to take with the others, are those of all.
+void let_some_ranks_stand_for_all(Status& status, const Snapshot& merged) {
   constexpr double longest_burst = 0.25;  // lines that come together say nothing about speed
+  const bool is_wrapped = job_in(merged).program.counts.ranks > 0;
   for (BarStatus& bar : status.bars) {
-    bar.printed = bar.unit != mpi_calls_unit;
+    if (is_wrapped) bar.printed = bar.unit != mpi_calls_unit;
     if (bar.printed && (bar.elapsed < longest_burst || bar.rate == 0)) bar.rate.reset();
-    if (bar.work != Work::lockstep) continue;
+    const PassRecord& pass = value_in<BarRecord>(merged, key_of(NameKind::bar, bar.name)).latest;
+    if (bar.work != Work::lockstep || !(is_wrapped || pass.peaks.is_in_step)) continue;
     if (bar.finished == bar.ranks) bar.finished = status.ranks;
     bar.ranks = status.ranks;
   }
@@ -74,6 +76,13 @@ std::optional<JobProgress> job_progress(const std::vector<BarStatus>& bars,
 }
 
 }  // namespace
+
+Captions with_hidden_bars(Captions captions, const Snapshot& merged) {
+  for (const auto& [key, bar] : merged.of<BarRecord>()) {
+    if (is_hidden(bar.value)) captions[key].hidden = true;
+  }
+  return captions;
+}
 
 void StatusBuilder::use_earlier_run(Status& status, const Input& input) {
   status.eta = status.eta_low = status.eta_high = std::nullopt;
@@ -160,7 +169,7 @@ Status StatusBuilder::build(Status status, const Input& input, Mode mode) {
   apply_captions(input.captions, status.elapsed, status.bars);
   if (!status.eta) add_eta_of_all_epochs(status);
   const ProgramRecord& program = job_in(input.view.merged).program;
-  if (program.counts.ranks > 0) let_printing_ranks_stand_for_all(status);
+  let_some_ranks_stand_for_all(status, input.view.merged);
   status.exit_code = program.exit_code(status.ranks);
   if (status.exit_code > 0) drop_etas(status);  // the job can no longer reach its end
   status.hardware = summarize_hardware(input.view.merged);

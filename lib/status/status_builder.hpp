@@ -50,4 +50,7 @@ class StatusBuilder {
   bool is_in_known_pause_ = false;  // the job stands still where an earlier run did too
 };
 
+/// Marks the bars that no rank wants shown.
+Captions with_hidden_bars(Captions captions, const Snapshot& merged);
+
 }  // namespace rankbar::detail

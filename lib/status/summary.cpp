@@ -16,7 +16,8 @@ State state_of(const BarRecord& bar, int ranks, Count closed) {
   const PassRecord::Counts& counts = bar.latest.counts;
   if (is_running(bar)) return State::running;
   if (counts.failed > 0) return State::failed;
-  const bool all_past_it = counts.finished - counts.closed + bar.closed >= ranks || closed >= ranks;
+  const bool all_past_it = counts.finished - counts.closed + bar.closed >= ranks ||
+                           closed >= ranks || (bar.latest.peaks.is_in_step && counts.opened == 1);
   return all_past_it ? State::done : State::idle;
 }
 
@@ -153,6 +154,7 @@ BarStatus summarize(const BarRecord& bar, int ranks, Count closed) {
   status.count = count_of(pass);
   status.elapsed = *pass.peaks.elapsed;
   status.rate = rate_of(status, pass);
+  status.printed = static_cast<bool>(pass.peaks.is_printed);
   add_total(status, pass);
   status.fraction = fraction_in(status, pass);
   if (status.state == State::done && pass.counts.stopped > 0 && status.fraction.value_or(0) < 1)

@@ -34,6 +34,15 @@ std::optional<double> seconds_waited(const Evidence& evidence) {
   return seconds;
 }
 
+/// The part of the measured waiting that is lost. With queued collectives a rank also seems to wait
+/// for its own GPU, which the rank that waits least is taken to do all of the time.
+double lost_part(const WaitRecord& waits) {
+  if (waits.counts.queueing == 0) return 1;
+  if (waits.reals.share <= 0) return 0;
+  return std::max(
+      0.0, 1 - waits.live.least_share.value() * real(waits.counts.ranks) / waits.reals.share);
+}
+
 /// The rank that the others are waiting for now, and the part of all waiting that is its doing.
 std::optional<std::pair<int, double>> awaited_rank(const Status& status, const Evidence& evidence) {
   const WaitRecord& waits = job_in(evidence.merged).waits;
@@ -92,7 +101,11 @@ void TimeUseMeter::add_waiting(const Status& status, const Evidence& evidence,
   const auto seconds = seconds_waited(evidence);
   if (!seconds) return;
   if (!waiting_) waiting_ = Account{};
-  const double more = std::max(0.0, *seconds - waiting_->seconds);
+  const WaitRecord& waits = job_in(evidence.merged).waits;
+  // The last updates of ranks that have closed no longer say how they waited.
+  if (waits.counts.ranks > 0) lost_part_ = lost_part(waits);
+  const double more = std::max(0.0, *seconds - waited_) * lost_part_;
+  waited_ = std::max(waited_, *seconds);
   const auto awaited = coverage.complete ? awaited_rank(status, evidence) : std::nullopt;
   const double caused = awaited ? more * awaited->second : 0;
   if (awaited) waiting_->add(caused, awaited->first);
@@ -175,6 +188,12 @@ TimeUse TimeUseMeter::update(const Status& status, const Evidence& evidence,
   use.losses[loss_finished_early] = loss_of(finished_early, evidence.locations);
   use.losses[loss_stalled] = loss_of(stalled_, evidence.locations);
   if (coverage.complete) use.slowness = relative_slowness(job.usage, status.ranks);
+  if (coverage.complete && job.waits.counts.ranks == status.ranks && *job.waits.live.samples > 0)
+    use.waiting_share = lost_part_ * job.waits.reals.share / status.ranks;
+  for (const Alert& alert : status.alerts) {
+    if (alert.kind == name_of(AlertKind::slow)) use.slowest_rank = alert.ranks.at(0);
+  }
+  use.course = course_.update(status, evidence, use.bars);
   return use;
 }
 

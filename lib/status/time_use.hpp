@@ -6,6 +6,7 @@
 #include "alerts/finding.hpp"
 #include "count/registry.hpp"
 #include "rankbar/status.hpp"
+#include "status/course.hpp"
 
 namespace rankbar::detail {
 
@@ -17,7 +18,9 @@ inline constexpr const char* loss_stalled = "stalled";
 /// On rank 0, adds up where the job's time goes, from one view to the next.
 class TimeUseMeter {
  public:
-  explicit TimeUseMeter(std::int64_t cores_per_rank) : cores_per_rank_(cores_per_rank) {}
+  /// `before_joining` is as in Course.
+  explicit TimeUseMeter(std::int64_t cores_per_rank, double before_joining = 0)
+      : cores_per_rank_(cores_per_rank), course_(before_joining) {}
 
   /// `status` is that of the same view.
   TimeUse update(const Status& status, const Evidence& evidence, const Coverage& coverage,
@@ -47,7 +50,10 @@ class TimeUseMeter {
   Loss loss_of(const Account& account, const RankLocations& locations) const;
 
   std::int64_t cores_per_rank_;
+  CourseMeter course_;
   double now_ = 0;
+  double waited_ = 0;  // as the ranks have last told it
+  double lost_part_ = 1;
   double median_slowness_ = 0;
   std::map<Key, BarTime> bars_;
   std::optional<Account> waiting_;

@@ -72,7 +72,7 @@ TEST(StalledByWaits, DoesNotBlameAShardThatWaitsInACollective) {
         sample.waits = {
             .call = step < 49 + rank ? 0 : call_number(rank == 0 ? "backward" : "barrier"),
             .completed = static_cast<std::uint64_t>(step),
-            .issued = 50};
+            .torch = TorchSample{}};
       },
       3);
   EXPECT_THAT(alerts_of(job, 20), ElementsAre(StartsWith("stalled {}")));

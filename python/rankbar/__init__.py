@@ -2,10 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from rankbar import _compiler, _worker_bars  # noqa: F401  (each sets itself up)
+from rankbar import _compiler, _torch_hooks, _worker_bars  # noqa: F401  (each sets itself up)
 from rankbar._bar import Bar, Work, track
 from rankbar._core import Counter, Error, Gauge, version
 from rankbar._job import close, join, phase, poll, request_stop, status
+from rankbar._metrics import metrics
 
 if TYPE_CHECKING:
     from rankbar._tqdm import tqdm, trange
@@ -19,6 +20,7 @@ __all__ = [
     "Work",
     "close",
     "join",
+    "metrics",
     "phase",
     "poll",
     "request_stop",

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sized
 from types import FrameType
 from typing import Any, Generic, Literal, TypeVar
 
-from rankbar import _core, _job, _notebook, _workers
+from rankbar import _core, _job, _lockstep, _notebook, _workers
 
 _T = TypeVar("_T")
 
@@ -18,6 +18,8 @@ Work = Literal["shard", "queue", "lockstep"]
 
 
 _WORKS = dict(_core.Work.__members__)
+_SHOWN = {True: _core.Shown.yes, False: _core.Shown.no, None: _core.Shown.on_no_rank}
+_NAMES_OF_THE_LOSS = frozenset({"loss", "train_loss", "train/loss", "training_loss"})
 
 
 def _whole(option: str, value: Any) -> int | None:
@@ -96,6 +98,8 @@ class Bar(_core.Bar):
 
     name = ""
     _opener = 0
+    _is_shown = False
+    _judge: _lockstep.Judge | None = None
     _job: _job.Job | None = None  # while the pass is open
     _shared_as: tuple[str, int] | None = None
     _counts_own_copies = True  # if it is shared: also those in the rank's own process
@@ -119,10 +123,10 @@ class Bar(_core.Bar):
         options = options_of(work, total, source, initial, unit, pass_, target, limit)
         self._open(name, options, True, shared)
 
-    def _open(self, name: str, options: _core.BarOptions, shown: bool, shared: bool) -> None:
+    def _open(self, name: str, options: _core.BarOptions, shown: bool | None, shared: bool) -> None:
         if not isinstance(name, str):
             raise TypeError(f"a bar's name must be a str, not {type(name).__name__}")
-        self.name = name
+        self.name, self._is_shown = name, bool(shown)
         job = _job.current()
         self._opener = _opener()
         if isinstance(earlier := job.running.get(name), Bar):
@@ -130,7 +134,7 @@ class Bar(_core.Bar):
                 earlier.finish()
             else:  # the core decides whether this bar joins that pass or ends it
                 _job.flush(name)
-        number = job.native.open(self, name, options, shown, self._opener)
+        number = job.native.open(self, name, options, _SHOWN[shown], self._opener)
         if number is None:
             return
         self._job = job
@@ -162,6 +166,10 @@ class Bar(_core.Bar):
         counter._link_to(cell, is_shared, self.name, self._is_in_worker)
         return counter
 
+    def gauge(self, name: str) -> _core.Gauge:
+        """A value beside the count. A `loss` that is NaN or infinite raises the alert `diverged`."""
+        return self._gauge(name, isinstance(name, str) and name.lower() in _NAMES_OF_THE_LOSS)
+
     def _conclude(self, error: type[BaseException] | None, stopped: bool = False) -> None:
         failed = error is not None and not issubclass(error, (GeneratorExit, SystemExit))
         job, self._job = self._job, None
@@ -171,6 +179,8 @@ class Bar(_core.Bar):
                     job.running.pop(self.name, None)
                 if error is None:
                     _job.flush(self.name)
+                if self._judge is not None:
+                    self._judge.judge(is_last=True)
         finally:
             if stopped:
                 self._stop()
@@ -231,8 +241,10 @@ def inert_bar(name: str = "") -> Bar:
     return bar
 
 
-def open_bar(name: str, options: _core.BarOptions, shown: bool = True, shared: bool = False) -> Bar:
-    """A hidden bar still counts: a rank cannot know whether rank 0 shows the bar."""
+def open_bar(
+    name: str, options: _core.BarOptions, shown: bool | None = True, shared: bool = False
+) -> Bar:
+    """A hidden bar still counts, since another rank may show it. With None, no rank does."""
     bar = inert_bar()
     bar._open(name, options, shown, shared)
     return bar

@@ -4,19 +4,17 @@ That lets the ranks find each other on hosts that share no directory. Where they
 have usually met before the store is first used.
 """
 
-import _thread
 import collections
 import datetime
 import os
 import re
-import signal
 import sys
 import threading
 import time
 from contextlib import suppress
 from typing import Any
 
-from rankbar import _core, _place
+from rankbar import _core, _place, _threads
 
 _jobs_so_far: collections.Counter[str] = collections.Counter()
 
@@ -45,14 +43,8 @@ class StoreInvitation:
         self._process = os.getpid()
         self._is_ending = threading.Event()
         self._is_over = threading.Event()
-        # The thread inherits the mask, and so takes none of the program's signals.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
-        try:
-            _thread.start_new_thread(self._run, ())  # unlike a Thread, it is in no list
-        except RuntimeError:
+        if not _threads.start(self._run):
             self._is_over.set()
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     def finish(self) -> None:
         """Makes a last attempt, so that even a short job's final counts reach rank 0."""
@@ -83,8 +75,6 @@ class StoreInvitation:
         return False
 
     def _run(self) -> None:
-        with suppress(OSError), open("/proc/thread-self/comm", "w") as name:
-            name.write("rankbar-io")
         with suppress(Exception):  # the store may be gone, and the directory may serve
             wait = 0.2
             while True:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any, Literal
 
-from rankbar import _core, _invitation, _notebook, _place, _waits
+from rankbar import _core, _errors, _invitation, _notebook, _place, _watch
 
 # Seconds for which rank 0, at its end, waits for ranks that make no progress. A forked rank cannot
 # tell whether it is failing, and its peers may be stuck until it has gone.
@@ -24,12 +24,16 @@ class Job:
         self.place = place
         self.over_mpi = over_mpi
         self.in_notebook = False
+        self.was_started_to_watch = False
         self.closed = False
         self.groups = _place.groups()
         self.running: weakref.WeakValueDictionary[str, _core.Bar] = weakref.WeakValueDictionary()
         self.passes: dict[str, int] = {}
         self._inspection: _core.InspectionThread | None = None
         self._invitation: _invitation.StoreInvitation | None = None
+
+    def is_only_watching(self) -> bool:
+        return self.was_started_to_watch and not self.closed and not self.passes
 
     def pass_invitation(self) -> None:
         """Through torch's store, if the job has one by now."""
@@ -44,11 +48,10 @@ class Job:
 
     def start_inspection(self) -> None:
         """From now on, stacks are those of the calling thread, for as long as it lives."""
-        waits = _waits.TorchWaits()
         folder = os.path.dirname(__file__)
         main = threading.main_thread().ident or 0
         self._inspection = _core.InspectionThread(
-            self.native, waits.sample, lambda: _run_all(before_reading), folder, main
+            self.native, _watch.Watch(), lambda: _run_all(before_reading), folder, main
         )
 
     def stop_inspection(self) -> None:
@@ -86,6 +89,16 @@ class Job:
         self.closed = True
         self.native.close_deferred()
 
+    def fail_at_exit(self, error: BaseException | None) -> None:
+        lingers = False
+        with suppress(Exception):  # an error's text is the program's code
+            lingers = not self.over_mpi and _errors.tell(self.native, error)
+        self.native.fail()
+        if not self.over_mpi:
+            self.native.exit(1)  # after Ctrl-C no exit hook of the core's is run
+        if lingers:
+            _errors.linger()
+
     def retire(self, is_same_job: bool) -> None:
         """For a job that another takes the place of. Its open bars go on."""
         if is_same_job:  # the process has only learned its rank
@@ -119,6 +132,7 @@ _lock = threading.RLock()
 _job: Job | None = None
 _unclosed: list[Job] = []  # also those that `_job` has taken the place of
 _given: dict[str, object] = {}  # to `join`
+is_asked_for = False  # by `python -m rankbar`
 _is_exiting = False
 _launched_alone = False  # so only a framework can give it peers
 _wants_stop = False  # and the next job has yet to be told
@@ -147,6 +161,7 @@ def _start(
     comm: object = None,
     only_to_close: bool = False,
     is_same_job: bool = False,
+    is_unasked: bool = False,
 ) -> Job:
     global _job, _wants_stop, _launched_alone
     _launched_alone = False
@@ -165,17 +180,18 @@ def _start(
             _core.Group(place.rank, place.ranks, place.group) if place.group else None,
             _invitation.has_store(),
             only_to_close,
+            is_unasked,
         )
-        if _place.is_forked() and _place.is_multiprocessing_child():
-            from multiprocessing.util import Finalize
-
-            Finalize(None, lambda: native.exit(int(sys.exc_info()[0] is not None)), exitpriority=0)
     else:
         native = _core.Job()
     if _job is not None:
         _job.retire(is_same_job)
     _job = Job(native, place, comm is not None)
     _unclosed.append(_job)
+    if comm is None and place is not None and _place.is_multiprocessing_child():
+        from multiprocessing.util import Finalize
+
+        Finalize(None, _end_child, (_job,), exitpriority=0)
     if _wants_stop:
         _wants_stop = False
         native.request_stop()
@@ -184,6 +200,24 @@ def _start(
         _job.pass_invitation()
     _job.in_notebook = in_notebook and native.rank == 0
     return _job
+
+
+def _end_child(job: Job) -> None:
+    """multiprocessing takes a child's error for itself, and a forked child runs no exit hook."""
+    error = sys.exc_info()[1]
+    if error is not None and not (isinstance(error, SystemExit) and not error.code):
+        job.fail_at_exit(error)
+    elif _place.is_forked():
+        job.native.exit(0)
+
+
+def watch() -> None:
+    """Makes this rank a part of the job, also if it is never to open a bar."""
+    with _lock:
+        if _job is None:
+            _start(_place.find(), is_unasked=not is_asked_for).was_started_to_watch = True
+        elif not _job.closed:
+            current()
 
 
 def current() -> Job:
@@ -260,8 +294,10 @@ def join(
             raise TypeError(f"join() takes an mpi4py communicator, not {type(comm).__name__}")
     global _given
     with _lock:
+        # A job that has only watched so far ends without a word.
+        is_only_watching = _job is not None and _job.is_only_watching()
         _given = given
-        _start(None if comm is not None else _place.find(), comm)
+        _start(None if comm is not None else _place.find(), comm, is_same_job=is_only_watching)
 
 
 def never() -> bool:
@@ -339,9 +375,7 @@ def _at_exit() -> None:
         job.finish_invitation()
         job.stop_inspection()
         if failing:
-            job.native.fail()
-            if not job.over_mpi:
-                job.native.exit(1)  # after Ctrl-C no exit hook of the core's is run
+            job.fail_at_exit(sys.last_value)
         job.native.begin_exit()  # MPICH's MPI_Finalize must not find rankbar's thread inside MPI
 
 

@@ -13,10 +13,18 @@ import sys
 from types import CodeType, TracebackType
 from typing import Any
 
-_USAGE = """\
-usage: python -m rankbar (SCRIPT | -m MODULE | -c COMMAND) [ARGUMENT ...]
+from rankbar import _core, _unedited
 
-Runs a Python program with its tqdm bars, and those of its libraries, shown by rankbar.
+_USAGE = """\
+usage: python -m rankbar [OPTION ...] (SCRIPT | -m MODULE | -c COMMAND) [ARGUMENT ...]
+
+Runs a Python program with all its ranks watched, and its progress shown by rankbar. That comes
+from its tqdm bars, its Transformers or Lightning trainer, or else its optimiser's steps.
+
+options:
+  --match REGEX   Follow the step that the program prints, as in 'iter (\\d+)'
+  --total N       The last step, for --match
+  --stop-in-time  Have Transformers or Lightning save and end before the time limit
 """
 _IS_PATH_SAFE = getattr(sys.flags, "safe_path", False) or sys.flags.isolated
 
@@ -26,14 +34,44 @@ def _refuse(problem: str) -> SystemExit:
     return SystemExit(2)
 
 
+def _take_options(words: list[str]) -> tuple[_unedited.Options, list[str]]:
+    """Takes rankbar's own off the front, and those that launchers put before the script."""
+    options, moved = _unedited.Options(), []
+    while words:
+        name, has_value, value = words[0].partition("=")
+        if name in ("-h", "--help"):
+            print(_USAGE, end="")
+            raise SystemExit(0)
+        if name in ("--local-rank", "--local_rank") and has_value:
+            moved.append(words[0])
+        elif words[0] == "--stop-in-time":
+            options = options._replace(stop_in_time=True)
+        elif name in ("--match", "--total"):
+            if not has_value and len(words) < 2:
+                raise _refuse(f"{name} needs a value")
+            value = value if has_value else words.pop(1)
+            options = (
+                options._replace(match=value)
+                if name == "--match"
+                else options._replace(total=_total_in(value))
+            )
+        else:
+            break
+        del words[0]
+    if options.total is not None and options.match is None:
+        raise _refuse("--total needs --match")
+    return options, moved
+
+
+def _total_in(text: str) -> float:
+    if (total := _core.position_in(text)) is None:
+        raise _refuse(f"--total {text!r} is not a number of steps")
+    return total
+
+
 def _parse(words: list[str]) -> tuple[str, str, list[str]]:
-    """The option (-m, -c or none), what it names, and the arguments for that."""
-    moved = []  # launchers put --local-rank before the script
-    while words and words[0].startswith(("--local-rank=", "--local_rank=")):
-        moved.append(words.pop(0))
-    if words[:1] in (["-h"], ["--help"]):
-        print(_USAGE, end="")
-        raise SystemExit(0)
+    """Sets rankbar up. Returns the option (-m, -c or none), what it names, and its arguments."""
+    options, moved = _take_options(words)
     option = words.pop(0) if words and words[0].startswith("-") else ""
     if option[:2] in ("-m", "-c") and len(option) > 2:
         option, words = option[:2], [option[2:], *words]
@@ -44,6 +82,11 @@ def _parse(words: list[str]) -> tuple[str, str, list[str]]:
     option = "" if option == "--" else option
     if not option and not os.path.exists(words[0]):
         raise _refuse(f"there is no script {words[0]!r}")
+    try:
+        script = "python" if option == "-c" else os.path.basename(words[0])
+        _unedited.set_up(options._replace(script=script))
+    except RuntimeError as error:
+        raise _refuse(str(error)) from None
     return option, words[0], moved + words[1:]
 
 

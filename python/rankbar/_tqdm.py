@@ -40,8 +40,9 @@ class _Followed:
 class tqdm(_Base[_T]):
     """tqdm, over one bar for all ranks.
 
-    It draws nothing itself, so arguments about layout have no effect. `disable` hides the bar on
-    rank 0, but a disabled bar still counts. `work`, `source` and `shared` are as for `Bar`.
+    It draws nothing itself, so arguments about layout have no effect. A bar is shown unless all ranks
+    disable it, and a disabled bar still counts. `work`, `source` and `shared` are as for `Bar`.
+    Without `work`, steps count once where torch's collectives show that they are in lockstep.
     """
 
     # Apart from tqdm's own, whose bars are on the screen.
@@ -66,7 +67,7 @@ class tqdm(_Base[_T]):
     def __init__(
         self,
         *arguments: Any,
-        work: Work = "shard",
+        work: Work | None = None,
         source: float | None = None,
         shared: bool = False,
         **keywords: Any,
@@ -74,7 +75,7 @@ class tqdm(_Base[_T]):
         given = dict(zip(_tqdm_methods.PARAMETERS, arguments, strict=False))
         given = dict(**given, **keywords) if given else keywords
         given = defaults_from_environment() | given
-        if work != "shard":
+        if work is not None:
             options_of(work)  # refuses a wrong one
         is_shown = not given.get("disable") or _job.has_peers()
         attributes = self.__dict__

@@ -86,7 +86,7 @@ def add_mirror(
     frame: FrameType,
     *,
     is_own_class: bool,
-    work: Work = "shard",
+    work: Work | None = None,
     source: float | None = None,
     shared: bool = False,
 ) -> None:

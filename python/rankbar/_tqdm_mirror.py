@@ -12,7 +12,7 @@ import weakref
 from collections.abc import Mapping
 from typing import Any
 
-from rankbar import _core, _job, _tqdm_names
+from rankbar import _core, _job, _lockstep, _tqdm_names
 from rankbar._bar import Bar, Work, inert_bar, open_bar, options_of
 
 _LARGEST_COUNT = 2**63 - 1
@@ -114,7 +114,12 @@ def _copy(bar: Bar, is_open: bool, keeps_n: bool) -> Count:
 
 class Mirror(Count):
     def __init__(
-        self, tqdm: object, name: str, names: _tqdm_names.Names, work: Work, source: float | None
+        self,
+        tqdm: object,
+        name: str,
+        names: _tqdm_names.Names,
+        work: Work | None,
+        source: float | None,
     ) -> None:
         super().__init__()
         self.tqdm = weakref.ref(tqdm)
@@ -137,8 +142,10 @@ class Mirror(Count):
         self._postfix_text = ""
         whole_total = None if self._total is None else math.ceil(self._total)
         unit = str(known.get("unit", "it")).strip() or "it"  # tqdm puts no space before it
-        options = options_of(self._work, whole_total, self._source, self._initial, unit)
+        options = options_of(self._work or "shard", whole_total, self._source, self._initial, unit)
         self.bar = open_bar(self._name, options, not attributes.get("disable"), shared=True)
+        if self._work is None:
+            self.bar._judge = _lockstep.judge_of(self.bar, self._name, unit)
         self.bar._counts_own_copies = self.copies_count
         self.count_on(self.bar)
         self.is_open = True

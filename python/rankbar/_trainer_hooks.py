@@ -54,19 +54,21 @@ def _after_init(cls: Any, action: Callable[[Any, list[Any]], None]) -> None:
     cls.__init__ = init
 
 
-def _hook_transformers(module: ModuleType) -> None:
+def _hook_transformers(stop_in_time: bool, module: ModuleType) -> None:
     def attach(trainer: Any, _: list[Any]) -> None:
         from rankbar import transformers
 
         callbacks = trainer.callback_handler.callbacks
         given = [each for each in callbacks if type(each) is transformers.ProgressBar]
-        (given[0] if given else transformers._Observer()).attach(trainer)
+        bar = given[0] if given else transformers._Observer()
+        bar._stop_in_time |= stop_in_time
+        bar.attach(trainer)
         _tqdm_hook.superseded_modules.add("transformers.trainer_callback")
 
     _after_init(module.Trainer, attach)
 
 
-def _hook_lightning(module: ModuleType) -> None:
+def _hook_lightning(stop_in_time: bool, module: ModuleType) -> None:
     package = module.__name__.removesuffix(".trainer.trainer")
 
     def attach(trainer: Any, given: list[Any]) -> None:
@@ -74,12 +76,14 @@ def _hook_lightning(module: ModuleType) -> None:
 
         base = importlib.import_module(f"{package}.callbacks").Callback
         has_ours = isinstance(trainer.progress_bar_callback, lightning.ProgressBar)
+        if has_ours:
+            trainer.progress_bar_callback._stop_in_time |= stop_in_time
         # If the program uses both of Lightning's packages, the other keeps its tqdm bars.
         if issubclass(lightning._Observer, base) and not has_ours:
             # Checkpoints stay last, as Lightning wants them.
             last = importlib.import_module(f"{package}.callbacks").Checkpoint
             place = sum(not isinstance(each, last) for each in trainer.callbacks)
-            trainer.callbacks.insert(place, lightning._Observer())
+            trainer.callbacks.insert(place, lightning._Observer(stop_in_time=stop_in_time))
             _tqdm_hook.superseded_modules.add(f"{package}.callbacks.progress.tqdm_progress")
             # Where rich is installed, the default bar is not tqdm's. It is off as on other ranks.
             bar = trainer.progress_bar_callback
@@ -89,7 +93,7 @@ def _hook_lightning(module: ModuleType) -> None:
     _after_init(module.Trainer, attach)
 
 
-def _hook_lightning_launcher(module: ModuleType) -> None:
+def _hook_lightning_launcher(options: list[str], module: ModuleType) -> None:
     """Lightning starts the other ranks by running the script again, which must be through us."""
 
     def with_rankbar(command: Any) -> Any:
@@ -97,7 +101,7 @@ def _hook_lightning_launcher(module: ModuleType) -> None:
             return (with_rankbar(command[0]), *command[1:])
         if not isinstance(command, list) or not command:
             return command
-        return [command[0], "-m", "rankbar", *command[1:]]
+        return [command[0], "-m", "rankbar", *options, *command[1:]]
 
     def wrap(original: Any) -> Any:
         return lambda *arguments, **keywords: with_rankbar(original(*arguments, **keywords))
@@ -106,10 +110,14 @@ def _hook_lightning_launcher(module: ModuleType) -> None:
         setattr(module, name, wrap(getattr(module, name)))
 
 
-HOOKS: dict[str, _import_hooks.Hook] = {
-    "transformers.trainer": _hook_transformers,
-    "lightning.pytorch.trainer.trainer": _hook_lightning,
-    "pytorch_lightning.trainer.trainer": _hook_lightning,
-    "lightning.fabric.strategies.launchers.subprocess_script": _hook_lightning_launcher,
-    "lightning_fabric.strategies.launchers.subprocess_script": _hook_lightning_launcher,
-}
+def hooks(options: list[str], stop_in_time: bool) -> dict[str, _import_hooks.Hook]:
+    """`options` are those of `python -m rankbar`."""
+    lightning = functools.partial(_hook_lightning, stop_in_time)
+    launcher = functools.partial(_hook_lightning_launcher, options)
+    return {
+        "transformers.trainer": functools.partial(_hook_transformers, stop_in_time),
+        "lightning.pytorch.trainer.trainer": lightning,
+        "pytorch_lightning.trainer.trainer": lightning,
+        "lightning.fabric.strategies.launchers.subprocess_script": launcher,
+        "lightning_fabric.strategies.launchers.subprocess_script": launcher,
+    }

@@ -1,7 +1,9 @@
 """Counts from inside compiled JAX code."""
 
+import contextlib
 import functools
 import importlib
+import inspect
 import sys
 from collections.abc import Sequence
 from types import FrameType
@@ -25,7 +27,50 @@ _REPORTS_A_LOOP = 200
 # The operands are the amount, and its sum over several steps for the less frequent callback.
 _add_p: Any = Primitive(_TARGET)
 _add_p.multiple_results = True
-_effect = jax.debug.DebugEffect()  # unordered, and allowed under every transformation
+
+
+class _Counting(jax.debug.DebugEffect):
+    """Keeps the count in the program. It is unordered, and allowed under every transformation."""
+
+
+_effect = _Counting()
+
+
+def _keep_fast_dispatch() -> None:
+    """JAX calls a function that has any effect through Python, to keep a token of each call for
+    `effects_barrier`. That takes 15 times as long, so a count has its own way to be awaited."""
+    executor = importlib.import_module("jax._src.interpreters.pxla").ExecuteReplicated
+    original = executor.__init__
+    signature = inspect.signature(original)
+
+    @functools.wraps(original)
+    def init(self: Any, *arguments: Any, **keywords: Any) -> None:
+        original(self, *arguments, **keywords)
+        with contextlib.suppress(Exception):
+            effects = signature.bind(self, *arguments, **keywords).arguments["unordered_effects"]
+            if set(effects) == {_effect} and not self.has_host_callbacks:
+                self.has_unordered_effects = False
+                _devices_that_count.update(self._local_devices)
+
+    executor.__init__ = init
+
+
+_devices_that_count: set[Any] = set()
+
+
+@functools.cache
+def _marker() -> Any:
+    return jax.jit(lambda x: x @ x)  # XLA may run a cheaper one at once, out of turn
+
+
+def _wait_for_counts() -> None:
+    """A device runs its computations in order, so all have ended once a later one has."""
+    jax.effects_barrier()
+    with jax.ensure_compile_time_eval(), jax.transfer_guard("allow"), jax.set_mesh(None):
+        ones = np.ones((32, 32), np.float32)
+        jax.block_until_ready(
+            [_marker()(jax.device_put(ones, each)) for each in _devices_that_count]
+        )
 
 
 def add(
@@ -57,7 +102,7 @@ def add(
         every = jnp.clip(length // _REPORTS_A_LOOP, 1, max(1, largest))
         due = ((index + 1) % every == 0) | (index + 1 == length)
         thinned = jnp.where(due, (index % every + 1) * amount, 0)
-    _job.flushers[bar.name] = jax.effects_barrier
+    _job.flushers[bar.name] = _wait_for_counts
     # A function that is traced again may still hold the bar of an earlier pass.
     bar_id = _core.xla_key(_job.running(bar.name) or bar, bar.name)
     _add_p.bind(amount, thinned, bar_id=bar_id, callback=callback)
@@ -150,3 +195,5 @@ partial_eval.custom_partial_eval_rules[_add_p] = _partially
 mlir.register_lowering(_add_p, _lower_to_callback, cacheable=False)
 mlir.register_lowering(_add_p, functools.partial(_lower_to_call, "cpu"), platform="cpu")
 mlir.register_lowering(_add_p, functools.partial(_lower_to_call, "CUDA"), platform="cuda")
+with contextlib.suppress(ImportError, AttributeError):
+    _keep_fast_dispatch()

@@ -1,4 +1,4 @@
-"""A progress bar for Lightning that covers all ranks, and leaves tensors alone."""
+"""A progress bar for Lightning that covers all ranks."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from rankbar import _job, _lightning_stop, _trainer_hooks
+from rankbar import _dashboards, _job, _lightning_stop, _trainer_hooks
 from rankbar._bar import Bar, Work, open_bar, options_of, pass_for
+from rankbar._loss import LossWatch
 from rankbar._samples import BatchSize
 from rankbar._steps import Follower, Phases, Steps, plan_evaluations
 
@@ -36,6 +37,23 @@ def _time_left(trainer: pl.Trainer) -> float | None:
         timer.time_remaining() for timer in timers if getattr(timer, "_interval", "") == "step"
     ]
     return min((left for left in times if left is not None), default=None)
+
+
+def _loggers_of(trainer: pl.Trainer) -> list[_dashboards.Logger]:
+    def logger_of(logger: Any) -> _dashboards.Logger:
+        def write_numbers(numbers: dict[str, float]) -> None:
+            logger.log_metrics(numbers, step=trainer.fit_loop.epoch_loop._batches_that_stepped)
+
+        write_alerts: Any = None
+        if isinstance(logger, pl.loggers.WandbLogger):
+            return _dashboards.wandb_logger(logger.experiment)
+        if isinstance(logger, pl.loggers.TensorBoardLogger):
+            write_alerts = _dashboards.alerts_to_tensorboard(logger.experiment)
+        if isinstance(logger, pl.loggers.MLFlowLogger):
+            write_alerts = _dashboards.alerts_to_mlflow(logger.experiment, logger.run_id or "")
+        return _dashboards.Logger(type(logger).__name__, write_numbers, write_alerts)
+
+    return list(map(logger_of, trainer.loggers))
 
 
 class _Readings:
@@ -69,6 +87,8 @@ class _Run:
         self.evaluation: Steps | None = None
         self.phases = Phases()
         self.readings = _Readings()
+        self.loss = LossWatch()
+        self.dashboards: _dashboards.Dashboards | None = None
         self.epoch_is_whole = False
         self.step_at_batch_start = 0
         self.restore_minimums: Callable[[], None] | None = None  # set once it has stopped
@@ -103,11 +123,15 @@ class _Hooks(pl.Callback):
     def _follow(self, unit: str, total: int | None, count: int) -> Follower:
         return Follower(self._open(unit, "lockstep", unit, total=total, initial=count), count)
 
+    def _show(self, bar: Bar, name: str, value: float) -> None:
+        """A logged loss may be old, so it is watched only where the step's own cannot be."""
+        (bar._gauge(name, False) if self._run.loss.has_seen_one else bar.gauge(name)).set(value)
+
     def _show_metrics(self, trainer: pl.Trainer, bar: Bar) -> None:
         logged = trainer.callback_metrics if self._metrics else {}
         for name in self._metrics:
             if name in logged:
-                bar.gauge(name).set(float(logged[name]))
+                self._show(bar, name, float(logged[name]))
 
     def _begin_epoch(self, trainer: pl.Trainer, automatic: bool, done: int) -> Steps:
         run = self._run
@@ -150,6 +174,8 @@ class _Hooks(pl.Callback):
             self._run.train = self._begin_epoch(
                 trainer, pl_module.automatic_optimization, batch_idx
             )
+        if self._run.dashboards is None:
+            self._run.dashboards = _dashboards.Dashboards(lambda: _loggers_of(trainer))
         self._run.step_at_batch_start = trainer.global_step
         self._run.phases.change_to("loop body")
 
@@ -164,7 +190,10 @@ class _Hooks(pl.Callback):
         run = self._run
         if run.train is None:
             return
+        run.loss.see(run.train.bar, outputs.get("loss") if isinstance(outputs, dict) else outputs)
         run.train.add(batch)
+        if run.dashboards and trainer._logger_connector.should_update_logs:
+            run.dashboards.write_numbers()
         if run.steps:
             run.steps.move_to(trainer.global_step)
         run.epoch_is_whole = trainer.is_last_batch or batch_idx + 1 >= trainer.num_training_batches
@@ -189,6 +218,8 @@ class _Hooks(pl.Callback):
             run.epochs.move_to(trainer.current_epoch + 1)
 
     def on_train_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
+        if self._run.dashboards:
+            self._run.dashboards.close()
         for bar in self._run.bars():
             bar.finish()
         if self._run.restore_minimums:
@@ -198,6 +229,8 @@ class _Hooks(pl.Callback):
     def on_exception(
         self, trainer: pl.Trainer, pl_module: pl.LightningModule, exception: BaseException
     ) -> None:
+        if self._run.dashboards:
+            self._run.dashboards.close()
         for bar in self._run.bars():
             bar.fail()
         self._run = _Run()
@@ -278,7 +311,7 @@ class _Observer(_Hooks):
     def _show_metrics(self, trainer: pl.Trainer, bar: Bar) -> None:
         for name, value in trainer.progress_bar_metrics.items():
             if isinstance(value, (int, float)):
-                bar.gauge(name).set(value)
+                self._show(bar, name, value)
 
     def _give_up(self) -> None:
         self._run.phases.change_to(None)

@@ -1,4 +1,4 @@
-"""A progress bar for the Hugging Face Trainer that covers all ranks, and reads no tensor."""
+"""A progress bar for the Hugging Face Trainer that covers all ranks, and never waits for a GPU."""
 
 from __future__ import annotations
 
@@ -9,8 +9,9 @@ from typing import Any
 
 from transformers import PrinterCallback, TrainerCallback
 
-from rankbar import _samples, _trainer_hooks
+from rankbar import _dashboards, _samples, _trainer_hooks
 from rankbar._bar import Bar, length_of
+from rankbar._loss import LossWatch
 from rankbar._samples import BatchSize
 from rankbar._steps import Follower, Phases, plan_evaluations
 
@@ -48,6 +49,36 @@ def _plan_pauses(bar: Bar, args: Any, state: Any, eval_data: Any) -> None:
         bar._plan_pause(period, 1, 5)
 
 
+def _loggers_of(trainer: Any) -> list[_dashboards.Logger]:
+    """Those that `report_to` names."""
+
+    def logger_of(callback: Any) -> _dashboards.Logger:
+        def write_numbers(numbers: dict[str, float]) -> None:
+            if writer:  # the callback would put them under "train/"
+                for name, value in numbers.items():
+                    writer.add_scalar(name, value, trainer.state.global_step)
+            else:
+                given = (trainer.args, trainer.state, trainer.control)
+                callback.on_log(*given, model=trainer.model, logs=numbers)
+
+        if run := getattr(getattr(callback, "_wandb", None), "run", None):
+            return _dashboards.wandb_logger(run)
+        writer = getattr(callback, "tb_writer", None)
+        write_alerts: Any = _dashboards.alerts_to_tensorboard(writer) if writer else None
+        if (mlflow := getattr(callback, "_ml_flow", None)) and (run := mlflow.active_run()):
+            write_alerts = _dashboards.alerts_to_mlflow(mlflow.MlflowClient(), run.info.run_id)
+        return _dashboards.Logger(type(callback).__name__, write_numbers, write_alerts)
+
+    return [
+        logger_of(callback)
+        for callback in trainer.callback_handler.callbacks
+        if any(
+            kind.__module__.startswith("transformers.integrations")
+            for kind in type(callback).__mro__
+        )
+    ]
+
+
 class _Run:
     """The state that belongs to one process, and is not pickled."""
 
@@ -55,6 +86,8 @@ class _Run:
         self.train: Follower | None = None
         self.evaluation: Bar | None = None
         self.phases = Phases()
+        self.loss = LossWatch()
+        self.dashboards: _dashboards.Dashboards | None = None
         self.tokens_seen = 0
         self.last_loss_log = (0, 0.0)  # its step, and the sum of all losses until then
         self.has_stopped = False
@@ -126,6 +159,10 @@ class ProgressBar(TrainerCallback):
             loader = trainer.callback_handler.eval_dataloader
             self._count_batch(self._evaluation_bar(loader), inputs, with_tokens=False)
 
+    def _after_step(self, loss: Any) -> None:
+        if self._run.train:
+            self._run.loss.see(self._run.train.bar, loss)
+
     def _evaluation_bar(self, loader: object) -> Bar:
         if self._run.evaluation is None:
             self._run.phases.change_to(None)
@@ -136,6 +173,8 @@ class ProgressBar(TrainerCallback):
     def _end(self, error: type[BaseException] | None) -> None:
         run, self._run = self._run, _Run()
         run.phases.change_to(None)
+        if run.dashboards:
+            run.dashboards.close()
         for bar in (run.evaluation, run.train and run.train.bar):
             if bar:
                 bar._conclude(error)
@@ -146,6 +185,8 @@ class ProgressBar(TrainerCallback):
         bar = Bar("train", work="lockstep", total=state.max_steps, initial=step, unit="steps")
         _plan_pauses(bar, args, state, getattr(self._trainer, "eval_dataset", None))
         self._run.train = Follower(bar, step)
+        if self._trainer is not None:
+            self._run.dashboards = _dashboards.Dashboards(lambda: _loggers_of(self._trainer))
         self._run.tokens_seen = state.num_input_tokens_seen
         self._run.last_loss_log = (step, 0.0)
         self._run.phases.change_to("skipping to the resumed batch" if step else "between steps")
@@ -186,7 +227,11 @@ class ProgressBar(TrainerCallback):
             run.last_loss_log = (state.global_step, self._sum_of_losses() or 0.0)
         for name in self._metrics:
             if isinstance(logs.get(name), (int, float)):
-                run.train.bar.gauge(name).set(logs[name])
+                # The logged loss is a mean over the ranks, which leaves out each NaN by default.
+                is_loss = name == "loss" and not run.loss.has_seen_one
+                run.train.bar._gauge(name, is_loss).set(logs[name])
+        if run.dashboards and "loss" in logs:
+            run.dashboards.write_numbers()
 
     def _sum_of_losses(self) -> float | None:
         return getattr(self._trainer, "_total_loss_scalar", None)
@@ -196,7 +241,7 @@ class ProgressBar(TrainerCallback):
         (step, before), now = self._run.last_loss_log, self._sum_of_losses()
         steps = state.global_step - step
         if self._run.train and "loss" in self._metrics and steps > 0 and now is not None:
-            self._run.train.bar.gauge("loss").set((now - before) / steps)
+            self._run.train.bar._gauge("loss", False).set((now - before) / steps)
         self._end(None)
 
     def on_prediction_step(self, args: Any, state: Any, control: Any, **rest: Any) -> None:
@@ -208,7 +253,7 @@ class ProgressBar(TrainerCallback):
             return
         for name, value in (rest.get("metrics") or {}).items():
             if name.endswith("_loss") and isinstance(value, float):
-                bar.gauge("loss").set(value)
+                bar._gauge("loss", False).set(value)
                 break
         bar.finish()
         if self._run.train:
@@ -234,7 +279,9 @@ class _Observer(ProgressBar):
 
 
 _trainer_hooks.never_raising(
-    _Observer, lambda name: name.startswith("on_") or name == "_before", _Observer._give_up
+    _Observer,
+    lambda name: name.startswith("on_") or name in ("_before", "_after_step"),
+    _Observer._give_up,
 )
 
 
@@ -243,7 +290,10 @@ def _call_through_bar(
 ) -> Any:
     if name != "train":
         bar._before(name, arguments[1] if len(arguments) > 1 else keywords.get("inputs"))
-        return method(*arguments, **keywords)
+        result = method(*arguments, **keywords)
+        if name == "training_step":
+            bar._after_step(result)
+        return result
     try:
         return method(*arguments, **keywords)
     except BaseException as error:

@@ -20,7 +20,7 @@ struct StepEnd {
   void run() noexcept;
 
   bool is_wanted = false;
-  std::optional<std::int64_t> issued;
+  std::optional<std::int64_t> issued;  // on all groups
 };
 inline StepEnd step_end;
 
@@ -57,6 +57,7 @@ void bind_tqdm_count(nb::module_& module);
 void bind_tracking(nb::module_& module);
 void bind_jobs(nb::module_& module);
 void bind_inspection(nb::module_& module);
+void bind_printed(nb::module_& module);
 void bind_text_frame(nb::module_& module);
 void bind_mpi4py(nb::module_& module);
 void bind_cuda(nb::module_& module);

@@ -1,4 +1,5 @@
 #include <nanobind/stl/optional.h>
+#include <cmath>
 
 #include "api/access.hpp"
 #include "bindings.hpp"
@@ -13,6 +14,20 @@ struct NativeCounter {
 
   Counter counter;
   WorkerLink link;
+};
+
+struct NativeGauge {
+  void set(double value) {
+    gauge.set(value);
+    const bool is_finite = std::isfinite(value);
+    if (!loss_of || (std::exchange(was_finite, is_finite) && is_finite)) return;
+    detail::catch_all(*loss_of->registry,
+                      [&] { loss_of->registry->note_loss(*loss_of, is_finite, 0); });
+  }
+
+  Gauge gauge;
+  std::shared_ptr<detail::Pass> loss_of;  // if it is the training loss
+  bool was_finite = false;
 };
 
 detail::Tally* tally_of(const NativeCounter& self) { return detail::Access::tally(self.counter); }
@@ -91,9 +106,9 @@ void bind_counting(nb::module_& module) {
       bind_linked<NativeCounter>(module, "Counter").def("__reduce__", [](nb::handle self) {
         return nb::module_::import_("rankbar._workers").attr("reduce_counter")(self);
       }));
-  nb::class_<Gauge>(module, "Gauge")
+  nb::class_<NativeGauge>(module, "Gauge")
       .def(nb::init<>())
-      .def("set", &Gauge::set, "value"_a)
+      .def("set", &NativeGauge::set, "value"_a)
       .def("__reduce__", as_inert);
 
   // Python's fast call needs the method to belong to the object's exact class, not to a base.
@@ -122,10 +137,14 @@ void bind_counting(nb::module_& module) {
            [](NativeBar& self, const nb::str& name) {
              return NativeCounter{self.bar.counter(text_of(name)), {}};
            })
-      .def(
-          "gauge",
-          [](NativeBar& self, const nb::str& name) { return self.bar.gauge(text_of(name)); },
-          "name"_a)
+      .def("_gauge",
+           [](NativeBar& self, const nb::str& name, bool is_loss) {
+             return NativeGauge{self.bar.gauge(text_of(name)),
+                                is_loss ? detail::Access::pass(self.bar) : nullptr};
+           })
+      .def("_note_loss", on_pass<&detail::Registry::note_loss, bool, std::int64_t>)
+      .def("_set_in_step", on_pass<&detail::Registry::set_in_step, bool>)
+      .def("_set_observed", on_pass<&detail::Registry::set_observed>)
       .def("_end",
            [](NativeBar& self, bool failed) { failed ? self.bar.fail() : self.bar.finish(); })
       .def("should_stop",

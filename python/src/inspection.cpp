@@ -1,4 +1,4 @@
-// The thread that looks into the interpreter: for stacks, and to see how a rank waits for torch.
+// The thread that looks into the interpreter: for stacks, and to see what a trainer waits for.
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -32,28 +32,43 @@ class PausedCollector {
   const bool was_enabled_ = PyGC_Disable() != 0;
 };
 
-/// The innermost frames of a thread, with whole paths. No bytecode runs here, so that thread cannot
-/// go on meanwhile, and no reference to its variables is kept.
-std::vector<StackFrame> frames_of(nb::handle thread, std::size_t most) {
+/// Calls `visit(code, frame)` for a thread's innermost frames. No bytecode runs here, so that
+/// thread cannot go on meanwhile, and no reference to its variables is kept.
+template <class Visit>
+void visit_frames(nb::handle thread, std::size_t most, Visit visit) {
   const PausedCollector paused;
-  std::vector<StackFrame> frames;
   nb::object frame = nb::handle(PySys_GetObject("_current_frames"))().attr("get")(thread);
-  for (; !frame.is_none() && frames.size() < most; frame = frame.attr("f_back")) {
-    const nb::object code = frame.attr("f_code");
-    const nb::object line = frame.attr("f_lineno");
-    frames.push_back({text_of(nb::str(code.attr("co_name"))),
-                      text_of(nb::str(code.attr("co_filename"))),
-                      line.is_none() ? 0 : nb::cast<int>(line)});
-  }
+  for (std::size_t depth = 0; !frame.is_none() && depth < most;
+       ++depth, frame = frame.attr("f_back"))
+    visit(frame.attr("f_code"), frame);
+}
+
+/// With whole paths.
+std::vector<StackFrame> frames_of(nb::handle thread) {
+  std::vector<StackFrame> frames;
+  visit_frames(thread, 2 * detail::limits::stack_frames,
+               [&](const nb::object& code, const nb::object& frame) {
+                 const nb::object line = frame.attr("f_lineno");
+                 frames.push_back({text_of(nb::str(code.attr("co_name"))),
+                                   text_of(nb::str(code.attr("co_filename"))),
+                                   line.is_none() ? 0 : nb::cast<int>(line)});
+               });
   return frames;
 }
 
-/// Torch's default process group, or None. No bytecode runs here.
-nb::object default_group() {
-  nb::object found = nb::borrow<nb::dict>(PyImport_GetModuleDict())
-                         .attr("get")("torch.distributed.distributed_c10d");
-  for (const char* name : {"_world", "_default_pg"}) found = nb::getattr(found, name, nb::none());
-  return found;
+/// Null unless the program has imported it. No bytecode runs here.
+nb::handle imported(const char* module) {
+  return PyDict_GetItemString(PyImport_GetModuleDict(), module);
+}
+
+/// On all of torch's groups. No bytecode runs here.
+std::int64_t collectives_issued() {
+  const nb::handle c10d = imported("torch.distributed.distributed_c10d");
+  if (!c10d.is_valid()) return 0;
+  std::int64_t issued = 0;
+  for (const nb::handle group : nb::list(nb::getattr(c10d, "_pg_map", nb::tuple())))
+    issued += nb::cast<std::int64_t>(group.attr("_get_sequence_number_for_group")());
+  return issued;
 }
 
 /// One of the program's threads, as Python and as the kernel number it.
@@ -96,17 +111,17 @@ class PythonLines : public detail::LineWriter {
 
 class InspectionThread {
  public:
-  /// `sample` is the `sample` of a rankbar._waits.TorchWaits. It looks at the calling thread and
-  /// at the main one, whose `threading` identifier is given. `follow` brings the tqdm bars up to
-  /// date.
-  InspectionThread(const Job& job, nb::object sample, nb::object follow, const nb::str& own_folder,
+  /// `watch` is a rankbar._watch.Watch. It looks at the calling thread and at the main one, whose
+  /// `threading` identifier is given. `follow` brings the tqdm bars up to date.
+  InspectionThread(const Job& job, nb::object watch, nb::object follow, const nb::str& own_folder,
                    nb::int_ main_thread)
-      : sample_(std::move(sample)),
+      : watch_(std::move(watch)),
         follow_(std::move(follow)),
         own_folder_(text_of(own_folder) + "/"),
         main_{std::move(main_thread), getpid()} {
     const auto& engine = detail::Access::engine(job);
     if (!engine) return;
+    registry_ = engine->registry().shared_from_this();
     interpreter_ = engine->interpreter();
     interpreter_->set_running(true);
     if (const auto lines =
@@ -134,20 +149,23 @@ class InspectionThread {
   void run() {
     const detail::Stopwatch age;
     std::minstd_rand random(static_cast<std::uint32_t>(getpid()));
-    for (bool has_group = false;;) {
+    double sampled_at = 0;
+    for (bool has_torch = true;;) {
       // Random gaps keep the samples from falling in step with the program's loop.
       const double gap = detail::PhaseMeter::spacing(age.seconds()) *
                          std::uniform_real_distribution(0.6, 1.4)(random);
-      interpreter_->sleep(has_group ? gap : 1);
+      interpreter_->sleep(has_torch ? gap : 1);
       if (!interpreter_->is_running()) return;
       const nb::gil_scoped_acquire locked;
       write_line();
       try {
         if (std::exchange(TqdmCount::any_is_behind, false)) follow_();
         if (interpreter_->wants_frames()) interpreter_->give_frames(shown_frames());
-        const std::optional<detail::WaitSample> waits = sample_waits();
-        has_group = waits.has_value();
-        interpreter_->give_waits(waits);
+        // Wherever bytecode runs, the garbage collector may run the program's finalizers.
+        has_torch = imported("torch").is_valid();
+        const double now = registry_->context().now() - registry_->context().suspended();
+        const double passed = now - std::exchange(sampled_at, now);
+        if (has_torch) sample_trainer(passed);
       } catch (const std::exception&) {
         interpreter_->give_waits(std::nullopt);  // it relies on private parts of torch
       }
@@ -175,45 +193,70 @@ class InspectionThread {
     return tgkill(main_.id, joiner_.id, 0) == 0 ? joiner_ : main_;
   }
 
+  /// Below a wait for a loader come the frames of the worker that it waits for.
   std::vector<StackFrame> shown_frames() const {
-    std::vector<StackFrame> frames = frames_of(watched().ident, 2 * detail::limits::stack_frames);
+    std::vector<StackFrame> frames = frames_of(watched().ident);
+    const auto is_in_loader = [](const StackFrame& frame) {
+      return frame.function == "_try_get_data";
+    };
+    if (const auto wait = std::ranges::find_if(frames, is_in_loader); wait != frames.end()) {
+      using Frame = std::tuple<nb::str, nb::str, int>;
+      std::vector<StackFrame> inner;
+      for (const nb::handle each : watch_.attr("frames_of_busy_worker")()) {
+        const auto [function, file, line] = nb::cast<Frame>(each);
+        inner.push_back({text_of(function), text_of(file), line});
+      }
+      if (!inner.empty())
+        frames.insert(frames.erase(frames.begin(), wait), inner.begin(), inner.end());
+    }
     std::erase_if(frames,
                   [&](const StackFrame& frame) { return frame.file.starts_with(own_folder_); });
     for (StackFrame& frame : frames) frame.file = std::filesystem::path(frame.file).filename();
     return frames;
   }
 
-  std::optional<detail::WaitSample> sample_waits() const {
-    // Wherever bytecode runs, the garbage collector may run the program's finalizers.
-    if (const PausedCollector paused; default_group().is_none()) return std::nullopt;
-    nb::list places;
-    const auto add_place = [&](const ProgramThread& thread) {
-      for (const StackFrame& innermost : frames_of(thread.ident, 1))
-        places.append(nb::make_tuple(thread.id, innermost.function, innermost.file));
-    };
-    add_place(watched());
-    if (watched().id != main_.id) add_place(main_);
-    using Sample = std::tuple<std::string, std::uint64_t, std::int64_t, double, double>;
-    const auto sample = nb::cast<std::optional<Sample>>(sample_(places));
-    if (!sample) return std::nullopt;
-    const auto& [name, completed, issued, checks, waited] = *sample;
-    const std::uint32_t call = detail::call_number(name);
-    return detail::WaitSample{
-        call == 0 && !name.empty() ? detail::call_number("torch.distributed") : call,
-        0,
-        completed,
-        0,
-        checks,
-        waited,
-        issued};
+  /// As a rankbar._watch.Thread.
+  static nb::tuple look_at(const ProgramThread& thread) {
+    constexpr std::size_t deepest = 60;
+    constexpr std::size_t with_lines = 3;
+    nb::list codes;
+    nb::list lines;
+    visit_frames(thread.ident, deepest, [&](const nb::object& code, const nb::object& frame) {
+      codes.append(code);
+      if (lines.size() < with_lines) lines.append(frame.attr("f_lineno"));
+    });
+    return nb::make_tuple(thread.id, codes, lines);
   }
 
-  const nb::object sample_;
+  /// What it finds stands for the `passed` seconds since the last sample.
+  void sample_trainer(double passed) const {
+    nb::list threads;
+    threads.append(look_at(watched()));
+    if (watched().id != main_.id) threads.append(look_at(main_));
+    const nb::object sample = watch_.attr("sample")(threads);
+    const auto is = [&](const char* what) { return nb::cast<bool>(sample.attr(what)); };
+    registry_->add_trainer_times({is("waits_for_data") ? passed : 0, is("saves") ? passed : 0});
+    const nb::object waits = sample.attr("waits");
+    if (waits.is_none()) return interpreter_->give_waits(std::nullopt);
+    const auto [name, issued, checks, waited, has_one_group, is_queueing, may_wait_unseen,
+                timeout] = nb::cast<std::tuple<std::string, std::uint64_t, double, double, bool,
+                                               bool, bool, std::optional<double>>>(waits);
+    const std::uint32_t call = detail::call_number(name);
+    interpreter_->give_waits(detail::WaitSample{
+        .call = call == 0 && !name.empty() ? detail::call_number("torch.distributed") : call,
+        .completed = issued,
+        .checks = checks,
+        .waited = waited,
+        .torch = detail::TorchSample{has_one_group, is_queueing, may_wait_unseen, timeout}});
+  }
+
+  const nb::object watch_;
   const nb::object follow_;
   const std::string own_folder_;
   const ProgramThread main_;
   const ProgramThread joiner_{nb::int_(PyThread_get_thread_ident()), gettid()};
   const detail::ForkDetector fork_detector_;
+  std::shared_ptr<detail::Registry> registry_;
   std::shared_ptr<detail::Interpreter> interpreter_;
   detail::Thread thread_;
 };
@@ -224,9 +267,9 @@ void StepEnd::run() noexcept {
   const nb::error_scope keep_any_exception;
   is_wanted = false;
   try {
-    issued = nb::cast<std::int64_t>(default_group().attr("_get_sequence_number_for_group")());
+    issued = collectives_issued();
   } catch (const std::exception&) {
-    issued.reset();  // the group has been destroyed
+    issued.reset();  // a backend may have no such count
   }
 }
 
@@ -241,6 +284,7 @@ void bind_inspection(nb::module_& module) {
   nb::class_<InspectionThread>(module, "InspectionThread")
       .def(nb::init<const Job&, nb::object, nb::object, const nb::str&, nb::int_>())
       .def("stop", &InspectionThread::stop);
+  module.def("collectives_issued", collectives_issued);
   // Returns what the last request brought, if an add() has come since, and makes the next request.
   module.def("issued_at_step_end", [] {
     step_end.is_wanted = true;

@@ -24,13 +24,13 @@ Engine* engine_of(const Job& job) {
 
 /// Returns the number of the pass, or None if it does not count.
 std::optional<std::int64_t> open_bar(const Job& job, NativeBar& into, const nb::str& name,
-                                     const BarOptions& options, bool shown, std::uintptr_t opener) {
+                                     const BarOptions& options, detail::Shown shown,
+                                     std::uintptr_t opener) {
   Engine* engine = engine_of(job);
   if (engine == nullptr) return std::nullopt;
-  const auto seen = shown || engine->rank() != 0 ? detail::Shown::yes : detail::Shown::no;
   const std::string text = text_of(name);
   into.bar = detail::catch_all(engine->registry(), [&] {
-    return Access::bar(engine->registry().open(text, options, seen, opener));
+    return Access::bar(engine->registry().open(text, options, shown, opener));
   });
   const auto& pass = Access::pass(into.bar);
   if (!pass) return std::nullopt;
@@ -83,6 +83,10 @@ void bind_options(nb::module_& module) {
       .value("shard", Work::shard)
       .value("queue", Work::queue)
       .value("lockstep", Work::lockstep);
+  nb::enum_<detail::Shown>(module, "Shown")
+      .value("no", detail::Shown::no)
+      .value("yes", detail::Shown::yes)
+      .value("on_no_rank", detail::Shown::on_no_rank);
   using Count = std::optional<std::int64_t>;
   nb::class_<BarOptions>(module, "BarOptions")
       .def(
@@ -145,6 +149,12 @@ void bind_jobs(nb::module_& module) {
            [](const Job& job) {
              if (Engine* engine = engine_of(job)) engine->registry().fail();
            })
+      .def("set_error",
+           [](const Job& job, const nb::str& text, double time, bool is_of_communication) {
+             if (Engine* engine = engine_of(job))
+               engine->registry().set_error(engine->rank(), {time, is_of_communication},
+                                            text_of(text));
+           })
       .def("warn",
            [](const Job& job, const std::string& topic, const nb::str& text) {
              if (Engine* engine = engine_of(job))
@@ -169,12 +179,13 @@ void bind_jobs(nb::module_& module) {
   module.def(
       "join_environment",
       [](const Settings& settings, double timeout, const nb::str& program,
-         std::optional<detail::Group> group, bool has_store, bool only_to_close) {
+         std::optional<detail::Group> group, bool has_store, bool only_to_close, bool is_unasked) {
         return Access::job(detail::start_from_environment(
-            settings,
-            {timeout, true, text_of(program), std::move(group), has_store, only_to_close}));
+            settings, {timeout, true, text_of(program), std::move(group), has_store, only_to_close,
+                       is_unasked}));
       },
-      "settings"_a, "timeout"_a, "program"_a, "group"_a.none(), "has_store"_a, "only_to_close"_a);
+      "settings"_a, "timeout"_a, "program"_a, "group"_a.none(), "has_store"_a, "only_to_close"_a,
+      "is_unasked"_a);
   module.def("is_disabled", [](const Settings& settings) {
     return detail::configure(settings, detail::variable).disable;
   });

@@ -12,6 +12,7 @@ NB_MODULE(_core, module) {
   bind_tracking(module);
   bind_jobs(module);
   bind_inspection(module);
+  bind_printed(module);
   bind_text_frame(module);
   bind_mpi4py(module);
   bind_cuda(module);

@@ -10,6 +10,7 @@
 #include "output/output.hpp"
 #include "outside/log_status.hpp"
 #include "runs/folders.hpp"
+#include "status/attempts.hpp"
 #include "status/reading.hpp"
 
 namespace rankbar::cli {
@@ -107,14 +108,16 @@ JobHistory history_of_job(Target& job, Problems& problems) {
   // `rankbar run` has a run without bars beside that of a program that uses rankbar itself.
   const auto is_repeated = [&](const Run& run) {
     return run.status.bars.empty() && std::ranges::any_of(runs, [&](const Run& other) {
-             return !other.status.bars.empty() && !is_earlier(other) &&
-                    start_of(other.status) < run.status.time &&
+             return !other.status.bars.empty() && start_of(other.status) < run.status.time &&
                     start_of(run.status) < other.status.time;
            });
   };
+  const double first_attempt = history.now.tasks ? never : start_of_attempts(runs);
   for (const Run& run : runs) {
-    if (is_earlier(run)) ++history.runs_left_out;
-    if (is_earlier(run) || is_repeated(run)) continue;
+    const bool is_left_out = is_earlier(run) && run.written_at <= first_attempt;
+    if (is_left_out) ++history.runs_left_out;
+    if (is_left_out || is_repeated(run)) continue;
+    if (is_earlier(run)) ++history.runs_of_earlier_attempts;
     RunHistory& statuses = history.runs.emplace_back();
     // An array may have thousands of histories, and its report has no charts.
     if (!history.now.tasks && modified_at(run.folder / history_name) > 0) {

@@ -12,9 +12,10 @@ namespace rankbar::cli {
 using RunHistory = std::vector<Status>;
 
 struct JobHistory {
-  Status now;                    // as `rankbar status` shows it
-  std::vector<RunHistory> runs;  // that it covers, in the order of their starts
-  int runs_left_out = 0;         // earlier ones
+  Status now;                                // as `rankbar status` shows it
+  std::vector<RunHistory> runs;              // that it covers, in the order of their starts
+  int runs_left_out = 0;                     // of earlier work
+  std::size_t runs_of_earlier_attempts = 0;  // which come first in `runs`
 };
 
 /// Of a job id, a log, a folder, or a history or status file. Lines that cannot be used are passed

@@ -28,6 +28,18 @@ Json loss_json(const Loss& loss) {
   return {{"core_hours", loss.core_seconds / hour}, {"ranks", ranks}, {"hosts", hosts}};
 }
 
+Json goodput_json(const Goodput& goodput) {
+  Json parts = Json::object();
+  for (std::size_t part = 0; part < goodput.parts.size(); ++part)
+    parts[Goodput::names[part].key] = or_null(goodput.parts[part]);
+  const double progress = goodput.parts[Goodput::progress].value_or(0);
+  return {{"share", goodput.seconds > 0 ? progress / goodput.seconds : 0},
+          {"seconds", goodput.seconds},
+          {"parts", parts},
+          {"steps_redone", or_null(goodput.steps_redone)},
+          {"queued", goodput.queued}};
+}
+
 }  // namespace
 
 std::string report_json(const Report& report) {
@@ -56,6 +68,7 @@ std::string report_json(const Report& report) {
       {"bars", bars},
       {"phases", report.phases.empty() ? Json() : Json(report.phases)},
       {"losses", losses},
+      {"goodput", report.goodput ? goodput_json(*report.goodput) : Json()},
       {"alerts", alerts},
       {"time_to_ask", ask},
       {"runs_left_out", report.history.runs_left_out},

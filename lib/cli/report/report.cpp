@@ -1,6 +1,7 @@
 #include "cli/report/report.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "alerts/time_limit.hpp"
 #include "os/format.hpp"
@@ -88,14 +89,14 @@ void add_alerts(Report& report, const RunHistory& run) {
   }
 }
 
-/// Each task of an array has an allocation of its own. Any other report covers only one.
+/// Each task of an array has an allocation of its own. Any other attempt has only one.
 std::string allocation_of(const Status& status) {
   return status.task ? format_text("{} {}", status.task->id, status.task->attempt) : "";
 }
 
 /// When each allocation began. A short step ends before the scheduler has told it, so all the steps
 /// of an allocation are asked.
-std::map<std::string, double> allocation_starts(const std::vector<RunHistory>& runs) {
+std::map<std::string, double> allocation_starts(std::span<const RunHistory> runs) {
   std::map<std::string, double> starts;
   for (const RunHistory& run : runs) {
     const Status& step = run.back();
@@ -143,9 +144,10 @@ std::optional<Report::TimeToAsk> time_needed(const RunHistory& run, double start
 std::optional<Report::TimeToAsk> time_to_ask(const Report& report) {
   constexpr double margin = 1.1;
   const JobHistory& history = report.history;
-  const std::map<std::string, double> starts = allocation_starts(history.runs);
+  const auto runs = std::span(history.runs).subspan(history.runs_of_earlier_attempts);
+  const std::map<std::string, double> starts = allocation_starts(runs);
   std::optional<Report::TimeToAsk> longest;
-  for (const RunHistory& run : history.runs) {
+  for (const RunHistory& run : runs) {
     const auto needed = time_needed(run, starts.at(allocation_of(run.back())));
     if (!needed && !history.now.tasks) return std::nullopt;
     if (needed && (!longest || needed->seconds > longest->seconds)) longest = needed;
@@ -160,7 +162,7 @@ std::optional<Report::TimeToAsk> time_to_ask(const Report& report) {
     return run.back().allocation.empty() || is_seen_from_outside(run.back()) ||
            (run.back().time_use && run.back().time_use->before);
   };
-  if (std::ranges::none_of(history.runs, knows_the_start))
+  if (std::ranges::none_of(runs, knows_the_start))
     longest->basis += ", not counting any time before rankbar began";
   longest->seconds *= margin;
   return longest;
@@ -173,6 +175,9 @@ Report report_of(JobHistory history) {
   report.history = std::move(history);
   const std::vector<RunHistory>& runs = report.history.runs;
   report.start = start_of(runs.empty() ? report.history.now : runs.front().back());
+  const Status& now = report.history.now;
+  report.elapsed = std::max(now.elapsed, now.attempts && !now.tasks ? now.attempts->elapsed : 0);
+  if (!now.tasks) report.goodput = goodput_of(runs);
   add_time_use(report);
   for (const RunHistory& run : runs) add_alerts(report, run);
   report.time_to_ask = time_to_ask(report);

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/report/goodput.hpp"
 #include "cli/report/history.hpp"
 
 namespace rankbar::cli {
@@ -29,7 +30,9 @@ struct Report {
   };
 
   JobHistory history;
-  double start = 0;                    // since the Unix epoch
+  double start = 0;    // since the Unix epoch
+  double elapsed = 0;  // of all attempts
+  std::optional<Goodput> goodput;
   std::optional<double> core_seconds;  // of all runs
   std::vector<Bar> bars;
   std::map<std::string, double> phases;

@@ -22,7 +22,7 @@ using namespace detail;
 double share_of(double part, double whole) { return whole > 0 ? std::min(1.0, part / whole) : 0; }
 
 Section::Row time_row(const std::string& name, double seconds, const Report& report) {
-  const double share = share_of(seconds, report.history.now.elapsed);
+  const double share = share_of(seconds, report.elapsed);
   // An array's tasks do not run one after the other.
   if (report.history.now.tasks)
     return {printable(name), duration_text(seconds) + " in a mean task"};
@@ -101,6 +101,25 @@ Section losses_section(const Report& report) {
   return section;
 }
 
+Section goodput_section(const Goodput& goodput) {
+  Section section{"Goodput, of " + duration_text(goodput.seconds) + " in all", {}};
+  for (std::size_t part = 0; part < goodput.parts.size(); ++part) {
+    const std::optional<double>& seconds = goodput.parts[part];
+    if (seconds == 0 && part != Goodput::progress) continue;
+    Section::Row& row = section.rows.emplace_back(
+        Section::Row{Goodput::names[part].words, "not known, so counted as progress"});
+    if (!seconds) continue;
+    row.share = share_of(*seconds, goodput.seconds);
+    row.text = format_text("{} ({:.0f}%)", duration_text(*seconds), 100 * *row.share);
+    if (part == Goodput::redone && goodput.steps_redone)
+      row.text += format_text(", {} steps", *goodput.steps_redone);
+  }
+  if (goodput.queued > 0)
+    section.rows.push_back(
+        {"", "and " + duration_text(goodput.queued) + " between attempts, with no machines held"});
+  return section;
+}
+
 Section alerts_section(const Report& report) {
   Section section{"Alerts", {}};
   for (const auto& [alert, raised, cleared] : report.alerts) {
@@ -167,6 +186,10 @@ std::vector<Section> sections_of(const Report& report, std::size_t most_rows) {
   if (is_seen_from_outside(report.history.now))
     sections.erase(sections.begin() + 1, sections.begin() + 3);  // a log shows neither
   for (Section& section : sections) shorten(section, most_rows);
+  // For one attempt of a program that is no trainer, it would only repeat the other sections.
+  if (report.goodput &&
+      (report.goodput->parts[Goodput::data] || report.history.runs_of_earlier_attempts > 0))
+    sections.insert(sections.begin(), goodput_section(*report.goodput));
   if (report.history.now.steps.size() > 1) {
     sections.insert(sections.begin(), steps_section(report));
     shorten(sections[0], std::max<std::size_t>(most_rows, 12));

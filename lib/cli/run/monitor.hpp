@@ -6,11 +6,11 @@
 
 #include "cli/run/helper_process.hpp"
 #include "cli/run/parent_state.hpp"
-#include "cli/run/printed_bar.hpp"
 #include "cli/run/program_probe.hpp"
 #include "cli/run/program_progress.hpp"
 #include "cli/run/stopper.hpp"
 #include "launch/launch.hpp"
+#include "logs/printed_bar.hpp"
 #include "os/clock.hpp"
 #include "settings/config.hpp"
 

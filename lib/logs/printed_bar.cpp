@@ -1,4 +1,4 @@
-#include "cli/run/printed_bar.hpp"
+#include "logs/printed_bar.hpp"
 
 #include <algorithm>
 #include <cmath>

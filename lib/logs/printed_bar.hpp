@@ -16,6 +16,7 @@ class PrintedBar {
   void show(const Progress& progress, const std::string& name, const std::string& unit);
   /// `reached_end` says that the last position stands for the end.
   void end(State state, bool reached_end) const;
+  const Bar& bar() const { return bar_; }
 
  private:
   const Job& job_;
