@@ -4,17 +4,41 @@ set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/rankbar")
 set(modules_dir "${CMAKE_INSTALL_LIBDIR}/fortran/rankbar")
 
 install(DIRECTORY include/rankbar TYPE INCLUDE)
-install(TARGETS rankbar_command)
-cmake_path(SET above_the_command NORMALIZE "${CMAKE_INSTALL_BINDIR}/../")
-rankbar_install_helpers("${above_the_command}")
-install(TARGETS rankbar rankbar_sampling EXPORT rankbar)
-install(EXPORT rankbar NAMESPACE rankbar:: FILE rankbar-core.cmake DESTINATION "${package_dir}")
-if(rankbar_has_mpi)
-  install(TARGETS rankbar_mpi EXPORT rankbar_mpi)
-  install(EXPORT rankbar_mpi NAMESPACE rankbar:: FILE rankbar-mpi.cmake
-    DESTINATION "${package_dir}")
-  install(FILES lib/api/bindings/rankbar.f90 DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/rankbar")
+install(FILES lib/api/bindings/rankbar.f90 DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/rankbar")
+
+# A text file that a linker takes for a library, and that leads it to another.
+function(rankbar_install_linker_script name input)
+  file(CONFIGURE OUTPUT linker-scripts/${name} CONTENT "INPUT(${input})\n")
+  install(FILES "${PROJECT_BINARY_DIR}/linker-scripts/${name}" TYPE LIB)
+endfunction()
+
+if(SKBUILD)  # a wheel cannot hold symbolic links
+  install(TARGETS rankbar_command RUNTIME DESTINATION "${SKBUILD_SCRIPTS_DIR}")
+  install(TARGETS rankbar rankbar_sampling EXPORT rankbar LIBRARY NAMELINK_SKIP)
+  foreach(library rankbar rankbar_sampling)
+    get_target_property(version ${library} SOVERSION)
+    rankbar_install_linker_script(lib${library}.so lib${library}.so.${version})
+  endforeach()
+else()
+  install(TARGETS rankbar_command)
+  install(TARGETS rankbar rankbar_sampling EXPORT rankbar)
 endif()
+install(EXPORT rankbar NAMESPACE rankbar:: FILE rankbar-core.cmake DESTINATION "${package_dir}")
+# For link lines that name -lrankbar_mpi. Joining over MPI is a part of librankbar.
+rankbar_install_linker_script(librankbar_mpi.a -lrankbar)
+
+# What the command and the library look for in a folder above their own.
+cmake_path(SET above_the_command NORMALIZE "${CMAKE_INSTALL_BINDIR}/../")
+install(FILES $<TARGET_FILE:rankbar_sampling> DESTINATION "${above_the_command}/lib/rankbar"
+  RENAME librankbar_sampling.so)
+if(TARGET rankbar_unwind)
+  install(TARGETS rankbar_unwind RUNTIME DESTINATION "${above_the_command}/lib/rankbar")
+endif()
+install(DIRECTORY programs DESTINATION "${above_the_command}/share/rankbar")
+if(EXISTS "${PROJECT_SOURCE_DIR}/third_party/licenses")  # in the source package
+  install(DIRECTORY third_party/licenses TYPE DOC)
+endif()
+
 if(rankbar_has_fortran)
   install(TARGETS rankbar_fortran EXPORT rankbar_fortran INCLUDES DESTINATION "${modules_dir}")
   install(EXPORT rankbar_fortran NAMESPACE rankbar:: FILE rankbar-fortran.cmake
@@ -23,16 +47,6 @@ if(rankbar_has_fortran)
     DESTINATION "${modules_dir}")
 endif()
 
-# What a static library needs that a C or Fortran linker would not add by itself.
-set(rankbar_cxx_runtime)
-if(NOT BUILD_SHARED_LIBS)
-  set(rankbar_cxx_runtime ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
-  list(REMOVE_ITEM rankbar_cxx_runtime ${CMAKE_C_IMPLICIT_LINK_LIBRARIES})
-endif()
-
-rankbar_wrapper_beside_mpicxx(rankbar_mpicc mpicc)
-rankbar_wrapper_beside_mpicxx(rankbar_mpicxx mpicxx mpic++ mpiCC)
-rankbar_wrapper_beside_mpicxx(rankbar_mpifort mpifort mpif90)
 write_basic_package_version_file(rankbar-config-version.cmake COMPATIBILITY AnyNewerVersion)
 configure_file(cmake/rankbar-config.cmake.in rankbar-config.cmake @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/rankbar-config.cmake"
@@ -40,6 +54,6 @@ install(FILES "${PROJECT_BINARY_DIR}/rankbar-config.cmake"
 
 include(cmake/pkg-config.cmake)
 include(cmake/shell-files.cmake)
-if(PROJECT_IS_TOP_LEVEL)
+if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
   include(cmake/packages.cmake)
 endif()

@@ -1,4 +1,4 @@
-# Sets rankbar_has_mpi.
+# Sets rankbar_has_mpi. The libraries need no MPI: it is for the programs that are built beside them.
 
 # Finds the wrapper for another language that belongs to the same MPI as the one for C++, given its
 # usual names. FindMPI would take the first on the PATH.
@@ -19,7 +19,7 @@ if(SKBUILD)
   return()
 endif()
 if(NOT RANKBAR_MPI)
-  rankbar_report(rankbar::mpi FALSE "RANKBAR_MPI is off")
+  rankbar_report("programs that use MPI" FALSE "RANKBAR_MPI is off")
   return()
 endif()
 
@@ -30,8 +30,8 @@ endif()
 find_package(MPI 3.0 COMPONENTS CXX)
 if(MPI_FOUND)
   set(rankbar_has_mpi TRUE)
-  rankbar_report(rankbar::mpi TRUE "with ${MPI_CXX_COMPILER}")
+  rankbar_report("programs that use MPI" TRUE "with ${MPI_CXX_COMPILER}")
 else()
-  rankbar_report(rankbar::mpi FALSE
+  rankbar_report("programs that use MPI" FALSE
     "no MPI 3 was found; put its mpicxx on the PATH, or set MPI_CXX_COMPILER")
 endif()

@@ -1,6 +1,6 @@
 # What a user's shell needs: the man page, the completion for bash, and a modulefile.
 
-if(NOT CMAKE_CROSSCOMPILING)  # the command prints the first two
+if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)  # the command prints the first two
   add_custom_command(OUTPUT rankbar.1 rankbar.bash DEPENDS rankbar_command
     COMMAND rankbar_command --generate man > rankbar.1
     COMMAND rankbar_command --generate bash > rankbar.bash)

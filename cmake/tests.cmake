@@ -5,9 +5,21 @@ set(RANKBAR_PYTHON "${PROJECT_SOURCE_DIR}/build/venv/bin/python" CACHE FILEPATH
 set(RANKBAR_TRAINERS_PYTHON "${PROJECT_SOURCE_DIR}/build/trainers/bin/python" CACHE FILEPATH
   "The same version of Python, with torch, JAX and the trainers")
 
+if(RANKBAR_BUILT_IN)
+  set(rankbar_build "${RANKBAR_BUILT_IN}")
+else()
+  set(rankbar_build "${PROJECT_BINARY_DIR}")
+  set(rankbar_built rankbar rankbar_sampling)
+  if(rankbar_has_fortran)
+    list(APPEND rankbar_built rankbar_fortran)
+  endif()
+  export(TARGETS ${rankbar_built} NAMESPACE rankbar:: FILE rankbar-built.cmake)  # for other-mpi.cmake
+endif()
+
 set(rankbar_test_environment
   RANKBAR_REMEMBER=0 "XDG_STATE_HOME=${PROJECT_BINARY_DIR}/state" RC_PARAMS=seed=1
-  "TEST_BUILD=${PROJECT_BINARY_DIR}" "TEST_MPIEXEC=${MPIEXEC_EXECUTABLE}"
+  "TEST_BUILD=${rankbar_build}" "TEST_MPI_BUILD=${PROJECT_BINARY_DIR}"
+  "TEST_MPIEXEC=${MPIEXEC_EXECUTABLE}"
   # Open MPI refuses root and more ranks than cores unless told; the other launchers ignore these.
   OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
   OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe

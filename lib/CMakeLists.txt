@@ -1,20 +1,23 @@
 # The core as objects, which the tests link to reach what the shared library hides.
 add_library(rankbar_core OBJECT ${rankbar_fetched_sources})
 rankbar_add_folders(rankbar_core os launch text record settings count preload stacks eta profiles
-  measure link rounds rounds/stream alerts status output runs control runtime api)
+  measure link rounds rounds/stream alerts status output runs control runtime api mpi)
 rankbar_precompile_headers(rankbar_core)
 target_include_directories(rankbar_core PUBLIC . ../include)
 target_link_libraries(rankbar_core PUBLIC rankbar_dependencies)
-set_source_files_properties(${rankbar_fetched_sources} PROPERTIES COMPILE_OPTIONS -w)
+set_source_files_properties(${rankbar_fetched_sources} PROPERTIES
+  COMPILE_OPTIONS "${rankbar_no_warnings}")
 
 # Any minor release may change the layout of a struct. With a SOVERSION of its own, it is never
 # loaded by a program that was built for another.
 function(rankbar_name_library target short_name)
   add_library(rankbar::${short_name} ALIAS ${target})
   set_target_properties(${target} PROPERTIES
-    EXPORT_NAME ${short_name} VERSION ${PROJECT_VERSION}
-    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+    EXPORT_NAME ${short_name} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
     INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
+  if(NOT SKBUILD)  # a wheel cannot hold the link to a file with this longer name
+    set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION})
+  endif()
 endfunction()
 
 function(rankbar_public_library target short_name)
@@ -27,29 +30,36 @@ function(rankbar_public_library target short_name)
 endfunction()
 
 add_library(rankbar $<TARGET_OBJECTS:rankbar_core>)
-rankbar_add_folders(rankbar api/bindings)
+rankbar_add_folders(rankbar api/bindings mpi/bindings)
+set_source_files_properties(mpi/bindings/fortran_join.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(rankbar PRIVATE . PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(rankbar PRIVATE ${rankbar_linked_libraries})
 rankbar_public_library(rankbar rankbar)
 
-# Once installed, these two get their MPI from rankbar-config.cmake, in a language that the user's
-# project has.
-if(rankbar_has_mpi)
-  add_library(rankbar_mpi mpi/join.cpp mpi/mpi_transport.cpp mpi/c_join.cpp)
-  target_include_directories(rankbar_mpi PRIVATE .)
-  target_compile_definitions(rankbar_mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
-  target_link_libraries(rankbar_mpi PUBLIC rankbar $<BUILD_INTERFACE:MPI::MPI_CXX>)
-  rankbar_public_library(rankbar_mpi mpi)
+# What a program links besides a static rankbar. A C or Fortran linker adds no C++ runtime by itself.
+set(rankbar_cxx_runtime)
+set(rankbar_static_flags)
+if(NOT BUILD_SHARED_LIBS)
+  set(rankbar_cxx_runtime ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
+  list(REMOVE_ITEM rankbar_cxx_runtime ${CMAKE_C_IMPLICIT_LINK_LIBRARIES})
+  set(rankbar_static_flags ${rankbar_linked_libraries} ${rankbar_cxx_runtime})
+  list(TRANSFORM rankbar_static_flags PREPEND -l REGEX "^[^-/]")
 endif()
+set(rankbar_cxx_runtime ${rankbar_cxx_runtime} PARENT_SCOPE)
+set(rankbar_static_flags ${rankbar_static_flags} PARENT_SCOPE)
+
 if(rankbar_has_fortran)
-  add_library(rankbar_fortran api/bindings/rankbar.f90)
+  if(SKBUILD)  # a wheel must not need the Fortran compiler's runtime
+    add_library(rankbar_fortran STATIC api/bindings/rankbar.f90)
+  else()
+    add_library(rankbar_fortran api/bindings/rankbar.f90)
+  endif()
   set(modules "${CMAKE_CURRENT_BINARY_DIR}/modules")
   set_target_properties(rankbar_fortran PROPERTIES Fortran_MODULE_DIRECTORY "${modules}")
   target_include_directories(rankbar_fortran INTERFACE "$<BUILD_INTERFACE:${modules}>")
-  target_link_libraries(rankbar_fortran
-    PRIVATE rankbar_mpi INTERFACE $<BUILD_INTERFACE:MPI::MPI_Fortran>)
-  rankbar_name_library(rankbar_fortran fortran)
+  target_link_libraries(rankbar_fortran PRIVATE rankbar)
+  rankbar_name_library(rankbar_fortran fortran_module)
 endif()
 
 # The command has the core compiled in, and links no MPI.
@@ -70,10 +80,13 @@ target_link_libraries(rankbar_logs PUBLIC rankbar_core rankbar_re2)
 add_library(rankbar_run OBJECT)
 rankbar_add_folders(rankbar_run outside cli/run)
 target_link_libraries(rankbar_run PUBLIC rankbar_core rankbar_re2)
-set_source_files_properties(${rankbar_re2_sources} PROPERTIES COMPILE_OPTIONS -w)
+set_source_files_properties(${rankbar_re2_sources} PROPERTIES
+  COMPILE_OPTIONS "${rankbar_no_warnings}")
 # Where a copy of the command looks for its other files.
 set(prefix "${PROJECT_BINARY_DIR}")
-if(SKBUILD OR (RANKBAR_INSTALL AND NOT RANKBAR_TESTS))
+if(SKBUILD)  # a wheel does not know where it will be installed
+  set(prefix "")
+elseif(RANKBAR_INSTALL AND NOT RANKBAR_TESTS)
   set(prefix "${CMAKE_INSTALL_PREFIX}")
 endif()
 # Only for the file that uses it, so that all builds share the others in the compiler's cache.
@@ -82,7 +95,19 @@ set_source_files_properties(cli/run/run.cpp PROPERTIES
 foreach(part commands report logs run)
   rankbar_precompile_headers(rankbar_${part})
 endforeach()
-add_executable(rankbar_command cli/main.cpp cli/man_page.cpp)
+add_executable(rankbar_command cli/main.cpp cli/man_page.cpp cli/build_flags.cpp)
+set(to_INCLUDEDIR include)
+set(to_LIBDIR lib)
+if(RANKBAR_INSTALL)
+  foreach(kind INCLUDEDIR LIBDIR)
+    cmake_path(GET CMAKE_INSTALL_FULL_BINDIR PARENT_PATH above_the_command)
+    cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_${kind} BASE_DIRECTORY "${above_the_command}"
+      OUTPUT_VARIABLE to_${kind})
+  endforeach()
+endif()
+string(JOIN " " libs -lrankbar ${rankbar_static_flags})
+set_property(SOURCE cli/build_flags.cpp PROPERTY COMPILE_DEFINITIONS
+  RANKBAR_INCLUDEDIR="${to_INCLUDEDIR}" RANKBAR_LIBDIR="${to_LIBDIR}" RANKBAR_LIBS="${libs}")
 set_target_properties(rankbar_command PROPERTIES UNITY_BUILD ${RANKBAR_UNITY_BUILD})
 target_link_libraries(rankbar_command PRIVATE
   rankbar_commands rankbar_report rankbar_run rankbar_logs rankbar_core rankbar_cli11)
@@ -97,8 +122,9 @@ add_library(rankbar_sampling SHARED preload/preload_mpi.c preload/preload_mpi4.c
   preload/preload_signals.c)
 target_include_directories(rankbar_sampling PRIVATE .)
 target_compile_definitions(rankbar_sampling PRIVATE _GNU_SOURCE)
-target_compile_options(rankbar_sampling PRIVATE -O2 -fexceptions -fno-sanitize=all -U_FORTIFY_SOURCE)
-target_link_options(rankbar_sampling PRIVATE -fno-sanitize=all INTERFACE
+rankbar_gcc_flags(flags -fexceptions -fno-sanitize=all)
+target_compile_options(rankbar_sampling PRIVATE -O2 -U_FORTIFY_SOURCE "${flags}")
+target_link_options(rankbar_sampling PRIVATE $<$<C_COMPILER_ID:GNU,Clang>:-fno-sanitize=all> INTERFACE
   "LINKER:--push-state,--no-as-needed,$<TARGET_FILE:rankbar::sampling>,--pop-state")
 # A container may have an older glibc, in which dlsym is still in a library of its own.
 target_link_libraries(rankbar_sampling PRIVATE
@@ -117,7 +143,7 @@ if(rankbar_has_libdw)
   set_target_properties(rankbar_unwind PROPERTIES OUTPUT_NAME rankbar-unwind
     RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/rankbar" INSTALL_RPATH_USE_LINK_PATH ON)
   add_dependencies(rankbar_core rankbar_unwind)
-  if(NOT BUILD_SHARED_LIBS AND NOT SKBUILD)
+  if(NOT BUILD_SHARED_LIBS)
     set(unwinder "$<TARGET_FILE:rankbar_unwind>")
     if(RANKBAR_INSTALL)
       set(unwinder "${CMAKE_INSTALL_FULL_BINDIR}/../lib/rankbar/rankbar-unwind")
@@ -131,16 +157,8 @@ endif()
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/rankbar")
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/programs" "${PROJECT_BINARY_DIR}/share/rankbar/programs"
   SYMBOLIC)
-function(rankbar_install_helpers prefix)
-  install(FILES $<TARGET_FILE:rankbar_sampling> DESTINATION "${prefix}/lib/rankbar"
-    RENAME librankbar_sampling.so)
-  if(TARGET rankbar_unwind)
-    install(TARGETS rankbar_unwind RUNTIME DESTINATION "${prefix}/lib/rankbar")
-  endif()
-  install(DIRECTORY "${PROJECT_SOURCE_DIR}/programs" DESTINATION "${prefix}/share/rankbar")
-endfunction()
 
-if(NOT RANKBAR_INSTALL AND NOT SKBUILD)  # inside another project, built only when asked for
+if(NOT RANKBAR_INSTALL)  # inside another project, built only when asked for
   set_target_properties(rankbar_commands rankbar_report rankbar_logs rankbar_run rankbar_sampling rankbar_command
     PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()

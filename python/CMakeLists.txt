@@ -1,19 +1,19 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module
+  ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-# The MPI transport is compiled against a header that binds to mpi4py's library at run time, so one
-# build works with any MPI and with none.
-nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ../lib/mpi/join.cpp
-  ../lib/mpi/mpi_transport.cpp)
-set_source_files_properties(../lib/mpi/join.cpp ../lib/mpi/mpi_transport.cpp PROPERTIES
-  UNITY_GROUP mpi)
-target_compile_options(nanobind-static PRIVATE -w)
+# STABLE_ABI takes effect in a wheel for Python 3.12 or later.
+nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS)
+foreach(library nanobind-static nanobind-static-abi3)
+  if(TARGET ${library})
+    target_compile_options(${library} PRIVATE "${rankbar_no_warnings}")
+  endif()
+endforeach()
 target_compile_options(_core PRIVATE  # misfires inside nanobind's std::optional
   $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 rankbar_add_folders(_core src)
-target_include_directories(_core BEFORE PRIVATE src/mpi4py)
 target_link_libraries(_core PRIVATE rankbar_logs rankbar_core ${CMAKE_DL_LIBS})
 target_compile_definitions(_core PRIVATE RANKBAR_VERSION="${PROJECT_VERSION}")
 
@@ -33,9 +33,7 @@ foreach(binary IN LISTS binaries)
 endforeach()
 
 if(SKBUILD)
-  install(TARGETS ${binaries} LIBRARY DESTINATION rankbar)
-  install(TARGETS rankbar_command RUNTIME DESTINATION "${SKBUILD_SCRIPTS_DIR}")
-  rankbar_install_helpers("${SKBUILD_DATA_DIR}")
+  install(TARGETS ${binaries} LIBRARY DESTINATION "${SKBUILD_PLATLIB_DIR}/rankbar")
   return()
 endif()
 

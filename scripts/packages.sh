@@ -98,8 +98,25 @@ need_promtool() {
   rm -rf "$scratch"
 }
 
+# Usage: apt_in SCRATCH deb|deb-src ARCHITECTURE COMMAND...
+# Runs a command of apt's in an empty folder, on the machine's own mirrors. Its apt is left as it is.
+apt_in() {
+  local scratch=$1 kind=$2 architecture=$3
+  shift 3
+  local options=("-oDir::Etc::SourceList=$scratch/list" "-oDir::Cache=$scratch"
+    "-oDir::Etc::SourceParts=$scratch/parts" "-oDir::State::Lists=$scratch/lists"
+    "-oDir::State::Status=/dev/null" -oAPT::Architecture{,s}"=$architecture")
+  if [ ! -e "$scratch/list" ]; then
+    mkdir -p "$scratch/lists/partial" "$scratch/parts"
+    apt-get indextargets --no-release-info --format "$kind \$(REPO_URI) \$(RELEASE) main" \
+      "Release: $(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)" | sort -u >"$scratch/list"
+    quietly apt-get "${options[@]}" update
+  fi
+  (cd "$scratch" && "$1" "${options[@]}" "${@:2}")
+}
+
 # Usage: need_debian_sources FOLDER SOURCE_PACKAGE...
-# Unpacks each into FOLDER/SOURCE_PACKAGE, without its tests and documents.
+# Unpacks each into FOLDER/SOURCE_PACKAGE.
 need_debian_sources() {
   local folder=$1 scratch package
   shift
@@ -107,22 +124,38 @@ need_debian_sources() {
   need_packages dpkg-dev
   echo "About to download Debian's sources, into $folder: $*"
   scratch=$(mktemp -d)
-  mkdir -p "$scratch/lists/partial" "$scratch/parts"
-  # The machine's own mirrors, asked for sources. Its apt is left as it is.
-  # shellcheck disable=SC2016
-  apt-get indextargets --no-release-info --format 'deb-src $(REPO_URI) $(RELEASE) main' \
-    "Release: $(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)" | sort -u >"$scratch/list"
-  local apt=(apt-get -qq "-oDir::Etc::SourceList=$scratch/list" "-oDir::Cache=$scratch"
-    "-oDir::Etc::SourceParts=$scratch/parts" "-oDir::State::Lists=$scratch/lists")
-  (cd "$scratch" && quietly "${apt[@]}" update && quietly "${apt[@]}" source "$@")
+  quietly apt_in "$scratch" deb-src "$(dpkg --print-architecture)" apt-get source "$@"
   rm -rf "$folder"
   mkdir -p "$folder"
   for package in "$@"; do
     mv "$scratch/$package"-*/ "$folder/$package"
-    rm -rf "${folder:?}/$package"/{test,tests,doc,docs,.pc}
+    # Tests and documents take most of the room, but the build of elfutils insists on its own.
+    [ "$package" = elfutils ] || rm -rf "${folder:?}/$package"/{test,tests,doc,docs,.pc}
   done
   rm -rf "$scratch"
   echo "$*" >"$folder/installed"
+}
+
+# Usage: need_debian_files FOLDER ARCHITECTURE PACKAGE...
+# Unpacks the packages into FOLDER, with all that they depend on, and runs none of their scripts.
+need_debian_files() {
+  local folder=$1 architecture=$2 scratch archive
+  shift 2
+  [ "$*" != "$(cat "$folder/installed" 2>/dev/null)" ] || return 0
+  echo "About to download Debian's packages for $architecture, into $folder: $*"
+  scratch=$(mktemp -d)
+  quietly apt_in "$scratch" deb "$architecture" \
+    apt-get install --download-only --yes --no-install-recommends "$@"
+  rm -rf "$folder"
+  mkdir -p "$folder"
+  for archive in "$scratch"/archives/*.deb; do dpkg-deb --extract "$archive" "$folder"; done
+  rm -rf "$scratch"
+  echo "$*" >"$folder/installed"
+}
+
+# The sources of the libraries that rankbar compiles in, in build/sources.
+need_dependency_sources() {
+  need_debian_sources build/sources fmtlib nlohmann-json3 cli11 utf8proc re2 libsodium
 }
 
 # Usage: need_pure_python FOLDER PACKAGE...

@@ -1,7 +1,7 @@
 #pragma once
 
-// What a transport's library needs from the core. It is exported for those libraries alone, and
-// may change in any release.
+// What a transport needs from the core. What is exported is for NCCL's library alone, and may
+// change in any release.
 
 #include <functional>
 #include <memory>
@@ -12,7 +12,7 @@
 namespace rankbar::detail {
 
 /// Collective. Makes the handshake and starts the Job; after a fault, one that does nothing.
-RANKBAR_API Job join(std::unique_ptr<Transport> transport, const Settings& settings);
+Job join(std::unique_ptr<Transport> transport, const Settings& settings);
 
 /// As `join`, over a StreamTransport.
 RANKBAR_API Job join_on_stream(const MakeStreamTransport& make, const Settings& settings);
@@ -21,6 +21,6 @@ RANKBAR_API void application_step(const Job& job, Stream stream) noexcept;
 
 /// Closes every Job from `join` that is still open, for a library that is about to shut down under
 /// them.
-RANKBAR_API void close_open_jobs() noexcept;
+void close_open_jobs() noexcept;
 
 }  // namespace rankbar::detail

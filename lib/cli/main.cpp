@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 #include <cmath>
 
+#include "cli/build_flags.hpp"
 #include "cli/job_list.hpp"
 #include "cli/man_page.hpp"
 #include "cli/outside_stacks.hpp"
@@ -125,18 +126,42 @@ CLI::App* add_pipe(CLI::App& app, PipeOptions& options) {
   return pipe;
 }
 
+void print(const std::string& text) {
+  if (!(std::cout << text).flush()) throw std::runtime_error("cannot write standard output");
+}
+
+void add_build_flags(CLI::App& app, BuildFlagOptions& options) {
+  CLI::Option* cflags = app.add_flag("--cflags", options.cflags,
+                                     "Print the flags that compile a program with rankbar");
+  CLI::Option* libs = app.add_flag("--libs", options.libs, "Print the flags that link it");
+  app.add_flag("--sampling", options.sampling,
+               "With --libs: also measure how the ranks wait in MPI")
+      ->needs(libs);
+  CLI::Option* source = app.add_flag("--fortran-source", options.fortran_source,
+                                     "Print the path of the Fortran module's source");
+  app.add_flag("--cmake-dir", options.cmake_dir, "Print the folder for CMake's rankbar_DIR")
+      ->excludes(cflags, libs, source);
+  app.callback([&app, &options] {
+    const bool has_command = !app.get_subcommands().empty();
+    if (!options.any() && !has_command) throw CLI::RequiredError::Subcommand(1);
+    if (options.any() && has_command)
+      throw CLI::ValidationError("The flags for building take no subcommand");
+  });
+}
+
 int dispatch(int argc, char** argv) {
   CLI::App app("One progress bar for a whole multi-node job", "rankbar");
   app.set_version_flag("--version", RANKBAR_VERSION);
-  app.require_subcommand(1);
+  app.require_subcommand(0, 1);
   const auto generate = [&app](const std::string& form) {
-    std::cout << (form == "man" ? man_page_of(app, RANKBAR_VERSION) : bash_completion_of(app));
-    if (!std::cout.flush()) throw std::runtime_error("cannot write standard output");
+    print(form == "man" ? man_page_of(app, RANKBAR_VERSION) : bash_completion_of(app));
     throw CLI::Success();
   };
   app.add_option_function<std::string>("--generate", generate,
                                        "Print the man page or the completion for bash, and exit")
       ->check(CLI::IsMember({"man", "bash"}));
+  BuildFlagOptions flag_options;
+  add_build_flags(app, flag_options);
   RunOptions run_options;
   const CLI::App* running = add_run(app, run_options);
   PipeOptions pipe_options;
@@ -204,6 +229,10 @@ int dispatch(int argc, char** argv) {
     if (code != 0 && is_run && end == argv + argc)
       std::fputs("rankbar: put -- before the program: rankbar run [OPTIONS] -- PROGRAM\n", stderr);
     return code;
+  }
+  if (flag_options.any()) {
+    print(build_flags(flag_options) + "\n");
+    return 0;
   }
   if (running->parsed()) {
     if (end + 1 < argv + argc) run_options.command.assign(end + 1, argv + argc);

@@ -39,7 +39,7 @@ void add_in_time(Programs& programs, const fs::path& folder) {
   const auto search = std::make_shared<Search>();
   detail::Thread thread;
   thread.start(detail::worker_thread_name, [=] {
-    search->thread = gettid();
+    search->thread = detail::thread_id();
     search->found.add_folder(folder);
   });
   while (!thread.join_within(longest_wait)) {

@@ -4,16 +4,15 @@
 #include <tuple>
 #include <vector>
 
-#include "mpi/handles.hpp"
-
 namespace rankbar::detail {
 namespace {
 
 /// Of the one message that is ever sent: an empty one, which says that a rank has given up.
 constexpr int abandon_tag = 1;
+constexpr void* no_buffer = nullptr;
 
 // NOLINTNEXTLINE(readability-non-const-parameter): MPI sets the signature
-void merge_records(void* in, void* in_out, int* count, MPI_Datatype* /*type*/) {
+void merge_records(void* in, void* in_out, int* count, MpiHandle* /*type*/) {
   for (std::size_t i = 0; i < static_cast<std::size_t>(*count); ++i) {
     // MPI's own buffers need not be aligned for a Record.
     std::array<Record, 2> records;
@@ -25,49 +24,38 @@ void merge_records(void* in, void* in_out, int* count, MPI_Datatype* /*type*/) {
   }
 }
 
-Callers callers_at_this_thread_level() {
-  int level = MPI_THREAD_SINGLE;
-  MPI_Query_thread(&level);
-  if (level == MPI_THREAD_MULTIPLE) return Callers::any_thread;
-  return level == MPI_THREAD_SERIALIZED ? Callers::explicit_poll : Callers::joiner;
-}
-
-bool test(MPI_Request& request) {
-  int done = 0;
-  check(MPI_Test(&request, &done, MPI_STATUS_IGNORE), "MPI_Test");
-  return done != 0;
+Callers callers_at_thread_level_of(const MpiLibrary& mpi) {
+  const int level = mpi_ask(mpi.Query_thread);
+  if (level == mpi.thread_multiple) return Callers::any_thread;
+  return level == mpi.thread_serialized ? Callers::explicit_poll : Callers::joiner;
 }
 
 /// All that a pending operation refers to.
 struct Channel {
-  explicit Channel(MPI_Comm parent)
-      : comm("MPI_Comm_dup", [&](MPI_Comm* made) { return MPI_Comm_dup(parent, made); }),
+  Channel(const MpiLibrary& mpi, MpiHandle parent)
+      : comm(mpi, "MPI_Comm_dup", mpi.Comm_dup, mpi.Comm_free, parent),
         // One element of a contiguous type is never split between calls of the op.
-        type("MPI_Type_contiguous",
-             [](MPI_Datatype* made) {
-               const int code = MPI_Type_contiguous(sizeof(Record), MPI_BYTE, made);
-               return code == MPI_SUCCESS ? MPI_Type_commit(made) : code;
-             }),
-        op("MPI_Op_create", [](MPI_Op* made) { return MPI_Op_create(merge_records, 1, made); }) {
-    MPI_Comm_set_errhandler(comm.get(), MPI_ERRORS_RETURN);
-    MPI_Comm_set_name(comm.get(), "rankbar");
+        type(mpi, "MPI_Type_contiguous", mpi.Type_contiguous, mpi.Type_free,
+             static_cast<int>(sizeof(Record)), mpi.byte),
+        op(mpi, "MPI_Op_create", mpi.Op_create, mpi.Op_free, &merge_records, /*commutes=*/1),
+        round(mpi.request_null) {
+    check(mpi, mpi_call(mpi.Type_commit, type.address()), "MPI_Type_commit");
+    mpi_call(mpi.Comm_set_errhandler, comm.get(), mpi.errors_return);
+    mpi_call(mpi.Comm_set_name, comm.get(), "rankbar");
   }
 
-  Owned<MPI_Comm, MPI_Comm_free> comm;
-  Owned<MPI_Datatype, MPI_Type_free> type;
-  Owned<MPI_Op, MPI_Op_free> op;
+  OwnedHandle comm;
+  OwnedHandle type;
+  OwnedHandle op;
   Pages own;
   Pages merged;
-  MPI_Request round = MPI_REQUEST_NULL;
+  MpiHandle round;
 };
 
 class MpiTransport : public Transport {
  public:
-  explicit MpiTransport(MPI_Comm parent)
-      : channel_(std::make_unique<Channel>(parent)), comm_(channel_->comm.get()) {
-    MPI_Comm_rank(comm_, &rank_);
-    MPI_Comm_size(comm_, &size_);
-  }
+  MpiTransport(const MpiLibrary& mpi, MpiHandle parent)
+      : mpi_(mpi), channel_(std::make_unique<Channel>(mpi, parent)) {}
 
   int rank() const override { return rank_; }
   int size() const override { return size_; }
@@ -78,22 +66,27 @@ class MpiTransport : public Transport {
     constexpr std::uint64_t sign = std::uint64_t{1} << 63;
     std::vector<std::uint64_t> own(words.begin(), words.end());
     for (std::uint64_t& word : own) word ^= sign;
-    check(MPI_Allreduce(own.data(), words.data(), static_cast<int>(words.size()), MPI_INT64_T,
-                        MPI_MAX, comm_),
+    check(mpi_,
+          mpi_call(mpi_.Allreduce, own.data(), words.data(), static_cast<int>(words.size()),
+                   mpi_.int64, mpi_.max, comm_),
           "MPI_Allreduce");
     for (std::uint64_t& word : words) word ^= sign;
   }
 
   void broadcast(std::span<std::byte> from_rank_0) override {
-    check(MPI_Bcast(from_rank_0.data(), static_cast<int>(from_rank_0.size()), MPI_BYTE, 0, comm_),
+    check(mpi_,
+          mpi_call(mpi_.Bcast, from_rank_0.data(), static_cast<int>(from_rank_0.size()), mpi_.byte,
+                   0, comm_),
           "MPI_Bcast");
   }
 
   std::string gather(std::span<const std::byte> own) override {
     std::string all(rank_ == 0 ? own.size() * static_cast<std::size_t>(size_) : 0, '\0');
     const auto count = static_cast<int>(own.size());
-    check(MPI_Gather(own.data(), count, MPI_BYTE, all.data(), count, MPI_BYTE, 0, comm_),
-          "MPI_Gather");
+    check(
+        mpi_,
+        mpi_call(mpi_.Gather, own.data(), count, mpi_.byte, all.data(), count, mpi_.byte, 0, comm_),
+        "MPI_Gather");
     return all;
   }
 
@@ -101,16 +94,19 @@ class MpiTransport : public Transport {
     Channel& channel = *channel_;
     channel.own = std::move(own);
     channel.merged.resize(channel.own.size());
-    check(MPI_Iallreduce(channel.own.data(), channel.merged.data(),
-                         static_cast<int>(channel.own.size()), channel.type.get(), channel.op.get(),
-                         comm_, &channel.round),
+    check(mpi_,
+          mpi_call(mpi_.Iallreduce, channel.own.data(), channel.merged.data(),
+                   static_cast<int>(channel.own.size()), channel.type.get(), channel.op.get(),
+                   comm_, &channel.round),
           "MPI_Iallreduce");
   }
 
   const Pages* poll_round() override {
     // A test may take only one step of the collective, and another costs less than a wake-up.
     for (int tests = 0; tests < 3; ++tests) {
-      if (test(channel_->round)) return &channel_->merged;
+      int done = 0;
+      check(mpi_, mpi_call(mpi_.Test, &channel_->round, &done, &status_), "MPI_Test");
+      if (done != 0) return &channel_->merged;
     }
     throw_if_abandoned();
     return nullptr;
@@ -118,9 +114,10 @@ class MpiTransport : public Transport {
 
   void abandon() noexcept override {
     const auto tell = [&](int rank) {
-      MPI_Request request = MPI_REQUEST_NULL;
-      if (MPI_Isend(nullptr, 0, MPI_BYTE, rank, abandon_tag, comm_, &request) == MPI_SUCCESS) {
-        MPI_Request_free(&request);
+      MpiHandle request = 0;
+      if (mpi_call(mpi_.Isend, no_buffer, 0, mpi_.byte, rank, abandon_tag, comm_, &request) ==
+          mpi_success) {
+        mpi_call(mpi_.Request_free, &request);
       }
     };
     if (rank_ != 0 && !peer_abandoned_) tell(0);
@@ -132,28 +129,31 @@ class MpiTransport : public Transport {
  private:
   void throw_if_abandoned() {
     int found = 0;
-    MPI_Message message = MPI_MESSAGE_NULL;
-    check(MPI_Improbe(MPI_ANY_SOURCE, abandon_tag, comm_, &found, &message, MPI_STATUS_IGNORE),
+    MpiHandle message = 0;
+    check(mpi_,
+          mpi_call(mpi_.Improbe, mpi_.any_source, abandon_tag, comm_, &found, &message, &status_),
           "MPI_Improbe");
     if (found == 0) return;
     // MPICH would deliver a message that is left over to the program's next MPI_Comm_dup.
-    MPI_Mrecv(nullptr, 0, MPI_BYTE, &message, MPI_STATUS_IGNORE);
+    mpi_call(mpi_.Mrecv, no_buffer, 0, mpi_.byte, &message, &status_);
     peer_abandoned_ = true;
     throw PeerAbandoned();
   }
 
+  const MpiLibrary mpi_;
   std::unique_ptr<Channel> channel_;
-  MPI_Comm comm_;
-  const Callers callers_ = callers_at_this_thread_level();
-  int rank_ = 0;
-  int size_ = 0;
+  const MpiHandle comm_ = channel_->comm.get();
+  const Callers callers_ = callers_at_thread_level_of(mpi_);
+  const int rank_ = mpi_ask(mpi_.Comm_rank, comm_);
+  const int size_ = mpi_ask(mpi_.Comm_size, comm_);
+  MpiStatus status_{};  // never read
   bool peer_abandoned_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Transport> make_mpi_transport(MPI_Comm comm) {
-  return std::make_unique<MpiTransport>(comm);
+std::unique_ptr<Transport> make_mpi_transport(const MpiLibrary& mpi, MpiHandle comm) {
+  return std::make_unique<MpiTransport>(mpi, comm);
 }
 
 }  // namespace rankbar::detail

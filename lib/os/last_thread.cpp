@@ -67,7 +67,7 @@ bool hook_this_thread() noexcept {
 
 void exit_with_programs_last_thread() noexcept {  // NOLINT(misc-no-recursion): see watch_threads
   has_our_threads = getpid();
-  if (gettid() == getpid()) hook_this_thread();  // in a forked child it may be another thread
+  if (thread_id() == getpid()) hook_this_thread();  // in a forked child it may be another thread
   if (main_has_ended == getpid()) watch_threads();
 }
 

@@ -31,6 +31,10 @@ void* run_body(void* body) {
 
 }  // namespace
 
+pid_t thread_id() noexcept { return static_cast<pid_t>(syscall(SYS_gettid)); }
+
+bool has_thread(pid_t id) noexcept { return syscall(SYS_tgkill, getpid(), id, 0) == 0; }
+
 BlockedSignals::BlockedSignals() noexcept {
   sigset_t blocked;
   sigfillset(&blocked);

@@ -13,6 +13,11 @@ namespace rankbar::detail {
 inline constexpr const char* main_thread_name = "rankbar";
 inline constexpr const char* worker_thread_name = "rankbar-io";
 
+/// Linux's id of the calling thread. glibc has `gettid` only from 2.30 on.
+pid_t thread_id() noexcept;
+/// Whether this process has a thread with that id.
+bool has_thread(pid_t id) noexcept;
+
 /// For a scope, blocks all signals except SIGSEGV, SIGBUS, SIGFPE and SIGILL.
 class BlockedSignals {
  public:

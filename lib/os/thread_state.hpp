@@ -5,6 +5,11 @@
 #include <cerrno>
 #include <cfenv>
 
+// cmake/flags.cmake undoes a fast floating-point mode. This is for a flag that gets past it.
+#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__
+#error "rankbar checks for NaN, so it cannot be compiled with -ffast-math or -ffinite-math-only"
+#endif
+
 namespace rankbar::detail {
 
 /// Wraps rankbar's work on one of the program's threads. For its scope, floating-point traps are

@@ -8,6 +8,7 @@ find_package(fmt 12 REQUIRED)
 
 add_executable(app app.cpp)
 add_executable(fortran_app ../consumer/app.f90)
+add_executable(not_a_number not_a_number.c)
 if(WITHOUT_RANKBAR)  # to compare with
   return()
 elseif(RANKBAR_URL)
@@ -18,4 +19,5 @@ else()
 endif()
 target_link_libraries(app PRIVATE rankbar::mpi fmt::fmt)
 target_link_libraries(fortran_app PRIVATE rankbar::fortran)
+target_link_libraries(not_a_number PRIVATE rankbar::rankbar)
 install(TARGETS app)

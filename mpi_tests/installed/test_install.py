@@ -5,16 +5,20 @@ import shlex
 import shutil
 
 import pytest
+from build_lines import BY_HAND, WITH_PKG_CONFIG, WITH_THE_COMMAND, in_install_page
 from consumers import (
+    SYSTEM_COMPILERS,
     attempt,
     build_with_cmake,
     build_with_wrapper,
+    copy_projects,
     counted_by,
     needed_by,
     run,
+    variables_for,
     wrapper,
 )
-from harness import MPIEXEC, ROOT
+from harness import MPIEXEC, RANKBAR, ROOT
 from manual import documented
 from wrapped import check_run_finds_its_files
 
@@ -30,13 +34,17 @@ def test_find_package_serves_cpp17(folder, start, prefix, compiler):
 
 
 @pytest.mark.every_mpi
-@pytest.mark.parametrize("with_cmake", [True, False])
-def test_the_sampling_library_is_linked_before_mpi(folder, prefix, with_cmake):
-    if with_cmake:
+@pytest.mark.parametrize("way", ["CMake", "pkg-config", "the command"])
+def test_the_sampling_library_is_linked_before_mpi(folder, prefix, way):
+    lines = {
+        "pkg-config": WITH_PKG_CONFIG["C"],
+        "the command": WITH_THE_COMMAND["Fortran"].replace("--libs", "--libs --sampling"),
+    }
+    if way == "CMake":
         program = build_with_cmake(folder, prefix, "C")
     else:
-        program = build_with_wrapper(folder, prefix, documented("mpicc app.c"))
-    # The loader's order counts. A linker may leave MPI to come in through librankbar.
+        program = build_with_wrapper(folder, prefix, lines[way])
+    # The loader's order counts.
     loaded = re.findall(r"^\s*(libmpi\S*|librankbar_s\S*) => /", run("ldd", program), re.MULTILINE)
     assert loaded[0] == "librankbar_sampling.so.0.2" and len(loaded) > 1
     assert (prefix / "lib/rankbar/rankbar-unwind").exists()
@@ -47,7 +55,7 @@ def test_the_sampling_library_is_linked_before_mpi(folder, prefix, with_cmake):
 def test_find_package_serves_a_project_with_no_cpp(folder, start, prefix, language):
     program = build_with_cmake(folder, prefix, language)
     counted_by(start, program)
-    library = {"C": "librankbar_mpi.so.0.2", "Fortran": "librankbar_fortran.so.0.2"}[language]
+    library = {"C": "librankbar.so.0.2", "Fortran": "librankbar_fortran.so.0.2"}[language]
     assert library in needed_by(program)
 
 
@@ -59,29 +67,85 @@ def test_find_package_compiles_the_module_where_none_is_built(folder, start, pre
 
 
 @pytest.mark.every_mpi
-@pytest.mark.parametrize("part", ["mpicc app.c", "mpifort app.f90", "rankbar.f90 app.f90"])
-def test_pkg_config_serves_the_plain_wrappers(folder, start, prefix, part):
-    counted_by(start, build_with_wrapper(folder, prefix, documented(part)))
+@pytest.mark.parametrize("language", WITH_PKG_CONFIG)
+def test_pkg_config_serves_the_plain_wrappers(folder, start, prefix, language):
+    counted_by(start, build_with_wrapper(folder, prefix, WITH_PKG_CONFIG[language]))
+
+
+@pytest.mark.parametrize("language", WITH_THE_COMMAND)
+def test_the_command_gives_the_flags_for_the_plain_wrappers(folder, start, prefix, language):
+    counted_by(start, build_with_wrapper(folder, prefix, WITH_THE_COMMAND[language]))
+
+
+def test_the_command_gives_the_folder_for_cmake(folder, start, prefix):
+    found = "-Drankbar_DIR=" + run(prefix / "bin/rankbar", "--cmake-dir").rstrip("\n")
+    counted_by(start, build_with_cmake(folder, None, "C", found))
+
+
+@pytest.mark.parametrize(
+    "words", ["", "--sampling", "--cmake-dir --libs", "--cflags status", "--cflags --sampling"]
+)
+def test_flags_for_building_that_make_no_sense_are_refused(prefix, words):
+    code, said = attempt(prefix / "bin/rankbar", *words.split())
+    assert code == 2 and "--help" in said and str(prefix) not in said
+
+
+def test_a_command_without_the_headers_gives_no_flags():
+    code, said = attempt(RANKBAR, "--cflags")
+    assert code == 1 and "the headers are not in" in said and "-I" not in said
+
+
+def test_a_link_line_may_name_librankbar_mpi(folder, start, prefix):
+    counted_by(start, build_with_wrapper(folder, prefix, BY_HAND.format(prefix)))
+
+
+@pytest.mark.every_mpi
+def test_a_fortran_program_can_hand_over_its_mpi_through_c(folder, start, prefix):
+    source = copy_projects(folder)
+    for part in ("mpicc -c", "fortran_join.o"):
+        name, rest = in_install_page(part).split(" ", 1)
+        variables = variables_for(prefix) | SYSTEM_COMPILERS
+        run("sh", "-c", f"{wrapper(name)} {rest}", cwd=source, **variables)
+    assert re.search(" [Tt] rankbar_mpi_join_fortran", run("nm", source / "app"))
+    counted_by(start, source / "app")
+
+
+WITH_NO_MPI_LOADED = """\
+program app
+  use rankbar
+  type(rankbar_job) :: job
+  type(rankbar_bar) :: bar
+  job = rankbar_mpi_join(0)
+  bar = job%bar("work")
+  call bar%add()
+end program
+"""
+
+
+def test_a_fortran_program_whose_mpi_is_not_found_is_told_what_to_do_and_goes_on(folder, prefix):
+    (folder / "app.f90").write_text(WITH_NO_MPI_LOADED)
+    line = WITH_THE_COMMAND["Fortran"].replace("mpifort", "gfortran")
+    assert "fortran_join.c" in run(
+        "sh", "-c", f"{line} && ./app", cwd=folder, **variables_for(prefix)
+    )
 
 
 @pytest.mark.every_mpi
 def test_the_readmes_example_is_built_and_run_as_it_says(folder, start, prefix):
     (folder / "examples").symlink_to(ROOT / "examples")
-    (pc_folder,) = prefix.rglob("pkgconfig")
     line = documented("hello.cpp").replace("mpicxx", str(wrapper("mpicxx")))
     command = ["sh", "-c", line.replace("mpirun", MPIEXEC)]
-    shown = start(command, PKG_CONFIG_PATH=pc_folder, OMPI_CXX="g++").finish()["bars"][0]
+    shown = start(command, **variables_for(prefix), **SYSTEM_COMPILERS).finish()["bars"][0]
     assert (shown["state"], shown["count"], shown["total"]) == ("done", 600, 600)
 
 
-@pytest.mark.every_mpi
-def test_nothing_installed_points_back(prefix):
-    """Except to an MPI or a CUDA that scripts/test has put in the checkout's build folder."""
+def test_nothing_installed_points_back_or_to_an_mpi(prefix):
+    """Except to a CUDA that scripts/test has put in the checkout's build folder."""
     texts = [path.read_text() for kind in ("*.cmake", "*.pc") for path in prefix.rglob(kind)]
     texts += [run("readelf", "-d", path) for path in prefix.rglob("*.so")]
     paths = set(re.findall(re.escape(str(ROOT)) + r"[\w/.-]*", "".join(texts)))
-    theirs = "/build/(open-mpi-5/(bin/mpi.*|lib)$|cuda/)"
-    assert {path for path in paths if not re.search(theirs, path)} == set()
+    assert {path for path in paths if "/build/cuda/" not in path} == set()
+    assert not re.search("libmpi|openmpi|mpich", "".join(texts))
 
 
 def exported_by(library):
@@ -89,21 +153,15 @@ def exported_by(library):
     return {re.sub(r"^(typeinfo|vtable)( name)? for |[\[(].*", "", name) for name in listed}
 
 
-@pytest.mark.parametrize(
-    ("name", "header", "in_cpp"),
-    [
-        # In detail:: are what inline code calls, and what the libraries of transports do.
-        ("rankbar", "rankbar.h", r"(Bar|Job|Phase)::[^:]+|Error|to_json|detail::[\w:]+"),
-        ("rankbar_mpi", "mpi.h", r"mpi::join|Error|detail::PeerAbandoned"),
-    ],
-)
-def test_a_shared_library_has_a_soname_and_exports_only_its_api(prefix, name, header, in_cpp):
-    (library,) = prefix.rglob(f"lib{name}.so")
-    assert f"soname: [lib{name}.so.0.2]" in run("readelf", "-d", library)
+def test_the_shared_library_has_a_soname_and_exports_only_its_api(prefix):
+    (library,) = prefix.rglob("librankbar.so")
+    assert "soname: [librankbar.so.0.2]" in run("readelf", "-d", library)
     assert not [needed for needed in needed_by(library) if "fmt" in needed]
 
-    text = (prefix / "include/rankbar" / header).read_text()
+    text = "".join(path.read_text() for path in (prefix / "include").rglob("*.h"))
     declared = set(re.findall(r"^RANKBAR_API .*?(\w+)\(", text, re.M))
+    # In detail:: are what inline code calls, and what the libraries for GPUs do.
+    in_cpp = r"(Bar|Job|Phase)::[^:]+|Error|to_json|detail::[\w:]+"
     exported = exported_by(library)
     assert {each for each in exported if not re.fullmatch(f"rankbar::({in_cpp})", each)} == declared
 

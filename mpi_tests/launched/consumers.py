@@ -6,10 +6,17 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from harness import BUILD, MPIEXEC, ROOT
+from harness import MPI_BUILD, MPIEXEC, ROOT
+
+# conda-forge's wrappers name its own.
+SYSTEM_COMPILERS = {
+    f"{family}_{language}": compiler
+    for family in ("OMPI", "MPICH")
+    for language, compiler in (("CC", "gcc"), ("CXX", "g++"), ("FC", "gfortran"))
+}
 
 
-def attempt(*words, cwd=None, **variables):
+def attempt(*words, cwd=None, timeout=800, **variables):
     """Returns the exit code and all output."""
     done = subprocess.run(
         list(map(str, words)),
@@ -18,7 +25,7 @@ def attempt(*words, cwd=None, **variables):
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
-        timeout=800,
+        timeout=timeout,
     )
     return done.returncode, done.stdout
 
@@ -37,7 +44,7 @@ def cache_of(build):
 
 def wrapper(name):
     """The mpicc or mpifort of the MPI under test."""
-    mpicxx = Path(cache_of(BUILD)["MPI_CXX_COMPILER"])
+    mpicxx = Path(cache_of(MPI_BUILD)["MPI_CXX_COMPILER"])
     return mpicxx.with_name(mpicxx.name.replace("mpicxx", name))
 
 
@@ -66,27 +73,38 @@ def copy_projects(folder):
     return folder / "consumer"
 
 
-def build_with_cmake(folder, prefix, language, *options):
+def chosen_mpi(language, mpi=wrapper):
+    """The option with which a user's project takes the MPI under test."""
+    name = {"C": "mpicc", "CXX": "mpicxx", "Fortran": "mpifort"}[language]
+    return f"-DMPI_{language}_COMPILER={mpi(name)}"
+
+
+def build_with_cmake(folder, prefix, language, *options, mpi=wrapper):
     source = copy_projects(folder)
-    found = f"-DCMAKE_PREFIX_PATH={prefix}"
-    run("cmake", source, "-B", folder / "b", f"-DLANGUAGE={language}", found, *options)
+    found = [f"-DCMAKE_PREFIX_PATH={prefix}"] if prefix else []
+    options = [f"-DLANGUAGE={language}", chosen_mpi(language, mpi), *found, *options]
+    run("cmake", source, "-B", folder / "b", *options, **SYSTEM_COMPILERS)
     run("cmake", "--build", folder / "b")
     return folder / "b/app"
 
 
+def variables_for(prefix):
+    """With these, a build finds an installation."""
+    (pc_folder,) = prefix.glob("lib*/**/pkgconfig")
+    return {"PKG_CONFIG_PATH": pc_folder, "PATH": f"{prefix}/bin:{os.environ['PATH']}"}
+
+
 def build_with_wrapper(folder, prefix, line, mpi=wrapper):
-    """Runs a command line that starts with mpicc or mpifort, and makes `app`."""
+    """Runs a command line that starts with mpicc or its like, and makes `app`."""
     source = copy_projects(folder)
     name, rest = line.split(" ", 1)
-    (pc_folder,) = prefix.rglob("pkgconfig")
-    compilers = {"OMPI_CC": "gcc", "OMPI_FC": "gfortran"}  # conda-forge's wrappers name its own
-    run("sh", "-c", f"{mpi(name)} {rest}", cwd=source, PKG_CONFIG_PATH=pc_folder, **compilers)
+    run("sh", "-c", f"{mpi(name)} {rest}", cwd=source, **variables_for(prefix), **SYSTEM_COMPILERS)
     return source / "app"
 
 
-def counted_by(start, program):
+def counted_by(start, program, mpiexec=MPIEXEC, **variables):
     """Each of the programs counts 21 items on each rank."""
-    job = start([MPIEXEC, "-n", 2, program])
+    job = start([mpiexec, "-n", 2, program], **variables)
     shown = job.finish()["bars"][0]
     assert (shown["state"], shown["count"], shown["total"]) == ("done", 42, 42)
     assert job.lines("done, 100% 42/42")

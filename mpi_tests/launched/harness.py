@@ -12,8 +12,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TEST_BUILD", ROOT / "build/test"))
+MPI_BUILD = Path(os.environ.get("TEST_MPI_BUILD", BUILD))  # has the programs that use MPI
 MPIEXEC = os.environ.get("TEST_MPIEXEC", "mpiexec")
-PROGRAMS = BUILD / "mpi_tests/launched"
+PROGRAMS = MPI_BUILD / "mpi_tests/launched"
 PUPPET = PROGRAMS / "puppet"
 RANKBAR = BUILD / "bin/rankbar"
 NO_MPI, PLAIN, FUNNELED, SERIALIZED, MULTIPLE = "no MPI", None, 1, 2, 3

@@ -3,16 +3,16 @@
 import math
 
 import pytest
-from harness import BUILD, MPIEXEC, count, eventually
+from harness import MPI_BUILD, MPIEXEC, count, eventually
 
 pytestmark = pytest.mark.every_mpi
 
-C_RANKS = BUILD / "mpi_tests/c_ranks"
+C_RANKS = MPI_BUILD / "mpi_tests/c_ranks"
 
 
 def test_the_heat_example_solves_its_problem_in_lockstep(start):
     ranks, steps = 3, 200
-    job = start([MPIEXEC, "-n", ranks, BUILD / "examples/heat", steps])
+    job = start([MPIEXEC, "-n", ranks, MPI_BUILD / "examples/heat", steps])
     shown = job.finish()["bars"][0]
     assert (shown["state"], shown["work"], shown["unit"]) == ("done", "lockstep", "steps")
     assert (shown["count"], shown["total"], shown["ranks"]) == (steps, steps, ranks)
@@ -26,7 +26,7 @@ def test_the_heat_example_solves_its_problem_in_lockstep(start):
 
 
 def test_the_heat_example_names_a_bad_argument(start):
-    job = start([MPIEXEC, "-n", 2, BUILD / "examples/heat", "12x"])
+    job = start([MPIEXEC, "-n", 2, MPI_BUILD / "examples/heat", "12x"])
     assert job.wait() == 2
     assert '"12x" is not a number of steps' in job.err
 

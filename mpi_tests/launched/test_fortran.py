@@ -5,13 +5,13 @@ import math
 import re
 
 import pytest
-from harness import BUILD, MPIEXEC, ROOT
+from harness import MPI_BUILD, MPIEXEC, ROOT
 
 pytestmark = pytest.mark.every_mpi
 
 
 def test_the_monte_carlo_example_counts_uneven_shards_exactly(start):
-    job = start([MPIEXEC, "-n", 3, BUILD / "examples/monte_carlo", 100_000])
+    job = start([MPIEXEC, "-n", 3, MPI_BUILD / "examples/monte_carlo", 100_000])
     shown = job.finish()["bars"][0]
     hits, darts, pi = re.fullmatch(r"(\d+) hits of (\d+): pi is about (\S+)\n", job.out).groups()
     assert shown["count"] == shown["total"] == int(darts) == 600_000
@@ -21,19 +21,19 @@ def test_the_monte_carlo_example_counts_uneven_shards_exactly(start):
 
 
 def test_the_monte_carlo_example_has_an_eta_while_it_runs(start):
-    job = start([MPIEXEC, "-n", 2, BUILD / "examples/monte_carlo", 10**13])
+    job = start([MPIEXEC, "-n", 2, MPI_BUILD / "examples/monte_carlo", 10**13])
     shown = job.until(lambda status: status["bars"][0]["eta"] and status["bars"][0]["ranks"] == 2)
     assert shown["bars"][0]["total"] == 3 * 10**13
 
 
 def test_the_monte_carlo_example_names_a_bad_argument(start):
-    job = start([MPIEXEC, "-n", 2, BUILD / "examples/monte_carlo", "many"])
+    job = start([MPIEXEC, "-n", 2, MPI_BUILD / "examples/monte_carlo", "many"])
     assert job.wait() == 2
     assert '"many" is not a count' in job.err
 
 
 def test_every_call_reaches_the_job(start, folder):
-    job = start([MPIEXEC, "-n", 2, BUILD / "mpi_tests/fortran_ranks"], RANKBAR_STATUS="")
+    job = start([MPIEXEC, "-n", 2, MPI_BUILD / "mpi_tests/fortran_ranks"], RANKBAR_STATUS="")
     assert job.wait() == 0, job.describe()
     said = dict(line.split("=", 1) for line in job.out.splitlines())
     rows = 2 * (100 + 11 + 2**33)

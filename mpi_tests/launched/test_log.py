@@ -4,7 +4,18 @@ import json
 import re
 
 import pytest
-from harness import BUILD, END, JOIN, MPIEXEC, ROOT, bar, eventually, item, lines_under, wait_for
+from harness import (
+    END,
+    JOIN,
+    MPI_BUILD,
+    MPIEXEC,
+    ROOT,
+    bar,
+    eventually,
+    item,
+    lines_under,
+    wait_for,
+)
 
 LINE = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d[+-]\d\d:\d\d rankbar(\[\w+\])?: \S.*")
 
@@ -98,7 +109,7 @@ def test_word_count_agrees_with_wc(start, folder, ranks):
     for name, content in {"empty": b"", "unended": b"a\nb", "binary": b"\xff\0\r\n" * 9}.items():
         (odd / name).write_bytes(content)
     folders = [ROOT / "lib", odd]
-    job = start([MPIEXEC, "-n", ranks, BUILD / "examples/word_count", *folders])
+    job = start([MPIEXEC, "-n", ranks, MPI_BUILD / "examples/word_count", *folders])
     counted = job.finish()["bars"][0]
     lines = lines_under(*folders)
     assert counted["count"] == counted["total"] == lines and not counted["estimated"]

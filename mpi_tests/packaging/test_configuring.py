@@ -13,15 +13,18 @@ from harness import ROOT
 @pytest.mark.parametrize(
     ("options", "variables", "reason"),
     [
-        ([], {"FC": "false"}, "no Fortran compiler was found"),
-        (["-DMPI_Fortran_COMPILER=mpifort.mpich"], {}, ".*mpifort.mpich is of another MPI than"),
-        (["-DMPI_Fortran_COMPILER=false", "-DMPI_SKIP_GUESSING=ON"], {}, ".* can use no module"),
+        ([], {"FC": "false"}, "the compiled Fortran module: no Fortran compiler was found"),
+        (
+            ["-DMPI_Fortran_COMPILER=false", "-DMPI_SKIP_GUESSING=ON"],
+            {},
+            "programs that use MPI from Fortran: .* can use no module",
+        ),
     ],
 )
 def test_fortran_is_left_out_with_the_reason(folder, options, variables, reason):
     said = run("cmake", ROOT, "-B", folder, "-DRANKBAR_GPU=OFF", *options, **variables)
-    assert re.search(f"left out  rankbar::fortran: {reason}", said), said
-    assert "built     rankbar::mpi" in said
+    assert re.search(f"left out  {reason}", said), said
+    assert "built     programs that use MPI:" in said
     assert cache_of(folder)["CMAKE_BUILD_TYPE"] == "Release"
 
 

@@ -5,9 +5,9 @@ import re
 from types import SimpleNamespace
 
 import pytest
+from build_lines import WITH_PKG_CONFIG, WITH_THE_COMMAND, in_install_page
 from builds import CORES, OTHER_FMT, assert_static
 from consumers import (
-    attempt,
     build_with_cmake,
     build_with_wrapper,
     copy_projects,
@@ -16,12 +16,11 @@ from consumers import (
     run,
 )
 from harness import MPIEXEC, ROOT
-from manual import documented
 
 
 @pytest.fixture(scope="module")
 def built(source, tmp_path_factory):
-    """One build with no options, then the same objects linked in other ways."""
+    """One build with no options, then the same objects as static libraries, with no MPI at hand."""
     out = tmp_path_factory.mktemp("built")
 
     def shell(line):
@@ -29,40 +28,30 @@ def built(source, tmp_path_factory):
         quick = {"CMAKE_BUILD_TYPE": "None", "MAKEFLAGS": f"-j{CORES}", "CCACHE_BASEDIR": source}
         return run("sh", "-c", line, cwd=source, CUDAARCHS=80, **quick)
 
-    def relink(name, options):
-        said = shell(f"cmake -B build -DRANKBAR_EXAMPLES=OFF {options} && cmake --build build")
-        return install(source / "build", out / name), said
-
-    said = shell(documented("cmake -B build"))
-    shell(documented("cpack"))
+    said = shell(in_install_page("cmake -B build"))
+    shell(in_install_page("cpack"))
     (archive,) = (source / "build").glob("rankbar-*.tar.gz")
     (deb,) = (source / "build").glob("rankbar_*.deb")
-    static, _ = relink("static", "-DBUILD_SHARED_LIBS=OFF")
-    no_mpi, said_with_no_mpi = relink("no-mpi", "-DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON")
+    options = "-DRANKBAR_EXAMPLES=OFF -DBUILD_SHARED_LIBS=OFF -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON"
+    said_with_no_mpi = shell(f"cmake -B build {options} && cmake --build build")
+    static = install(source / "build", out / "static")
     return SimpleNamespace(**locals())
 
 
 def test_no_options_build_all_that_the_machine_can(built):
-    for part in ("rankbar::rankbar and the command", "rankbar::mpi", "rankbar::fortran"):
+    for part in ("the libraries and the command", "native stacks", "the compiled Fortran module"):
         assert f"built     {part}" in built.said
     for example in ("heat", "monte_carlo"):
         assert f"Built target {example}" in built.said
     assert "warning" not in built.said.lower()
 
 
-def test_with_no_mpi_there_are_the_core_and_the_command(folder, start, built):
-    assert "left out  rankbar::mpi: no MPI 3 was found" in built.said_with_no_mpi
-    assert "left out  rankbar::fortran: it needs rankbar::mpi" in built.said_with_no_mpi
-    assert not [*built.no_mpi.rglob("*rankbar[-_]mpi*"), *built.no_mpi.rglob("*fortran*")]
-
-    pipe = f"seq 7 | {built.no_mpi}/bin/rankbar pipe --name lines"
+def test_a_build_needs_no_mpi_and_nor_does_a_program(folder, start, built):
+    assert "left out  programs that use MPI: no MPI 3 was found" in built.said_with_no_mpi
+    pipe = f"seq 7 | {built.static}/bin/rankbar pipe --name lines"
     assert start(["sh", "-c", pipe]).finish()["bars"][0]["count"] == 7
     line = f"cc {ROOT}/mpi_tests/api/c_api_test.c -o app $(pkg-config --cflags --libs rankbar)"
-    assert start([build_with_wrapper(folder, built.no_mpi, line, str)]).wait() == 0
-
-    found = f"-DCMAKE_PREFIX_PATH={built.no_mpi}"
-    code, said = attempt("cmake", folder / "consumer", "-B", folder / "b", "-DLANGUAGE=C", found)
-    assert code != 0 and "this installation was built without MPI" in said
+    assert start([build_with_wrapper(folder, built.static, line, str)]).wait() == 0
 
 
 @pytest.mark.parametrize("language", ["CXX", "C", "Fortran"])
@@ -70,9 +59,11 @@ def test_find_package_links_statically(folder, start, built, language):
     assert_static(start, build_with_cmake(folder, built.static, language))
 
 
-@pytest.mark.parametrize("part", ["mpicc app.c", "mpifort app.f90"])
-def test_pkg_config_links_statically(folder, start, built, part):
-    assert_static(start, build_with_wrapper(folder, built.static, documented(part)))
+@pytest.mark.parametrize(
+    "line", [WITH_PKG_CONFIG["C"], WITH_PKG_CONFIG["Fortran"], WITH_THE_COMMAND["C"]]
+)
+def test_a_plain_wrapper_links_statically(folder, start, built, line):
+    assert_static(start, build_with_wrapper(folder, built.static, line))
 
 
 def test_a_static_rankbar_keeps_its_fmt_apart_from_the_hosts(folder, start, built):
@@ -95,9 +86,9 @@ def test_the_archive_works_where_it_is_unpacked(folder, start, built):
 
 def test_the_debian_package_names_what_it_needs(folder, start, built):
     depends = run("dpkg-deb", "--field", built.deb, "Depends")
-    assert "libopenmpi" in depends and "libutf8proc" in depends and "libfmt" not in depends
+    assert "libutf8proc" in depends and "libfmt" not in depends and "mpi" not in depends
     run("dpkg-deb", "--extract", built.deb, folder / "root")
-    counted_by(start, build_with_wrapper(folder, folder / "root/usr", documented("mpicc app.c")))
+    counted_by(start, build_with_wrapper(folder, folder / "root/usr", WITH_PKG_CONFIG["C"]))
     pipe = f"seq 7 | {folder}/root/usr/bin/rankbar pipe --name lines"
     assert start([MPIEXEC, "-n", 1, "sh", "-c", pipe]).finish()["bars"][0]["count"] == 7
 

@@ -18,7 +18,8 @@ def test_fetch_content_with_clang_changes_nothing_in_the_host(source, folder, st
     build = folder / "b"
 
     def configure(*options):
-        run("cmake", folder / "host", "-B", build, *options, CC="clang", CXX="clang++")
+        fast = "-DCMAKE_CXX_FLAGS=-ffast-math"  # as Intel's compilers have by default
+        run("cmake", folder / "host", "-B", build, fast, *options, CC="clang", CXX="clang++")
         commands = json.loads((build / "compile_commands.json").read_text())
         (command,) = [each["command"] for each in commands if each["file"].endswith("host/app.cpp")]
         return cache_of(build), {word for word in command.split() if word.startswith("-")}
@@ -38,5 +39,8 @@ def test_fetch_content_with_clang_changes_nothing_in_the_host(source, folder, st
     assert "rankbar_command" not in said and "warning" not in said.lower()
     assert_static(start, build / "fortran_app")
     assert counted_by(start, build / "app")["unit"] == "fmt12"
+    with_nan = start([build / "not_a_number"]).finish()
+    assert [alert["kind"] for alert in with_nan["alerts"]] == ["diverged"]
+    assert with_nan["bars"][0]["covered"] == 1
     installed = install(build, folder / "installed")
     assert [path.name for path in installed.rglob("*") if path.is_file()] == ["app"]

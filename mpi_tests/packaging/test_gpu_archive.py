@@ -17,5 +17,5 @@ def test_the_archive_is_small_and_holds_what_the_build_would_fetch(folder, names
     said = run(
         *offline, "cmake", "--preset", "gpu", f"-DPython_EXECUTABLE={sys.executable}", cwd=tree
     )
-    assert "built     rankbar::nccl" in said and "left out  rankbar::mpi" in said
+    assert "built     rankbar::nccl" in said and "left out  programs that use MPI" in said
     assert (tree / "build/gpu-sources/c/googletest/CMakeLists.txt").exists()

@@ -30,7 +30,7 @@ def options_by_command():
 
 def test_the_module_gives_the_command_and_the_libraries_and_takes_them_away(loaded, prefix):
     assert loaded("command -v rankbar") == f"{prefix}/bin/rankbar\n"
-    assert "-lrankbar_mpi" in loaded("pkg-config --libs rankbar-mpi")
+    assert "-lrankbar" in loaded("pkg-config --libs rankbar-mpi").split()
     assert loaded("echo $CMAKE_PREFIX_PATH") == f"{prefix}\n"
     assert str(prefix) not in loaded(
         "module unload rankbar && env | grep 'PATH\\|DIRS' | grep -v MODULE"

@@ -2,13 +2,14 @@ import os
 import sys
 import textwrap
 
+from build_lines import WITH_PKG_CONFIG, WITH_THE_COMMAND
 from builds import CORES
-from consumers import run
+from consumers import build_with_cmake, build_with_wrapper, counted_by, run
 from harness import ROOT, Job
 from wrapped import check_run_finds_its_files
 
 
-def test_a_wheel_from_a_git_url_works_outside_the_checkout_and_brings_the_command(folder, source):
+def test_a_wheel_from_a_git_url_works_outside_the_checkout_and_brings_all(folder, start, source):
     # As on a machine with neither MPI nor CUDA, and otherwise with the very commands of
     # test_default_build.py, whose objects are in ccache.
     options = ["-Ccmake.build-type=None", "-Cbuild-dir=build", "-Ccmake.define.RANKBAR_GPU=OFF"]
@@ -44,3 +45,8 @@ def test_a_wheel_from_a_git_url_works_outside_the_checkout_and_brings_the_comman
     assert "built without CUDA" in job.out
     assert "5/5" in run(command, "status", folder / "status.json")
     check_run_finds_its_files(command, folder)
+
+    for number, line in enumerate([*WITH_THE_COMMAND.values(), *WITH_PKG_CONFIG.values()]):
+        counted_by(start, build_with_wrapper(folder / str(number), folder / "venv", line))
+    found = "-Drankbar_DIR=" + run(command, "--cmake-dir").rstrip("\n")
+    counted_by(start, build_with_cmake(folder, None, "C", found))

@@ -66,9 +66,9 @@ nb::class_<Counting> bind_linked(nb::module_& module, const char* name) {
 template <class Counting>
 PyObject* add_method(PyObject* self, PyObject* const* arguments, Py_ssize_t positional,
                      PyObject* keywords) {
-  const Py_ssize_t named = keywords == nullptr ? 0 : PyTuple_GET_SIZE(keywords);
+  const Py_ssize_t named = keywords == nullptr ? 0 : PyTuple_Size(keywords);
   if (positional + named > 1 ||
-      (named == 1 && PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(keywords, 0), "n") != 0)) {
+      (named == 1 && PyUnicode_CompareWithASCIIString(PyTuple_GetItem(keywords, 0), "n") != 0)) {
     return PyErr_Format(PyExc_TypeError, "add() takes only n");
   }
   if (!nb::inst_ready(self)) return PyErr_Format(PyExc_TypeError, "__init__() was not called");

@@ -11,6 +11,7 @@
 #include "api/access.hpp"
 #include "bindings.hpp"
 #include "measure/phase_meter.hpp"
+#include "os/thread.hpp"
 #include "preload/calls.hpp"
 #include "runtime/engine.hpp"
 #include "tqdm_count.hpp"
@@ -189,9 +190,7 @@ class InspectionThread {
   }
 
   /// The thread that opened the first bar may have been a short-lived helper.
-  const ProgramThread& watched() const {
-    return tgkill(main_.id, joiner_.id, 0) == 0 ? joiner_ : main_;
-  }
+  const ProgramThread& watched() const { return detail::has_thread(joiner_.id) ? joiner_ : main_; }
 
   /// Below a wait for a loader come the frames of the worker that it waits for.
   std::vector<StackFrame> shown_frames() const {
@@ -254,7 +253,7 @@ class InspectionThread {
   const nb::object follow_;
   const std::string own_folder_;
   const ProgramThread main_;
-  const ProgramThread joiner_{nb::int_(PyThread_get_thread_ident()), gettid()};
+  const ProgramThread joiner_{nb::int_(PyThread_get_thread_ident()), detail::thread_id()};
   const detail::ForkDetector fork_detector_;
   std::shared_ptr<detail::Registry> registry_;
   std::shared_ptr<detail::Interpreter> interpreter_;

@@ -1,43 +1,47 @@
+#include <dlfcn.h>
 #include <nanobind/stl/string.h>
 
 #include "bindings.hpp"
-#include "rankbar/mpi.hpp"
+#include "mpi/loaded_mpi.hpp"
+#include "rankbar/detail/mpi_join.hpp"
 
 namespace rankbar::python {
 namespace {
 
-/// `mpi` is the module mpi4py.MPI.
-void adopt_library(const nb::module_& mpi) {
-  const auto handle = [&](const char* name) {
-    return nb::cast<std::uintptr_t>(mpi.attr("_handleof")(mpi.attr(name)));
-  };
-  const auto number = [&](const char* name) { return nb::cast<int>(mpi.attr(name)); };
-  MPI_COMM_NULL = handle("COMM_NULL");
-  MPI_COMM_SELF = handle("COMM_SELF");
-  MPI_BYTE = handle("BYTE");
-  MPI_INT64_T = handle("INT64_T");
-  MPI_MAX = handle("MAX");
-  MPI_REQUEST_NULL = handle("REQUEST_NULL");
-  MPI_MESSAGE_NULL = handle("MESSAGE_NULL");
-  MPI_ERRORS_RETURN = handle("ERRORS_RETURN");
-  MPI_ANY_SOURCE = number("ANY_SOURCE");
-  MPI_KEYVAL_INVALID = number("KEYVAL_INVALID");
-  MPI_THREAD_SINGLE = number("THREAD_SINGLE");
-  MPI_THREAD_SERIALIZED = number("THREAD_SERIALIZED");
-  MPI_THREAD_MULTIPLE = number("THREAD_MULTIPLE");
+// `module` is mpi4py.MPI.
+
+detail::MpiHandle handle_of(const nb::module_& module, nb::handle object) {
+  return nb::cast<detail::MpiHandle>(module.attr("_handleof")(object));
+}
+
+detail::MpiLibrary library_of(const nb::module_& module) {
+  const auto handle = [&](const char* name) { return handle_of(module, module.attr(name)); };
+  const auto number = [&](const char* name) { return nb::cast<int>(module.attr(name)); };
+  detail::MpiLibrary mpi{};
+  mpi.comm_null = handle("COMM_NULL");
+  mpi.comm_self = handle("COMM_SELF");
+  mpi.byte = handle("BYTE");
+  mpi.int64 = handle("INT64_T");
+  mpi.max = handle("MAX");
+  mpi.errors_return = handle("ERRORS_RETURN");
+  mpi.request_null = handle("REQUEST_NULL");
+  mpi.any_source = number("ANY_SOURCE");
+  mpi.thread_serialized = number("THREAD_SERIALIZED");
+  mpi.thread_multiple = number("THREAD_MULTIPLE");
   // Symbols are looked up in the module and in what it links.
-  mpi_library =
-      dlopen(nb::cast<std::string>(mpi.attr("__file__")).c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  const auto file = nb::cast<std::string>(module.attr("__file__"));
+  detail::find_mpi_functions(mpi, dlopen(file.c_str(), RTLD_LAZY | RTLD_NOLOAD));
+  return mpi;
 }
 
 }  // namespace
 
 void bind_mpi4py(nb::module_& module) {
   module.def("join_mpi", [](const nb::module_& mpi, nb::handle comm, const Settings& settings) {
-    if (mpi_library == nullptr) adopt_library(mpi);
-    const auto handle = nb::cast<MPI_Comm>(mpi.attr("_handleof")(comm));
+    const detail::MpiLibrary library = library_of(mpi);
+    const detail::MpiHandle handle = handle_of(mpi, comm);
     const nb::gil_scoped_release unlocked;
-    return rankbar::mpi::join(handle, settings);
+    return detail::join_mpi(library, handle, settings);
   });
 }
 

@@ -56,7 +56,7 @@ double coarse_time() {
 
 /// NaN for anything but Python's own int and float.
 double value_of(PyObject* number) {
-  if (number != nullptr && PyFloat_CheckExact(number)) return PyFloat_AS_DOUBLE(number);
+  if (number != nullptr && PyFloat_CheckExact(number)) return PyFloat_AsDouble(number);
   if (number == nullptr || !PyLong_CheckExact(number)) return std::nan("");
   int overflows = 0;
   const long long whole = PyLong_AsLongLongAndOverflow(number, &overflows);
@@ -77,14 +77,14 @@ nb::object attributes_of(PyObject* tqdm) {
 }
 
 bool call(PyObject* tqdm, PyObject* method) {
-  return nb::steal(PyObject_CallMethodNoArgs(tqdm, method)).is_valid();
+  return nb::steal(PyObject_CallMethodObjArgs(tqdm, method, nullptr)).is_valid();
 }
 
 PyObject* update_method(PyObject* self, PyObject* const* arguments, Py_ssize_t positional,
                         PyObject* keywords) {
-  const Py_ssize_t named = keywords == nullptr ? 0 : PyTuple_GET_SIZE(keywords);
+  const Py_ssize_t named = keywords == nullptr ? 0 : PyTuple_Size(keywords);
   if (positional + named > 1 ||
-      (named == 1 && PyUnicode_Compare(PyTuple_GET_ITEM(keywords, 0), names->n) != 0))
+      (named == 1 && PyUnicode_Compare(PyTuple_GetItem(keywords, 0), names->n) != 0))
     return PyErr_Format(PyExc_TypeError, "update() takes only n");
   return TqdmCount::update(self, positional + named == 0 ? names->one : arguments[0]);
 }
@@ -132,7 +132,7 @@ PyObject* TqdmCount::update(PyObject* tqdm, PyObject* amount) try {
   if (found == Py_None && attribute(attributes, names->disable) == Py_True) Py_RETURN_NONE;
   const double by = value_of(amount);
   if (found == nullptr || !is_count(found) || !(by >= 0 && by < HUGE_VAL))
-    return PyObject_CallMethodOneArg(tqdm, names->other_update, amount);
+    return PyObject_CallMethodObjArgs(tqdm, names->other_update, amount, nullptr);
   TqdmCount& self = *nb::inst_ptr<TqdmCount>(found);
   PyObject* const key = self.has_hidden_n ? names->hidden_n : names->n;
   PyObject* const before = attribute(attributes, key);
@@ -140,7 +140,7 @@ PyObject* TqdmCount::update(PyObject* tqdm, PyObject* amount) try {
   if (!self.is_open || before == nullptr ||
       !(PyLong_CheckExact(before) || PyFloat_CheckExact(before)) ||
       !(self.keeps_n || self.has_hidden_n || is_drawn()))
-    return PyObject_CallMethodOneArg(tqdm, names->other_update, amount);
+    return PyObject_CallMethodObjArgs(tqdm, names->other_update, amount, nullptr);
 
   const bool is_in_loop = self.loop_start.is_valid();
   const nb::object after = nb::steal(
@@ -158,7 +158,7 @@ PyObject* TqdmCount::update(PyObject* tqdm, PyObject* amount) try {
     return nullptr;
   }
   if (!self.is_too_early_to_draw() && is_drawn() && self.is_draw_due(attributes, n))
-    return PyObject_CallMethodNoArgs(tqdm, names->draw);
+    return PyObject_CallMethodObjArgs(tqdm, names->draw, nullptr);
   Py_RETURN_NONE;
 } catch (nb::python_error& error) {
   error.restore();

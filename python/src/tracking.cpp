@@ -175,7 +175,8 @@ class Tracker {
     in_python([&] {
       Py_XDECREF(inner);
       if (!on_end.is_valid() || on_end.is_none()) return;
-      const nb::object result = nb::steal(PyObject_CallOneArg(on_end.ptr(), error.ptr()));
+      const nb::object result =
+          nb::steal(PyObject_CallFunctionObjArgs(on_end.ptr(), error.ptr(), nullptr));
       if (!result.is_valid() && kept) handle_unraisable();
     });
   }

@@ -5,7 +5,6 @@ list(FILTER trainers INCLUDE REGEX ^trainers)
 set_tests_properties(${trainers} PROPERTIES PROCESSORS 3)  # importing torch keeps a core busy
 set_tests_properties(trainers.data trainers.trainers_stop trainers.ddp_stacks trainers.lightning
   PROPERTIES COST 50)
-add_dependencies(mpi_programs _core)
 
 if(TARGET gpu_doubles)
   set_target_properties(gpu_doubles PROPERTIES CXX_VISIBILITY_PRESET default)  # ctypes calls them

@@ -29,7 +29,14 @@ using Cells = std::array<Cell, std::size_t{1} << cell_bits>;
 
 /// Differs between live threads. thread_local would cost a call in a shared library.
 inline std::uintptr_t this_thread() noexcept {
+#if defined(__x86_64__) && !defined(__clang__) && (__GNUC__ < 11 || defined(__EDG__))
+  // On x86-64, GCC before 11 lacks the built-in function, and NVIDIA's and Intel's front end may.
+  std::uintptr_t pointer = 0;
+  __asm__("mov %%fs:0, %0" : "=r"(pointer));
+  return pointer;
+#else
   return reinterpret_cast<std::uintptr_t>(__builtin_thread_pointer());
+#endif
 }
 
 inline std::size_t home_of(std::uintptr_t thread) noexcept {

@@ -1,7 +1,6 @@
 #pragma once
 
-// What a transport's library needs to offer a join in C. It is exported for those libraries alone,
-// and may change in any release.
+// What each way to join needs, to be offered in C.
 
 #include "rankbar/job.hpp"
 #include "rankbar/rankbar.h"
@@ -18,7 +17,7 @@ class Joiner {
 };
 
 /// Implements a C function that creates a job. `call` is its name, for error messages.
-RANKBAR_API int make_job(const char* call, const Joiner& joiner, const rankbar_settings* settings,
-                         rankbar_job** job) noexcept;
+int make_job(const char* call, const Joiner& joiner, const rankbar_settings* settings,
+             rankbar_job** job) noexcept;
 
 }  // namespace rankbar::detail::c

@@ -1,7 +1,7 @@
 ! rankbar for Fortran 2008, over the C API. See docs/c-and-fortran.md.
 !
 ! A .mod file belongs to one compiler, so this source is installed too. It needs no flags and no MPI
-! module: compile it with your program, and link rankbar_mpi and rankbar.
+! module: compile it with your program, and link rankbar.
 module rankbar
   use, intrinsic :: iso_c_binding
   use, intrinsic :: iso_fortran_env, only: error_unit, int32, int64, real32, real64
