@@ -1,5 +1,6 @@
 #include "stacks/running_thread.hpp"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <poll.h>
@@ -8,6 +9,7 @@
 #include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/user.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -45,19 +47,47 @@ std::string StackMemory::read(std::uint64_t address) const {
   return bytes;
 }
 
-#ifdef __x86_64__
+#ifdef RANKBAR_CAN_UNWIND
 
 namespace {
 
 constexpr double longest_wait_for_a_sample = 0.25;
 
+#ifdef __x86_64__
+
+constexpr std::uint64_t sampled_registers = 0xFF01FF;
+
+/// For each sampled register, in Linux's order.
+constexpr std::size_t number_in_dwarf(std::size_t index) {
+  constexpr std::array<std::size_t, 9> first{0, 3, 2, 1, 4, 5, 6, 7, 16};
+  return index < first.size() ? first[index] : index - 1;
+}
+
+registers::Values values_of(const user_regs_struct& r) {
+  return {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
+          r.r9,  r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip};
+}
+
+#else
+
+constexpr std::uint64_t sampled_registers = 0x1'FFFF'FFFF;
+
+constexpr std::size_t number_in_dwarf(std::size_t index) { return index; }
+
+registers::Values values_of(const user_regs_struct& r) {
+  registers::Values values{};
+  std::ranges::copy(r.regs, values.begin());
+  values[registers::stack_pointer] = r.sp;
+  values[registers::program_counter] = r.pc;
+  return values;
+}
+
+#endif
+
 /// Linux copies at most 64 KiB of the stack.
 std::optional<ThreadCopy> one_perf_sample(pid_t thread, const CopyIfBlocked& copy_if_blocked) {
-  // For each register that Linux is asked for, in its order: the number in DWARF.
-  constexpr std::array<std::size_t, 17> numbers{0, 3, 2,  1,  4,  5,  6,  7, 16,
-                                                8, 9, 10, 11, 12, 13, 14, 15};
-  constexpr std::size_t page = 4096;
-  constexpr std::size_t buffer_bytes = 33 * page;
+  const auto page = static_cast<std::size_t>(getpagesize());  // up to 64 KiB
+  const std::size_t buffer_bytes = page + (std::size_t{128} << 10);
   perf_event_attr event{};
   event.size = sizeof event;
   event.type = PERF_TYPE_SOFTWARE;
@@ -66,7 +96,7 @@ std::optional<ThreadCopy> one_perf_sample(pid_t thread, const CopyIfBlocked& cop
   // no sample, so a thread that yields needs many.
   event.sample_period = 10'000;
   event.sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-  event.sample_regs_user = 0xFF01FF;
+  event.sample_regs_user = sampled_registers;
   event.sample_stack_user = 65'000;
   event.wakeup_events = 1;
   event.disabled = event.exclude_kernel = event.exclude_hv = 1;
@@ -77,7 +107,7 @@ std::optional<ThreadCopy> one_perf_sample(pid_t thread, const CopyIfBlocked& cop
            : MAP_FAILED;
   if (mapped == MAP_FAILED) throw std::system_error(errno, std::generic_category());
   const std::shared_ptr<char> buffer(static_cast<char*>(mapped),
-                                     [](char* start) { munmap(start, buffer_bytes); });
+                                     [=](char* start) { munmap(start, buffer_bytes); });
 
   ioctl(file.descriptor(), PERF_EVENT_IOC_REFRESH, 1);  // for one sample
   pollfd readable{file.descriptor(), POLLIN, 0};
@@ -94,7 +124,8 @@ std::optional<ThreadCopy> one_perf_sample(pid_t thread, const CopyIfBlocked& cop
     return std::nullopt;
   }
   ThreadCopy copy;
-  for (const std::size_t number : numbers) copy.state.registers[number] = in.take<std::uint64_t>();
+  for (std::size_t i = 0; i < copy.state.registers.size(); ++i)
+    copy.state.registers[number_in_dwarf(i)] = in.take<std::uint64_t>();
   copy.stack = in.take_text<std::uint64_t>();
   copy.stack.resize(in.take<std::uint64_t>());
   return copy;
@@ -114,20 +145,23 @@ struct Tracer {
   void copy_while_stopped() {
     // With WNOWAIT, a signal that the thread was about to take still reaches it.
     siginfo_t stop{};
+    user_regs_struct given{};
+    iovec room{&given, sizeof given};
     if (ptrace(PTRACE_SEIZE, thread, 0, 0) != 0 || ptrace(PTRACE_INTERRUPT, thread, 0, 0) != 0 ||
         syscall(SYS_waitid, P_ALL, 0, &stop, WSTOPPED | WNOWAIT | __WALL, nullptr) != 0 ||
-        ptrace(PTRACE_GETREGS, thread, 0, &registers) != 0) {
+        ptrace(PTRACE_GETREGSET, thread, std::uintptr_t{NT_PRSTATUS}, &room) != 0) {
       error = errno;
       return;
     }
-    stack_bytes = memory->read(registers.rsp, stack->data());
+    values = values_of(given);
+    stack_bytes = memory->read(values[registers::stack_pointer], stack->data());
   }
 
   using Stack = std::array<char, StackMemory::most_bytes>;
   const pid_t thread;
   const std::shared_ptr<const StackMemory> memory;
   const std::unique_ptr<Stack> stack = std::make_unique_for_overwrite<Stack>();
-  user_regs_struct registers{};
+  registers::Values values{};
   std::atomic<std::size_t> stack_bytes{0};  // set once the registers and the stack are copied
   std::atomic<int> error{0};
 };
@@ -137,12 +171,12 @@ struct Tracer {
 std::optional<ThreadCopy> sample_with_perf(pid_t thread, const StackMemory& memory,
                                            const CopyIfBlocked& copy_if_blocked) {
   const auto end_of = [](const ThreadCopy& copy) {
-    return copy.state.registers[ThreadCopy::stack_pointer] + copy.stack.size();
+    return copy.state.registers[registers::stack_pointer] + copy.stack.size();
   };
   std::optional<ThreadCopy> copy = one_perf_sample(thread, copy_if_blocked);
   if (!copy || memory.size_from(end_of(*copy) - 1) <= 1) return copy;
   // The rest is read before and after a second sample. A word that has changed is left as zero.
-  const std::uint64_t start = copy->state.registers[ThreadCopy::stack_pointer];
+  const std::uint64_t start = copy->state.registers[registers::stack_pointer];
   const std::string before = memory.read(start);
   copy = one_perf_sample(thread, copy_if_blocked);
   const std::string after = memory.read(start);
@@ -169,10 +203,7 @@ std::optional<ThreadCopy> stop_with_ptrace(pid_t thread,
   worker.drain(longest_wait_for_a_copy);
   if (tracer->error != 0) throw std::system_error(tracer->error, std::generic_category());
   if (tracer->stack_bytes == 0) return std::nullopt;
-  const user_regs_struct& r = tracer->registers;
-  return ThreadCopy{{.registers = {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
-                                   r.r9, r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip}},
-                    {tracer->stack->data(), tracer->stack_bytes}};
+  return ThreadCopy{{.registers = tracer->values}, {tracer->stack->data(), tracer->stack_bytes}};
 }
 
 #endif

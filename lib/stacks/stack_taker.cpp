@@ -76,7 +76,7 @@ NativeStack StackTaker::call_site() const try {
   }
   if (!call_name(page.call).starts_with("MPI_")) return {};
   ThreadCopy site{{.process = mpi_process(), .is_call_site = true}, ""};
-  site.state.registers[ThreadCopy::program_counter] = page.caller;
+  site.state.registers[registers::program_counter] = page.caller;
   NativeStack stack = unwind(site);
   stack.frames.insert(stack.frames.begin(),
                       {{std::string(call_name(page.call)), "", 0}, "libmpi."});

@@ -7,6 +7,7 @@
 
 #include "os/child.hpp"
 #include "os/process.hpp"
+#include "os/thread.hpp"
 #include "preload/page_reader.hpp"
 #include "preload/sampling_library.hpp"
 #include "stacks/interpreter.hpp"
@@ -36,7 +37,7 @@ class StackTaker {
   std::shared_ptr<Interpreter> interpreter_;
   std::function<RankbarPage()> read_page_ = own_page;
   pid_t process_ = getpid();
-  pid_t thread_ = gettid();
+  pid_t thread_ = thread_id();
   std::string prefix_;
   Strings environment_{"LD_LIBRARY_PATH=" + variable("LD_LIBRARY_PATH").value_or("")};
 };

@@ -13,7 +13,7 @@
 
 namespace rankbar::detail {
 
-#ifdef __x86_64__
+#ifdef RANKBAR_CAN_UNWIND
 
 namespace {
 
@@ -33,8 +33,8 @@ class InspectedThread {
     for (std::string word; in >> word;) words.push_back(std::stoull(word, nullptr, 0));
     if (words.size() < 3) return std::nullopt;
     ThreadCopy copy{{.is_blocked = true}, memory_->read(words.end()[-2])};
-    copy.state.registers[ThreadCopy::stack_pointer] = words.end()[-2];
-    copy.state.registers[ThreadCopy::program_counter] = words.back();
+    copy.state.registers[registers::stack_pointer] = words.end()[-2];
+    copy.state.registers[registers::program_counter] = words.back();
     return read("syscall") == call ? std::optional(std::move(copy)) : std::nullopt;
   }
 
@@ -109,7 +109,7 @@ ThreadCopy copy_thread(pid_t process, pid_t thread, MayStop may_stop) try {
 #else
 
 ThreadCopy copy_thread(pid_t /*process*/, pid_t /*thread*/, MayStop /*may_stop*/) {
-  throw std::runtime_error("rankbar can unwind only on x86-64");
+  throw std::runtime_error("rankbar can unwind only on x86-64 and ARM64");
 }
 
 #endif

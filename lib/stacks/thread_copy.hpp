@@ -2,19 +2,14 @@
 
 #include <sys/types.h>
 
-#include <array>
-#include <cstdint>
 #include <string>
+
+#include "stacks/registers.hpp"
 
 namespace rankbar::detail {
 
-/// A thread's registers and the memory of its stack, at one moment. Only for x86-64.
+/// A thread's registers and the memory of its stack, at one moment. For x86-64 and ARM64.
 struct ThreadCopy {
-  // Registers have their numbers in DWARF.
-  static constexpr std::size_t frame_pointer = 6;
-  static constexpr std::size_t stack_pointer = 7;
-  static constexpr std::size_t program_counter = 16;
-
   struct State {
     pid_t process = 0;
     /// Then only the stack pointer and the program counter are known.
@@ -23,7 +18,7 @@ struct ThreadCopy {
     bool is_call_site = false;
     /// For whoever unwinds it. Files and lines take most of the time.
     bool wants_lines = true;
-    std::array<std::uint64_t, 17> registers{};
+    registers::Values registers{};
   } state;
   std::string stack;  // from the stack pointer upwards
 };

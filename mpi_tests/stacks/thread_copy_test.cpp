@@ -44,8 +44,8 @@ class SharedCore : public testing::Test {
 };
 
 TEST_F(SharedCore, AThreadThatYieldsIsCopiedThoughItHardlyRuns) {
-#ifndef __x86_64__
-  GTEST_SKIP() << "native stacks work only on x86-64";
+#ifndef RANKBAR_CAN_UNWIND
+  GTEST_SKIP() << "native stacks work only on x86-64 and ARM64";
 #endif
   keep_busy_with(6);
   const pid_t thread = repeat(sched_yield);
@@ -59,7 +59,7 @@ TEST_F(SharedCore, AThreadThatYieldsIsCopiedThoughItHardlyRuns) {
   for (int i = 0; i < 20; ++i) ASSERT_TRUE(eventually(is_copied));
 }
 
-#ifdef __x86_64__
+#ifdef RANKBAR_CAN_UNWIND
 
 /// A real thread blocks at a moment that the scheduler chooses, so the check here always says that
 /// it has.

@@ -231,7 +231,7 @@ bool Modules::is_outermost(Dwarf_Addr address) const {
   std::array<Dwarf_Op, 3> room{};
   Dwarf_Op* operations = nullptr;
   std::size_t count = 0;
-  const bool has_no_return_address = dwarf_frame_register(frame, ThreadCopy::program_counter,
+  const bool has_no_return_address = dwarf_frame_register(frame, registers::return_address,
                                                           room.data(), &operations, &count) == 0 &&
                                      count == 0 && operations == room.data();
   free(frame);
