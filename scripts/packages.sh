@@ -156,6 +156,14 @@ need_debian_files() {
 # The sources of the libraries that rankbar compiles in, in build/sources.
 need_dependency_sources() {
   need_debian_sources build/sources fmtlib nlohmann-json3 cli11 utf8proc re2 libsodium
+  local re2=build/sources/re2/re2 table
+  [ ! -e $re2/perl_groups.cc ] || return 0
+  # Debian leaves out the tables that RE2 generates.
+  need_packages unicode-data python3-six perl
+  for table in unicode_casefold unicode_groups; do
+    /usr/bin/python3 -B $re2/make_$table.py >$re2/$table.cc
+  done
+  perl $re2/make_perl_groups.pl >$re2/perl_groups.cc
 }
 
 # Usage: need_pure_python FOLDER PACKAGE...

@@ -18,4 +18,5 @@ def test_the_archive_is_small_and_holds_what_the_build_would_fetch(folder, names
         *offline, "cmake", "--preset", "gpu", f"-DPython_EXECUTABLE={sys.executable}", cwd=tree
     )
     assert "built     rankbar::nccl" in said and "left out  programs that use MPI" in said
+    assert "num_unicode_groups" in (tree / "build/sources/re2/re2/unicode_groups.cc").read_text()
     assert (tree / "build/gpu-sources/c/googletest/CMakeLists.txt").exists()
