@@ -18,7 +18,8 @@ from pathlib import Path
 from typing import Any
 
 HERE = Path(__file__).resolve().parent
-PROGRAMS = ["C++", "C++ unsampled", "Fortran", "LAMMPS", "Quantum ESPRESSO", "DDP"]
+MPI_PROGRAMS = ["C++", "C++ unsampled", "Fortran", "LAMMPS", "Quantum ESPRESSO"]
+TRAINERS = ["DDP", "FSDP2", "HSDP", "tensor parallel", "pipeline"]
 FAULTS = ["spin", "read", "stopped", "collective", "slow"]
 # What must be in the stack of the rank that hangs.
 FUNCTIONS = {"spin": "never_converge", "read": "load_mesh", "collective": "[Bb]arrier"}
@@ -36,7 +37,8 @@ class Plan:
 
     def draw(self) -> dict[str, float]:
         rng = random.Random(self.seed)
-        ranks = rng.randint(3, 4 if self.program == "DDP" else 6)
+        ranks = rng.randint(2, 4) if self.program in TRAINERS else rng.randint(3, 6)
+        ranks = 4 if self.program == "HSDP" else ranks
         step = rng.uniform(0.005, 0.02)
         hangs = self.fault not in ("slow", "none")
         return {
@@ -52,6 +54,12 @@ class Plan:
             "RANKBAR_STALL_AFTER": 4 if hangs else 10,
         }
 
+    def can_be_pinned(self) -> bool:
+        """Where all ranks wait, only a majority in one group shows which is in the wrong call."""
+        if self.fault != "collective" or self.program in MPI_PROGRAMS:
+            return True
+        return self.program == "DDP" and self.draw()["JOB_RANKS"] > 2
+
 
 def command_of(plan: Plan, ranks: int, options: argparse.Namespace) -> list[object]:
     built = options.build / "benchmarks/faults"
@@ -59,7 +67,7 @@ def command_of(plan: Plan, ranks: int, options: argparse.Namespace) -> list[obje
     wrapped = [*mpirun, options.build / "bin/rankbar", "run"]
     if plan.program.startswith("C++"):
         solver = "solver_cpp" if plan.program == "C++" else "solver_unsampled"
-        return [*mpirun, built / solver, *["multiple"] * (plan.seed // 30 % 2)]
+        return [*mpirun, built / solver, *["multiple"] * (plan.seed // 50 % 2)]
     if plan.program == "Fortran":
         return [*wrapped, "--match", r"^step (\d+)", "--", built / "solver_fortran"]
     if plan.program == "LAMMPS":
@@ -71,7 +79,10 @@ def command_of(plan: Plan, ranks: int, options: argparse.Namespace) -> list[obje
         espresso = ["pw.x", "-in", HERE / "in.silicon"]
         return [*mpirun, *preload, *wrapped[len(mpirun) :], "--", *espresso]
     torchrun = ["-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1"]
-    return [sys.executable, *torchrun, "--nproc-per-node", ranks, HERE / "train.py"]
+    rng = random.Random(-plan.seed)
+    launcher = [*torchrun, "--nproc-per-node", ranks] if rng.random() < 0.2 else []
+    bar = rng.choice(["none", "first rank", "last rank", "every rank"])
+    return [sys.executable, *launcher, "-m", "rankbar", HERE / "train.py", plan.program, bar]
 
 
 def kill_tree(pid: int) -> None:
@@ -161,13 +172,15 @@ def judge(plan: Plan, options: argparse.Namespace) -> Counter[str]:
     if plan.fault == "none":
         checks = {"healthy jobs without an alert": not alerts}
     else:
-        checks = {
-            "slow ranks named" if kind == "slow" else "hangs named": bool(right),
+        found = {"slow ranks named" if kind == "slow" else "hangs named": bool(right)}
+        if not plan.can_be_pinned():
+            found = {"mismatched collectives noticed": any(a["kind"] == kind for a in alerts)}
+        checks = found | {
             "faults with no innocent rank named": all(
                 set(alert["ranks"]) <= {culprit} for alert in alerts
             ),
         }
-    if function := FUNCTIONS.get(plan.fault):
+    if plan.can_be_pinned() and (function := FUNCTIONS.get(plan.fault)):
         shown = any(shows_the_stack(alert, culprit, function) for alert in right)
         checks["hangs shown in the rank's stack"] = shown
     if options.verbose or not all(checks.values()):
@@ -183,25 +196,30 @@ def main() -> int:
     parser.add_argument("--healthy", type=int, default=100)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--parallel", type=int, default=1)
-    parser.add_argument("--only-hangs", action="store_true", help="leave the slow ranks out")
+    parser.add_argument("--programs", nargs="+", default=MPI_PROGRAMS + TRAINERS)
+    parser.add_argument("--kinds", nargs="+", choices=FAULTS, default=FAULTS, help="of faults")
     parser.add_argument("--verbose", action="store_true", help="print every job's log")
     options = parser.parse_args()
     options.build = options.build.resolve()
-    # Any 30 seeds in a row have each fault in each program.
+    programs, kinds = options.programs, options.kinds
     seeds = range(options.first_seed, options.first_seed + options.faults + options.healthy)
     plans = [
-        Plan(seed, PROGRAMS[seed % 6], FAULTS[seed % 5] if i < options.faults else "none")
+        Plan(
+            seed,
+            programs[seed % len(programs)],
+            kinds[seed // len(programs) % len(kinds)] if i < options.faults else "none",
+        )
         for i, seed in enumerate(seeds)
     ]
     # Without sampling or phases, nothing shows that a rank in lockstep is slow.
     plans = [plan for plan in plans if (plan.program, plan.fault) != ("C++ unsampled", "slow")]
-    plans = [plan for plan in plans if plan.fault != "slow" or not options.only_hangs]
     random.Random(0).shuffle(plans)
     with ThreadPoolExecutor(options.parallel) as pool:
         totals = sum(pool.map(lambda plan: judge(plan, options), plans), Counter[str]())
     targets = {
         "hangs named": 0.99,
         "hangs shown in the rank's stack": 0.99,
+        "mismatched collectives noticed": 0.99,
         "slow ranks named": 0.95,
         "faults with no innocent rank named": 1,
         "healthy jobs without an alert": 1,

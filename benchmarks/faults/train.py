@@ -1,15 +1,27 @@
-"""A DDP trainer with the noise, checkpoints and fault that run.py has drawn, as in fault.c."""
+"""A trainer with the noise, checkpoints and fault that run.py has drawn, as in fault.c.
+
+Its arguments are the kind of parallelism, and which ranks have a tqdm bar. It does not use rankbar.
+"""
 
 import math
 import os
 import random
 import signal
+import sys
+import tempfile
 import time
+from collections.abc import Callable
+from typing import Any
 
 import torch
 import torch.distributed as dist
+from torch import nn
+from torch.distributed import fsdp, pipelining
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import parallel
+from tqdm import tqdm
 
-import rankbar
+WIDTH = 24  # which any number of ranks divides
 
 
 def setting(name: str) -> float:
@@ -50,17 +62,61 @@ def do_local_work(rank: int, step: int) -> None:
         time.sleep(setting("JOB_CHECKPOINT"))
 
 
-def main() -> None:
-    dist.init_process_group("gloo")
-    rank = dist.get_rank()
+def pipeline(model: nn.Module, batch: torch.Tensor) -> Callable[[], object]:
+    stage = pipelining.PipelineStage(
+        model, dist.get_rank(), dist.get_world_size(), torch.device("cpu")
+    )
+    schedule = pipelining.ScheduleGPipe(stage, 2, loss_fn=nn.functional.mse_loss)
+    return lambda: schedule.step(*[batch] * stage.is_first, target=batch if stage.is_last else None)
+
+
+def forward_and_backward(kind: str, model: Any) -> Callable[[], object]:
+    batch, ranks = torch.ones(8, WIDTH), dist.get_world_size()
+    if kind == "pipeline":
+        return pipeline(model, batch)
+    if kind == "DDP":
+        model = nn.parallel.DistributedDataParallel(model)
+    elif kind == "tensor parallel":
+        plan = {"0": parallel.ColwiseParallel(), "2": parallel.RowwiseParallel()}
+        parallel.parallelize_module(model, init_device_mesh("cpu", (ranks,)), plan)
+    else:
+        shape = {"replicate": 2, "shard": ranks // 2} if kind == "HSDP" else {"shard": ranks}
+        mesh = init_device_mesh("cpu", tuple(shape.values()), mesh_dim_names=tuple(shape))
+        for part in (model[0], model[2], model):
+            fsdp.fully_shard(part, mesh=mesh)
+    return lambda: model(batch).square().mean().backward()
+
+
+def train(kind: str, bar: str) -> None:
+    rank, ranks = dist.get_rank(), dist.get_world_size()
     random.seed(setting("JOB_SEED") * 100 + rank)
-    model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(16, 1))
-    for step in rankbar.track(range(1, 1_000_000), "train", work="lockstep"):
+    model = nn.Sequential(nn.Linear(WIDTH, WIDTH), nn.ReLU(), nn.Linear(WIDTH, WIDTH))
+    run = forward_and_backward(kind, model)
+    optimizer = torch.optim.SGD(model.parameters(), lr=1e-3)
+    has_bar = {"none": -1, "first rank": 0, "last rank": ranks - 1, "every rank": rank}[bar] == rank
+    steps = range(1, 1_000_000)
+    for step in tqdm(steps, "train") if has_bar else steps:
         do_local_work(rank, step)
-        loss = model(torch.ones(8, 16)).square().mean()
-        loss.backward()
-        if rank == 0:
-            print(f"step {step}, loss {loss.item()}")
+        run()
+        optimizer.step()
+        optimizer.zero_grad()
+
+
+def forked_rank(rank: int, store: str) -> None:
+    ranks = int(setting("JOB_RANKS"))
+    dist.init_process_group("gloo", init_method=f"file://{store}", rank=rank, world_size=ranks)
+    train(*sys.argv[1:])
+
+
+def main() -> None:
+    if "RANK" in os.environ:
+        dist.init_process_group("gloo")
+        train(*sys.argv[1:])
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        torch.multiprocessing.start_processes(
+            forked_rank, (f"{folder}/store",), int(setting("JOB_RANKS")), start_method="fork"
+        )
 
 
 if __name__ == "__main__":

@@ -19,6 +19,8 @@ void LocalState::observe(bool at_random) {
   suspended_ += sample.suspended;
   if (at_random && sample_waits) sample.waits = sample_waits();
   if (at_random) measures_waits_ = sample.waits.has_value();
+  // Other samples put the random one off, so they too must notice when waits can be measured.
+  if (!at_random && !measures_waits_ && sample_waits) measures_waits_ = sample_waits().has_value();
   for (auto& [key, label] : sample.labels) labels[key] = std::move(label);
   meter_.observe(sample);
 

@@ -82,7 +82,7 @@ std::optional<Run> with_last_updates(const fs::path& folder, double now,
 
   status.state = State::running;
   status =
-      StatusBuilder().build(status, {view, labels, locations, with_hidden_bars({}, view.merged)},
+      StatusBuilder().build(status, {view, labels, locations, with_hidden_bars({}, view.merged, 0)},
                             StatusBuilder::Mode::once);
   status.alerts.clear();
   if (published) keep_what_rank_0_knew(published->status, status);

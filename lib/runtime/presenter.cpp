@@ -128,7 +128,7 @@ Status Presenter::status() const {
                       {view,
                        labels,
                        {},
-                       with_hidden_bars(local_.captions(), view.merged),
+                       with_hidden_bars(local_.captions(), view.merged, launch_.rank),
                        config_.stall_after,
                        {},
                        expect},
@@ -185,7 +185,7 @@ void Presenter::publish(double now, std::optional<State> last) {
   StatusBuilder::Input input{view,
                              local_.labels,
                              local_.locations,
-                             with_hidden_bars(local_.captions(), view.merged),
+                             with_hidden_bars(local_.captions(), view.merged, launch_.rank),
                              config_.stall_after,
                              limit};
   const Evidence evidence{view.merged, local_.labels, local_.locations, launch_.ranks};
@@ -239,7 +239,7 @@ void Presenter::show(const Published& latest) {
   const auto is_hidden = [](const auto& caption) { return caption.second.hidden; };
   if (has_shown_a_bar_ ||
       !(quiet_without_bars_ ||
-        std::ranges::any_of(with_hidden_bars(local_.captions(), latest.view.merged), is_hidden)))
+        std::ranges::any_of(with_hidden_bars(local_.captions(), latest.view.merged, launch_.rank), is_hidden)))
     outputs_.show(status);
 }
 

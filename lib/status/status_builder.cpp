@@ -77,9 +77,11 @@ std::optional<JobProgress> job_progress(const std::vector<BarStatus>& bars,
 
 }  // namespace
 
-Captions with_hidden_bars(Captions captions, const Snapshot& merged) {
+Captions with_hidden_bars(Captions captions, const Snapshot& merged, int rank) {
   for (const auto& [key, bar] : merged.of<BarRecord>()) {
-    if (is_hidden(bar.value)) captions[key].hidden = true;
+    // The other ranks may not know whether some rank shows the bar.
+    const bool may_be_shown = rank != 0 && static_cast<Shown>(*bar.value.shown) == Shown::no;
+    if (is_hidden(bar.value) && !may_be_shown) captions[key].hidden = true;
   }
   return captions;
 }

@@ -51,6 +51,6 @@ class StatusBuilder {
 };
 
 /// Marks the bars that no rank wants shown.
-Captions with_hidden_bars(Captions captions, const Snapshot& merged);
+Captions with_hidden_bars(Captions captions, const Snapshot& merged, int rank);
 
 }  // namespace rankbar::detail

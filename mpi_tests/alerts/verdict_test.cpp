@@ -17,7 +17,10 @@ RankState rank_from(int number, const std::string& description) {
     const std::string key = word.substr(0, word.find('='));
     const std::string value = word.substr(word.find('=') + 1);
     if (key == "call") std::tie(row.wait_share, row.wait_call) = std::tuple(0.5, value);
-    if (key == "issued") row.collectives = std::stoi(value);
+    if (key == "issued") std::tie(row.collectives, row.torch) = std::tuple(std::stoi(value), TorchSample{});
+    if (key == "groups") row.torch->has_one_group = false;
+    if (key == "gpu" || key == "unrecorded") row.torch->is_queueing = true;
+    if (key == "unrecorded") row.torch->may_wait_unseen = true;
     if (key == "step") row.step = {"work", 1, std::stoi(value)};
     if (key == "phase")
       std::tie(row.phase_number, row.phase) = std::tuple(value[0] - '0', value.substr(1));
@@ -93,14 +96,43 @@ TEST(Verdict, FromStacks) {
 }
 
 TEST(Verdict, FromTorchsCollectives) {
-  const std::string ahead = "call= issued=51";
+  const std::string in = "call=backward issued=51";
+  const std::string out = "call= issued=50";
   check({
-      {{ahead, "call= issued=50", ahead}, {1}, "has issued 50 collectives, fewer than others."},
-      {{ahead, ahead, "call=barrier issued=51"}, {2}, "waits in barrier; no other rank does."},
-      {{ahead, ahead, ahead}, {}, "cannot tell"},
-      {{"call= issued=50", ahead, "call=backward issued=51"}, {0}, "fewer than others"},
+      {{in, out, in}, {1}, "Rank 1 is outside the collectives; the other 2 wait in backward."},
+      {{in, in, "call=barrier issued=51"}, {2}, "waits in barrier; the other 2 wait in backward."},
+      {{out, out, out}, {}, "cannot tell"},
+      {{in, out + " communicates", in}, {}, "cannot tell"},
+      {{out + " stack=read", out + " stack=sleep", in}, {}, "cannot tell"},
       // Rank 1 has skipped a backward pass, and is ahead for that reason.
       {{"call=backward issued=100 step=99", "call=barrier issued=100 step=100"}, {}, "waits in"},
+      // Rank 2 has finished the collective in which the others are stuck.
+      {{in, in, "call=barrier issued=52"}, {}, "waits in barrier"},
+  });
+}
+
+TEST(Verdict, WithSeveralGroupsTheCountsOfCollectivesProveNothing) {
+  check({
+      {{"call=wait issued=7 groups", "call= issued=90 groups", "call=recv issued=8 groups"},
+       {1},
+       "the other 2 wait in collectives."},
+      {{"call=backward issued=9 groups", "call=backward issued=9 groups",
+        "call=barrier issued=3 groups"},
+       {},
+       "waits in barrier"},
+  });
+}
+
+TEST(Verdict, OnGpusOnlyARankWhoseCollectivesHaveAllFinishedIsBlamed) {
+  const std::string pending = "call=queued issued=60 gpu";
+  const std::string unseen = "call= issued=60 gpu unrecorded";
+  check({
+      {{pending, "call= issued=59 gpu", pending}, {1}, "outside the collectives"},
+      // A link has died. Rank 0 reads the loss, so it has queued the fewest.
+      {{"call=queued issued=50 gpu", pending, pending}, {}, "All 3 running ranks wait"},
+      {{"call= issued=50 gpu unrecorded", unseen, unseen}, {}, "flight recorder is off"},
+      // Rank 0 is seen to wait for its loader.
+      {{"call= issued=50 gpu", unseen, unseen}, {0}, "has issued 50 collectives, fewer than"},
   });
 }
 

@@ -51,8 +51,10 @@ def test_lammps_follows_several_runs_custom_columns_and_a_restart(start, folder)
     assert brief(job.finish()) == ("done", 0, 1500, 1500) and job.status["bars"][0]["pass"] == 1
     assert rows(job.out) == rows(bare) != [] and (folder / "saved").read_bytes() == saved
 
+    # On a fast machine 200 steps come in one burst, which gives no rate. The sleep spreads them.
     (folder / "in.more").write_text(
-        "read_restart saved\nfix 1 all nve\nthermo_style multi\nthermo 50\nrun 200\n"
+        "read_restart saved\nfix 1 all nve\nthermo_style multi\nthermo 50\n"
+        "run 100\nshell sleep 2\nrun 100\n"
     )
     job = start([*MPIRUN, *wrapped("lmp", "-i", "in.more", "-log", "none")])
     assert brief(job.finish()) == ("done", 0, 1700, 1700)

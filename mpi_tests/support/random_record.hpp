@@ -44,7 +44,7 @@ inline Record random_record(std::uint64_t seed) {
   peaks(record);
   counts(record.counts, record.job.slots[0].counts);
   counts(record.job.slots[0].program.counts, record.job.slots[0].waits.counts);
-  counts(record.job.slots[0].stop.counts);
+  counts(record.job.slots[0].stop.counts, record.job.slots[0].faults.counts);
   UsageRecord& usage = record.job.slots[0].usage;
   reals(record.job.slots[0].waits.reals, usage.reals);
   fill.float_peaks(usage.slowness, usage.slowness);

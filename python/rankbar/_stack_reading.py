@@ -5,7 +5,10 @@ import functools
 from types import CodeType
 from typing import NamedTuple
 
-_WAITS = frozenset({"wait", "wait_tensor"})
+# Native functions of torch's that wait for other ranks. DDP calls the last two as it starts.
+_WAITS = frozenset(
+    {"wait", "wait_tensor", "_verify_params_across_processes", "_broadcast_coalesced"}
+)
 _LOADERS = ("torch/utils/data/dataloader.py", "stateful_dataloader/stateful_dataloader.py")
 _SAVERS = frozenset(
     {"save_checkpoint", "_save_checkpoint", "save_state", "save_model", "save_pretrained"}

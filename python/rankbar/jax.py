@@ -50,12 +50,12 @@ def _keep_fast_dispatch() -> None:
             effects = signature.bind(self, *arguments, **keywords).arguments["unordered_effects"]
             if set(effects) == {_effect} and not self.has_host_callbacks:
                 self.has_unordered_effects = False
-                _devices_that_count.update(self._local_devices)
+                _devices_that_count.add(tuple(self._local_devices))
 
     executor.__init__ = init
 
 
-_devices_that_count: set[Any] = set()
+_devices_that_count: set[tuple[Any, ...]] = set()  # those of each function
 
 
 @functools.cache
@@ -64,13 +64,13 @@ def _marker() -> Any:
 
 
 def _wait_for_counts() -> None:
-    """A device runs its computations in order, so all have ended once a later one has."""
+    """Computations on the same devices run in order, so all have ended once a later one has."""
     jax.effects_barrier()
     with jax.ensure_compile_time_eval(), jax.transfer_guard("allow"), jax.set_mesh(None):
         ones = np.ones((32, 32), np.float32)
-        jax.block_until_ready(
-            [_marker()(jax.device_put(ones, each)) for each in _devices_that_count]
-        )
+        for devices in list(_devices_that_count):
+            on_each = jax.NamedSharding(jax.sharding.Mesh(devices, "all"), jax.P())
+            _marker()(jax.device_put(ones, on_each)).block_until_ready()
 
 
 def add(

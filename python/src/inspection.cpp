@@ -209,6 +209,9 @@ class InspectionThread {
       if (!inner.empty())
         frames.insert(frames.erase(frames.begin(), wait), inner.begin(), inner.end());
     }
+    // What has called `python -m rankbar` is no part of the program.
+    frames.erase(std::ranges::find(frames, own_folder_ + "__main__.py", &StackFrame::file),
+                 frames.end());
     std::erase_if(frames,
                   [&](const StackFrame& frame) { return frame.file.starts_with(own_folder_); });
     for (StackFrame& frame : frames) frame.file = std::filesystem::path(frame.file).filename();

@@ -127,6 +127,59 @@ def test_ddp_over_nccl_names_the_slow_one_of_three_ranks(python):
     assert job.finish()["state"] == "stopped"
 
 
+def test_a_healthy_job_that_uses_only_other_groups_loses_little_to_waiting(python):
+    code = """
+        group, x = dist.new_group(), torch.ones(4096, 4096, device="cuda")
+        for _ in rankbar.track(range(600), "train", work="lockstep"):
+            dist.all_reduce((x @ x).sum(), group=group)
+            torch.cuda.synchronize()
+    """
+    status = ddp(python, 3, code).finish()
+    use = status["time_use"]
+    lost = use["losses"].get("waiting", {"core_seconds": 0})["core_seconds"]
+    assert lost < 0.5 * use["cores"] * status["elapsed"] and not status["alerts"]
+
+
+@pytest.mark.parametrize("records", [0, 2000])
+def test_the_rank_that_reads_the_loss_is_not_blamed_for_one_whose_gpu_is_stuck(python, records):
+    code = """
+        for index in rankbar.track(range(200), "train", work="lockstep"):
+            if (rank, index) == (2, 50): torch.cuda._sleep(10**11)  # as if its link had died
+            loss = step()
+            if rank == 0: loss.item()
+        torch.cuda.synchronize()
+    """
+    job = ddp(python, 3, code, RANKBAR_STALL_AFTER=3, TORCH_NCCL_TRACE_BUFFER_SIZE=records)
+    assert job.until_alert("stalled")["ranks"] in ([], [2]), job.describe()
+
+
+def test_the_flight_recorder_shows_which_rank_of_a_pipeline_hangs(python):
+    code = """
+        for index in rankbar.track(range(100), "train", work="lockstep"):
+            if (rank, index) == (1, 50): wait_for("go")
+            if rank > 0: dist.recv(inputs, rank - 1)
+            if rank < 2: dist.send(inputs, rank + 1)
+            step().item()
+    """
+    job = ddp(python, 3, code, RANKBAR_STALL_AFTER=3, TORCH_NCCL_TRACE_BUFFER_SIZE=2000)
+    assert job.until_alert("stalled")["ranks"] == [1], job.describe()
+
+
+def test_a_nan_loss_is_seen_with_no_wait_for_the_gpu(python):
+    job = python("""
+        import torch
+        from rankbar._loss import LossWatch
+        watch, losses = LossWatch(), torch.tensor([1.0] * 9 + [float("nan")], device="cuda")
+        torch.cuda.set_sync_debug_mode("error")
+        with rankbar.Bar("train", work="lockstep") as bar:
+            for index in range(10_000):
+                watch.see(bar, losses[min(index, 9)])
+                bar.add()
+                time.sleep(0.01)
+    """)
+    assert "since step 10" in job.until_alert("diverged")["text"]
+
+
 def test_jax_counts_with_no_host_to_call_back(python):
     program = """
         import jax, rankbar.jax

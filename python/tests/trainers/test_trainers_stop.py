@@ -1,5 +1,7 @@
 """should_stop under torch, and the trainers' stop_in_time."""
 
+import sys
+import textwrap
 import time
 
 import lightning
@@ -119,3 +121,46 @@ def test_ignite_completes_an_epoch_whose_last_step_is_the_stop(here, at, state):
     engine.run([[1]] * 10, max_epochs=2)
     rankbar.close()
     assert (completed[-1], engine.state.iteration, rankbar.status()["state"]) == (at, at, state)
+
+
+UNEDITED = {
+    "transformers": """
+        import transformers
+        class Model(torch.nn.Linear):
+            def forward(self, x):
+                take(trainer.state.global_step)
+                return {"loss": super().forward(x).sum()}
+        options = transformers.TrainingArguments("model", use_cpu=True, max_steps=300, report_to=[])
+        trainer = transformers.Trainer(Model(1, 1), options, train_dataset=[{"x": [1.0]}] * 64)
+        trainer.train(resume_from_checkpoint=resumes)
+    """,
+    "lightning": f"""
+        import lightning
+        class Model(lightning.LightningModule):
+            def __init__(self): super().__init__(); self.linear = torch.nn.Linear(1, 1)
+            def configure_optimizers(self): return torch.optim.SGD(self.parameters())
+            def training_step(self, batch): return take(self.global_step) or self.linear(batch).sum()
+        trainer = lightning.Trainer(devices=2, strategy="ddp", max_steps=300, **{QUIET})
+        loader = torch.utils.data.DataLoader(torch.ones(999, 1))
+        trainer.fit(Model(), loader, ckpt_path="hpc" if resumes else None)
+    """,
+}
+
+
+@pytest.mark.parametrize("trainer", UNEDITED)
+def test_an_unedited_trainer_saves_before_the_limit_and_resumes(start, folder, trainer):
+    begin = """
+        import os, sys, time, torch
+        resumes = len(sys.argv) > 1
+        def take(step):
+            time.sleep(0 if resumes else 0.2)
+            if os.environ.get("LOCAL_RANK", "0") == "0": print(step, file=open("steps", "a"))
+    """
+    (folder / "train.py").write_text(textwrap.dedent(begin) + textwrap.dedent(UNEDITED[trainer]))
+    command = [sys.executable, "-m", "rankbar", "--stop-in-time", "train.py"]
+    variables = {"RANKBAR_DIR": folder / "shared"}
+    limit = {"RANKBAR_TIME_LIMIT": 3600, "RANKBAR_STOP_MARGIN": 3595}
+    assert start(command, **variables, **limit).finish()["state"] == "stopped"
+    assert 0 < len((folder / "steps").read_text().split()) < 300
+    assert start([*command, "resume"], **variables).finish()["state"] == "done"
+    assert (folder / "steps").read_text().split() == [str(step) for step in range(300)]

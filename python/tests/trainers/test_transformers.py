@@ -103,7 +103,7 @@ def test_the_last_loss_is_that_of_the_steps_since_the_log_before(trainer, loggin
     assert train_bar()["gauges"]["loss"] == pytest.approx(expected, abs=1e-3)
 
 
-def test_the_bar_reads_no_tensor(here, folder):
+def test_the_bar_reads_no_tensor_but_each_loss_that_is_on_the_cpu(here, folder):
     class Reads(torch.overrides.TorchFunctionMode):
         number = 0
 
@@ -120,7 +120,7 @@ def test_the_bar_reads_no_tensor(here, folder):
         with Reads() as mode:
             made.train()
         reads.append(mode.number)
-    assert reads[0] == reads[1] > 0
+    assert reads[1] - 25 * made.args.gradient_accumulation_steps == reads[0] > 0
 
 
 def test_an_error_fails_the_bar_and_attaching_twice_counts_once(trainer):
