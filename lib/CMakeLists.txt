@@ -130,7 +130,9 @@ target_link_options(rankbar_sampling PRIVATE $<$<C_COMPILER_ID:GNU,Clang>:-fno-s
 target_link_libraries(rankbar_sampling PRIVATE
   -Wl,--push-state,--no-as-needed -l:libdl.so.2 -Wl,--pop-state)
 rankbar_name_library(rankbar_sampling sampling)
-set_target_properties(rankbar_sampling PROPERTIES
+# A copy of this very file is installed. CMake would leave room in it for another run path, in the
+# form of empty entries, and those make the loader search the current folder.
+set_target_properties(rankbar_sampling PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH ""
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/rankbar")
 add_dependencies(rankbar_command rankbar_sampling)
 

@@ -145,6 +145,7 @@ def test_nothing_installed_points_back_or_to_an_mpi(prefix):
     texts += [run("readelf", "-d", path) for path in prefix.rglob("*.so")]
     paths = set(re.findall(re.escape(str(ROOT)) + r"[\w/.-]*", "".join(texts)))
     assert {path for path in paths if "/build/cuda/" not in path} == set()
+    assert not re.search(r"path: \[(.*:)?[:\]]", "".join(texts))  # which means the current folder
     assert not re.search("libmpi|openmpi|mpich", "".join(texts))
 
 

@@ -90,7 +90,7 @@ def build_with_cmake(folder, prefix, language, *options, mpi=wrapper):
 
 def variables_for(prefix):
     """With these, a build finds an installation."""
-    (pc_folder,) = prefix.glob("lib*/**/pkgconfig")
+    (pc_folder,) = prefix.rglob("pkgconfig")
     return {"PKG_CONFIG_PATH": pc_folder, "PATH": f"{prefix}/bin:{os.environ['PATH']}"}
 
 

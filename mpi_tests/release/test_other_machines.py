@@ -54,7 +54,8 @@ def run_pytest(root, architecture, *arguments):
 
 
 def flags_for(prefix):
-    return [f"-I{prefix}/include", f"-L{prefix}/lib", "-lrankbar", "-Wl,-rpath,/opt/rankbar/lib"]
+    return [f"-I{prefix}/include", f"-L{prefix}/lib", "-lrankbar", "-Wl,-rpath,/opt/rankbar/lib",
+            "-Wl,--allow-shlib-undefined"]
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
@@ -69,7 +70,7 @@ def test_on_glibc_2_28(folder, architecture):
         cxx = PARTS / "gcc8/bin/x86_64-conda-linux-gnu-g++"
     for name in ("libstdc++.so.6", "libgcc_s.so.1"):
         shutil.copy(run(cxx, f"-print-file-name={name}").strip(), folder / "lib64")
-    cpp = [cxx, "-std=c++17", "-O2", "-pthread", "-Wl,--allow-shlib-undefined"]
+    cpp = [cxx, "-std=c++17", "-O2", "-pthread"]
     run(*cpp, HERE / "unwinding.cpp", "-o", programs / "unwinding", *flags_for(prefix))
     c = [tool(architecture, "gcc"), "-O2", "-g"]
     run(*c, ROOT / "mpi_tests/api/c_api_test.c", "-o", programs / "c_api_test", *flags_for(prefix))
