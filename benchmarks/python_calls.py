@@ -66,6 +66,23 @@ def compiled_loop(steps: int, count: Callable[[], None]) -> Callable[[], int]:
     return run
 
 
+def dispatches(count: Callable[[], None]) -> Callable[[], int]:
+    value = jnp.zeros(())
+
+    @jax.jit
+    def compiled(value: jax.Array) -> jax.Array:
+        count()
+        return value + 1
+
+    def run() -> int:
+        for _ in range(10_000):
+            compiled(value)
+        return 10_000
+
+    run()
+    return run
+
+
 def main() -> None:
     jax.config.update("jax_num_cpu_devices", DEVICES)
     rankbar.join(display="off")
@@ -81,6 +98,8 @@ def main() -> None:
         "rich advance": rich_advance,
         "jax add": compiled_loop(100_000, lambda: rankbar.jax.add(bar)),
         "jax callback": compiled_loop(2000, lambda: jax.debug.callback(bar.add)),
+        "jax dispatch": dispatches(lambda: rankbar.jax.add(bar)),
+        "bare dispatch": dispatches(lambda: None),
     }
     times: dict[str, list[float]] = {name: [] for name in ways}
     for _ in range(9):

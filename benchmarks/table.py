@@ -94,6 +94,21 @@ def python() -> Iterator[Row]:
     measured = f"{ns['jax add']:.0f} ns, {times:,.0f} times cheaper"
     beside = f"`jax.debug.callback` {ns['jax callback']:,.0f} ns"
     yield Row("`rankbar.jax.add` on 4 devices, with its loop", measured, beside, "50", times >= 50)
+    ours, bare = ns["jax dispatch"] / 1e3, ns["bare dispatch"] / 1e3
+    figure = "Calling a jitted function with `rankbar.jax.add`"
+    yield Row(figure, f"{ours:.1f} µs", f"without it {bare:.1f} µs", "15 µs", ours < 15)
+
+
+def trainer() -> Iterator[Row]:
+    torchrun = ["-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1"]
+    script = ["--nproc-per-node", 2, "-m", "rankbar", HERE / "watched_trainer.py", 65, 60]
+    path = str(BUILD / "python")
+    output = run(sys.executable, *torchrun, *script, PYTHONPATH=path, GLOO_SOCKET_IFNAME="lo")
+    ranks = re.findall(r"{.*?}", output)
+    worst = max(map(json.loads, ranks), key=lambda rank: sum(rank.values()))
+    hook, sampling = 100 * worst["hook"], 100 * worst["sampling"]
+    measured = f"{hook + sampling:.3f}%: {hook:.3f}% counting, {sampling:.3f}% sampling"
+    yield Row("Time taken from DDP's steps of 0.1 s", measured, "", "0.1%", hook + sampling < 0.1)
 
 
 def solver() -> Iterator[Row]:
@@ -330,6 +345,7 @@ GROUPS: dict[str, Callable[[], Iterator[Row]]] = {
     for group in (
         counting,
         python,
+        trainer,
         solver,
         footprint,
         other_ranks,

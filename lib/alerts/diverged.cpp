@@ -22,18 +22,20 @@ std::optional<Finding> find_divergence(const std::string& name, const SolverStat
 std::optional<Finding> find_bad_loss(const Evidence& evidence) {
   const FaultRecord& faults = job_in(evidence.merged).faults;
   if (!faults.live.bad_loss_at) return std::nullopt;
+  const Count pass = faults.pass_of_bad_loss();
   // The hold lets the other ranks' updates arrive, which may tell of the same step.
   Finding finding{.kind = AlertKind::diverged,
                   .ranks = {},
-                  .text = format_text("the loss has been NaN or infinite since step {}",
-                                      faults.step_of_bad_loss()),
+                  .text = format_text("the loss became NaN or infinite after step {}{}",
+                                      faults.step_of_bad_loss(),
+                                      pass > 1 ? format_text(" of pass {}", pass) : ""),
                   .hold = 2 + evidence.ranks / 500.0};
   // One step later, the gradients have passed it on to every rank.
   const Laggards& first = faults.live.first_bad_loss;
   if (evidence.ranks > 1 && faults.counts.watching_loss == evidence.ranks &&
       first.first() == first.last()) {
     finding.ranks = {first.first()};
-    finding.text += ", and was so first on " + evidence.locations.name(finding.ranks, 1);
+    finding.text += ", first on " + evidence.locations.name(finding.ranks, 1);
   }
   return finding;
 }

@@ -47,6 +47,7 @@ struct FaultRecord {
   static Count order_of(const BadLoss& loss) {
     return (loss.pass & 0xFFF) << 28 | std::min(loss.count, largest_step);
   }
+  Count pass_of_bad_loss() const { return *live.bad_loss_at >> 28; }
   Count step_of_bad_loss() const { return *live.bad_loss_at & largest_step; }
 };
 

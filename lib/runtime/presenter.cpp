@@ -239,7 +239,8 @@ void Presenter::show(const Published& latest) {
   const auto is_hidden = [](const auto& caption) { return caption.second.hidden; };
   if (has_shown_a_bar_ ||
       !(quiet_without_bars_ ||
-        std::ranges::any_of(with_hidden_bars(local_.captions(), latest.view.merged, launch_.rank), is_hidden)))
+        std::ranges::any_of(with_hidden_bars(local_.captions(), latest.view.merged, launch_.rank),
+                            is_hidden)))
     outputs_.show(status);
 }
 

@@ -17,7 +17,8 @@ RankState rank_from(int number, const std::string& description) {
     const std::string key = word.substr(0, word.find('='));
     const std::string value = word.substr(word.find('=') + 1);
     if (key == "call") std::tie(row.wait_share, row.wait_call) = std::tuple(0.5, value);
-    if (key == "issued") std::tie(row.collectives, row.torch) = std::tuple(std::stoi(value), TorchSample{});
+    if (key == "issued")
+      std::tie(row.collectives, row.torch) = std::tuple(std::stoi(value), TorchSample{});
     if (key == "groups") row.torch->has_one_group = false;
     if (key == "gpu" || key == "unrecorded") row.torch->is_queueing = true;
     if (key == "unrecorded") row.torch->may_wait_unseen = true;

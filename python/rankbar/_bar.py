@@ -168,7 +168,7 @@ class Bar(_core.Bar):
 
     def gauge(self, name: str) -> _core.Gauge:
         """A value beside the count. A `loss` that is NaN or infinite raises the alert `diverged`."""
-        return self._gauge(name, isinstance(name, str) and name.lower() in _NAMES_OF_THE_LOSS)
+        return self._gauge(name, is_the_loss(name))
 
     def _conclude(self, error: type[BaseException] | None, stopped: bool = False) -> None:
         failed = error is not None and not issubclass(error, (GeneratorExit, SystemExit))
@@ -232,6 +232,10 @@ class Bar(_core.Bar):
         link, pid, counts_own_copies, self._counter_cells, self._added = state
         if counts_own_copies or pid != os.getpid():
             _workers.link_copy(self, link, pid)
+
+
+def is_the_loss(name: object) -> bool:
+    return isinstance(name, str) and name.lower() in _NAMES_OF_THE_LOSS
 
 
 def inert_bar(name: str = "") -> Bar:

@@ -12,6 +12,7 @@ from rankbar import _job, _metrics, _threads
 
 _ALERTS = "rankbar/alerts"
 _SHARE_OF_TIME = 1 / 4000  # that writing the numbers may take
+_LONGEST_WAIT_FOR_NUMBERS = 30
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Dashboards:
 
     def __init__(self, find_loggers: Callable[[], list[Logger]]) -> None:
         self._loggers: list[Logger] = []
-        self._next_numbers = 0.0
+        self._began = self._next_numbers = time.monotonic()
         self._alerts: dict[int, str] = {}
         self._writing_alerts = threading.Lock()
         self._is_closed = threading.Event()
@@ -63,7 +64,12 @@ class Dashboards:
         start = time.monotonic()
         if not self._loggers or start < self._next_numbers:
             return
-        if numbers := _metrics.metrics():
+        # The next turn may be minutes away, so the first waits until the main numbers are known.
+        numbers = _metrics.metrics()
+        is_complete = "rankbar/eta_seconds" in numbers and (
+            "rankbar/waiting_share" in numbers or not _job.has_peers()
+        )
+        if numbers and (is_complete or start > self._began + _LONGEST_WAIT_FOR_NUMBERS):
             for logger in self._loggers:
                 self._write(logger, logger.write_numbers, dict(numbers))
         self._next_numbers = start + min(300, (time.monotonic() - start) / _SHARE_OF_TIME)

@@ -201,6 +201,10 @@ class Methods:
         else:
             self.postfix = ", ".join(texts)
         count.postfix = (self.postfix, values)
+        if (
+            "nan" in self.postfix or "inf" in self.postfix
+        ):  # the exact step shows which rank is first
+            count.follow(vars(self))
         if refresh:
             self.refresh()
 

@@ -13,7 +13,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from rankbar import _core, _job, _lockstep, _tqdm_names
-from rankbar._bar import Bar, Work, inert_bar, open_bar, options_of
+from rankbar._bar import Bar, Work, inert_bar, is_the_loss, open_bar, options_of
 
 _LARGEST_COUNT = 2**63 - 1
 _lock = threading.RLock()
@@ -242,6 +242,8 @@ class Mirror(Count):
                 self._gauges[key].set(float(value))  # type: ignore[arg-type]
             elif text is not None:
                 texts.append(f"{key}={value}")
+            if isinstance(value, str) and is_the_loss(key):  # as from f"{loss:.4f}"
+                self.bar._note_loss(value.strip().lstrip("+-") not in ("nan", "inf"), 0)
         self._postfix_text = ", ".join(texts)
 
     def _follow_looks(self, known: Mapping[str, Any]) -> None:

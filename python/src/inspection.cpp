@@ -146,14 +146,30 @@ class InspectionThread {
   }
 
  private:
+  /// Each turn keeps Python's lock from the program. Once the job has settled, they come so seldom
+  /// that they take a small share of its time.
+  static double spacing(double age, double turns) {
+    constexpr double settled_after = 60;
+    constexpr double share = 0.0005;
+    constexpr double longest = 0.7;  // a rank with no sample for a second seems to stand still
+    const double usual = detail::PhaseMeter::spacing(age);
+    if (age < settled_after) return usual;
+    timespec used{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    const double seconds =
+        static_cast<double>(used.tv_sec) + static_cast<double>(used.tv_nsec) / 1e9;
+    return std::clamp(seconds / turns / share, usual, longest);
+  }
+
   void run() {
     const detail::Stopwatch age;
     std::minstd_rand random(static_cast<std::uint32_t>(getpid()));
     double sampled_at = 0;
+    double turns = 0;
     for (bool has_torch = true;;) {
       // Random gaps keep the samples from falling in step with the program's loop.
-      const double gap = detail::PhaseMeter::spacing(age.seconds()) *
-                         std::uniform_real_distribution(0.6, 1.4)(random);
+      const double gap =
+          spacing(age.seconds(), ++turns) * std::uniform_real_distribution(0.6, 1.4)(random);
       interpreter_->sleep(has_torch ? gap : 1);
       if (!interpreter_->is_running()) return;
       const nb::gil_scoped_acquire locked;

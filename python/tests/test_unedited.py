@@ -2,6 +2,7 @@
 
 import sys
 
+import pytest
 from harness import history_in
 from helpers import brief
 
@@ -128,3 +129,18 @@ def test_a_bar_that_is_collected_after_the_modules_raises_nothing(start):
     code = "import sys, tqdm; sys.kept = tqdm.tqdm(disable=True), list(sys.modules.values())"
     job = start([sys.executable, "-m", "rankbar", "-c", code])
     assert (job.wait(), job.err) == (0, "")
+
+
+@pytest.mark.parametrize("form", ["loss", 'f"{loss:.4f}"'])
+def test_a_nan_loss_in_a_postfix_names_the_rank_that_had_it_first(several, folder, form):
+    (folder / "train.py").write_text(
+        "import os, time, tqdm\n"
+        "for step in (bar := tqdm.trange(1000)):\n"
+        "    loss = float('nan') if step >= 501 - int(os.environ['RANK']) else 1.0\n"
+        f"    bar.set_postfix(loss={form})\n"
+        "    while step == 900: time.sleep(1)\n"
+    )
+    place = {"WORLD_SIZE": 2, "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": 1}
+    jobs = [several("-m", "rankbar", "train.py", RANK=rank, **place) for rank in range(2)]
+    alert = jobs[0].until_alert("diverged")
+    assert alert["ranks"] == [1] and "after step 500, first on rank 1" in alert["text"], alert

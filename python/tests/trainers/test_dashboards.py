@@ -10,11 +10,11 @@ from helpers import torchrun
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from wandb.proto.wandb_internal_pb2 import Record
 
-# Rank 1's loss is NaN at step 30. The steps are slow until rank 0 has had an ETA to log.
+# Rank 1's loss is NaN at step 30. The steps before it are slow enough for an ETA.
 PACE = """
 import os, sys, time, torch
 def pace(step, rank, loss):
-    time.sleep(0.1 if step < 30 else 0)
+    time.sleep(0.2 if step < 30 else 0)
     while step == 35 and not os.path.exists("go"): time.sleep(0.02)
     return loss * float("nan") if (step, rank) == (30, 1) else loss
 """
@@ -48,7 +48,9 @@ trainer.fit(Model(), torch.utils.data.DataLoader(torch.ones(999, 4)))
 def in_tensorboard(folder):
     [path] = folder.rglob("events.out.tfevents.*")
     events = EventAccumulator(str(path)).Reload()
-    texts = [event.tensor_proto for tag in events.Tags()["tensors"] for event in events.Tensors(tag)]
+    texts = [
+        event.tensor_proto for tag in events.Tags()["tensors"] for event in events.Tensors(tag)
+    ]
     return events.Tags()["scalars"], str([text.string_val for text in texts])
 
 
@@ -93,7 +95,7 @@ def test_numbers_and_a_nan_on_one_rank_reach_the_trainers_own_loggers(unedited, 
         MLFLOW_DISABLE_TELEMETRY="true",
     )
     alert = job.until_alert("diverged")
-    assert alert["ranks"] == [1] and "since step 30" in alert["text"], alert
+    assert alert["ranks"] == [1] and "after step 29" in alert["text"], alert
     # The trainer stands still, and so calls no logger.
     eventually(lambda: alert["text"] in in_tensorboard(folder)[1], job.describe)
     job.release()

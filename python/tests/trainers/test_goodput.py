@@ -40,7 +40,9 @@ def test_a_hang_the_restart_and_the_steps_done_again_are_time_lost(unedited, fol
     assert sum(parts.values()) == pytest.approx(goodput["seconds"], abs=0.01)
     assert goodput["share"] == pytest.approx(parts["progress"] / goodput["seconds"], abs=0.01)
     assert parts["hangs"] >= 3
-    assert all(parts[name] > 0 for name in ("start_up", "data", "checkpoints", "restarts", "redone"))
+    assert all(
+        parts[name] > 0 for name in ("start_up", "data", "checkpoints", "restarts", "redone")
+    )
     assert any(alert["kind"] == "stalled" and alert["ranks"] == [1] for alert in report["alerts"])
     text = rankbar("report", "heal", RANKBAR_DIR=folder / "shared").stdout
     assert "lasting progress" in text and ", 20 steps" in text

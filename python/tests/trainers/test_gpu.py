@@ -177,7 +177,7 @@ def test_a_nan_loss_is_seen_with_no_wait_for_the_gpu(python):
                 bar.add()
                 time.sleep(0.01)
     """)
-    assert "since step 10" in job.until_alert("diverged")["text"]
+    assert "after step 9" in job.until_alert("diverged")["text"]
 
 
 def test_jax_counts_with_no_host_to_call_back(python):
