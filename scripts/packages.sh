@@ -65,9 +65,10 @@ need_from_conda_forge() {
 }
 
 need_intel_mpi() {
-  [ ! -x build/intel-mpi/bin/mpicxx ] || return 0
+  [ ! -e build/intel-mpi/include/gfortran ] || return 0
   echo "About to install with pip, into build/intel-mpi: impi-rt impi-devel"
   build/venv/bin/pip install -q --prefix build/intel-mpi impi-{rt,devel}'==2021.18.*'
+  ln -s mpi/gfortran build/intel-mpi/include/gfortran # where its own mpif90 looks for the modules
 }
 
 # A Python with the real trainers, for the CPU. PyPI's torch would be several gigabytes.

@@ -69,7 +69,8 @@ def install(build, prefix):
 
 def copy_projects(folder):
     for project in ("consumer", "host"):
-        shutil.copytree(ROOT / "mpi_tests" / project, folder / project)
+        if not (folder / project).exists():  # or else the test has its own edits there
+            shutil.copytree(ROOT / "mpi_tests" / project, folder / project)
     return folder / "consumer"
 
 

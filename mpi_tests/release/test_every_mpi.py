@@ -1,41 +1,48 @@
 """One wheel, installed outside the checkout, serves each MPI from each language."""
 
 import os
+import re
 import sys
+from dataclasses import dataclass
 
 import pytest
 from build_lines import WITH_PKG_CONFIG, WITH_THE_COMMAND
-from consumers import build_with_cmake, build_with_wrapper, counted_by, run
+from consumers import build_with_cmake, build_with_wrapper, copy_projects, counted_by, run
 from dist import DIST
 from harness import ROOT
 
-# The paths of its programs, where mpi4py finds its library, and what that calls itself.
-MPIS = {
-    "open-mpi-4": ("/usr/bin/{}.openmpi", "libmpi.so.40", "Open MPI v4"),
-    "open-mpi-5": ("{0}/bin/{{}}", "{0}/lib/libmpi.so.40", "Open MPI v5"),
-    "mpich": ("/usr/bin/{}.mpich", "libmpich.so.12", "MPICH"),
-    "intel-mpi": ("{0}/bin/{{}}", "{0}/lib/libmpi.so.12", "Intel(R) MPI"),
-}
+BUILD = ROOT / "build"
+INTEL = "Intel(R) MPI"
 
 
+@dataclass
 class Mpi:
-    def __init__(self, name):
-        self.folder = ROOT / "build" / name
-        programs, library, self.version = MPIS[name]
-        self.programs = programs if programs.startswith("/") else programs.format(self.folder)
-        self.library = library.format(self.folder)
+    version: str  # as its library says it
+    programs: str
+    library: str
 
     def program(self, name):
-        is_intel = self.folder.name == "intel-mpi"
-        return self.programs.format("mpif90" if is_intel and name == "mpifort" else name)
+        return self.programs.format(name.replace("mpifort", "mpif90"))
 
 
-@pytest.fixture(params=MPIS)
-def mpi(request, monkeypatch):
-    chosen = Mpi(request.param)
-    monkeypatch.setenv("I_MPI_ROOT", str(ROOT / "build/intel-mpi"))
-    monkeypatch.setenv("I_MPI_FABRICS", "shm")
-    return chosen
+MPIS = [
+    Mpi("Open MPI v4", "/usr/bin/{}.openmpi", "libmpi.so.40"),
+    Mpi("Open MPI v5", f"{BUILD}/open-mpi-5/bin/{{}}", f"{BUILD}/open-mpi-5/lib/libmpi.so.40"),
+    Mpi("MPICH", "/usr/bin/{}.mpich", "libmpich.so.12"),
+    Mpi(INTEL, f"{BUILD}/intel-mpi/bin/{{}}", f"{BUILD}/intel-mpi/lib/libmpi.so.12"),
+]
+
+
+@pytest.fixture(params=MPIS, ids=lambda mpi: mpi.version)
+def mpi(request, monkeypatch, folder):
+    if request.param.version == INTEL:
+        monkeypatch.setenv("I_MPI_ROOT", f"{BUILD}/intel-mpi")
+        monkeypatch.setenv("LD_LIBRARY_PATH", f"{BUILD}/intel-mpi/lib")
+        monkeypatch.setenv("I_MPI_FABRICS", "shm")
+        source = copy_projects(folder) / "app.f90"  # it has no mpi_f08 for gfortran
+        text = source.read_text().replace("use mpi_f08", "use mpi")
+        source.write_text(re.sub(r"(MPI_\w+)\(\)", r"\1(i)", text))
+    return request.param
 
 
 @pytest.fixture(scope="module")

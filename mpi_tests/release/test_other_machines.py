@@ -54,8 +54,13 @@ def run_pytest(root, architecture, *arguments):
 
 
 def flags_for(prefix):
-    return [f"-I{prefix}/include", f"-L{prefix}/lib", "-lrankbar", "-Wl,-rpath,/opt/rankbar/lib",
-            "-Wl,--allow-shlib-undefined"]
+    return [
+        f"-I{prefix}/include",
+        f"-L{prefix}/lib",
+        "-lrankbar",
+        "-Wl,-rpath,/opt/rankbar/lib",
+        "-Wl,--allow-shlib-undefined",
+    ]
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from consumers import attempt, run
 from harness import PROGRAMS, RANKBAR, eventually, rankbar
-from wrapped import HOLD, STEPS, check_run_finds_its_files, descendants, name_of, shell, wrapped
+from wrapped import HOLD, STEPS, descendants, name_of, shell, wrapped
 
 PYTHONS = sorted(path.name.removeprefix("python") for path in Path("/opt").glob("python*"))
 
@@ -24,8 +24,11 @@ def test_pip_installs_the_command_and_from_python_3_10_the_package(folder, start
     [pip] = Path("/dist").glob("pip-21.*.whl" if version == "3.6" else "pip-25.*.whl")
     options = ["--user", "--no-index", "--no-compile", "--find-links", "/dist"]
     run(python, pip / "pip", "install", *options, "rankbar", **home)
-    check_run_finds_its_files(folder / ".local/bin/rankbar", folder)
-    assert run(folder / ".local/bin/rankbar", "--cflags") == f"-I{folder}/.local/include\n"
+    command = folder / ".local/bin/rankbar"
+    maps = run(command, "run", "--", python, "-c", "print(open('/proc/self/maps').read())")
+    assert f"{folder}/.local/lib/rankbar/librankbar_sampling.so" in maps
+    assert f"{folder}/.local/share/rankbar/programs/lammps.json" in run(command, "programs")
+    assert run(command, "--cflags") == f"-I{folder}/.local/include\n"
 
     program = [python, "-c", "import rankbar; list(rankbar.tqdm(range(5)))"]
     if int(version.split(".")[1]) < 10:
