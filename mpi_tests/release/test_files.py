@@ -37,7 +37,8 @@ def test_a_wheel_needs_only_what_its_name_says(folder, architecture, tag):
         assert set(re.findall(r"Library r\w*path: \[(.*)\]", listing)) <= {"$ORIGIN"}, binary
         if architecture == "aarch64":  # Grace's kernels have pages of 64 KiB
             assert set(re.findall(r"^ +LOAD .* (\w+)$", listing, re.M)) == {"0x10000"}
-    assert [path for path in files if f"{ROOT}/".encode() in path.read_bytes()] == []
+    pointing_back = [path.name for path in files if f"{ROOT}/".encode() in path.read_bytes()]
+    assert pointing_back == ["librankbar_fortran.a"]  # gfortran's error messages name the source
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)

@@ -48,6 +48,7 @@ def make_root(root, architecture, pythons):
 def run_pytest(root, architecture, *arguments):
     command = ["env", "TEST_BUILD=/opt/rankbar", "TEST_MPIEXEC=mpiexec.hydra", "UCX_TLS=self,sm"]
     command += ["PYTHONPATH=/opt/pytest", "/opt/python3.12/bin/python", "-m", "pytest", "-v"]
+    command += ["--color=no"]
     print(
         run(ROOT / "scripts/rigs/machine", architecture, root, *command, *arguments, timeout=1500)
     )
@@ -100,7 +101,7 @@ def test_the_stacks_of_mpi_jobs_on_arm64(folder):
     }.items():
         run(*compiler, "-std=c++20", "-g", "-fPIC", *mpi, "-c", LAUNCHED / "stuck.cpp", cwd=folder)
         linked = [*flags_for(prefix), "-lrankbar_sampling", *libraries]
-        run(gxx, folder / "stuck.o", "-o", programs / name, *linked)
+        run(gxx, "-static-libstdc++", folder / "stuck.o", "-o", programs / name, *linked)
     run(gcc, LAUNCHED / "forbid.c", "-o", programs / "forbid")
     run(gcc, "-O1", *mpi, LAUNCHED / "unchanged.c", "-o", programs / "unchanged", *libraries)
     chosen = "hangs_in_a_read or spins_and or without_perf or frame_pointer or that_a_script"

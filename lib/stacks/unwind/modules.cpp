@@ -138,6 +138,15 @@ StackFrame call_site_of(Dwarf_Die& inlined, Dwarf_Die& unit) {
           static_cast<int>(number(DW_AT_call_line))};
 }
 
+/// Whether an address is in `_start`, for which glibc 2.28 has no rules on ARM64.
+bool is_at_entry(Dwfl_Module* module, Dwarf_Addr address) {
+  constexpr Dwarf_Addr bytes_of_start = 64;
+  Dwarf_Addr bias = 0;
+  GElf_Ehdr header;
+  return gelf_getehdr(dwfl_module_getelf(module, &bias), &header) != nullptr &&
+         address - bias - header.e_entry < bytes_of_start;
+}
+
 }  // namespace
 
 Modules::Modules(pid_t process) {
@@ -225,9 +234,10 @@ std::vector<NativeFrame> Modules::frames_at(Dwarf_Addr address, bool with_lines)
 
 bool Modules::is_outermost(Dwarf_Addr address) const {
   Dwarf_Addr bias = 0;
-  Dwarf_CFI* rules = dwfl_module_eh_cfi(dwfl_addrmodule(dwfl_, address), &bias);
+  Dwfl_Module* module = dwfl_addrmodule(dwfl_, address);
+  Dwarf_CFI* rules = dwfl_module_eh_cfi(module, &bias);
   Dwarf_Frame* frame = nullptr;
-  if (dwarf_cfi_addrframe(rules, address - bias, &frame) != 0) return false;
+  if (dwarf_cfi_addrframe(rules, address - bias, &frame) != 0) return is_at_entry(module, address);
   std::array<Dwarf_Op, 3> room{};
   Dwarf_Op* operations = nullptr;
   std::size_t count = 0;
