@@ -66,7 +66,7 @@ def pipeline(model: nn.Module, batch: torch.Tensor) -> Callable[[], object]:
     stage = pipelining.PipelineStage(
         model, dist.get_rank(), dist.get_world_size(), torch.device("cpu")
     )
-    schedule = pipelining.ScheduleGPipe(stage, 2, loss_fn=nn.functional.mse_loss)
+    schedule = pipelining.ScheduleGPipe(stage, 4, loss_fn=nn.functional.mse_loss)
     return lambda: schedule.step(*[batch] * stage.is_first, target=batch if stage.is_last else None)
 
 

@@ -167,7 +167,7 @@ class Bar(_core.Bar):
         return counter
 
     def gauge(self, name: str) -> _core.Gauge:
-        """A value beside the count. A `loss` that is NaN or infinite raises the alert `diverged`."""
+        """A value beside the count. A NaN or infinite `loss` raises the alert `diverged`."""
         return self._gauge(name, is_the_loss(name))
 
     def _conclude(self, error: type[BaseException] | None, stopped: bool = False) -> None:

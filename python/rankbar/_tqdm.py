@@ -40,8 +40,9 @@ class _Followed:
 class tqdm(_Base[_T]):
     """tqdm, over one bar for all ranks.
 
-    It draws nothing itself, so arguments about layout have no effect. A bar is shown unless all ranks
-    disable it, and a disabled bar still counts. `work`, `source` and `shared` are as for `Bar`.
+    It draws nothing itself, so arguments about layout have no effect. A bar is shown unless all
+    ranks disable it, and a disabled bar still counts. `work`, `source` and `shared` are as for
+    `Bar`.
     Without `work`, steps count once where torch's collectives show that they are in lockstep.
     """
 

@@ -11,7 +11,8 @@ PROGRAM = """
     import os, time, torch, torch.distributed as dist
     from tqdm import tqdm
     attempt, rank = int(os.environ["TORCHELASTIC_RESTART_COUNT"]), int(os.environ["RANK"])
-    dist.init_process_group("gloo", f"file://{os.getcwd()}/store.{attempt}", rank=rank, world_size=2)
+    store = f"file://{os.getcwd()}/store.{attempt}"
+    dist.init_process_group("gloo", store, rank=rank, world_size=2)
     def save_checkpoint(): time.sleep(1)
     class Slow(torch.utils.data.Dataset):
         def __getitem__(self, step): return time.sleep(0.03) or step

@@ -139,7 +139,7 @@ UNEDITED = {
         class Model(lightning.LightningModule):
             def __init__(self): super().__init__(); self.linear = torch.nn.Linear(1, 1)
             def configure_optimizers(self): return torch.optim.SGD(self.parameters())
-            def training_step(self, batch): return take(self.global_step) or self.linear(batch).sum()
+            def training_step(self, x): return take(self.global_step) or self.linear(x).sum()
         trainer = lightning.Trainer(devices=2, strategy="ddp", max_steps=300, **{QUIET})
         loader = torch.utils.data.DataLoader(torch.ones(999, 1))
         trainer.fit(Model(), loader, ckpt_path="hpc" if resumes else None)
