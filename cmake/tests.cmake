@@ -1,4 +1,4 @@
-# How tests are registered. docs/testing.md explains the labels.
+# How tests are registered. docs/contributing.md explains the labels.
 
 set(RANKBAR_PYTHON "${PROJECT_SOURCE_DIR}/build/venv/bin/python" CACHE FILEPATH
   "A Python with the packages of scripts/requirements.txt")

@@ -20,7 +20,7 @@ class Engine;
 class RANKBAR_API Job {
  public:
   /// Joins the processes that torchrun, mpirun or srun started, through a shared directory and with
-  /// no MPI. A lone process is a job of one. Not collective. See docs/slurm.md.
+  /// no MPI. A lone process is a job of one. Not collective. See docs/library.md.
   [[nodiscard]] static Job from_environment(const Settings& settings = {});
 
   /// A job that does nothing.

@@ -9,7 +9,7 @@
 extern "C" {
 #endif
 
-/// Collective over `comm`, which it duplicates. Works at every thread level; see docs/mpi.md.
+/// Collective over `comm`, which it duplicates. Works at every thread level; see docs/library.md.
 /// `settings` may be NULL. After an error `*job` is NULL.
 RANKBAR_API int rankbar_mpi_join(MPI_Comm comm, const rankbar_settings* settings,
                                  rankbar_job** job);

@@ -1,7 +1,7 @@
 #ifndef RANKBAR_RANKBAR_H
 #define RANKBAR_RANKBAR_H
 
-// The C API: all but joining over MPI, which is in <rankbar/mpi.h>. See docs/c-and-fortran.md.
+// The C API: all but joining over MPI, which is in <rankbar/mpi.h>. See docs/library.md.
 //
 // Any thread may make any call, but a handle must not be in use while it is freed. A NULL handle
 // does nothing, so a job that could not be joined needs no branches. Strings are copied.
@@ -61,7 +61,7 @@ enum {
 // knows a struct that was left uninitialised.
 
 /// Each field except `name` is overridden by an environment variable: RANKBAR_ plus its name in
-/// capitals. Rank 0's settings apply to the whole job. Times are seconds. See docs/settings.md.
+/// capitals. Rank 0's settings apply to the whole job. Times are seconds. See docs/command.md.
 typedef struct rankbar_settings {
   size_t size;
   const char* name;  ///< Tells jobs apart in the output.

@@ -10,7 +10,7 @@ namespace rankbar {
 enum class Display { automatic, live, log, off };
 
 /// Each field except `name` is overridden by an environment variable: RANKBAR_ plus its name in
-/// capitals. Rank 0's settings apply to the whole job. Times are seconds. See docs/settings.md.
+/// capitals. Rank 0's settings apply to the whole job. Times are seconds. See docs/command.md.
 struct RANKBAR_STD_ABI Settings {
   /// Tells Jobs apart in the output.
   std::string name = {};

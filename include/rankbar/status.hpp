@@ -108,7 +108,7 @@ struct Alert {
   std::vector<StackGroup> stacks = {};
 };
 
-/// One hardware reading, over the ranks that have it. See docs/hardware.md.
+/// One hardware reading, over the ranks that have it. See docs/stuck-or-slow.md.
 struct Reading {
   double min = 0;
   double mean = 0;
@@ -186,7 +186,7 @@ struct Course {
   std::int64_t first_count = 0;  ///< At which that bar began.
 };
 
-/// Where a job's time has gone so far. See docs/report.md.
+/// Where a job's time has gone so far. See docs/output.md.
 struct TimeUse {
   std::int64_t cores = 0;                ///< Of all ranks.
   std::optional<double> before;          ///< Time of the allocation before the ranks joined.

@@ -1,6 +1,6 @@
 #pragma once
 
-// Rank 0's part in an agreed stop. docs/architecture.md describes the protocol.
+// Rank 0's part in an agreed stop. docs/contributing.md describes the protocol.
 
 #include <optional>
 #include <set>

@@ -1,5 +1,5 @@
 // The link carries messages between rank 0 and each other rank's own thread, so it works while the
-// program hangs. docs/architecture.md describes it.
+// program hangs. docs/contributing.md describes it.
 #pragma once
 
 #include <algorithm>

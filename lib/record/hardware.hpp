@@ -10,7 +10,7 @@
 
 namespace rankbar::detail {
 
-/// What a rank measures of its process and its GPU. docs/hardware.md has the units.
+/// What a rank measures of its process and its GPU. docs/stuck-or-slow.md has the units.
 enum class Sensor : std::uint8_t { gpu, cpu, read, write, memory, gpu_memory };
 
 /// The keys of Status::hardware, in the order of `Sensor`.

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-// The limits that docs/limits.md states.
+// The limits that docs/guarantees.md states.
 namespace rankbar::detail::limits {
 
 inline constexpr std::size_t bar_names = 4096;      // over a job's life

@@ -52,7 +52,7 @@ using Pages = std::vector<Record>;
 
 inline constexpr std::uint64_t wire_version = record_version << 32 | sizeof(Record);
 
-static_assert(sizeof(Record) <= limits::message_bytes, "see Adding a field in architecture.md");
+static_assert(sizeof(Record) <= limits::message_bytes, "see Adding a field in contributing.md");
 static_assert(std::is_trivially_copyable_v<Record>);
 
 template <class Part, class AnyRecord>

@@ -1,4 +1,4 @@
-"""Includes between the folders of lib/ point one way: up the table in docs/architecture.md."""
+"""Includes between the folders of lib/ point one way: up the table in docs/contributing.md."""
 
 import re
 from pathlib import Path
@@ -7,7 +7,7 @@ ROOT = Path(__file__).resolve().parents[2]
 
 
 def test_a_folder_includes_only_folders_above_it():
-    manual = (ROOT / "docs/architecture.md").read_text()
+    manual = (ROOT / "docs/contributing.md").read_text()
     first_column = "".join(re.findall(r"^\| ((?:`\w+/`(?:, )?)+) \|", manual, re.M))
     order = re.findall(r"`(\w+)/`", first_column)
     assert sorted(order) == sorted(path.name for path in (ROOT / "lib").iterdir() if path.is_dir())

@@ -31,5 +31,5 @@ def test_its_links_lead_somewhere(page):
 def test_it_lists_the_variables_that_are_read():
     read = set(re.findall(r'"(RANKBAR_[A-Z_]+)"', (ROOT / "lib/settings/table.hpp").read_text()))
     assert read == set(
-        re.findall(r"^\| `(RANKBAR_\w+)`", (ROOT / "docs/settings.md").read_text(), re.M)
+        re.findall(r"^\| `(RANKBAR_\w+)`", (ROOT / "docs/command.md").read_text(), re.M)
     )

@@ -1,4 +1,4 @@
-! rankbar for Fortran 2008, over the C API. See docs/c-and-fortran.md.
+! rankbar for Fortran 2008, over the C API. See docs/library.md.
 !
 ! A .mod file belongs to one compiler, so this source is installed too. It needs no flags and no MPI
 ! module: compile it with your program, and link rankbar_mpi and rankbar.
