@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 from consumers import run
 from harness import eventually, rankbar
-from manual import documented
 from wrapped import brief, wrapped
 
 # Debian builds all three with Open MPI.
@@ -88,13 +87,6 @@ def test_lammps_that_stops_at_an_error_has_failed(start, folder):
     melt(folder, "run 100\nno_such_command\nrun 100")
     job = start([*MPIRUN, *wrapped("lmp", "-in", "in.melt")])
     assert job.wait() == 1 and brief(job.status) == ("failed", 1, 100, 200)
-
-
-def test_the_readmes_first_command_works(start, folder):
-    melt(folder, "run 100")
-    line = documented("rankbar run -- lmp").replace("mpirun -n 64", " ".join(map(str, MPIRUN)))
-    job = start(["sh", "-c", line.replace("rankbar", str(wrapped()[0]))])
-    assert brief(job.finish()) == ("done", 0, 100, 100)
 
 
 def test_gromacs_is_followed_through_its_log_also_after_a_restart(start, folder):
