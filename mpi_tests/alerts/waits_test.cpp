@@ -62,6 +62,16 @@ TEST(SlowByWaits, SaysThatOneOfTwoRanksInLockstepDoesAllTheWork) {
               ElementsAre(StartsWith("slow { 0 } rank 0 (n0, pid 100) does all the work")));
 }
 
+TEST(StalledByWaits, ComesTwoMinutesBeforeTorchsDefaultTimeoutAlsoWithNoBar) {
+  for (const double until : {460.0, 490.0}) {
+    VirtualJob job(2, [](int rank, RankSample& sample) {
+      sample.waits = {.call = rank == 0 ? call_number("backward") : 0,
+                      .torch = TorchSample{.timeout = 600}};
+    });
+    EXPECT_EQ(alerts_of(job, until, 0.5).size(), until > 470 ? 1 : 0);
+  }
+}
+
 /// Rank 1 has skipped a backward pass, so it finishes its shard while rank 0 waits for it.
 TEST(StalledByWaits, DoesNotBlameAShardThatWaitsInACollective) {
   VirtualJob job(

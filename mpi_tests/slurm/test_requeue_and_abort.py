@@ -1,6 +1,7 @@
 """Stopping in time, requeueing and aborting, on a real SLURM."""
 
 import itertools
+import json
 import re
 import time
 
@@ -33,6 +34,12 @@ def test_a_job_that_needs_several_allocations_does_every_step_once(login):
     counted = re.findall(r"rankbar: solve: (?:stopped at \d+%,|done, 100%) (\d+)/450", login.logs())
     assert [int(count) for count in counted] == saved
     assert "JobState=COMPLETED" in login.run("scontrol", "show", "job", job).stdout
+
+    goodput = json.loads(login.run(RANKBAR, "report", "--json", job).stdout)["goodput"]
+    parts = goodput["parts"]
+    assert sum(filter(None, parts.values())) == pytest.approx(goodput["seconds"], abs=0.01)
+    assert (goodput["steps_redone"], parts["redone"], parts["hangs"]) == (0, 0, 0)
+    assert parts["progress"] > status["elapsed"] and goodput["queued"] > 0
 
 
 def test_one_command_stops_every_running_task_of_an_array(login):
