@@ -35,7 +35,7 @@ RANKBAR_INLINE void rankbar_describe_mpi(rankbar_mpi_library* mpi) {
 #undef RANKBAR_MPI_TAKE
 }
 
-/// Collective over `comm`, which it duplicates. Works at every thread level; see docs/mpi.md.
+/// Collective over `comm`, which it duplicates. Works at every thread level; see docs/library.md.
 /// `settings` may be NULL. After an error `*job` is NULL.
 RANKBAR_INLINE int rankbar_mpi_join(MPI_Comm comm, const rankbar_settings* settings,
                                     rankbar_job** job) {
