@@ -7,7 +7,7 @@ rankbar_add_folders(unit_tests
   os launch text record settings stacks eta profiles measure link rounds alerts status output control
   runtime logs cli)
 rankbar_precompile_headers(unit_tests gmock/gmock.h)
-target_link_libraries(unit_tests PRIVATE rankbar_commands rankbar_run rankbar_logs)
+target_link_libraries(unit_tests PRIVATE rankbar_commands rankbar_report rankbar_run rankbar_logs)
 target_compile_definitions(unit_tests PRIVATE PROGRAMS_FOLDER="${PROJECT_SOURCE_DIR}/programs")
 add_executable(counting_tests count/counting_test.cpp)
 foreach(program unit_tests counting_tests)

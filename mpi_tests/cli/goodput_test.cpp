@@ -30,10 +30,12 @@ RunHistory attempt(double start, std::int64_t from, std::int64_t to, State state
 
 TEST(Goodput, ThePartsOfARestartedJobAddUpToTheTimeFromItsStartToItsEnd) {
   const Goodput goodput =
-      goodput_of({attempt(0, 0, 50, State::failed, 40), attempt(105, 30, 100, State::done)}).value();
+      goodput_of({attempt(0, 0, 50, State::failed, 40), attempt(105, 30, 100, State::done)})
+          .value();
   EXPECT_EQ(goodput.seconds, 185);
   EXPECT_EQ(goodput.steps_redone, 20);
-  EXPECT_THAT(goodput.parts, testing::ElementsAre(100, 20, std::nullopt, std::nullopt, 40, 5, 20, 0));
+  EXPECT_THAT(goodput.parts,
+              testing::ElementsAre(100, 20, std::nullopt, std::nullopt, 40, 5, 20, 0));
 }
 
 TEST(Goodput, TimeBetweenTwoAllocationsIsInNoPart) {

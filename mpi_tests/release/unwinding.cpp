@@ -16,7 +16,9 @@ void* operator new(std::size_t size) {
   return static_cast<char*>(std::malloc(size + offset)) + offset;
 }
 // GCC 8's own calls `malloc`, and not the function above.
-void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept { return operator new(size); }
+void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
+  return operator new(size);
+}
 void operator delete(void* memory) noexcept {
   if (memory != nullptr) std::free(static_cast<char*>(memory) - offset);
 }
