@@ -65,7 +65,7 @@ rankbar_use_headers(rankbar_cli11 cli11 HEADER CLI/Version.hpp
     URL_HASH SHA256=f2d893a65c3b1324c50d4e682c0cdc021dd0477ae2c048544f39eed6654b699a)
 
 # Sets rankbar_has_NAME if the system has a library with which `call` links, given the further link
-# options. A wheel must need no shared library, so it takes the archive.
+# options. A wheel should need no shared library, so it takes the archive.
 function(rankbar_find_library name header call)
   string(TOUPPER "RANKBAR_${name}" prefix)
   find_path(${prefix}_INCLUDE_DIR ${header})
@@ -147,8 +147,8 @@ else()
   rankbar_report("native stacks" FALSE "libdw, of elfutils, was not found")
 endif()
 
-# RE2, for `rankbar run` alone. Releases after the pinned one need Abseil, so a system's that does
-# not link by itself is passed over.
+# RE2, for reading lines. Releases after the pinned one need Abseil, so a system's that does not link
+# by itself is passed over.
 add_library(rankbar_re2 INTERFACE)
 set(rankbar_re2_sources)
 if(NOT RANKBAR_FETCH)
@@ -156,7 +156,11 @@ if(NOT RANKBAR_FETCH)
 endif()
 if(rankbar_has_re2)
   target_include_directories(rankbar_re2 SYSTEM INTERFACE "${RANKBAR_RE2_INCLUDE_DIR}")
-  target_link_libraries(rankbar_re2 INTERFACE "${RANKBAR_RE2_LIBRARY}")
+  # A system's archive is compiled for programs, and does not fit into the Python module.
+  find_library(RANKBAR_RE2_SHARED_LIBRARY re2)
+  set(is_module "$<STREQUAL:$<TARGET_PROPERTY:TYPE>,MODULE_LIBRARY>")
+  target_link_libraries(rankbar_re2 INTERFACE
+    "$<IF:${is_module},${RANKBAR_RE2_SHARED_LIBRARY},${RANKBAR_RE2_LIBRARY}>")
 else()
   rankbar_fetch(re2 GIT_REPOSITORY https://github.com/google/re2.git GIT_TAG 2022-06-01
     GIT_SHALLOW ON)

@@ -32,7 +32,9 @@ if(CMAKE_CXX_COMPILER_ID MATCHES "^Intel")
 elseif(CMAKE_CXX_COMPILER_ID MATCHES "^(NVHPC|PGI)$")
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Kieee>)
 elseif(CMAKE_CXX_COMPILER_ID MATCHES "^GNU$|Clang$")
-  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fno-fast-math>)
+  # The first is Clang's default. It warns if only the second brings that back.
+  add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,Clang>:-ffp-contract=on>
+    $<$<COMPILE_LANGUAGE:CXX>:-fno-fast-math>)
   # Or a shared library would switch off subnormal numbers in every program that loads it.
   add_link_options($<$<LINK_LANGUAGE:C,CXX>:-fno-fast-math>)
 endif()

@@ -15,6 +15,7 @@ target_compile_options(_core PRIVATE  # misfires inside nanobind's std::optional
   $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 rankbar_add_folders(_core src)
 target_link_libraries(_core PRIVATE rankbar_logs rankbar_core ${CMAKE_DL_LIBS})
+set_target_properties(_core PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 target_compile_definitions(_core PRIVATE RANKBAR_VERSION="${PROJECT_VERSION}")
 
 set(binaries _core)

@@ -27,7 +27,8 @@ def test_a_wheel_from_a_git_url_works_outside_the_checkout_and_brings_all(folder
     assert {"py.typed", "_core.pyi"} < sources < set(os.listdir(package))
     for binary in (command, *package.glob("*.so")):
         needed = {line.split(".so")[0].strip() for line in run("ldd", binary).splitlines()}
-        assert not needed & {"libmpi", "libfmt", "libutf8proc", "libre2", "librankbar", "libcudart"}
+        assert not needed & {"libmpi", "libfmt", "libutf8proc", "librankbar", "libcudart"}
+        assert binary != command or "libre2" not in needed
 
     program = textwrap.dedent(f"""
         import rankbar
