@@ -99,7 +99,7 @@ class TorchWaits:
             return None
         groups = list(sys.modules["torch.distributed.distributed_c10d"]._pg_map)
         before = self._issued
-        self._issued = {id(group): group._get_sequence_number_for_group() for group in groups}
+        self._issued = {id(group): _core.issued_in(group) for group in groups}
         used = [key for key, count in self._issued.items() if count != before.get(key, 0)]
         self._used_last = used or self._used_last
         issued = sum(self._issued.values())

@@ -66,11 +66,13 @@ def _marker() -> Any:
 def _wait_for_counts() -> None:
     """Computations on the same devices run in order, so all have ended once a later one has."""
     jax.effects_barrier()
-    with jax.ensure_compile_time_eval(), jax.transfer_guard("allow"), jax.set_mesh(None):
-        ones = np.ones((32, 32), np.float32)
-        for devices in list(_devices_that_count):
-            on_each = jax.NamedSharding(jax.sharding.Mesh(devices, "all"), jax.P())
-            _marker()(jax.device_put(ones, on_each)).block_until_ready()
+    ones = np.ones((32, 32), np.float32)
+    for devices in list(_devices_that_count):
+        mesh = jax.sharding.Mesh(devices, "all")
+        # Inside a trace JAX refuses to set a mesh, and there is nothing to wait for.
+        with contextlib.suppress(ValueError), jax.set_mesh(mesh), jax.transfer_guard("allow"):
+            on_each = jax.NamedSharding(mesh, jax.P())
+            jax.block_until_ready(_marker()(jax.device_put(ones, on_each)))
 
 
 def add(

@@ -62,13 +62,24 @@ nb::handle imported(const char* module) {
   return PyDict_GetItemString(PyImport_GetModuleDict(), module);
 }
 
+/// By its backends, since older versions of torch do not count for a group that may have several.
+std::int64_t issued_in(nb::handle group) {
+  nb::set backends;  // one may serve several kinds of device
+  for (const nb::handle device : nb::list(group.attr("_device_types")))
+    backends.add(group.attr("_get_backend")(device));
+  std::int64_t issued = 0;
+  for (const nb::handle backend : backends)
+    issued += nb::cast<std::int64_t>(backend.attr("_get_sequence_number_for_group")());
+  return issued;
+}
+
 /// On all of torch's groups. No bytecode runs here.
 std::int64_t collectives_issued() {
   const nb::handle c10d = imported("torch.distributed.distributed_c10d");
   if (!c10d.is_valid()) return 0;
   std::int64_t issued = 0;
   for (const nb::handle group : nb::list(nb::getattr(c10d, "_pg_map", nb::tuple())))
-    issued += nb::cast<std::int64_t>(group.attr("_get_sequence_number_for_group")());
+    issued += issued_in(group);
   return issued;
 }
 
@@ -302,6 +313,7 @@ void bind_inspection(nb::module_& module) {
   nb::class_<InspectionThread>(module, "InspectionThread")
       .def(nb::init<const Job&, nb::object, nb::object, const nb::str&, nb::int_>())
       .def("stop", &InspectionThread::stop);
+  module.def("issued_in", issued_in);
   module.def("collectives_issued", collectives_issued);
   // Returns what the last request brought, if an add() has come since, and makes the next request.
   module.def("issued_at_step_end", [] {
