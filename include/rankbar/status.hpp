@@ -178,7 +178,8 @@ struct Course {
   std::optional<double> data;  ///< Waiting for a loader.
   std::optional<double> checkpoints;
   double hangs = 0;
-  double ending = 0;  ///< Since the last step.
+  double suspended = 0;  ///< As by SIGSTOP or `scontrol suspend`.
+  double ending = 0;     ///< Since the last step.
 
   double before_joining = 0;  ///< How long rank 0 had run by then. It is not in `elapsed`.
   std::optional<double> steps_since_checkpoint;  ///< The part of `steps` after the last one.

@@ -198,7 +198,8 @@ void Presenter::publish(double now, std::optional<State> last) {
   status = builder_.build(std::move(status), input, is_rank_0 ? mode : Mode::keep_alerts);
   if (expected) status.earlier_run = earlier_runs_->followed();
   if (is_rank_0) {
-    status.time_use = time_use_.update(status, evidence, view.coverage, input.captions);
+    status.time_use =
+        time_use_.update(status, evidence, view.coverage, input.captions, clock_->suspended());
     status.time_use->before = time_before_;
   }
   if (is_rank_0) warn_of_misuse(view.merged, local_.labels, *console_);

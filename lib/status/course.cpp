@@ -48,6 +48,7 @@ Course CourseMeter::with_open_stretch(double now, const JobRecord& job, bool end
     left -= taken;
     return taken;
   };
+  course.suspended += take(suspended_ - course.suspended);
   course.hangs += take(hung_until_ - settled_at_);
   if (!is_stepping_) course.start_up += take(left);
   if (const UsageRecord::Peaks& seen = job.usage.peaks; seen.data) {
@@ -64,7 +65,8 @@ Course CourseMeter::with_open_stretch(double now, const JobRecord& job, bool end
 }
 
 Course CourseMeter::update(const Status& status, const Evidence& evidence,
-                           const std::map<std::string, double>& seconds_of_bars) {
+                           const std::map<std::string, double>& seconds_of_bars, double suspended) {
+  suspended_ = suspended;
   const JobRecord& job = job_in(evidence.merged);
   const bool is_step = has_stepped(status, evidence.merged);
   // In the start, there is no last step from which a hang would count.

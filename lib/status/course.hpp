@@ -16,8 +16,9 @@ class CourseMeter {
   explicit CourseMeter(double before_joining) { settled_.before_joining = before_joining; }
 
   /// `status` is that of the same view, and `seconds_of_bars` is as in TimeUse::bars.
+  /// `suspended` is as in Clock.
   Course update(const Status& status, const Evidence& evidence,
-                const std::map<std::string, double>& seconds_of_bars);
+                const std::map<std::string, double>& seconds_of_bars, double suspended);
 
  private:
   bool has_stepped(const Status& status, const Snapshot& merged);
@@ -28,6 +29,7 @@ class CourseMeter {
   bool is_stepping_ = false;
   bool has_lockstep_steps_ = false;
   double hung_until_ = 0;
+  double suspended_ = 0;
   /// What the ranks' own totals have that is in no part, since it fell into a hang or the start.
   TrainerTimes passed_over_;
   std::map<std::string, std::pair<Count, Count>> positions_;  // each bar's pass and its new items

@@ -188,6 +188,7 @@ void for_each_field(Is<Course> auto& course, auto field) {
   field("data", course.data, optional);
   field("checkpoints", course.checkpoints, optional);
   field("hangs", course.hangs, optional);
+  field("suspended", course.suspended, optional);
   field("ending", course.ending, optional);
   field("before_joining", course.before_joining, optional);
   field("steps_since_checkpoint", course.steps_since_checkpoint, optional);

@@ -158,7 +158,7 @@ Loss TimeUseMeter::loss_of(const Account& account, const RankLocations& location
 }
 
 TimeUse TimeUseMeter::update(const Status& status, const Evidence& evidence,
-                             const Coverage& coverage, const Captions& captions) {
+                             const Coverage& coverage, const Captions& captions, double suspended) {
   constexpr std::size_t most_names = 32;
   const JobRecord& job = job_in(evidence.merged);
   add_bars(status.elapsed - std::exchange(now_, status.elapsed), evidence, coverage);
@@ -193,7 +193,7 @@ TimeUse TimeUseMeter::update(const Status& status, const Evidence& evidence,
   for (const Alert& alert : status.alerts) {
     if (alert.kind == name_of(AlertKind::slow)) use.slowest_rank = alert.ranks.at(0);
   }
-  use.course = course_.update(status, evidence, use.bars);
+  use.course = course_.update(status, evidence, use.bars, suspended);
   return use;
 }
 

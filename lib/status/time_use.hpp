@@ -22,9 +22,9 @@ class TimeUseMeter {
   explicit TimeUseMeter(std::int64_t cores_per_rank, double before_joining = 0)
       : cores_per_rank_(cores_per_rank), course_(before_joining) {}
 
-  /// `status` is that of the same view.
+  /// `status` is that of the same view, and `suspended` is as in Clock.
   TimeUse update(const Status& status, const Evidence& evidence, const Coverage& coverage,
-                 const Captions& captions);
+                 const Captions& captions, double suspended = 0);
 
  private:
   /// In seconds of one rank.

@@ -35,7 +35,7 @@ TEST(Goodput, ThePartsOfARestartedJobAddUpToTheTimeFromItsStartToItsEnd) {
   EXPECT_EQ(goodput.seconds, 185);
   EXPECT_EQ(goodput.steps_redone, 20);
   EXPECT_THAT(goodput.parts,
-              testing::ElementsAre(100, 20, std::nullopt, std::nullopt, 40, 5, 20, 0));
+              testing::ElementsAre(100, 20, std::nullopt, std::nullopt, 40, 0, 5, 20, 0));
 }
 
 TEST(Goodput, TimeBetweenTwoAllocationsIsInNoPart) {

@@ -58,6 +58,35 @@ TEST(TimeUse, ABarsTimeCoversAllItsPassesEvenThoseBetweenTwoViews) {
   }
 }
 
+TEST(TimeUse, TheCourseAddsUpToTheElapsedTimeAndASuspensionIsNoProgress) {
+  // The first step ends after 10 s. From 30 s to 50 s the job is suspended.
+  VirtualJob job(1, [](int /*rank*/, RankSample& sample) {
+    const double running = sample.time - std::clamp(sample.time - 30, 0.0, 20.0);
+    sample.bars = {steps(items_by(std::max(0.0, running - 9), 1))};
+  });
+  TimeUseMeter meter(1);
+  Course course;
+  job.run_until(70, 1, [&] {
+    if (job.time() > 30 && job.time() < 50) return;
+    Status status;
+    status.elapsed = job.time();
+    status.ranks = 1;
+    BarStatus& bar = status.bars.emplace_back();
+    bar.name = "work";
+    bar.count =
+        value_in<BarRecord>(job.merged(), key_of(NameKind::bar, "work")).latest.counts.count;
+    const RankLocations locations;
+    const TimeUse use = meter.update(status, {job.merged(), job.labels(), locations, 1}, {}, {},
+                                     job.time() >= 50 ? 20 : 0);
+    course = use.course.value();
+    EXPECT_NEAR(course.start_up + course.steps + course.suspended + course.ending, job.time(),
+                1e-9);
+  });
+  EXPECT_NEAR(course.start_up, 10, 1);
+  EXPECT_EQ(course.suspended, 20);
+  EXPECT_NEAR(course.steps, 40, 1);
+}
+
 TEST(TimeUse, APhasesTimeIsTheMeanOverTheRanks) {
   VirtualJob job(3, [&](int rank, RankSample& sample) {
     mark_phases(job, sample, {"", "load"}, sample.time < (rank == 1 ? 18 : 6) ? 1 : 0);

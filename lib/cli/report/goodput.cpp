@@ -63,6 +63,7 @@ class Accounts {
     add(Goodput::data, course.data);
     add(Goodput::checkpoints, course.checkpoints);
     add(Goodput::hangs, course.hangs);
+    add(Goodput::suspended, course.suspended);
     add(is_cut_short ? Goodput::restarts : Goodput::ending, goes_on ? 0 : course.ending);
   }
 

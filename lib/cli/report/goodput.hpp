@@ -10,16 +10,17 @@ namespace rankbar::cli {
 
 /// Where the time of all attempts has gone. The parts add up to `seconds`.
 struct Goodput {
-  enum Part { progress, start_up, data, checkpoints, hangs, restarts, redone, ending };
+  enum Part { progress, start_up, data, checkpoints, hangs, suspended, restarts, redone, ending };
   struct Name {
     const char* key;
     const char* words;
   };
-  static constexpr std::array<Name, 8> names{{{"progress", "lasting progress"},
+  static constexpr std::array<Name, 9> names{{{"progress", "lasting progress"},
                                               {"start_up", "start-up"},
                                               {"data", "waiting for data"},
                                               {"checkpoints", "checkpoints"},
                                               {"hangs", "hangs"},
+                                              {"suspended", "suspended"},
                                               {"restarts", "restarts"},
                                               {"redone", "steps done again"},
                                               {"ending", "after the last step"}}};
