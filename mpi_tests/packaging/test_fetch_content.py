@@ -41,6 +41,6 @@ def test_fetch_content_with_clang_changes_nothing_in_the_host(source, folder, st
     assert counted_by(start, build / "app")["unit"] == "fmt12"
     with_nan = start([build / "not_a_number"]).finish()
     assert [alert["kind"] for alert in with_nan["alerts"]] == ["diverged"]
-    assert with_nan["bars"][0]["covered"] == 1
+    assert with_nan["bars"][0]["fraction"] == 0.5
     installed = install(build, folder / "installed")
     assert [path.name for path in installed.rglob("*") if path.is_file()] == ["app"]
