@@ -13,7 +13,8 @@ constexpr std::size_t offset = 16;  // so that `free` would refuse what this `ne
 }  // namespace
 
 void* operator new(std::size_t size) {
-  return static_cast<char*>(std::malloc(size + offset)) + offset;
+  char* const block = static_cast<char*>(std::malloc(size + offset));
+  return block + offset;
 }
 // GCC 8's own calls `malloc`, and not the function above.
 void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
