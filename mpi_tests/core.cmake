@@ -62,7 +62,8 @@ set_tests_properties(unit unit.eta PROPERTIES COST 50)
 
 # Users' programs, which the tests build elsewhere. These give the linter a command for each.
 add_library(consumers OBJECT EXCLUDE_FROM_ALL consumer/app.c consumer/app.cpp host/app.cpp
-  host/not_a_number.c ../include/rankbar/fortran_join.c release/parked.c release/unwinding.cpp
+  host/not_a_number.c ../include/rankbar/fortran_join.c release/calling.c
+  release/parked.c release/unwinding.cpp
   released/progress.c released/status.cpp fuzz/link.cpp)
 target_link_libraries(consumers PRIVATE rankbar::mpi rankbar_dependencies)
 target_include_directories(consumers PRIVATE ../lib)

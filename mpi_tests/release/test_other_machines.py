@@ -80,7 +80,8 @@ def test_on_glibc_2_28(folder, architecture):
     run(*cpp, HERE / "unwinding.cpp", "-o", programs / "unwinding", *flags_for(prefix))
     c = [tool(architecture, "gcc"), "-O2", "-g"]
     run(*c, ROOT / "mpi_tests/api/c_api_test.c", "-o", programs / "c_api_test", *flags_for(prefix))
-    run(*c, HERE / "parked.c", "-o", programs / "parked")
+    for name in ("parked", "calling"):
+        run(*c, "-fno-builtin", HERE / f"{name}.c", "-o", programs / name)
     run_pytest(folder, architecture, "/tests/mpi_tests/release/inside")
 
 

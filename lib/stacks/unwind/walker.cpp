@@ -40,6 +40,17 @@ Walker::Walker(const ThreadCopy& copy, const Modules& modules) : copy_(copy), mo
 
 Walk Walker::walk(std::optional<Dwarf_Word> frame_pointer) {
   frame_pointer_ = frame_pointer;
+  return walk_from(copy_.state.registers[registers::program_counter]);
+}
+
+Walk Walker::walk_from_caller() {
+  constexpr Dwarf_Addr bytes_of_a_call = 4;
+  return walk_from(without_signature(copy_.state.registers[registers::return_address]) -
+                   bytes_of_a_call);
+}
+
+Walk Walker::walk_from(Dwarf_Addr program_counter) {
+  program_counter_ = program_counter;
   read_up_to_ = copy_.state.registers[registers::stack_pointer];
   Walk result;
   dwfl_getthread_frames(modules_.dwfl(), copy_.state.process, add_place, &result);
@@ -78,11 +89,10 @@ bool Walker::set_registers(Dwfl_Thread* thread, void* argument) {
       set(number, state.registers[number]);
   }
   if (self.frame_pointer_) set(registers::frame_pointer, *self.frame_pointer_);
-  const Dwarf_Word program_counter = state.registers[registers::program_counter];
   // On x86-64, the rules for code such as the PLT's read it as a register.
   if (registers::return_address == registers::program_counter)
-    set(registers::program_counter, program_counter);
-  dwfl_thread_state_register_pc(thread, program_counter);
+    set(registers::program_counter, self.program_counter_);
+  dwfl_thread_state_register_pc(thread, self.program_counter_);
   return true;
 }
 

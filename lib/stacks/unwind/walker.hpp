@@ -30,17 +30,22 @@ class Walker {
 
   /// `frame_pointer` is a guess, for a blocked thread.
   Walk walk(std::optional<Dwarf_Word> frame_pointer = std::nullopt);
+  /// For a running thread on ARM64 whose return address is still in its register. It starts at the
+  /// caller.
+  Walk walk_from_caller();
   bool is_complete(const Walk& walk) const;
   /// An address that is stored on the stack.
   std::optional<Dwarf_Word> word_at(Dwarf_Addr address) const;
 
  private:
+  Walk walk_from(Dwarf_Addr program_counter);
   static bool read_word(Dwfl* dwfl, Dwarf_Addr address, Dwarf_Word* word, void* argument);
   static bool set_registers(Dwfl_Thread* thread, void* argument);
 
   const ThreadCopy& copy_;
   const Modules& modules_;
   std::optional<Dwarf_Word> frame_pointer_;
+  Dwarf_Addr program_counter_ = 0;
   Dwarf_Addr read_up_to_ = 0;
 };
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -68,10 +69,23 @@ def test_status_reads_a_log(folder):
     assert "4/8" in run(RANKBAR, "status", folder / "log", *STEPS, "--total", 8)
 
 
-def test_a_process_that_waits_for_a_lock_has_a_whole_stack(start):
-    job = start(wrapped(PROGRAMS / "parked", options=STEPS))
+def started(start, name):
+    """Returns the program's process."""
+    job = start(wrapped(PROGRAMS / name, options=STEPS))
     job.until_count(1)
-    [process] = [pid for pid in descendants(job.process.pid) if name_of(pid) == "parked"]
+    [process] = [pid for pid in descendants(job.process.pid) if name_of(pid) == name]
+    return process
+
+
+def test_a_process_that_runs_has_a_whole_stack_wherever_it_is(start):
+    process = started(start, "calling")
+    for _ in range(100):
+        stack = rankbar("stacks", "--pid", process).stdout
+        assert re.search(r"spin \(calling.c:\d+\) < main \(calling.c:\d+\)$", stack), stack
+
+
+def test_a_process_that_waits_for_a_lock_has_a_whole_stack(start):
+    process = started(start, "parked")
     source = Path(__file__).parents[1].joinpath("parked.c").read_text().splitlines()
     [line] = [i for i, text in enumerate(source, 1) if text.endswith("// WAIT")]
     # On ARM64, the line of the call that has blocked is in a register that Linux does not show.
