@@ -21,7 +21,9 @@ def test_it_shows_only_code_that_is_built():
 
 
 @pytest.mark.parametrize(
-    "page", [*PAGES, ROOT / "benchmarks/eta/README.md"], ids=lambda page: str(page.relative_to(ROOT))
+    "page",
+    [*PAGES, ROOT / "benchmarks/eta/README.md"],
+    ids=lambda page: str(page.relative_to(ROOT)),
 )
 def test_its_links_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\(([^):#]*)#?([^):]*)\)", page.read_text()):
