@@ -11,6 +11,7 @@
 #include "api/access.hpp"
 #include "bindings.hpp"
 #include "measure/phase_meter.hpp"
+#include "os/thread.hpp"
 #include "preload/calls.hpp"
 #include "runtime/engine.hpp"
 #include "tqdm_count.hpp"
@@ -61,13 +62,24 @@ nb::handle imported(const char* module) {
   return PyDict_GetItemString(PyImport_GetModuleDict(), module);
 }
 
+/// By its backends, since older versions of torch do not count for a group that may have several.
+std::int64_t issued_in(nb::handle group) {
+  nb::set backends;  // one may serve several kinds of device
+  for (const nb::handle device : nb::list(group.attr("_device_types")))
+    backends.add(group.attr("_get_backend")(device));
+  std::int64_t issued = 0;
+  for (const nb::handle backend : backends)
+    issued += nb::cast<std::int64_t>(backend.attr("_get_sequence_number_for_group")());
+  return issued;
+}
+
 /// On all of torch's groups. No bytecode runs here.
 std::int64_t collectives_issued() {
   const nb::handle c10d = imported("torch.distributed.distributed_c10d");
   if (!c10d.is_valid()) return 0;
   std::int64_t issued = 0;
   for (const nb::handle group : nb::list(nb::getattr(c10d, "_pg_map", nb::tuple())))
-    issued += nb::cast<std::int64_t>(group.attr("_get_sequence_number_for_group")());
+    issued += issued_in(group);
   return issued;
 }
 
@@ -205,9 +217,7 @@ class InspectionThread {
   }
 
   /// The thread that opened the first bar may have been a short-lived helper.
-  const ProgramThread& watched() const {
-    return tgkill(main_.id, joiner_.id, 0) == 0 ? joiner_ : main_;
-  }
+  const ProgramThread& watched() const { return detail::has_thread(joiner_.id) ? joiner_ : main_; }
 
   /// Below a wait for a loader come the frames of the worker that it waits for.
   std::vector<StackFrame> shown_frames() const {
@@ -273,7 +283,7 @@ class InspectionThread {
   const nb::object follow_;
   const std::string own_folder_;
   const ProgramThread main_;
-  const ProgramThread joiner_{nb::int_(PyThread_get_thread_ident()), gettid()};
+  const ProgramThread joiner_{nb::int_(PyThread_get_thread_ident()), detail::thread_id()};
   const detail::ForkDetector fork_detector_;
   std::shared_ptr<detail::Registry> registry_;
   std::shared_ptr<detail::Interpreter> interpreter_;
@@ -303,6 +313,7 @@ void bind_inspection(nb::module_& module) {
   nb::class_<InspectionThread>(module, "InspectionThread")
       .def(nb::init<const Job&, nb::object, nb::object, const nb::str&, nb::int_>())
       .def("stop", &InspectionThread::stop);
+  module.def("issued_in", issued_in);
   module.def("collectives_issued", collectives_issued);
   // Returns what the last request brought, if an add() has come since, and makes the next request.
   module.def("issued_at_step_end", [] {
