@@ -44,7 +44,7 @@ def main(warm_up: float, seconds: float) -> None:
     dist.init_process_group("gloo")
     model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(256, 256))
     optimizer = torch.optim.AdamW(model.parameters())
-    hook = _global_optimizer_post_hooks.popitem()[1]
+    hook: Any = _global_optimizer_post_hooks.popitem()[1]
 
     def train(steps: int) -> float:
         in_hook = 0.0

@@ -19,6 +19,7 @@ from torch import nn
 from torch.distributed import fsdp, pipelining
 from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.tensor import parallel
+from torch.multiprocessing.spawn import start_processes
 from tqdm import tqdm
 
 WIDTH = 24  # which any number of ranks divides
@@ -114,7 +115,7 @@ def main() -> None:
         train(*sys.argv[1:])
         return
     with tempfile.TemporaryDirectory() as folder:
-        torch.multiprocessing.start_processes(
+        start_processes(
             forked_rank, (f"{folder}/store",), int(setting("JOB_RANKS")), start_method="fork"
         )
 

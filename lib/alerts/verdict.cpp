@@ -163,7 +163,7 @@ class Rules {
     const auto may_wait = [&](const RankState& rank) { return waits(rank) || is_unseen(rank); };
     const Ranks others = those(ranks_, may_wait);
     const Ranks suspects = those(ranks_, std::not_fn(may_wait));
-    const Verdict nobody{{}, std::string(cannot_tell_which_rank)};
+    Verdict nobody{{}, std::string(cannot_tell_which_rank)};
     if (others.empty()) return std::nullopt;
     if (!all([](const RankState& rank) { return !rank.row->communicates; })) return nobody;
     if (!those(ranks_, is_unseen).empty()) {

@@ -15,7 +15,8 @@ _NAME = "optimizer"
 
 def _steps_before(optimizer: Any) -> int:
     """Adam and its like keep the count in their checkpoint. One on a GPU is left alone."""
-    step = next(iter(optimizer.state.values()), {}).get("step", 0)
+    state: dict[str, Any] = next(iter(optimizer.state.values()), {})
+    step = state.get("step", 0)
     return max(0, int(step) - 1) if getattr(step, "is_cpu", True) else 0
 
 
