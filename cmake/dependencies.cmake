@@ -147,8 +147,8 @@ else()
   rankbar_report("native stacks" FALSE "libdw, of elfutils, was not found")
 endif()
 
-# RE2, for reading lines. Releases after the pinned one need Abseil, so a system's that does not link
-# by itself is passed over.
+# RE2, for reading lines. Releases after the pinned one need Abseil, so a system's that does not
+# link by itself is passed over.
 add_library(rankbar_re2 INTERFACE)
 set(rankbar_re2_sources)
 if(NOT RANKBAR_FETCH)

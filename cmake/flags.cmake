@@ -3,7 +3,8 @@
 # Smaller code is faster here: rankbar's thread always wakes up with cold caches.
 string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
-# Sets `variable` to the flags that follow, for C and C++ in GCC and in the compilers that are built on Clang.
+# Sets `variable` to the flags that follow, for C and C++ in GCC and in the compilers that are built
+# on Clang.
 function(rankbar_gcc_flags variable)
   set(compilers GNU,Clang,IntelLLVM,ARMClang,CrayClang,FujitsuClang)
   set(${variable}

@@ -1,4 +1,5 @@
-# Sets rankbar_has_mpi. The libraries need no MPI: it is for the programs that are built beside them.
+# Sets rankbar_has_mpi. The libraries need no MPI: it is for the programs that are built beside
+# them.
 
 # Finds the wrapper for another language that belongs to the same MPI as the one for C++, given its
 # usual names. FindMPI would take the first on the PATH.

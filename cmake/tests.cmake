@@ -13,7 +13,8 @@ else()
   if(rankbar_has_fortran)
     list(APPEND rankbar_built rankbar_fortran)
   endif()
-  export(TARGETS ${rankbar_built} NAMESPACE rankbar:: FILE rankbar-built.cmake)  # for other-mpi.cmake
+  # For other-mpi.cmake.
+  export(TARGETS ${rankbar_built} NAMESPACE rankbar:: FILE rankbar-built.cmake)
 endif()
 
 set(rankbar_test_environment

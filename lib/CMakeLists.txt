@@ -37,7 +37,8 @@ target_include_directories(rankbar PRIVATE . PUBLIC
 target_link_libraries(rankbar PRIVATE ${rankbar_linked_libraries})
 rankbar_public_library(rankbar rankbar)
 
-# What a program links besides a static rankbar. A C or Fortran linker adds no C++ runtime by itself.
+# What a program links besides a static rankbar. A C or Fortran linker adds no C++ runtime by
+# itself.
 set(rankbar_cxx_runtime)
 set(rankbar_static_flags)
 if(NOT BUILD_SHARED_LIBS)
@@ -124,8 +125,8 @@ target_include_directories(rankbar_sampling PRIVATE .)
 target_compile_definitions(rankbar_sampling PRIVATE _GNU_SOURCE)
 rankbar_gcc_flags(flags -fexceptions -fno-sanitize=all)
 target_compile_options(rankbar_sampling PRIVATE -O2 -U_FORTIFY_SOURCE "${flags}")
-target_link_options(rankbar_sampling PRIVATE $<$<C_COMPILER_ID:GNU,Clang>:-fno-sanitize=all> INTERFACE
-  "LINKER:--push-state,--no-as-needed,$<TARGET_FILE:rankbar::sampling>,--pop-state")
+target_link_options(rankbar_sampling PRIVATE $<$<C_COMPILER_ID:GNU,Clang>:-fno-sanitize=all>
+  INTERFACE "LINKER:--push-state,--no-as-needed,$<TARGET_FILE:rankbar::sampling>,--pop-state")
 # A container may have an older glibc, in which dlsym is still in a library of its own.
 target_link_libraries(rankbar_sampling PRIVATE
   -Wl,--push-state,--no-as-needed -l:libdl.so.2 -Wl,--pop-state)

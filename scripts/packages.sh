@@ -100,7 +100,8 @@ need_promtool() {
 }
 
 # Usage: apt_in SCRATCH deb|deb-src ARCHITECTURE COMMAND...
-# Runs a command of apt's in an empty folder, on the machine's own mirrors. Its apt is left as it is.
+# Runs a command of apt's in an empty folder, on the machine's own mirrors. Its apt is left as it
+# is.
 apt_in() {
   local scratch=$1 kind=$2 architecture=$3
   shift 3

@@ -12,9 +12,10 @@ use_toolchain() {
   sed -i 's/%{!static:-rpath [^}]*}//' "$toolchain"/lib/gcc/*/*/specs
 }
 
-# Makes $toolchain/runtime, with the libstdc++.so that the shared libraries are linked to. A cluster's
-# own is too old for C++20, so they have a private copy. But the heap and the count of exceptions in
-# flight must be the program's, so those few functions, which every libstdc++ has, stay the system's.
+# Makes $toolchain/runtime, with the libstdc++.so that the shared libraries are linked to. A
+# cluster's own is too old for C++20, so they have a private copy. But the heap and the count of
+# exceptions in flight must be the program's, so those few functions, which every libstdc++ has,
+# stay the system's.
 need_cxx_runtime() {
   local folder=$toolchain/runtime
   [ ! -e "$folder/libstdc++.so" ] || return 0
