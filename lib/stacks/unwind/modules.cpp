@@ -232,6 +232,22 @@ std::vector<NativeFrame> Modules::frames_at(Dwarf_Addr address, bool with_lines)
   return frames;
 }
 
+bool Modules::is_in_stub(Dwarf_Addr address) const {
+  Dwarf_Addr bias = 0;
+  Elf* elf = dwfl_module_getelf(dwfl_addrmodule(dwfl_, address), &bias);
+  std::size_t names = 0;
+  if (elf == nullptr || elf_getshdrstrndx(elf, &names) != 0) return false;
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
+    GElf_Shdr header;
+    if (gelf_getshdr(section, &header) == nullptr ||
+        address - bias - header.sh_addr >= header.sh_size)
+      continue;
+    const char* name = elf_strptr(elf, names, header.sh_name);
+    if (name != nullptr && std::string_view(name).starts_with(".plt")) return true;
+  }
+  return false;
+}
+
 bool Modules::is_outermost(Dwarf_Addr address) const {
   Dwarf_Addr bias = 0;
   Dwfl_Module* module = dwfl_addrmodule(dwfl_, address);

@@ -35,6 +35,8 @@ class Modules {
   std::string_view code_at(Dwarf_Addr address) const;
   /// The frames that an address stands for: first any that were inlined.
   std::vector<NativeFrame> frames_at(Dwarf_Addr address, bool with_lines) const;
+  /// Whether an address is in one of the stubs through which a file calls another's functions.
+  bool is_in_stub(Dwarf_Addr address) const;
   /// Whether the code at an address says that it has no caller.
   bool is_outermost(Dwarf_Addr address) const;
 

@@ -9,17 +9,17 @@ constexpr std::size_t most_frames = 150;  // these fit into what `output_of` rea
 
 Walk walk_of(const ThreadCopy::State& state, Walker& walker, const Modules& modules) {
   if (state.is_call_site) return {{{state.registers[registers::program_counter] - 1}}};
+  // A stub has no name, so the stack starts at its caller.
+  const bool is_in_stub =
+      !state.is_blocked && modules.is_in_stub(state.registers[registers::program_counter]);
+#ifdef __aarch64__  // its linker writes no rules for unwinding a stub
+  if (is_in_stub) return walker.walk_from_caller();
+#endif
   Walk walk = walker.walk();
-  if (walk.places.empty() || walk.places.size() == Walk::most_calls || walker.is_complete(walk))
-    return walk;
-  if (state.is_blocked) return complete_blocked_walk(walk, walker, modules);
-  // On ARM64, the stubs through which one library calls another have no rules for unwinding.
-  if (registers::return_address != registers::program_counter &&
-      !modules.symbol_at(walk.places[0].address)) {
-    if (Walk from_caller = walker.walk_from_caller(); walker.is_complete(from_caller))
-      return from_caller;
-  }
-  return walk;
+  if (is_in_stub && walk.places.size() > 1) walk.places.erase(walk.places.begin());
+  const bool has_ended_early =
+      !walk.places.empty() && walk.places.size() < Walk::most_calls && !walker.is_complete(walk);
+  return state.is_blocked && has_ended_early ? complete_blocked_walk(walk, walker, modules) : walk;
 }
 
 }  // namespace
