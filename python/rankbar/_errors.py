@@ -9,11 +9,16 @@ from rankbar import _core
 _TIME_TO_TELL = 0.6
 
 
-def _is_of_communication(error: BaseException) -> bool:
-    names = [kind.__name__ for kind in type(error).__mro__]
-    return "DistError" in names or (
-        "RuntimeError" in names and re.search(r"gloo|NCCL", str(error)) is not None
-    )
+def _is_of_communication(error: BaseException | None) -> bool:
+    """Also if the program has raised an error of its own for it."""
+    for _ in range(10):  # causes may form a ring
+        if error is None:
+            break
+        names = [kind.__name__ for kind in type(error).__mro__]
+        if "DistError" in names or ("RuntimeError" in names and re.search("gloo|NCCL", str(error))):
+            return True
+        error = error.__cause__ or error.__context__
+    return False
 
 
 def tell(job: _core.Job, error: BaseException | None) -> bool:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import sys
 from contextlib import suppress
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any
 
 from rankbar import _job, _place
@@ -38,6 +39,13 @@ class _Steps:
                 self._bar.add()
         self._stepped.add(id(optimizer))
 
+    def end(self) -> None:
+        """A later step begins another pass."""
+        bar, self._bar = self._bar, None
+        self._stepped.clear()
+        if bar and not self._is_over:
+            bar._conclude(sys.exc_info()[0])
+
     def _open_or_give_way(self, optimizer: Any) -> None:
         # A script that has closed its job wants no other.
         if _place.is_worker() or (_job._job is not None and _job._job.closed):
@@ -60,13 +68,29 @@ class _Steps:
 _steps = _Steps()
 
 
+def end() -> None:
+    """For when the training is over, so that what follows is not taken for a stall."""
+    _steps.end()
+
+
+def _is_inside_another_step(wrapper: FrameType) -> bool:
+    """As in `super().step()`. `wrapper` is the frame of torch's that runs the hooks."""
+    frame = wrapper.f_back
+    for _ in range(6):  # room for decorators
+        if frame is None or frame.f_code is wrapper.f_code:
+            return frame is not None
+        frame = frame.f_back
+    return False
+
+
 def hook(optimizer_module: ModuleType) -> None:
     torch = optimizer_module.torch
 
     def after_step(optimizer: Any, *_: object) -> None:
         if not torch.compiler.is_compiling():  # where counting would break the graph
             with suppress(Exception):
-                _steps.count(optimizer)
+                if not _is_inside_another_step(sys._getframe(1)):
+                    _steps.count(optimizer)
 
     optimizer_module.register_optimizer_step_post_hook(after_step)
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
-from rankbar import _import_hooks, _job, _loader_workers, _place, _waits
+from rankbar import _import_hooks, _job, _loader_workers, _optimizer_steps, _place, _waits
 
 
 def _after(module: ModuleType, name: str, action: Callable[..., None]) -> None:
@@ -41,7 +41,9 @@ def _on_timeout_given(timeout: Any) -> None:
 
 def _on_default_group(group: object) -> None:
     _waits.is_awaiting_group = False
-    if group is not None:
+    if group is None:
+        _optimizer_steps.end()
+    else:
         _watch()
 
 

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from rankbar import _loader_workers, _lockstep
+from rankbar import _loader_workers, _lockstep, _wrapped_stderr
 from rankbar._stack_reading import Thread
 from rankbar._waits import TorchWaits, Waits
 
@@ -16,6 +16,7 @@ class Sample(NamedTuple):
 
 class Watch:
     frames_of_busy_worker = staticmethod(_loader_workers.frames_of_busy_worker)
+    write_line = staticmethod(_wrapped_stderr.write_line)
 
     def __init__(self) -> None:
         self._waits = TorchWaits()

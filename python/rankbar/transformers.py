@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import math
+import weakref
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -113,11 +115,22 @@ class ProgressBar(TrainerCallback):
         self._metrics = [metrics] if isinstance(metrics, str) else list(metrics)
         self._batch_size = batch_size
         self._stop_in_time = stop_in_time
-        self._trainer: Any = None
+        self._trainer_class: type | None = None  # once it is attached
+        self._find_trainer: weakref.ref[Any] | None = None  # so that `del trainer` frees the model
+        self._calls: set[str] = set()  # the trainer's methods that are under way
         self._run = _Run()
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_run": _Run()}
+        return vars(self) | {"_find_trainer": None, "_calls": set(), "_run": _Run()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if self._trainer_class:
+            _hook_methods(self._trainer_class)
+
+    @property
+    def _trainer(self) -> Any:
+        return self._find_trainer() if self._find_trainer else None
 
     def attach(self, trainer: Any) -> None:
         """Takes the place of the trainer's own bar, or of an earlier one of these."""
@@ -131,14 +144,8 @@ class ProgressBar(TrainerCallback):
 
     def _add_to(self, trainer: Any) -> None:
         trainer.callback_handler.callbacks.append(self)
-        self._trainer = trainer
-        # No event of the trainer's has the batch, or tells of an error.
-        for name in ("training_step", "prediction_step", "train"):
-            method = getattr(trainer, name)
-            if isinstance(method, functools.partial) and method.func is _call_through_bar:
-                method = method.args[2]
-            wrapper = functools.partial(_call_through_bar, self, name, method)
-            setattr(trainer, name, functools.update_wrapper(wrapper, method, updated=()))
+        self._trainer_class, self._find_trainer = type(trainer), weakref.ref(trainer)
+        _hook_methods(type(trainer))
 
     def _count_batch(self, bar: Bar, inputs: Any, with_tokens: bool) -> None:
         if not _has_own_batches(self._trainer):
@@ -285,17 +292,40 @@ _trainer_hooks.never_raising(
 )
 
 
-def _call_through_bar(
-    bar: ProgressBar, name: str, method: Any, /, *arguments: Any, **keywords: Any
-) -> Any:
-    if name != "train":
-        bar._before(name, arguments[1] if len(arguments) > 1 else keywords.get("inputs"))
-        result = method(*arguments, **keywords)
-        if name == "training_step":
-            bar._after_step(result)
-        return result
-    try:
-        return method(*arguments, **keywords)
-    except BaseException as error:
-        bar._end(type(error))
-        raise
+def _hook_methods(trainer_class: type) -> None:
+    """No event of the trainer's has the batch, or tells of an error."""
+    for name in ("training_step", "prediction_step", "train"):
+        owner = next(each for each in trainer_class.__mro__ if name in vars(each))
+        if inspect.isfunction(method := vars(owner)[name]) and method not in _hooked_methods:
+            setattr(owner, name, hooked := _through_bar(name, method))
+            _hooked_methods.add(hooked)
+
+
+_hooked_methods: weakref.WeakSet[Any] = weakref.WeakSet()
+
+
+def _through_bar(name: str, method: Any) -> Any:
+    @functools.wraps(method)
+    def call(trainer: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        callbacks = getattr(getattr(trainer, "callback_handler", None), "callbacks", ())
+        bars = (each for each in callbacks if isinstance(each, ProgressBar) and each._trainer_class)
+        bar = next(bars, None)
+        if bar is None or name in bar._calls:  # as from `super()`
+            return method(trainer, *arguments, **keywords)
+        bar._find_trainer = weakref.ref(trainer)
+        bar._calls.add(name)
+        try:
+            if name != "train":
+                bar._before(name, arguments[1] if len(arguments) > 1 else keywords.get("inputs"))
+            result = method(trainer, *arguments, **keywords)
+            if name == "training_step":
+                bar._after_step(result)
+            return result
+        except BaseException as error:
+            if name == "train":
+                bar._end(type(error))
+            raise
+        finally:
+            bar._calls.discard(name)
+
+    return call

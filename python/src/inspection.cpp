@@ -90,11 +90,13 @@ struct ProgramThread {
 };
 
 /// Null unless something has put itself in the way of sys.stderr, as W&B does to keep a run's
-/// console. No bytecode runs here.
+/// console. A plain file or a StringIO in its place would only swallow the job's log. No bytecode
+/// runs here.
 nb::object wrapped_standard_error() {
   const nb::handle stream = PySys_GetObject("stderr");
   if (!stream.is_valid() || stream.is_none()) return {};
-  if (!stream.is(PySys_GetObject("__stderr__"))) return nb::borrow(stream);
+  if (!nb::getattr(stream.type(), "__module__", nb::none()).equal(nb::str("_io")))
+    return nb::borrow(stream);
   const nb::object own = nb::getattr(stream, "__dict__", nb::none());
   return PyDict_Check(own.ptr()) && PyDict_GetItemString(own.ptr(), "write") != nullptr
              ? nb::borrow(stream)
@@ -206,9 +208,8 @@ class InspectionThread {
     bool is_written = false;
     try {
       if (const nb::object stream = wrapped_standard_error(); stream.is_valid()) {
-        stream.attr("write")(nb::str(line->c_str()));
+        watch_.attr("write_line")(stream, nb::str(line->c_str()));
         is_written = true;
-        stream.attr("flush")();
       }
     } catch (const std::exception&) {
       // The wrapper is the program's. A line that it refuses goes the usual way.

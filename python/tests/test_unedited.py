@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from harness import history_in
+from harness import eventually, history_in
 from helpers import brief
 
 
@@ -144,3 +144,31 @@ def test_a_nan_loss_in_a_postfix_names_the_rank_that_had_it_first(several, folde
     jobs = [several("-m", "rankbar", "train.py", RANK=rank, **place) for rank in range(2)]
     alert = jobs[0].until_alert("diverged")
     assert alert["ranks"] == [1] and "after step 500, first on rank 1" in alert["text"], alert
+
+
+def test_a_child_that_is_forked_as_the_log_goes_through_a_wrapper_can_write_too(unedited):
+    code = """
+        import os, sys, threading, time, tqdm
+        lock, is_writing = threading.Lock(), threading.Event()
+        class Tee:
+            def write(self, text):
+                with lock: is_writing.set(), time.sleep(0.05), os.write(2, text.encode())
+            def flush(self): pass
+        sys.stderr = Tee()
+        with tqdm.tqdm(file=sys.__stderr__) as bar:
+            while not is_writing.wait(0.01): bar.update()
+            if os.fork() == 0: sys.stderr.write("from the child\\n"), os._exit(0)
+            os.wait()
+    """
+    job = unedited(code)
+    assert job.wait() == 0 and "from the child" in job.err
+
+
+def test_redirecting_stderr_does_not_swallow_an_alert(unedited):
+    code = """
+        import contextlib, io, time, tqdm
+        for step in tqdm.trange(10):
+            with contextlib.redirect_stderr(io.StringIO()): time.sleep(600 if step == 5 else 0)
+    """
+    job = unedited(code, RANKBAR_STALL_AFTER=1)
+    eventually(lambda: job.lines("stalled: "), job.describe)

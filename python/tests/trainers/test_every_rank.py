@@ -186,6 +186,32 @@ def test_the_first_rank_to_fail_is_named_with_its_error(unedited):
     assert "rank 1 (" in line and "ValueError: a bad sample" in line and "\x1b" not in line
 
 
+def test_a_rank_whose_collective_fails_is_not_blamed_though_it_raises_its_own_error(ranks):
+    code = """
+        def train(rank):
+            if rank == 1: wait_for("never")
+            try: dist.barrier()
+            except RuntimeError as error: raise ValueError("the step has failed") from error
+    """
+    job = ranks(2, code, timeout=3)
+    assert job.wait() == 1 and job.lines("could not communicate") and not job.lines("first to fail")
+
+
+def test_the_optimisers_bar_counts_nested_steps_once_and_ends_with_the_group(unedited):
+    code = """
+        import time, torch, torch.distributed as dist
+        class Clipped(torch.optim.SGD):
+            def step(self): return super().step()
+        dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)
+        both = [kind([torch.nn.Parameter(torch.ones(1))]) for kind in (Clipped, torch.optim.SGD)]
+        for _ in range(50): [optimizer.step() for optimizer in both]
+        dist.destroy_process_group()
+        time.sleep(600)  # it uploads the model
+    """
+    status = unedited(code).until(lambda status: status["bars"][0]["state"] == "done")
+    assert brief(status)["optimizer"][1] == 50
+
+
 def test_steps_in_lockstep_count_once_while_shards_and_samples_add_up(ranks):
     code = """
         def train(rank):

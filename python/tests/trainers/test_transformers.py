@@ -1,4 +1,6 @@
+import gc
 import pickle
+import weakref
 
 import pytest
 import torch
@@ -153,3 +155,22 @@ def test_the_eta_is_told_of_the_evaluations_that_are_to_come(trainer, monkeypatc
     made = trainer(max_steps=4, eval_strategy="steps", eval_steps=2)
     made.train()
     assert plans == [(2, len(made.get_eval_dataloader()), made.args.gradient_accumulation_steps)]
+
+
+def test_the_trainer_can_be_freed_and_patched_as_without_the_bar(here, folder, monkeypatch):
+    made = make_trainer(output_dir=folder, max_steps=3)
+    ProgressBar().attach(made)
+    calls, original = [], type(made).training_step
+    monkeypatch.setattr(
+        type(made), "training_step", lambda *given: calls.append(1) or original(*given)
+    )
+    made.train()
+    assert len(calls) == 3 * made.args.gradient_accumulation_steps
+    assert train_bar()["counters"]["samples"]["count"] > 0
+    gc.disable()
+    try:
+        reference = weakref.ref(made)
+        del made
+        assert reference() is None
+    finally:
+        gc.enable()
