@@ -18,13 +18,26 @@ FOAM = {"WM_PROJECT_DIR": "/usr/share/openfoam"}
 
 
 def first_with_an_end(job):
+    """Only for a job that cannot end by itself soon, since a fast machine would get there first."""
     [bar] = job.until(lambda status: status["bars"][0]["fraction"] and status["bars"][0]["eta"])[
         "bars"
     ]
     return bar
 
 
+def total_while_held(job):
+    """Of LAMMPS, which then goes on from its line `shell sh hold`."""
+    status = job.until(lambda status: status["bars"][0]["count"] > 0)
+    job.release()
+    return status["bars"][0]["total"]
+
+
+def first_count(status):
+    return status["time_use"]["course"]["first_count"]
+
+
 def melt(folder, commands):
+    (folder / "hold").write_text("until [ -e go ]; do sleep 0.05; done")
     (folder / "in.melt").write_text(re.sub(r"(?m)^run.*", lambda _: commands, MELT.read_text()))
 
 
@@ -33,6 +46,7 @@ def test_lammps_follows_several_runs_custom_columns_and_a_restart(start, folder)
         folder,
         """variable n index 5
         run ${n}  # run 99999
+        shell sh hold
         thermo_style custom temp pe step
         run &
           1500 upto
@@ -43,30 +57,30 @@ def test_lammps_follows_several_runs_custom_columns_and_a_restart(start, folder)
     def rows(text):
         return re.findall(r"(?m)^ +[-\d. e]+$", text)
 
+    (folder / "go").touch()
     bare = run(*MPIRUN, *lmp, cwd=folder)
+    (folder / "go").unlink()
     saved = (folder / "saved").read_bytes()
     job = start([*MPIRUN, *wrapped(*lmp)])
-    assert first_with_an_end(job)["total"] == 1500
+    assert total_while_held(job) == 1500
     assert brief(job.finish()) == ("done", 0, 1500, 1500) and job.status["bars"][0]["pass"] == 1
     assert rows(job.out) == rows(bare) != [] and (folder / "saved").read_bytes() == saved
 
-    # On a fast machine 200 steps come in one burst, which gives no rate. The sleep spreads them.
     (folder / "in.more").write_text(
-        "read_restart saved\nfix 1 all nve\nthermo_style multi\nthermo 50\n"
-        "run 100\nshell sleep 2\nrun 100\n"
+        "read_restart saved\nfix 1 all nve\nthermo_style multi\nthermo 50\nrun 200\n"
     )
     job = start([*MPIRUN, *wrapped("lmp", "-i", "in.more", "-log", "none")])
     assert brief(job.finish()) == ("done", 0, 1700, 1700)
-    [bar] = job.status["bars"]
-    assert bar["rate"] * bar["elapsed"] == pytest.approx(200)
+    assert first_count(job.status) == 1500
 
 
 def test_lammps_has_one_total_through_formulas_loops_and_resets_also_with_no_screen(start, folder):
-    loop = "variable i loop 2\nlabel top\nrun $(25*20)\nreset_timestep 0\nnext i\njump SELF top"
+    loop = "variable i loop 2\nlabel top\nrun $(25*20)\nshell sh hold\nreset_timestep 0\n"
+    loop += "next i\njump SELF top"
     melt(folder, loop + "\nrun 200")
     renamed = shutil.copy(shutil.which("lmp"), folder / "simulate")
     job = start(wrapped(renamed, "-in", "in.melt", "-screen", "none"))
-    assert first_with_an_end(job)["total"] == 1200
+    assert total_while_held(job) == 1200
     assert brief(job.finish()) == ("done", 0, 1200, 1200) and job.status["program"] == "lammps"
 
 
@@ -107,8 +121,6 @@ def test_gromacs_is_followed_through_its_log_also_after_a_restart(start, folder)
     run(*MPIRUN, *mdrun, cwd=folder)
     bare = (folder / "confout.gro").read_bytes()
     job = start([*MPIRUN, *wrapped(*mdrun)])  # beside the bare run's md.log
-    bar = first_with_an_end(job)
-    assert bar["total"] == 2000 and bar["count"] < 2000
     assert brief(job.finish()) == ("done", 0, 2000, 2000)
     assert (folder / "confout.gro").read_bytes() == bare
 
@@ -116,15 +128,15 @@ def test_gromacs_is_followed_through_its_log_also_after_a_restart(start, folder)
         gmx(f"convert-tpr -nsteps {last} -o longer.tpr")
         job = start([*MPIRUN, *wrapped(*mdrun, "-s", "longer.tpr", "-cpi", "state.cpt", *options)])
         assert brief(job.finish()) == ("done", 0, last, last)
-        [bar] = job.status["bars"]
-        assert bar["rate"] * bar["elapsed"] == pytest.approx(2000)
+        assert first_count(job.status) == last - 2000
 
     gmx("convert-tpr -nsteps 10000000 -o longer.tpr")
     job = start([*MPIRUN, *wrapped(*mdrun, "-s", "longer.tpr", "-maxh", 0.0005)])
     assert brief(job.finish())[:2] == ("stopped", 0)
 
     job = start([*MPIRUN, *wrapped(*mdrun, "-s", "longer.tpr")], RANKBAR_JOB="j")
-    job.until(lambda status: status["state"] == "running" and status["bars"][0]["count"] > 0)
+    bar = first_with_an_end(job)  # and not that of the earlier run's md.log
+    assert bar["total"] == 10000000 and 0 < bar["count"] < 10000000
     assert rankbar("stop", "j").returncode == 0
     job.wait()
     state, _, saved, _ = brief(job.status)
@@ -176,13 +188,13 @@ def test_openfoam_shows_its_simulated_time_also_after_a_restart(start, folder):
         assert (case / field).read_bytes() == (bare / field).read_bytes()
 
     set_entry("startFrom", "latestTime")
-    set_entry("endTime", 0.8)
-    job = start(command, **FOAM)
-    bar = first_with_an_end(job)
-    assert bar["gauges"]["time"] > 0.2 and bar["fraction"] == pytest.approx(
-        bar["gauges"]["time"] / 0.8, abs=0.02
-    )
-    assert job.finish()["bars"][0]["fraction"] == 1
+    set_entry("endTime", 0.3)
+    assert start(command, **FOAM).finish()["bars"][0]["fraction"] == 1
+
+    set_entry("endTime", 800)
+    bar = first_with_an_end(start(command, **FOAM))
+    assert bar["gauges"]["time"] > 0.3
+    assert bar["fraction"] == pytest.approx(bar["gauges"]["time"] / 800, rel=0.05)
 
 
 def copy_case(example, folder, **entries):

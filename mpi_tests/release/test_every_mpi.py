@@ -49,7 +49,7 @@ def mpi(request, monkeypatch, folder):
 def venv(tmp_path_factory):
     folder = tmp_path_factory.mktemp("venv")
     run(sys.executable, "-m", "venv", folder)
-    run(folder / "bin/pip", "install", "tqdm", "mpi4py==4.1.2")
+    run(folder / "bin/pip", "install", "mpi4py==4.1.2")
     run(folder / "bin/pip", "install", "--no-index", "--find-links", DIST, "rankbar")
     return folder
 
