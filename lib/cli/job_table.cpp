@@ -29,7 +29,9 @@ const BarStatus* main_bar_of(const Status& status) {
   if (const BarStatus* bar = last_to_end(status.bars)) return bar;
   const auto running = std::ranges::find(status.bars, State::running, &BarStatus::state);
   if (running != status.bars.end()) return &*running;
-  return status.bars.empty() ? nullptr : &status.bars.back();
+  // The last bar is often only that of saving the result.
+  const auto longest = std::ranges::max_element(status.bars, {}, &BarStatus::elapsed);
+  return longest == status.bars.end() ? nullptr : &*longest;
 }
 
 std::string note_of(const ListedJob& job, const BarStatus* bar) {

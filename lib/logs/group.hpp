@@ -20,7 +20,8 @@ namespace rankbar::cli {
   X(run_years) X(run_months) X(run_days) X(run_hours) X(run_minutes) X(run_seconds) \
   X(runs_to_limit) X(has_steps) X(days_360) X(days_365) X(length) X(field) X(target) X(residual) \
   X(epoch) X(begun) X(step) X(time) X(date) X(finished) X(inner) X(inner_residual) X(finite) \
-  X(diverged) X(started) X(timestamp) X(clock) X(took) X(inner_took) X(step_ms) X(duration) \
+  X(diverged) X(started) X(timestamp) X(clock) X(inner_clock) X(took) X(inner_took) X(step_ms) \
+  X(duration) \
   X(name) X(input) X(run_end) X(converged) X(unconverged) X(complete) X(stopped) X(failed)
 // clang-format on
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 
 #include "logs/group.hpp"
 
@@ -26,8 +27,11 @@ class LogClock {
         return;
       case Group::clock:
         // Some clocks start again with each of the input's runs.
-        if (base_ + value < seconds_) base_ = *seconds_;
+        if (std::exchange(has_clock_, true) && base_ + value < seconds_) base_ = *seconds_;
         seconds_ = base_ + value;
+        return;
+      case Group::inner_clock:  // it may be CPU time, which lags behind the other
+        if (!has_clock_) seconds_ = value;
         return;
       case Group::inner_took:
         seconds_ = seconds_.value_or(0) + value;
@@ -47,6 +51,7 @@ class LogClock {
 
  private:
   double base_ = 0;
+  bool has_clock_ = false;
   std::optional<double> seconds_;
   std::optional<double> duration_;
   std::optional<double> started_at_;

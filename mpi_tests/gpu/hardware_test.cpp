@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <gmock/gmock.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cmath>
@@ -95,13 +96,20 @@ TEST(Gpu, ThatIsBusyHalfTheTimeAndIdleAtEveryAddReadsAsHalf) {
 
 TEST(Process, HasItsMemoryAndItsReadingAndWritingMeasured) {
   HardwareSampler sampler;
-  const double memory_before = sampler.sample(1, "")[Sensor::memory].value();
+  sampler.sample(1, "");
   const std::string bytes = File::open("/dev/zero", O_RDONLY).read(40'000'000);
   File::open("/dev/null", O_WRONLY).write(std::string_view(bytes).substr(0, 6'000'000));
   HardwareSample sample = sampler.sample(3, "");
   EXPECT_NEAR(sample[Sensor::read].value(), 2e7, 1e4);
   EXPECT_NEAR(sample[Sensor::write].value(), 3e6, 1e4);
-  EXPECT_GT(sample[Sensor::memory].value(), memory_before + 3e7);
+
+  // It looks for a fall, since the heap may give memory back at any time.
+  constexpr std::size_t size = 40'000'000;
+  void* const block = mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  const double with_block = sampler.sample(5, "")[Sensor::memory].value();
+  munmap(block, size);
+  EXPECT_LT(sampler.sample(7, "")[Sensor::memory].value(), with_block - 3e7);
 }
 
 TEST(Gpu, IsFoundByItsAddress) {

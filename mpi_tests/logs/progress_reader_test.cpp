@@ -221,5 +221,16 @@ TEST(OpenFoam, TheEndIsFoundHoweverItsFileIsLaidOut) {
   }
 }
 
+TEST(ProgressReader, TheCpuTimeOfInnerIterationsIsNotTakenForAClockThatStartsAgain) {
+  OutputReader reader = reader_of("nwchem", Invocation{});
+  for (int step = 1; step <= 9; ++step) {
+    reader.read_line(detail::format_text(
+        "                 1     -154.0622751502  2.35D-01  5.00D-02      {}.0", step));
+    reader.read_line(detail::format_text(
+        "@    {}    -154.06 -1.4D-02  0.01299  0.00409  0.13153  0.32873      {}0.0", step, step));
+  }
+  EXPECT_EQ(reader.run()->state().clock.elapsed(), 90);
+}
+
 }  // namespace
 }  // namespace rankbar::cli
