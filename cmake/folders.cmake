@@ -1,17 +1,17 @@
 # How the sources are compiled. Most of a file's time goes into the headers that all files share.
 
 option(RANKBAR_UNITY_BUILD
-  "Compile each folder as one unit. Off, a first build takes longer and an edit much less." ON)
+  "Compile many files as one unit. Off, a first build takes longer and an edit much less." ON)
 
-# Adds every source in some folders to a target. A folder may be compiled as one unit, so the private
-# names of its files must differ.
-function(rankbar_add_folders target)
+# Adds every source in some folders to a target. They may be compiled as one unit, so the private
+# names of their files must differ.
+function(rankbar_add_folders target first_folder)
   set_target_properties(${target} PROPERTIES
     UNITY_BUILD ${RANKBAR_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
-  foreach(folder IN LISTS ARGN)
+  string(MAKE_C_IDENTIFIER ${first_folder} group)  # it becomes part of a file's name
+  foreach(folder IN ITEMS ${first_folder} ${ARGN})
     file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
     target_sources(${target} PRIVATE ${sources})
-    string(MAKE_C_IDENTIFIER ${folder} group)  # it becomes part of a file's name
     set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
   endforeach()
 endfunction()

@@ -1,7 +1,9 @@
 # The core as objects, which the tests link to reach what the shared library hides.
 add_library(rankbar_core OBJECT ${rankbar_fetched_sources})
+# Two units take little longer than one, and less memory.
 rankbar_add_folders(rankbar_core os launch text record settings count preload stacks eta profiles
-  measure link rounds rounds/stream alerts status output runs control runtime api mpi)
+  measure link rounds rounds/stream alerts)
+rankbar_add_folders(rankbar_core status output runs control runtime api mpi)
 rankbar_precompile_headers(rankbar_core)
 target_include_directories(rankbar_core PUBLIC . ../include)
 target_link_libraries(rankbar_core PUBLIC rankbar_dependencies)

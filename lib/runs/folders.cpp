@@ -21,8 +21,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr double day = 86400;
-
 bool is_name_in_a_run(const fs::path& name) {
   // Earlier releases left files for each rank, whose folders must go too.
   constexpr std::array of_ranks{".letter", ".supplement", ".answer", ".promise"};
@@ -128,14 +126,16 @@ double time_in(const fs::path& folder) {
 }
 
 void clear_old_jobs(const fs::path& root) {
+  constexpr double one_day = 86400;
   const fs::path stamp = root / ".rankbar-cleared";
   const double now = time_in(root);
   const std::vector<fs::path> entries = entries_of(root);
   clear_surplus_unnamed_jobs(entries, now);
-  if (now - modified_at(stamp) < day) return;
+  if (now - modified_at(stamp) < one_day) return;
   replace_private_file(stamp, "rankbar directory 1\n");
   for (const fs::path& job : entries) {
-    if (job.extension() == job_suffix && is_own_folder(job) && now - last_written_at(job) > 7 * day)
+    if (job.extension() == job_suffix && is_own_folder(job) &&
+        now - last_written_at(job) > 7 * one_day)
       remove_job(job);
   }
 }
