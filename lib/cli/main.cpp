@@ -193,7 +193,8 @@ int dispatch(int argc, char** argv) {
 
   CLI::App* stacking =
       app.add_subcommand("stacks", "Group a running job's ranks by their call stacks");
-  CLI::Option* job = stacking->add_option("job", target, "A job id");
+  CLI::Option* job =
+      stacking->add_option("job", target, "A job id, or a log that is being written");
   std::optional<pid_t> process;
   stacking->add_option("--pid", process, "One process of this host, in place of a job")
       ->excludes(job);

@@ -45,6 +45,7 @@ void join_stacks_of_parents_and_programs(std::vector<RunStacks>& runs) {
 }  // namespace
 
 int stacks(const std::string& target, bool force) {
+  if (names_a_file(target) && !holds_statuses(target)) return stacks_of_log(target, force);
   Target job(target);
   const Status status = job.read_or_throw();
   if (job.outside()) return stacks_from_outside(job, force);

@@ -70,6 +70,13 @@ bool is_worth_asking_slurm(const Status& status) {
          (is_last(status) || status.age > 2 * status.period + 1);
 }
 
+bool names_a_file(const std::string& target) {
+  std::error_code ignored;
+  return fs::exists(target, ignored) && !fs::is_directory(target, ignored) &&
+         (target.find('/') != std::string::npos ||
+          entries_of(job_folder(shared_directory(), target)).empty());
+}
+
 bool holds_statuses(const fs::path& file) try {
   static const Pattern status(R"x(^(?:\xEF\xBB\xBF)?\s*(?:\{\s*"(?:schema|age)"|\[\[))x");
   if (file.extension() == ".json") return true;

@@ -22,6 +22,10 @@ LogShelf make_shelf(const ReadingOptions& options);
 /// Whether SLURM may know more than the job has written.
 bool is_worth_asking_slurm(const Status& status);
 
+/// Whether the user means a file, and no folder or job. A job goes before a file of the same plain
+/// name.
+bool names_a_file(const std::string& target);
+
 /// Whether a file holds Statuses, and is no program's log.
 bool holds_statuses(const std::filesystem::path& file);
 

@@ -33,6 +33,17 @@ bool is_path_of_a_file(const std::string& path) {
          !path.starts_with("/proc/") && !path.starts_with("/sys/");
 }
 
+/// The process itself, or the one `among` the others that has forked it without starting another
+/// program. Such a worker inherits its rank's number, and may well be busier.
+pid_t origin_of(pid_t process, const std::vector<pid_t>& among) {
+  for (pid_t parent = detail::parent_of(process);
+       std::ranges::count(among, parent) > 0 &&
+       invocation_of(parent).arguments == invocation_of(process).arguments;
+       parent = detail::parent_of(parent))
+    process = parent;
+  return process;
+}
+
 }  // namespace
 
 std::vector<pid_t> own_processes() {
@@ -80,7 +91,7 @@ std::optional<std::string> variable_of(pid_t process, const std::string& name) {
 bool is_only_a_helper(pid_t process) {
   static const Pattern helper(
       R"(^(?:(?:ba|da|z|k|t?c)?sh|slurm_script|slurmstepd|srun|mpi(?:run|exec).*|orte(?:d|run)|prte.*|hydra_.*|)"
-      R"(torchrun|pt_elastic|tee|cat|grep|awk|sed|ts|time|timeout|rankbar|run-monitor|signal-listener|output-relay)$)");
+      R"(torchrun|pt_elastic|pt_data_worker|tee|cat|grep|awk|sed|ts|time|timeout|rankbar|run-monitor|signal-listener|output-relay)$)");
   const auto stat = detail::stat_of_process(process);
   if (!stat || helper.search(stat->name)) return true;
   return helper.search(target_of(entry_of(process, "exe")).filename().native())
@@ -108,7 +119,7 @@ std::vector<RankProcess> ranks_among(const std::vector<pid_t>& processes) {
     }
     std::vector<RankProcess> ranks;
     for (const auto& [rank, all] : numbered) {
-      if (const pid_t busiest = busiest_of(all)) ranks.push_back({rank, busiest});
+      if (const pid_t busiest = busiest_of(all)) ranks.push_back({rank, origin_of(busiest, all)});
     }
     if (!ranks.empty()) return ranks;
   }

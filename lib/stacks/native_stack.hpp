@@ -8,6 +8,7 @@
 
 #include "rankbar/status.hpp"
 #include "record/bytes.hpp"
+#include "stacks/python_process.hpp"
 #include "stacks/thread_copy.hpp"
 
 namespace rankbar::detail {
@@ -21,10 +22,11 @@ struct NativeFrame {
 struct NativeStack {
   std::vector<NativeFrame> frames;  // the innermost comes first
   bool is_complete = false;
+  PythonSymbols python = {};
 };
 
 /// Starts both the input and the output. Raise its number with any change to either.
-inline constexpr std::string_view unwind_magic = "rankbar unwind 2\n";
+inline constexpr std::string_view unwind_magic = "rankbar unwind 3\n";
 
 inline std::string encode(const ThreadCopy& copy) {
   return ByteWriter().append(unwind_magic).put(copy.state).append(copy.stack).bytes;
@@ -40,7 +42,7 @@ inline StackFrame take_frame(ByteReader& in) {
 
 inline std::string encode(const NativeStack& stack) {
   ByteWriter out;
-  out.append(unwind_magic).put(stack.is_complete);
+  out.append(unwind_magic).put(stack.is_complete).put(stack.python);
   for (const NativeFrame& each : stack.frames) {
     put_frame(out, each.frame);
     out.put_text(each.module.substr(0, 80)).put(each.has_name);
@@ -57,7 +59,7 @@ inline ByteReader after_unwind_magic(std::string_view bytes) {
 
 inline NativeStack decode_native_stack(std::string_view bytes) {
   ByteReader in = after_unwind_magic(bytes);
-  NativeStack stack{{}, in.take<char>() != 0};
+  NativeStack stack{{}, in.take<char>() != 0, in.take<PythonSymbols>()};
   while (!in.rest.empty())
     stack.frames.push_back({take_frame(in), in.take_text(), in.take<char>() != 0});
   return stack;

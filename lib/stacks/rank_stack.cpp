@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <span>
 
 #include "record/limits.hpp"
 
@@ -35,8 +36,15 @@ bool is_ours(const NativeFrame& each) {
          starts_with_any(each.frame.function, {"rankbar::", "rankbar_", "__rankbar_MOD_"});
 }
 
-bool is_in_interpreter(const NativeFrame& each) {
-  return starts_with_any(each.module, {"python", "libpython"});
+bool is_in_interpreter(const NativeFrame& each) { return is_name_of_python(each.module); }
+
+constexpr std::string_view torch_distributed = "c10d::";
+
+/// What only passes a call from Python on, or has no name to show.
+bool is_glue(const NativeFrame& each) {
+  return !each.has_name || each.module.find(".cpython-") != std::string::npos ||
+         each.module.find(".abi3.") != std::string::npos ||
+         starts_with_any(each.module, {"libffi", "libtorch_python", "libstdc++"});
 }
 
 /// Keeps one frame for the call that the program has made into MPI or the C library.
@@ -79,6 +87,27 @@ bool drop_outer_frames(NativeFrames& frames) {
   return reaches_main;
 }
 
+/// The innermost few of the calls that the interpreter has made. Of torch's distributed layer, as
+/// of MPI, only the call into it is kept.
+std::vector<StackFrame> calls_from_python(NativeFrames frames) {
+  constexpr std::size_t most = 5;
+  if (frames.empty() || !frames[0].has_name || is_in_interpreter(frames[0])) return {};
+  frames.erase(std::ranges::find_if(frames, is_in_interpreter), frames.end());
+  const auto into_torch = std::find_if(frames.rbegin(), frames.rend(), [](const NativeFrame& each) {
+    return each.frame.function.starts_with(torch_distributed);
+  });
+  if (into_torch != frames.rend()) return {into_torch->frame};
+  std::vector<StackFrame> calls{frames[0].frame};
+  for (const NativeFrame& each : std::span(frames).subspan(1)) {
+    if (!is_glue(each)) calls.push_back(each.frame);
+  }
+  if (calls.size() > most) {
+    calls.resize(most);
+    calls.back() = {"...", "", 0};
+  }
+  return calls;
+}
+
 void limit_depth(RankStack& stack, bool is_complete) {
   if (is_complete && stack.frames.size() <= limits::stack_frames) return;
   stack.frames.resize(std::min(stack.frames.size(), limits::stack_frames));
@@ -111,18 +140,22 @@ RankStack shown_stack(const NativeStack& native) {
   return stack;
 }
 
-RankStack shown_stack(const NativeStack& native, bool is_blocked, std::vector<StackFrame> python) {
+RankStack shown_stack(const NativeStack& native, bool has_stayed, std::vector<StackFrame> python) {
   NativeFrames frames = native.frames;
   const bool is_in_rankbar =
       std::any_of(frames.begin(), std::ranges::find_if(frames, is_in_interpreter), is_ours);
   drop_inner_frames(frames);
-  // The two stacks are taken one after the other, so they fit only if the thread stays where it is.
-  if (!frames.empty() && frames[0].has_name && !is_in_rankbar &&
-      (is_blocked || is_in_mpi(frames[0])))
-    python.insert(python.begin(), frames[0].frame);
+  if (!frames.empty() && !is_in_rankbar && (has_stayed || is_in_mpi(frames[0]))) {
+    const std::vector<StackFrame> calls = calls_from_python(std::move(frames));
+    python.insert(python.begin(), calls.begin(), calls.end());
+  }
   RankStack stack{std::move(python), ""};
   limit_depth(stack, true);
   return stack;
+}
+
+bool is_in_torch_call(const RankStack& stack) {
+  return !stack.frames.empty() && stack.frames[0].function.starts_with(torch_distributed);
 }
 
 std::string encode(const RankStack& stack) {

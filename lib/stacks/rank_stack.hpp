@@ -21,8 +21,12 @@ struct RankStack {
 /// Leaves out rankbar's own frames, what is inside MPI and the C library, and what calls `main`.
 RankStack shown_stack(const NativeStack& native);
 
-/// Python's frames, below the native call that they wait in, if they do.
-RankStack shown_stack(const NativeStack& native, bool is_blocked, std::vector<StackFrame> python);
+/// Python's frames, below the native calls that they have made. The two are taken one after the
+/// other, so the native ones are shown only if the thread `has_stayed` where it is, or is in MPI.
+RankStack shown_stack(const NativeStack& native, bool has_stayed, std::vector<StackFrame> python);
+
+/// Whether it is in one of torch's calls that involve other ranks.
+bool is_in_torch_call(const RankStack& stack);
 
 /// Equal stacks give equal bytes.
 std::string encode(const RankStack& stack);

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <system_error>
 
 #include "os/format.hpp"
@@ -95,6 +96,18 @@ NativeStack StackTaker::unwind(const ThreadCopy& copy) const {
   return decode_native_stack(*output);
 }
 
+/// Nothing for this process, and for one that has no Python that can be read.
+std::optional<PythonProcess> StackTaker::python_in(pid_t process) const try {
+  const auto is_python = [](const Mapping& each) {
+    return is_name_of_python(std::filesystem::path(each.file).filename().native());
+  };
+  if (process == getpid() || std::ranges::none_of(mappings_of(process), is_python))
+    return std::nullopt;
+  return PythonProcess(process, unwind({{.process = process, .wants_python = true}, ""}).python);
+} catch (const std::runtime_error&) {
+  return std::nullopt;
+}
+
 RankStack StackTaker::take_of_frozen(pid_t process) const try {
   // In a container the id may be some other process's.
   const std::vector<ThreadInfo> threads = threads_of(process);
@@ -103,7 +116,10 @@ RankStack StackTaker::take_of_frozen(pid_t process) const try {
   };
   const auto ours = std::ranges::find_if(threads, is_our_thread);
   if (ours == threads.end() || !ours->stopped) return {{}, "no answer"};
-  RankStack stack = shown_stack(unwind(copy_thread(process, process)));
+  const NativeStack native = unwind(copy_thread(process, process));
+  const std::optional<PythonProcess> python = python_in(process);
+  const std::vector<StackFrame> frames = python ? python->frames() : std::vector<StackFrame>{};
+  RankStack stack = frames.empty() ? shown_stack(native) : shown_stack(native, true, frames);
   stack.add_note("stopped by a signal");
   return stack;
 } catch (const std::runtime_error&) {
@@ -112,26 +128,40 @@ RankStack StackTaker::take_of_frozen(pid_t process) const try {
 
 RankStack StackTaker::take(MayStop may_stop) const {
   const bool is_python = interpreter_ && interpreter_->is_running();
+  std::optional<PythonProcess> other_python;
+  std::vector<StackFrame> before;  // its frames before the thread is copied
   std::optional<ThreadCopy> thread;
   std::optional<std::vector<StackFrame>> python;
   NativeStack native;
   std::string problem;
   try {
+    other_python = python_in(mpi_process());
+    if (other_python) before = other_python->frames();
     thread = copy(may_stop);
   } catch (const std::runtime_error& error) {
     problem = error.what();
   }
+  bool has_stayed = thread && thread->state.is_blocked;
   if (is_python) python = interpreter_->ask_for_frames();
+  if (other_python) {
+    python = other_python->frames();
+    has_stayed = std::ranges::equal(before, *python, [](const auto& one, const auto& other) {
+      return one.line == other.line && one.function == other.function;
+    });
+  }
   const bool has_python_frames = python && !python->empty();
-  if (thread) thread->state.wants_lines = !has_python_frames;
+  if (thread && is_python) thread->state.wants_lines = !has_python_frames;
   try {
     if (thread) native = unwind(*thread);
   } catch (const std::runtime_error& error) {
     problem = error.what();
   }
-  if (has_python_frames)
-    return shown_stack(native, thread && thread->state.is_blocked, *std::move(python));
-  if (!thread) native = call_site();
+  if (!thread && !(is_python && has_python_frames)) native = call_site();
+  if (has_python_frames) {
+    RankStack stack = shown_stack(native, has_stayed, *std::move(python));
+    if (other_python && native.frames.empty()) stack.add_note("no native frames: " + problem);
+    return stack;
+  }
   RankStack stack = native.frames.empty() ? RankStack{} : shown_stack(native);
   if (!problem.empty())
     stack.note = (stack.frames.empty() ? "no stack: " : "no outer frames: ") + problem;

@@ -32,6 +32,7 @@ class StackTaker {
   pid_t mpi_process() const;
   ThreadCopy copy(MayStop may_stop) const;
   NativeStack call_site() const;
+  std::optional<PythonProcess> python_in(pid_t process) const;
   NativeStack unwind(const ThreadCopy& copy) const;
 
   std::shared_ptr<Interpreter> interpreter_;

@@ -18,6 +18,8 @@ struct ThreadCopy {
     bool is_call_site = false;
     /// For whoever unwinds it. Files and lines take most of the time.
     bool wants_lines = true;
+    /// Then there is no thread, and the answer has only the symbols of the process's Python.
+    bool wants_python = false;
     registers::Values registers{};
   } state;
   std::string stack;  // from the stack pointer upwards

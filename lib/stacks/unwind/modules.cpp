@@ -147,6 +147,26 @@ bool is_at_entry(Dwfl_Module* module, Dwarf_Addr address) {
          address - bias - header.e_entry < bytes_of_start;
 }
 
+/// For `dwfl_getmodules`. Python may be in the program itself, or in a library.
+int note_python_symbols(Dwfl_Module* module, void** /*data*/, const char* path, Dwarf_Addr /*base*/,
+                        void* result) {
+  if (!is_name_of_python(base_name(path))) return DWARF_CB_OK;
+  PythonSymbols found{.is_named_3_10 = base_name(path).find("python3.10") != std::string::npos};
+  for (int i = dwfl_module_getsymtab(module) - 1; i > 0; --i) {
+    GElf_Sym symbol;
+    GElf_Addr address = 0;
+    const char* text =
+        dwfl_module_getsym_info(module, i, &symbol, &address, nullptr, nullptr, nullptr);
+    const std::string_view name = text != nullptr && symbol.st_shndx != SHN_UNDEF ? text : "";
+    if (name == "_PyRuntime") found.runtime = address;
+    if (name == "PyCode_Type") found.code_type = address;
+    if (name == "Py_Version") found.version = address;
+  }
+  if (found.code_type == 0) return DWARF_CB_OK;
+  *static_cast<PythonSymbols*>(result) = found;
+  return DWARF_CB_ABORT;
+}
+
 }  // namespace
 
 Modules::Modules(pid_t process) {
@@ -262,6 +282,12 @@ bool Modules::is_outermost(Dwarf_Addr address) const {
                                      count == 0 && operations == room.data();
   free(frame);
   return has_no_return_address;
+}
+
+PythonSymbols Modules::python_symbols() const {
+  PythonSymbols symbols;
+  dwfl_getmodules(dwfl_, note_python_symbols, &symbols, 0);
+  return symbols;
 }
 
 }  // namespace rankbar::detail

@@ -39,6 +39,7 @@ class Modules {
   bool is_in_stub(Dwarf_Addr address) const;
   /// Whether the code at an address says that it has no caller.
   bool is_outermost(Dwarf_Addr address) const;
+  PythonSymbols python_symbols() const;
 
  private:
   Dwfl* dwfl_;

@@ -26,6 +26,7 @@ Walk walk_of(const ThreadCopy::State& state, Walker& walker, const Modules& modu
 
 NativeStack stack_of(const ThreadCopy& copy, KnownFrames& known) {
   const Modules modules(copy.state.process);
+  if (copy.state.wants_python) return {{}, false, modules.python_symbols()};
   Walker walker(copy, modules);
   const Walk walk = walk_of(copy.state, walker, modules);
   NativeStack stack{{}, walker.is_complete(walk)};
