@@ -105,6 +105,29 @@ def test_steps_add_up_and_earlier_launches_are_left_out(folder, start, shared, r
     assert core_seconds(figures) == pytest.approx(elapsed)
 
 
+def test_a_history_file_gives_the_last_jobs_attempts_and_no_other_run(folder, start, report):
+    history = folder / "history.jsonl"
+
+    def attempt(job, code):
+        ending = ["exit", code] if code else END[0]
+        steps = [["from_environment"], bar(total=10), ["repeat", 5 if code else 10, item(0.05)]]
+        command = write_script(folder, 1, [*steps, ending], "no MPI")
+        # A shell of its own, since the runs of one script are steps, and not attempts.
+        started = start(
+            ["sh", "-c", '"$@"; exit $?', "sh", *command], RANKBAR_JOB=job, RANKBAR_HISTORY=history
+        )
+        assert started.wait() == code
+        return started.status["elapsed"]
+
+    attempt("j", 0)
+    elapsed = attempt("j", 3)
+    attempt("other", 3)
+    elapsed += attempt("j", 0)
+    figures = report(history, "--json")
+    assert (figures["status"]["state"], figures["status"]["attempts"]["count"]) == ("done", 2)
+    assert figures["runs_left_out"] == 2 and core_seconds(figures) == pytest.approx(elapsed)
+
+
 def test_bad_files_are_named_and_half_a_line_loses_nothing_else(launch, folder, report):
     history = folder / "history.jsonl"
     steps = [JOIN, bar(total=30), ["repeat", 30, item(0.05)], *END]

@@ -71,25 +71,67 @@ std::vector<Status> statuses_in(const fs::path& path, FileVersion& version,
   throw std::runtime_error(format_text(R"("{}" {})", path.native(), error.what()));
 }
 
-/// Several jobs may have appended to the file, even at once. The report is on the last line's.
+/// Several runs may have appended to a file, even at once. The last line's comes last.
+std::vector<RunHistory> runs_in(std::vector<Status> statuses) {
+  std::vector<RunHistory> runs;
+  std::map<std::pair<std::string, int>, std::size_t> of_process;
+  std::size_t latest = 0;
+  for (Status& status : statuses) {
+    const auto [place, is_new] = of_process.try_emplace({status.host, status.pid}, runs.size());
+    if (!is_new) {
+      const Status& before = runs[place->second].back();
+      if ((status.elapsed < before.elapsed || is_last(before)) &&
+          std::abs(start_of(status) - start_of(before)) > 0.001)
+        place->second = runs.size();
+    }
+    latest = place->second;
+    if (latest == runs.size()) runs.emplace_back();
+    runs[latest].push_back(std::move(status));
+  }
+  std::rotate(runs.begin() + static_cast<std::ptrdiff_t>(latest),
+              runs.begin() + static_cast<std::ptrdiff_t>(latest) + 1, runs.end());
+  return runs;
+}
+
+/// The report is on the last line's run, and on the attempts that its job has made before it.
 JobHistory history_in_file(const fs::path& path, Problems& problems) {
   FileVersion version;
-  std::map<std::pair<std::string, int>, RunHistory> by_process;
-  RunHistory* latest = nullptr;
-  int runs = 0;
-  for (Status& status : statuses_in(path, version, problems)) {
-    latest = &by_process[{status.host, status.pid}];
-    if (!latest->empty() && (status.elapsed < latest->back().elapsed || is_last(latest->back())) &&
-        std::abs(start_of(status) - start_of(latest->back())) > 0.001)
-      latest->clear();
-    if (latest->empty()) ++runs;
-    latest->push_back(std::move(status));
+  std::vector<RunHistory> histories = runs_in(statuses_in(path, version, problems));
+  const auto in_all = static_cast<int>(histories.size());
+  const Status last = histories.back().back();
+  const auto is_of_other_work = [&](const RunHistory& history) {
+    const Status& one = history.back();
+    return one.job.empty() || one.job != last.job || one.name != last.name || one.task ||
+           one.time > start_of(last);
+  };
+  histories.erase(std::remove_if(histories.begin(), histories.end() - 1, is_of_other_work),
+                  histories.end() - 1);
+
+  const double now = time_in(fs::absolute(path).parent_path());
+  std::vector<Run> runs;
+  for (RunHistory& history : histories) {
+    Status end = history.back();
+    end.period = std::max({end.period, 1.0, end.elapsed / 100});  // of a history's lines
+    const bool is_latest = &history == &histories.back();
+    Run& run = runs.emplace_back(is_latest ? as_it_stands(std::move(end), version, now)
+                                           : as_it_stands(std::move(end), {}, now));
+    if (!is_latest && !is_last(run.status)) run.status.state = State::stale;
+    run.written_at = history.back().time;  // the file's own time is that of the last line alone
+    history.push_back(run.status);
   }
-  Status now = latest->back();
-  now.period = std::max({now.period, 1.0, now.elapsed / 100});  // of a history's lines
-  now = as_it_stands(std::move(now), version, time_in(fs::absolute(path).parent_path())).status;
-  latest->push_back(now);
-  return {std::move(now), {std::move(*latest)}, runs - 1};
+  const double first_attempt = start_of_attempts(runs);
+  const auto is_left_out = [&](const Run& run) { return run.written_at <= first_attempt; };
+  const auto left_out = std::find_if_not(runs.begin(), runs.end() - 1, is_left_out) - runs.begin();
+  runs.erase(runs.begin(), runs.begin() + left_out);
+  histories.erase(histories.begin(), histories.begin() + left_out);
+
+  JobHistory history{runs.size() > 1 ? side_by_side(runs) : runs[0].status, std::move(histories),
+                     in_all - static_cast<int>(runs.size())};
+  history.runs_of_earlier_attempts =
+      static_cast<std::size_t>(std::count_if(runs.begin(), runs.end() - 1, [&](const Run& run) {
+        return run.written_at < start_of(history.now);
+      }));
+  return history;
 }
 
 JobHistory history_of_job(Target& job, Problems& problems) {
@@ -139,12 +181,7 @@ JobHistory history_of_job(Target& job, Problems& problems) {
 
 JobHistory read_history(const std::string& target, const ReadingOptions& options) {
   Problems problems;
-  std::error_code ignored;
-  // As for `rankbar status`, a job goes before a file of the same plain name.
-  const bool is_file = fs::exists(target, ignored) && !fs::is_directory(target, ignored) &&
-                       !options.match && holds_statuses(target) &&
-                       (target.find('/') != std::string::npos ||
-                        entries_of(job_folder(shared_directory(), target)).empty());
+  const bool is_file = !options.match && names_a_file(target) && holds_statuses(target);
   Target job(target, options);
   JobHistory history = is_file ? history_in_file(target, problems) : history_of_job(job, problems);
   Problems told;

@@ -32,6 +32,7 @@ def test_a_hang_the_restart_and_the_steps_done_again_are_time_lost(unedited, fol
         RANKBAR_JOB="heal",
         RANKBAR_STALL_AFTER=3,
         RANKBAR_ABORT_AFTER=1,
+        RANKBAR_HISTORY=folder / "history.jsonl",
     )
     assert job.finish()["state"] == "done"
     report = json.loads(rankbar("report", "--json", "heal", RANKBAR_DIR=folder / "shared").stdout)
@@ -47,3 +48,7 @@ def test_a_hang_the_restart_and_the_steps_done_again_are_time_lost(unedited, fol
     assert any(alert["kind"] == "stalled" and alert["ranks"] == [1] for alert in report["alerts"])
     text = rankbar("report", "heal", RANKBAR_DIR=folder / "shared").stdout
     assert "lasting progress" in text and ", 20 steps" in text
+
+    from_file = json.loads(rankbar("report", "--json", folder / "history.jsonl").stdout)
+    assert from_file["goodput"]["parts"] == pytest.approx(parts, abs=0.01)
+    assert from_file["time_to_ask"]["seconds"] == pytest.approx(report["time_to_ask"]["seconds"])
