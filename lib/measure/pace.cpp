@@ -205,6 +205,7 @@ std::optional<CostMeter::Prediction> Pace::prediction_of(const CostMeter& meter,
   if (first_item_ && &meter == &items_) {
     if (meter.increments() > 0) return meter.guess(now, first_item_->lost());
     CostMeter predicted(pass.opened_at);
+    if (pass.solver.inner) predicted.follow_steps();  // the first needs the most iterations
     predicted.observe(std::max(now, first_item_->ends_at), 1);
     auto prediction = predicted.guess(now, first_item_->lost());
     if (prediction) {

@@ -53,6 +53,9 @@ Timeline timeline_of(const LogFile& log, const Surroundings& around, const Progr
   Timeline seen{log.looks().marks(), log.times().modified_at};
   // A requeued job may write the same lines to the same file again.
   std::erase_if(seen.marks, [&](const Mark& mark) { return mark.seconds < around.job_started_at; });
+  // Inner iterations give a forecast before there is a step to measure.
+  if (own.marks.empty() && progress.inner && progress.count() == 0 && own.written_at > 0)
+    return {{{0, progress.origin, 0}}, own.written_at};
   // A clock that is printed seldom is used only while it is not far behind.
   const bool is_own_current =
       own.marks.size() > 1 &&

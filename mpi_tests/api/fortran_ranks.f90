@@ -87,6 +87,10 @@ contains
     other = job%bar("pool", rankbar_work_queue)
     call other%set_total(2_int64**35)
     call other%free()
+    other = job%bar("scf", target=1e-6_real64, limit=300)
+    call other%add(47)
+    call other%residual(0.5**21)
+    call other%free()
     other = job%bar("bad", work=9, stat=stat)
     if (rank == 0) print "(a, i0, 1x, a)", "work=", stat, rankbar_last_error()
 

@@ -77,6 +77,15 @@ def test_espresso_shows_its_iterations_and_goes_on_from_a_stop(start, folder):
     assert bar["residual"] < bar["target"] == pytest.approx(1e-4)
 
 
+def test_espresso_counts_the_steps_of_dynamics_with_a_variable_cell(start, folder):
+    text = SILICON.format("vc-md", "from_scratch").replace("&control", "&control nstep=3")
+    (folder / "si.in").write_text(text.replace("ATOMIC_SPECIES", "&cell\n/\nATOMIC_SPECIES"))
+    job = start(wrapped("pw.x", "-in", "si.in"), **SERIAL)
+    job.wait()
+    [bar] = job.status["bars"]
+    assert (bar["state"], bar["count"], bar["total"], bar["converged"]) == ("done", 3, 3, None)
+
+
 def test_cp2k_reaches_its_limit_or_is_stopped_from_outside(start, folder):
     command = ["cp2k.psmp", "-i", "water.inp", "-o", "water.out"]
     (folder / "water.inp").write_text(water(5))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from consumers import run
-from harness import eventually, rankbar
+from harness import eventually, history_in, rankbar
 from wrapped import brief, wrapped
 
 # Debian builds all three with Open MPI.
@@ -231,3 +231,17 @@ def test_openfoam_in_a_script_is_found_stopped_and_goes_on_from_what_it_saved(st
         first = re.search(r"\nTime = (\S+)", (case / "log.solver").read_text())[1]
         assert float(first) == pytest.approx(saved + 0.005)
     assert saved > 0 and [step["name"] for step in status["steps"]] == ["blockMesh", "pisoFoam"]
+
+
+def test_simplefoam_far_from_its_end_time_is_forecast_to_converge_and_does(start, folder):
+    case = copy_case("incompressible/simpleFoam/pitzDaily", folder, endTime=100000)
+    run("blockMesh", cwd=case, **FOAM)
+    history = folder / "history.jsonl"
+    command = wrapped("simpleFoam", "-case", "case")
+    job = start(command, RANKBAR_TIME_LIMIT="5m", RANKBAR_HISTORY=history, **FOAM)
+    [bar] = job.finish()["bars"]
+    steps = int(re.search(r"solution converged in (\d+) iterations", job.out)[1])
+    assert (bar["count"], bar["limit"], bar["converged"]) == (steps, 100000, True)
+    assert job.lines(f"converged after {steps} steps") and not job.lines("time_limit")
+    running = [each for status in history_in(history) for each in status["bars"] if each["eta"]]
+    assert running and all(each["eta_high"] < each["at_most"] / 10 for each in running)

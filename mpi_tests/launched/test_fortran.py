@@ -49,7 +49,10 @@ def test_every_call_reaches_the_job(start, folder):
 
     status = json.loads(said["json"])
     bars = {bar["name"]: bar for bar in status["bars"]}
-    assert status["name"] == "from fortran" and set(bars) == {"rows", "broken", "pool", "stream"}
+    assert status["name"] == "from fortran"
+    assert set(bars) == {"rows", "broken", "pool", "scf", "stream"}
+    solver = [bars["scf"][key] for key in ("count", "residual", "target", "limit", "converged")]
+    assert solver == [47, 0.5**21, 1e-6, 300, True]
     assert (bars["rows"]["unit"], bars["rows"]["label"]) == ("rows", "shard 7")
     assert bars["rows"]["counters"]["bytes"]["count"] == 2 * (11 + 2**34)
     assert bars["rows"]["gauges"] == {"single": 1.0, "double": 0.1}

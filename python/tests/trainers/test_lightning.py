@@ -35,6 +35,15 @@ def test_the_example_takes_the_place_of_the_default_bar_on_two_ranks(python):
     assert "Epoch" not in job.out + job.err
 
 
+@pytest.mark.parametrize(("interval", "expected"), [(5, [(5, 3)]), (1.0, [])])
+def test_the_eta_is_told_of_the_validations_within_an_epoch(here, monkeypatch, interval, expected):
+    plans = []
+    monkeypatch.setattr("rankbar.lightning.plan_evaluations", lambda _, *plan: plans.append(plan))
+    options = {"limit_train_batches": 20, "limit_val_batches": 3, "val_check_interval": interval}
+    trainer(ProgressBar(), max_epochs=1, **options).fit(Regression(), loader(2000), loader(2000))
+    assert plans == expected
+
+
 def test_custom_batches_are_counted_by_the_users_function(python):
     job = python(EXAMPLES / "custom_batches.py")
     status = job.finish()
