@@ -70,7 +70,10 @@ Timeline timeline_of(const LogFile& log, const Surroundings& around, const Progr
     }
     return without_suspension(own, around.suspended_for);
   }
-  const std::optional<double> start = start_of_work(log, around, progress);
+  // Where the log's clock has not yet ticked between steps, nearly all the time was start-up.
+  const bool are_steps_quick = own.marks.size() == 1 && state.moves_at_mark == progress.moves;
+  const std::optional<double> start =
+      are_steps_quick ? std::nullopt : start_of_work(log, around, progress);
   if (start && !seen.marks.empty() && *start < seen.marks.front().seconds && progress.moves > 0) {
     // The first position may be the first step's, or that of a checkpoint.
     const double position =

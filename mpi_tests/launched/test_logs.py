@@ -157,6 +157,16 @@ def test_a_log_without_a_clock_gets_its_eta_from_earlier_looks(folder):
     assert look(20, 0)["eta"] is None  # it has been written anew
 
 
+def test_start_up_is_not_taken_for_the_time_of_steps_too_quick_for_the_logs_clock(folder, start):
+    lines = "".join(f"{n}%|  | {n}/100 [00:00<?, ?it/s]\n" for n in range(7))
+    job = start(
+        [sys.executable, "-uc", f"import time; time.sleep(3); print({lines!r}); time.sleep(600)"]
+    )
+    eventually(lambda: job.out, job.describe)
+    bar = bar_of(folder / "out")
+    assert (bar["count"], bar["rate"], bar["eta"]) == (6, None, None)
+
+
 def test_a_later_look_reads_only_what_is_new_and_a_large_log_is_counted_exactly(folder):
     steps = "".join(f"Time = {n}e-3\nsome solver's words\n" for n in range(1, 300_001))
     write(folder / "system/controlDict", "endTime 600;")
