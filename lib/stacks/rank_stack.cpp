@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <initializer_list>
-#include <span>
 
 #include "record/limits.hpp"
 
@@ -40,9 +39,9 @@ bool is_in_interpreter(const NativeFrame& each) { return is_name_of_python(each.
 
 constexpr std::string_view torch_distributed = "c10d::";
 
-/// What only passes a call from Python on, or has no name to show.
+/// What only passes a call from Python on.
 bool is_glue(const NativeFrame& each) {
-  return !each.has_name || each.module.find(".cpython-") != std::string::npos ||
+  return each.module.find(".cpython-") != std::string::npos ||
          each.module.find(".abi3.") != std::string::npos ||
          starts_with_any(each.module, {"libffi", "libtorch_python", "libstdc++"});
 }
@@ -91,15 +90,14 @@ bool drop_outer_frames(NativeFrames& frames) {
 /// of MPI, only the call into it is kept.
 std::vector<StackFrame> calls_from_python(NativeFrames frames) {
   constexpr std::size_t most = 5;
-  if (frames.empty() || !frames[0].has_name || is_in_interpreter(frames[0])) return {};
   frames.erase(std::ranges::find_if(frames, is_in_interpreter), frames.end());
   const auto into_torch = std::find_if(frames.rbegin(), frames.rend(), [](const NativeFrame& each) {
     return each.frame.function.starts_with(torch_distributed);
   });
   if (into_torch != frames.rend()) return {into_torch->frame};
-  std::vector<StackFrame> calls{frames[0].frame};
-  for (const NativeFrame& each : std::span(frames).subspan(1)) {
-    if (!is_glue(each)) calls.push_back(each.frame);
+  std::vector<StackFrame> calls;
+  for (const NativeFrame& each : frames) {
+    if (each.has_name && (&each == frames.data() || !is_glue(each))) calls.push_back(each.frame);
   }
   if (calls.size() > most) {
     calls.resize(most);
@@ -145,11 +143,15 @@ RankStack shown_stack(const NativeStack& native, bool has_stayed, std::vector<St
   const bool is_in_rankbar =
       std::any_of(frames.begin(), std::ranges::find_if(frames, is_in_interpreter), is_ours);
   drop_inner_frames(frames);
-  if (!frames.empty() && !is_in_rankbar && (has_stayed || is_in_mpi(frames[0]))) {
-    const std::vector<StackFrame> calls = calls_from_python(std::move(frames));
-    python.insert(python.begin(), calls.begin(), calls.end());
-  }
   RankStack stack{std::move(python), ""};
+  if (!frames.empty() && !is_in_rankbar && (has_stayed || is_in_mpi(frames[0]))) {
+    const std::vector<StackFrame> calls = calls_from_python(frames);
+    stack.frames.insert(stack.frames.begin(), calls.begin(), calls.end());
+    // The call in which it waits for other ranks may be among those.
+    if (!native.is_complete && std::ranges::none_of(frames, is_in_interpreter) &&
+        !is_in_mpi(frames[0]) && !is_in_torch_call(stack))
+      stack.add_note("some native frames are missing");
+  }
   limit_depth(stack, true);
   return stack;
 }

@@ -29,6 +29,28 @@ std::string text_of(const RankStack& stack) {
   return stack_lines({{{{0, 0}}, stack.frames, stack.note}}).at(0).substr(13);
 }
 
+std::string text_under_python(const NativeStack& stack, bool has_stayed = true) {
+  return text_of(shown_stack(stack, has_stayed, {{"step", "train.py", 7}}));
+}
+
+TEST(ShownStack, HasTheNativeCallsThatPythonHasMadeWhileItStays) {
+  const NativeStack stack = native({"read@libc.so.6", "load@libsolver.so", "ffi_call@libffi.so.8",
+                                    "call@_ctypes.cpython-311.so", "eval@python3.11"});
+  EXPECT_EQ(text_under_python(stack), "read < load < step (train.py:7)");
+  EXPECT_EQ(text_under_python(stack, false), "step (train.py:7)");
+  EXPECT_EQ(text_under_python(native({"a@x", "b@x", "c@x", "d@x", "e@x", "f@x", "eval@python"})),
+            "a < b < c < d < ... < step (train.py:7)");
+}
+
+TEST(ShownStack, HasOneFrameForTorchsDistributedLayerOrSaysThatItMayLackIt) {
+  NativeStack stack = native({"libtorch_cpu.so+0x1@libtorch_cpu.so", "c10d::poll@libtorch_cpu.so",
+                              "c10d::Work::wait@libtorch_cpu.so", "eval@python3.11"});
+  EXPECT_EQ(text_under_python(stack), "c10d::Work::wait < step (train.py:7)");
+  stack.frames.resize(1);
+  stack.is_complete = false;
+  EXPECT_EQ(text_under_python(stack), "step (train.py:7) [some native frames are missing]");
+}
+
 TEST(ShownStack, HasOneFrameForMpiAndOneForTheCLibrary) {
   EXPECT_EQ(text_of(shown_stack(
                 native({"sched_yield@libc.so.6", "opal_progress@libopen-pal.so.40",
