@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from consumers import attempt, run
 from harness import PROGRAMS, RANKBAR, eventually, rankbar
+from outside_python import check_frames_of
 from wrapped import HOLD, STEPS, descendants, name_of, shell, wrapped
 
 PYTHONS = sorted(path.name.removeprefix("python") for path in Path("/opt").glob("python*"))
@@ -96,3 +97,8 @@ def test_a_process_that_waits_for_a_lock_has_a_whole_stack(start):
         return rankbar("stacks", "--pid", process).stdout
 
     eventually(lambda: expected in stack(), stack)
+
+
+@pytest.mark.parametrize("version", sorted(set(PYTHONS) - {"3.6", "3.9"}))
+def test_a_python_process_has_pythons_frames(folder, start, version):
+    check_frames_of(f"/opt/python{version}/bin/python", folder, start)
