@@ -140,8 +140,8 @@ std::optional<Finding> slow_by_waits(const Evidence& evidence) {
 }  // namespace
 
 bool works_longer(double own, double rest, double samples, double ranks) {
-  constexpr double least_samples = 150;
-  if (samples < least_samples || rest - own < 0.15 || 1 - own < 1.3 * (1 - rest)) return false;
+  constexpr double least_wait_samples = 150;
+  if (samples < least_wait_samples || rest - own < 0.15 || 1 - own < 1.3 * (1 - rest)) return false;
   const double middle = (own + rest) / 2;
   const double sampling_error = std::sqrt(middle * (1 - middle) / samples * ranks / (ranks - 1));
   return rest - own >= (3 + std::sqrt(2 * std::log(ranks))) * sampling_error;

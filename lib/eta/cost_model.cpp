@@ -10,13 +10,13 @@
 namespace rankbar::detail {
 namespace {
 
-constexpr std::size_t capacity = CostModel::most_blocks;
+constexpr std::size_t row_length = CostModel::most_blocks;
 constexpr std::size_t fewest_for_a_shape = 8;
 constexpr std::size_t shortest_stretch = 2;  // one unusual block is not a change of speed
 constexpr double tiny = 1e-9;
 
 using Values = std::span<const double>;
-using Row = std::array<double, capacity>;
+using Row = std::array<double, row_length>;
 
 double mean_of(Values values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / real(values.size());
@@ -123,8 +123,8 @@ class Stretches {
   }
 
   Values logs_;
-  std::array<double, capacity + 1> sums_{};
-  std::array<bool, capacity + 1> edge_{};
+  std::array<double, row_length + 1> sums_{};
+  std::array<bool, row_length + 1> edge_{};
   std::size_t last_ = 0;
 };
 
@@ -184,7 +184,7 @@ double follow_drift(double rise, double horizon) {
 
 CostModel::CostModel(const History& history, double steps)
     : size_(static_cast<std::size_t>(
-          std::clamp(std::min(steps, 4 + steps / 2), 1.0, real(capacity)))) {
+          std::clamp(std::min(steps, 4 + steps / 2), 1.0, real(row_length)))) {
   const double size = real(size_);
   const auto costs = std::span(blocks_).first(size_);
   history.cut(costs);
