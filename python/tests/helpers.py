@@ -1,3 +1,4 @@
+import atexit
 import socket
 
 from harness import ROOT
@@ -6,8 +7,13 @@ EXAMPLES = ROOT / "examples/python"
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+    """Stays bound until the tests end, so that Linux gives it to no other socket meanwhile. Since
+    it does not listen, a server that names the port can still have it."""
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    atexit.register(holder.close)
+    return holder.getsockname()[1]
 
 
 def torchrun(ranks, *options, port=None):
