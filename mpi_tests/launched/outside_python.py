@@ -32,6 +32,16 @@ def stack_of(process):
     return rankbar("stacks", "--pid", process).stdout.removeprefix("1 rank  0  ").rstrip("\n")
 
 
+def stacks_once_still(job, *options):
+    """The lines for the writers of the job's output, once its ranks have reached their waits."""
+
+    def lines():
+        printed = rankbar("stacks", job.folder / "out", *options).stdout
+        return "In each of" in printed and printed.splitlines()
+
+    return eventually(lines, job.describe)
+
+
 def check_frames_of(python, folder, start):
     (folder / "🚀.py").write_text(PROGRAM)
     job = start([python, "🚀.py"])

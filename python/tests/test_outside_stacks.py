@@ -5,9 +5,9 @@ import subprocess
 import sys
 import textwrap
 
-from harness import MPIEXEC, PROGRAMS, RANKBAR, TIMEOUT, eventually, rankbar
+from harness import MPIEXEC, PROGRAMS, RANKBAR, TIMEOUT, eventually
 from helpers import stalled
-from outside_python import check_frames_of, stack_of
+from outside_python import check_frames_of, stack_of, stacks_once_still
 
 
 def test_a_waiting_program_has_the_frames_that_python_itself_gives(folder, start):
@@ -65,7 +65,7 @@ def test_mpi4py_ranks_are_told_apart_and_a_forked_worker_is_not_taken_for_its_ra
     eventually(
         lambda: len(list(folder.glob("ready.*"))) == job.out.count("step") == 2, job.describe
     )
-    lines = rankbar("stacks", folder / "out", "--force").stdout.splitlines()
+    lines = stacks_once_still(job, "--force")
     assert lines[:2] == [
         "1 rank  0  MPI_Barrier < <module> (main.py:10)",
         "1 rank  1  read < load (main.py:7) < <module> (main.py:9)",

@@ -3,8 +3,9 @@
 import re
 import sys
 
-from harness import eventually, rankbar
+from harness import eventually
 from helpers import torchrun
+from outside_python import stacks_once_still
 
 PROGRAM = """\
 import os, sys, torch, torch.distributed as dist
@@ -22,7 +23,7 @@ def test_the_rank_that_hangs_is_named_with_its_python_frames(folder, start):
     (folder / "train.py").write_text(PROGRAM)
     job = start([sys.executable, *torchrun(3), "train.py"])
     eventually(lambda: job.out.count("9") == 3, job.describe)
-    stuck, waiting, verdict = rankbar("stacks", folder / "out").stdout.splitlines()
+    stuck, waiting, verdict = stacks_once_still(job)
     assert stuck == "1 rank   1    read < read_shard (train.py:4) < <module> (train.py:7)"
     assert re.fullmatch(r"2 ranks  0,2  c10d::\S+ < .* < <module> \(train.py:8\)", waiting)
     assert re.search(r"Rank 1 .* is outside the collectives; the other 2 wait in backward", verdict)
